@@ -1,0 +1,45 @@
+package budget
+
+import (
+	"math/bits"
+	"sync"
+	"unsafe"
+)
+
+// Buffers are recycled in size classes, four to each doubling, because fresh
+// memory costs a page fault and a clearing for every 4 KiB.
+const (
+	smallestBuffer = 4 << 10
+	largestBuffer  = 64 << 20
+)
+
+var bufferPools [4*27 + 1]sync.Pool
+
+func sizeClass(n int) (class, capacity int) {
+	n = max(n, smallestBuffer)
+	shift := bits.Len(uint(n-1)) - 3
+	steps := (n-1)>>shift + 1
+	return 4*shift + steps, steps << shift
+}
+
+// Buffer returns n bytes with unspecified contents and perhaps more capacity.
+func Buffer(n int) []byte {
+	if n > largestBuffer {
+		return make([]byte, n)
+	}
+	class, capacity := sizeClass(n)
+	if first, ok := bufferPools[class].Get().(*byte); ok {
+		return unsafe.Slice(first, capacity)[:n]
+	}
+	return make([]byte, n, capacity)
+}
+
+// Recycle offers a slice for reuse by Buffer. Nothing may refer to it afterwards.
+func Recycle(b []byte) {
+	if cap(b) > largestBuffer {
+		return
+	}
+	if class, capacity := sizeClass(cap(b)); capacity == cap(b) {
+		bufferPools[class].Put(unsafe.SliceData(b))
+	}
+}

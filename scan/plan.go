@@ -1,0 +1,96 @@
+package scan
+
+import (
+	"context"
+	"iter"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/parquet"
+	"prunefs/scan/store"
+	"prunefs/scan/vector"
+)
+
+// Unknown stands for a count that only reading the data would give.
+const Unknown = -1
+
+// Plan describes a sequence of rows. It never changes, and making one reads nothing.
+type Plan interface {
+	Fields() []vector.Field
+	// Keep returns a plan of the same rows with only the given columns, in that
+	// order, which does not compute the others. Columns may repeat, or be none.
+	Keep(columns []int) Plan
+	// Parts cuts the rows into consecutive parts. It works only as far ahead as it
+	// is pulled, and an error ends the sequence. The cuts depend on the plan, the
+	// source and the grain alone, never on threads, memory or timing.
+	Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error]
+	// Explain adds the plan's lines to a report, after those of its input. It
+	// reads no data pages.
+	Explain(ctx context.Context, run *Run, report *Report) error
+}
+
+// A Filterer is a Plan that can apply a predicate earlier than on its output.
+type Filterer interface {
+	// Filter returns nil to decline.
+	Filter(predicate Predicate) Plan
+}
+
+// A Slicer is a Plan that does less work when only some rows are wanted.
+type Slicer interface {
+	// Slice takes a limit of Unknown for no limit, and returns nil to decline.
+	Slice(offset, limit int64) Plan
+}
+
+// Predicate is a boolean expression that rows must pass.
+type Predicate struct {
+	Expr expr.Expr
+	// Prune lets it skip data and be answered by statistics. The rows are the same.
+	Prune bool
+}
+
+// Grain says how finely a table is cut into parts.
+type Grain uint8
+
+// The grains.
+const (
+	// RowGroups gives a part for each row group that may have rows.
+	RowGroups Grain = iota
+	// Slices also splits large row groups, so that output streams evenly.
+	Slices
+	// Summaries is RowGroups, except that a file whose rows all pass and are counted
+	// in the table's own metadata is one part, and is opened only if that is run.
+	Summaries
+)
+
+// Part is a run of rows that can be produced by itself, any number of times and in
+// parallel with others, until its Run is closed. It holds nothing open meanwhile.
+type Part struct {
+	// Rows is the exact number of rows, or Unknown.
+	Rows int64
+	// Produce lends the rows to emit in batches, none of them empty, and always cut
+	// at the same rows. It takes its own memory and thread from the budget and holds
+	// them while emit runs, so emit must not wait for a reader or for other parts.
+	Produce func(ctx context.Context, emit func(*vector.Batch) error) error
+	// Bounds, if set, gives what is proven about an output column with nothing more
+	// read. They are Exact, or count nulls, only if that holds for these very rows.
+	Bounds func(column int) expr.Bounds
+	// Origin is set if the rows come straight from one file.
+	Origin *Origin
+}
+
+// Origin says where a part's rows are stored.
+type Origin struct {
+	File      File
+	FileIndex int             // in the table's FileList
+	Footer    *parquet.Footer // nil for a summary of a whole file
+	RowGroup  int
+	// Stored is set only if the part is every row of the row group. It has, for each
+	// output column that is a top-level column of the file with exactly its type,
+	// that column, and nil for the others.
+	Stored []*parquet.Node
+}
+
+// Remote reports whether producing the part mostly waits for a network, so that
+// many more such parts than threads should be started at once.
+func (p Part) Remote() bool { return p.Origin != nil && isRemote(p.Origin.File.Object) }
+
+func isRemote(o store.Object) bool { return o.Store.Remote() }

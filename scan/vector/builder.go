@@ -1,0 +1,131 @@
+package vector
+
+import "unsafe"
+
+// Builder collects rows into a flat vector that owns all its memory.
+type Builder struct {
+	out      Vector
+	children []*Builder
+	arena    []byte // the block that new strings are copied into
+	retired  int64  // the size of the blocks before it
+	scratch  Vector
+}
+
+// NewBuilder returns an empty builder of vectors of type t.
+func NewBuilder(t *Type) *Builder {
+	b := &Builder{out: Vector{Type: t}}
+	for _, f := range t.Fields {
+		child := NewBuilder(f.Type)
+		b.children = append(b.children, child)
+		b.out.Children = append(b.out.Children, &child.out)
+	}
+	if t.Kind == List || t.Kind == Map {
+		b.out.Offsets = []int32{0}
+	}
+	return b
+}
+
+// Vector returns the rows so far. Later appends extend the same vector.
+func (b *Builder) Vector() *Vector { return &b.out }
+
+// Size returns about how many bytes the builder holds.
+func (b *Builder) Size() int64 {
+	v := &b.out
+	size := b.retired + int64(cap(b.arena)+cap(v.Nulls)+4*cap(v.Offsets)+
+		8*(cap(v.Ints)+cap(v.Floats))+16*(cap(v.Wides)+cap(v.Strings)))
+	for _, child := range b.children {
+		size += child.Size()
+	}
+	return size
+}
+
+// AppendValue adds a value of a flat type, or a null of any type.
+func (b *Builder) AppendValue(value Value) {
+	v := &b.out
+	if value.Null {
+		value = Value{Null: true}
+	}
+	if value.Null || len(v.Nulls) > 0 {
+		v.Nulls = append(padded(v.Nulls, v.Len), value.Null)
+	}
+	v.Len++
+	switch storage := v.Type.Storage(); {
+	case storage == Ints:
+		v.Ints = append(v.Ints, value.Int)
+	case storage == Floats:
+		v.Floats = append(v.Floats, value.Float)
+	case storage == Wides:
+		v.Wides = append(v.Wides, value.Wide)
+	case storage == Strings:
+		v.Strings = append(v.Strings, b.own(value.Text))
+	case v.Type.Kind == Struct:
+		for _, child := range b.children {
+			child.AppendValue(value)
+		}
+	default:
+		v.Offsets = append(v.Offsets, v.Offsets[len(v.Offsets)-1])
+	}
+}
+
+// AppendRows adds the given rows of src.
+func (b *Builder) AppendRows(src *Vector, rows []int32) {
+	b.Append(new(Vector).Gather(src, rows))
+}
+
+// Append adds all the rows of src.
+func (b *Builder) Append(src *Vector) {
+	v := &b.out
+	src = src.Flat(&b.scratch)
+	if len(src.Nulls) > 0 || len(v.Nulls) > 0 {
+		v.Nulls = padded(append(padded(v.Nulls, v.Len), src.Nulls...), v.Len+src.Len)
+	}
+	v.Len += src.Len
+	switch storage := v.Type.Storage(); {
+	case storage == Ints:
+		v.Ints = append(v.Ints, src.Ints...)
+	case storage == Floats:
+		v.Floats = append(v.Floats, src.Floats...)
+	case storage == Wides:
+		v.Wides = append(v.Wides, src.Wides...)
+	case storage == Strings:
+		for _, s := range src.Strings {
+			v.Strings = append(v.Strings, b.own(s))
+		}
+	case v.Type.Kind == Struct:
+		for i, child := range b.children {
+			child.Append(src.Children[i])
+		}
+	default:
+		first, last := src.Offsets[0], src.Offsets[src.Len]
+		shift := v.Offsets[len(v.Offsets)-1] - first
+		for _, offset := range src.Offsets[1:] {
+			v.Offsets = append(v.Offsets, offset+shift)
+		}
+		for i, child := range b.children {
+			child.Append(src.Children[i].Slice(int(first), int(last)))
+		}
+	}
+}
+
+// own copies s into a block shared with its neighbours, which spares an
+// allocation per string.
+func (b *Builder) own(s string) string {
+	const maxBlock = 256 << 10
+	if s == "" {
+		return ""
+	}
+	if len(s) > cap(b.arena)-len(b.arena) {
+		b.retired += int64(cap(b.arena))
+		b.arena = make([]byte, 0, max(len(s), min(2*cap(b.arena), maxBlock)))
+	}
+	b.arena = append(b.arena, s...)
+	return AsString(b.arena[len(b.arena)-len(s):])
+}
+
+func padded(nulls []bool, n int) []bool {
+	return append(nulls, make([]bool, n-len(nulls))...)
+}
+
+// AsString views bytes as a string without copying. They must not change while
+// the string is in use.
+func AsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

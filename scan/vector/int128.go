@@ -1,0 +1,97 @@
+package vector
+
+import (
+	"cmp"
+	"math"
+	"math/big"
+	"math/bits"
+)
+
+// Int128 is a signed 128-bit integer in two's complement.
+type Int128 struct {
+	Lo uint64
+	Hi int64
+}
+
+// Widen returns n as an Int128.
+func Widen(n int64) Int128 { return Int128{Lo: uint64(n), Hi: n >> 63} }
+
+// Int64 returns a as an int64, and whether it fits.
+func (a Int128) Int64() (int64, bool) { return int64(a.Lo), a.Hi == int64(a.Lo)>>63 }
+
+// Cmp returns -1, 0 or 1 as a is below, equal to or above b.
+func (a Int128) Cmp(b Int128) int {
+	if a.Hi != b.Hi {
+		return cmp.Compare(a.Hi, b.Hi)
+	}
+	return cmp.Compare(a.Lo, b.Lo)
+}
+
+// Neg returns -a.
+func (a Int128) Neg() Int128 {
+	lo, borrow := bits.Sub64(0, a.Lo, 0)
+	return Int128{Lo: lo, Hi: -a.Hi - int64(borrow)}
+}
+
+// Abs returns the magnitude of a.
+func (a Int128) Abs() Int128 {
+	if a.Hi < 0 {
+		return a.Neg()
+	}
+	return a
+}
+
+// Add returns a+b, and whether it fits.
+func (a Int128) Add(b Int128) (Int128, bool) {
+	lo, carry := bits.Add64(a.Lo, b.Lo, 0)
+	hi := a.Hi + b.Hi + int64(carry)
+	return Int128{Lo: lo, Hi: hi}, (a.Hi^hi)&(b.Hi^hi) >= 0
+}
+
+// Mul returns a*b, and whether it fits.
+func (a Int128) Mul(b Int128) (Int128, bool) {
+	negative := (a.Hi < 0) != (b.Hi < 0)
+	a, b = a.Abs(), b.Abs()
+	if a.Hi != 0 {
+		a, b = b, a
+	}
+	hi, lo := bits.Mul64(a.Lo, b.Lo)
+	excess, cross := bits.Mul64(a.Lo, uint64(b.Hi))
+	hi, carry := bits.Add64(hi, cross, 0)
+	product := Int128{Lo: lo, Hi: int64(hi)}
+	if negative {
+		product = product.Neg()
+	}
+	return product, a.Hi == 0 && excess == 0 && carry == 0 && hi <= math.MaxInt64
+}
+
+// QuoRem divides the magnitude of a by d, which must not be zero.
+func (a Int128) QuoRem(d uint64) (Int128, uint64) {
+	a = a.Abs()
+	lo, rem := bits.Div64(uint64(a.Hi)%d, a.Lo, d)
+	return Int128{Lo: lo, Hi: int64(uint64(a.Hi) / d)}, rem
+}
+
+// Big returns a as a big.Int.
+func (a Int128) Big() *big.Int {
+	n := big.NewInt(a.Hi)
+	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(a.Lo))
+}
+
+// Int128FromBig returns n as an Int128, and whether it fits.
+func Int128FromBig(n *big.Int) (Int128, bool) {
+	hi := new(big.Int).Rsh(n, 64)
+	lo := new(big.Int).And(n, new(big.Int).SetUint64(math.MaxUint64))
+	return Int128{Lo: lo.Uint64(), Hi: hi.Int64()}, hi.IsInt64()
+}
+
+// Pow10 returns 10 to the power n, for n from 0 to 38.
+func Pow10(n int) Int128 { return powersOfTen[n] }
+
+var powersOfTen = func() (powers [MaxWideDigits + 1]Int128) {
+	powers[0] = Widen(1)
+	for i := 1; i < len(powers); i++ {
+		powers[i], _ = powers[i-1].Mul(Widen(10))
+	}
+	return powers
+}()

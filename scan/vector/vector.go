@@ -1,0 +1,221 @@
+package vector
+
+import "slices"
+
+// BatchRows is the most rows in a batch: few enough that a handful of columns
+// stay in the processor's cache, and enough that per-batch costs vanish.
+const BatchRows = 2048
+
+// Batch is a run of rows, by column. Every row counts: filters are applied before
+// a batch is handed on. It may have no columns, and still has its Rows.
+type Batch struct {
+	Rows    int
+	Columns []*Vector
+}
+
+// Vector is a column of Len values.
+//
+// If Dict is set, row i is row Codes[i] of Dict and no other slice is in use.
+// Dict is flat, never nested, and never changes, so results for its entries may
+// be kept for as long as the same pointer comes back. Its contents, like a
+// batch's, may be read only while a batch that refers to it is lent.
+//
+// Otherwise the slice for the type's Storage holds the values, and that of a null
+// row is zero. The children of a struct have one row for each of its rows, null
+// where it is null. Row i of a list or map is rows Offsets[i] up to Offsets[i+1]
+// of the children. Children may be dictionary-coded.
+type Vector struct {
+	Type *Type
+	Len  int
+
+	Dict  *Vector
+	Codes []int32
+
+	Nulls    []bool // empty if no row is null
+	Ints     []int64
+	Floats   []float64
+	Wides    []Int128
+	Strings  []string
+	Offsets  []int32
+	Children []*Vector
+}
+
+// Of returns a flat vector of the given values of a flat type.
+func Of(t *Type, values ...Value) *Vector {
+	b := NewBuilder(t)
+	for _, value := range values {
+		b.AppendValue(value)
+	}
+	return b.Vector()
+}
+
+var zeroCodes = make([]int32, BatchRows)
+
+// Repeat returns a vector of n rows that all equal the first row of the flat
+// vector dict.
+func Repeat(dict *Vector, n int) *Vector {
+	if dict.Type.Storage() == Nested {
+		return new(Vector).Gather(dict, make([]int32, n))
+	}
+	codes := zeroCodes
+	if n > len(codes) {
+		codes = make([]int32, n)
+	}
+	return &Vector{Type: dict.Type, Len: n, Dict: dict, Codes: codes[:n:n]}
+}
+
+// Resolve returns the flat vector and the position in it that hold row i.
+func (v *Vector) Resolve(i int) (*Vector, int) {
+	if v.Dict != nil {
+		return v.Dict, int(v.Codes[i])
+	}
+	return v, i
+}
+
+// IsNull reports whether row i is null.
+func (v *Vector) IsNull(i int) bool {
+	v, i = v.Resolve(i)
+	return len(v.Nulls) > 0 && v.Nulls[i]
+}
+
+// Value returns row i of a vector of a flat type. Its Text is lent like the vector.
+func (v *Vector) Value(i int) Value {
+	if v.IsNull(i) {
+		return Value{Null: true}
+	}
+	v, i = v.Resolve(i)
+	switch v.Type.Storage() {
+	case Floats:
+		return Value{Float: v.Floats[i]}
+	case Wides:
+		return Value{Wide: v.Wides[i]}
+	case Strings:
+		return Value{Text: v.Strings[i]}
+	default:
+		return Value{Int: v.Ints[i]}
+	}
+}
+
+// Reset makes v a flat vector of n non-null rows of type t, reusing its memory.
+// The values are left for the caller to fill in.
+func (v *Vector) Reset(t *Type, n int) *Vector {
+	v.Type, v.Len, v.Dict, v.Nulls = t, n, nil, v.Nulls[:0]
+	switch t.Storage() {
+	case Ints:
+		v.Ints = Resize(v.Ints, n)
+	case Floats:
+		v.Floats = Resize(v.Floats, n)
+	case Wides:
+		v.Wides = Resize(v.Wides, n)
+	case Strings:
+		v.Strings = Resize(v.Strings, n)
+	}
+	return v
+}
+
+// Gather sets v to the given rows of src and returns it. A dictionary stays a
+// dictionary, and strings still point at the bytes of src. v must not be src.
+func (v *Vector) Gather(src *Vector, rows []int32) *Vector {
+	if src.Dict != nil {
+		v.Type, v.Len, v.Dict, v.Nulls = src.Type, len(rows), src.Dict, v.Nulls[:0]
+		v.Codes = Pick(v.Codes, src.Codes, rows)
+		return v
+	}
+	v.Reset(src.Type, len(rows))
+	if len(src.Nulls) > 0 {
+		v.Nulls = Pick(v.Nulls, src.Nulls, rows)
+	}
+	switch src.Type.Storage() {
+	case Ints:
+		Pick(v.Ints, src.Ints, rows)
+	case Floats:
+		Pick(v.Floats, src.Floats, rows)
+	case Wides:
+		Pick(v.Wides, src.Wides, rows)
+	case Strings:
+		Pick(v.Strings, src.Strings, rows)
+	case Nested:
+		v.gatherChildren(src, rows)
+	}
+	return v
+}
+
+func (v *Vector) gatherChildren(src *Vector, rows []int32) {
+	if src.Type.Kind != Struct {
+		var elements []int32
+		v.Offsets = append(v.Offsets[:0], 0)
+		for _, row := range rows {
+			for e := src.Offsets[row]; e < src.Offsets[row+1]; e++ {
+				elements = append(elements, e)
+			}
+			v.Offsets = append(v.Offsets, int32(len(elements)))
+		}
+		rows = elements
+	}
+	v.Children = Resize(v.Children, len(src.Children))
+	for i, child := range src.Children {
+		if v.Children[i] == nil {
+			v.Children[i] = new(Vector)
+		}
+		v.Children[i].Gather(child, rows)
+	}
+}
+
+// Flat returns v without a dictionary at its top level, using scratch if needed.
+func (v *Vector) Flat(scratch *Vector) *Vector {
+	if v.Dict == nil {
+		return v
+	}
+	return scratch.Gather(v.Dict, v.Codes)
+}
+
+// Slice returns rows from up to to of v, sharing its memory.
+func (v *Vector) Slice(from, to int) *Vector {
+	out := &Vector{Type: v.Type, Len: to - from, Dict: v.Dict}
+	if v.Dict != nil {
+		out.Codes = v.Codes[from:to]
+		return out
+	}
+	if len(v.Nulls) > 0 {
+		out.Nulls = v.Nulls[from:to]
+	}
+	switch storage := v.Type.Storage(); {
+	case storage == Ints:
+		out.Ints = v.Ints[from:to]
+	case storage == Floats:
+		out.Floats = v.Floats[from:to]
+	case storage == Wides:
+		out.Wides = v.Wides[from:to]
+	case storage == Strings:
+		out.Strings = v.Strings[from:to]
+	case v.Type.Kind == Struct:
+		for _, child := range v.Children {
+			out.Children = append(out.Children, child.Slice(from, to))
+		}
+	default:
+		out.Offsets, out.Children = v.Offsets[from:to+1], v.Children
+	}
+	return out
+}
+
+// Slice returns rows from up to to of b, sharing its memory.
+func (b *Batch) Slice(from, to int) *Batch {
+	out := &Batch{Rows: to - from, Columns: make([]*Vector, len(b.Columns))}
+	for i, column := range b.Columns {
+		out.Columns[i] = column.Slice(from, to)
+	}
+	return out
+}
+
+// Resize returns s with length n and unspecified contents, reusing its memory.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Pick returns the given rows of src, in the memory of dst. If rows ascend, dst
+// may be src.
+func Pick[T any](dst, src []T, rows []int32) []T {
+	dst = Resize(dst, len(rows))
+	for i, row := range rows {
+		dst[i] = src[row]
+	}
+	return dst
+}

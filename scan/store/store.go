@@ -8,6 +8,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 )
 
@@ -29,10 +31,25 @@ type Store interface {
 	// Stat describes the file or folder at path.
 	Stat(ctx context.Context, path string) (Object, error)
 	// List returns the entries of a folder whose names sort after the name
-	// after, in byte order.
+	// after, in byte order. On S3 a file and a folder may share a name, and a
+	// missing folder is an empty one; locally that is ErrNotFound.
 	List(ctx context.Context, folder, after string) ([]Object, error)
 	// Open prepares to read a file, and makes no remote request.
 	Open(ctx context.Context, o Object) (Reader, error)
+}
+
+// A Pager is a Store that lists a whole tree in far fewer requests than it would
+// take folder by folder.
+type Pager interface {
+	// Page returns the next files at any depth below a folder, and the token of
+	// the page after them. The token of the first page, and after the last, is "".
+	Page(ctx context.Context, folder, token string) (files []Object, next string, err error)
+}
+
+// An Identifier is a Store that has more to say about a file than its Object does.
+type Identifier interface {
+	// Identify returns what must also be equal for two files to hold the same bytes.
+	Identify(o Object) string
 }
 
 // Object is one version of a file, or a folder.
@@ -46,10 +63,42 @@ type Object struct {
 	// known only from a Delta log, which never reuses a name: the store then ties
 	// the reads to the version that it first sees, and checks Size.
 	Version string
+	// Err is set on a listed entry that could not be examined, such as a broken link.
+	Err error
 }
 
 // URL names the object in messages.
 func (o Object) URL() string { return o.Store.URL(o.Path) }
+
+// Name returns the last element of the path.
+func (o Object) Name() string { return o.Path[strings.LastIndexByte(o.Path, '/')+1:] }
+
+// Identity differs whenever the file's bytes may differ. Ask for it before reading
+// what is to be kept under it.
+func (o Object) Identity() string {
+	if o.Version != "" {
+		return o.URL() + "\x00" + o.Version
+	}
+	identity := o.Claim()
+	if s, ok := o.Store.(Identifier); ok {
+		identity += "\x00" + s.Identify(o)
+	}
+	return identity
+}
+
+// Claim spells what a Delta log says of a file, which stands in for its version.
+func (o Object) Claim() string {
+	return fmt.Sprintf("%s\x00%d\x00%d", o.URL(), o.Size, o.ModTime.UnixMilli())
+}
+
+// Join returns the path of name, which may hold slashes, inside folder. It does not
+// clean the path, since "." and ".." are ordinary parts of an S3 key.
+func Join(folder, name string) string {
+	if folder == "" || folder == "/" || name == "" {
+		return folder + name
+	}
+	return folder + "/" + name
+}
 
 // Reader reads one version of a file. ReadAt may be called in parallel.
 type Reader interface {
@@ -64,3 +113,17 @@ type Range struct{ Offset, Length int64 }
 
 // End returns the offset just past the range.
 func (r Range) End() int64 { return r.Offset + r.Length }
+
+// CheckRange fails unless n bytes at offset lie within the file.
+func (o Object) CheckRange(offset int64, n int) error {
+	if offset < 0 || offset > o.Size-int64(n) {
+		return fmt.Errorf("%s: cut short or damaged: %d bytes at offset %d lie outside its %d bytes",
+			o.URL(), n, offset, o.Size)
+	}
+	return nil
+}
+
+// WrongSize is the error for a file whose size is not the one in its Delta log.
+func (o Object) WrongSize(size int64) error {
+	return fmt.Errorf("%s: has %d bytes, but the table's log says %d: it was cut short or replaced", o.URL(), size, o.Size)
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+
+	"golang.org/x/sync/errgroup"
+
+	"prunefs/scan/budget"
+)
+
+const (
+	// requestSize keeps one connection's speed from limiting a large read.
+	requestSize = 4 << 20
+	// parallelRequests bounds one Fetch. The store bounds them all together.
+	parallelRequests = 32
+	// A gap is read to save a request if it is at most maxGap, about what a round
+	// trip is worth, and the gaps together add at most 1/gapShare to the bytes.
+	maxGap   = 1 << 20
+	gapShare = 16
+)
+
+// ReadAll returns the whole of a file. The caller bounds o.Size.
+func ReadAll(ctx context.Context, o Object) ([]byte, error) {
+	r, err := o.Store.Open(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.Close() }()
+	whole := span{data: make([]byte, max(o.Size, 0))}
+	if err := fill(ctx, r, []span{whole}); err != nil {
+		return nil, err
+	}
+	return whole.data, nil
+}
+
+// Fetch reads ranges into memory in few, parallel requests, and returns a Reader
+// that serves them from there and passes other reads on to r. The ranges may overlap
+// and come in any order, and the caller has checked that they lie within the file.
+// Closing the result frees the memory and leaves r open.
+func Fetch(ctx context.Context, r Reader, ranges []Range) (Reader, error) {
+	f := &fetched{source: r}
+	for _, merged := range bridge(union(ranges)) {
+		f.spans = append(f.spans, span{merged.Offset, budget.Buffer(int(merged.Length))})
+	}
+	if err := fill(ctx, r, f.spans); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// union returns the same bytes as sorted ranges that do not touch.
+func union(ranges []Range) []Range {
+	sorted := slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool { return r.Length <= 0 })
+	slices.SortFunc(sorted, func(a, b Range) int { return cmp.Compare(a.Offset, b.Offset) })
+	return mergeIf(sorted, func(gap int64) bool { return gap <= 0 })
+}
+
+// bridge merges ranges across the smallest gaps that the allowance pays for.
+func bridge(ranges []Range) []Range {
+	var allowance, widest int64
+	var gaps []int64
+	for i, r := range ranges {
+		allowance += r.Length
+		if i > 0 {
+			gaps = append(gaps, r.Offset-ranges[i-1].End())
+		}
+	}
+	allowance /= gapShare
+	slices.Sort(gaps)
+	ties := 0 // how many gaps of the widest size are paid for
+	for _, gap := range gaps {
+		if allowance -= gap; allowance < 0 || gap > maxGap {
+			break
+		}
+		if gap > widest {
+			widest, ties = gap, 0
+		}
+		ties++
+	}
+	return mergeIf(ranges, func(gap int64) bool {
+		if gap == widest {
+			ties--
+			return ties >= 0
+		}
+		return gap < widest
+	})
+}
+
+func mergeIf(sorted []Range, near func(gap int64) bool) []Range {
+	var merged []Range
+	for _, r := range sorted {
+		if last := len(merged) - 1; last >= 0 && near(r.Offset-merged[last].End()) {
+			merged[last].Length = max(merged[last].Length, r.End()-merged[last].Offset)
+		} else {
+			merged = append(merged, r)
+		}
+	}
+	return merged
+}
+
+// span is bytes of a file, in memory.
+type span struct {
+	offset int64
+	data   []byte
+}
+
+func (s span) end() int64 { return s.offset + int64(len(s.data)) }
+
+func fill(ctx context.Context, r Reader, spans []span) error {
+	if len(spans) == 1 && len(spans[0].data) <= requestSize {
+		return r.ReadAt(ctx, spans[0].data, spans[0].offset)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for _, s := range spans {
+		pieces := (len(s.data) + requestSize - 1) / requestSize
+		for i := range pieces {
+			from, to := len(s.data)*i/pieces, len(s.data)*(i+1)/pieces
+			group.Go(func() error {
+				return budget.Guard(func() error { return r.ReadAt(ctx, s.data[from:to], s.offset+int64(from)) })
+			})
+		}
+	}
+	return group.Wait()
+}
+
+type fetched struct {
+	source Reader
+	spans  []span
+}
+
+func (f *fetched) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	i := sort.Search(len(f.spans), func(i int) bool { return f.spans[i].end() > offset })
+	if i < len(f.spans) && f.spans[i].offset <= offset {
+		n := copy(p, f.spans[i].data[offset-f.spans[i].offset:])
+		p, offset = p[n:], offset+int64(n)
+	}
+	if len(p) == 0 {
+		return nil
+	}
+	return f.source.ReadAt(ctx, p, offset)
+}
+
+func (f *fetched) Close() error {
+	for _, s := range f.spans {
+		budget.Recycle(s.data)
+	}
+	f.spans = nil
+	return nil
+}

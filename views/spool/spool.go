@@ -1,0 +1,185 @@
+// Package spool serves files made of segments, at any offset and to many readers.
+//
+// A result is the shared state of one file: the table of its segments, and those
+// of their bytes that are at hand. A segment gets its offset once all before it
+// have a size, which for produced bytes means that they were produced once:
+//
+//	segments  | header | part 0 | part 1 | part 2 | part 3 | ...not pulled yet
+//	           <------ placed ---------->  running  running
+//	blocks                  ####  ########  #####    ##
+//	                           ^ reader
+//
+// Readers only state what they want; result.plan starts the segments that follow
+// from it. A started segment holds a thread, so it runs to its end or is cancelled
+// and never waits for a reader. All back-pressure is on starting.
+//
+// Emitted blocks are readable at once. Each is admitted to memory, and then the
+// blocks that will be needed last move to disk, or are dropped to be made again on
+// demand. Bytes that a reader is waiting for are never chosen, so reads progress
+// however small the limits are. Ranges of a source are read when asked for.
+//
+// One mutex guards everything. No I/O, production or callback happens under it.
+package spool
+
+import (
+	"container/list"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"prunefs/scan/budget"
+)
+
+// How long a result with no reader stays, and how many may.
+const (
+	keepFinished   = 2 * time.Minute
+	keepUnfinished = 3 * time.Second
+	maxIdle        = 256
+)
+
+var errClosed = errors.New("the file system is shutting down")
+
+// Spool holds the output files of one mount. Its methods may be called in parallel.
+type Spool struct {
+	threads int
+	workers sync.WaitGroup
+
+	mu           sync.Mutex
+	closed       bool
+	byKey        map[string]*result   // what a new reader may join
+	results      map[*result]struct{} // also those that only their present readers can use
+	idle         list.List            // of *result, oldest first
+	memory       tier
+	disk         tier
+	file         slotFile
+	runningLocal int   // segments in production that compete for threads
+	started      int64 // segments ever started
+}
+
+// New returns a spool that keeps its share of b in memory and diskBytes in dir.
+func New(b *budget.Budget, dir string, diskBytes int64) (*Spool, error) {
+	if diskBytes > 0 && dir != "" {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("cache folder: %w", err)
+		}
+	}
+	return &Spool{
+		threads: max(b.Threads, 1),
+		byKey:   map[string]*result{},
+		results: map[*result]struct{}{},
+		memory:  newTier(b.Spool.Size()),
+		disk:    newTier(diskBytes),
+		file:    slotFile{dir: dir, capacity: diskBytes / slotSize},
+	}, nil
+}
+
+// Open returns a handle on the source's bytes. It starts no work.
+func (s *Spool) Open(source *Source) *Handle {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := &Handle{spool: s, source: source}
+	h.join()
+	return h
+}
+
+// KnownSize returns the size of the source's bytes if no work is needed to tell.
+func (s *Spool) KnownSize(source *Source) (size int64, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.byKey[source.Key]; r != nil && r.finished() {
+		return r.placedBytes, true
+	}
+	return 0, false
+}
+
+// Status describes the running scans and the space in use, as "key: value" lines.
+func (s *Spool) Status() string {
+	type scan struct {
+		path     string
+		produced int64
+		progress func() (done, total int64)
+	}
+	var scans []scan
+	var report strings.Builder
+	s.mu.Lock()
+	for r := range s.results {
+		if r.running > 0 || r.pulling || len(r.handles) > 0 && !r.finished() {
+			scans = append(scans, scan{r.source.Path, r.produced, r.progress})
+		}
+	}
+	fmt.Fprintf(&report, "results: %d\nresult memory: %s of %s\nresult disk: %s of %s\nsegments started: %d\n",
+		len(s.results), inUnits(s.memory.used), inUnits(s.memory.limit), inUnits(s.disk.used), inUnits(s.disk.limit), s.started)
+	s.mu.Unlock()
+
+	slices.SortFunc(scans, func(a, b scan) int { return strings.Compare(a.path, b.path) })
+	fmt.Fprintf(&report, "running scans: %d\n", len(scans))
+	for _, scan := range scans {
+		fmt.Fprintf(&report, "scan: %s: %s produced", scan.path, inUnits(scan.produced))
+		if scan.progress != nil {
+			done, total := scan.progress()
+			fmt.Fprintf(&report, ", %d/%d rows scanned", done, total)
+		}
+		report.WriteByte('\n')
+	}
+	return report.String()
+}
+
+func inUnits(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Close stops all production, waits for it and frees everything. Reads then fail.
+func (s *Spool) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for r := range s.results {
+		r.discard()
+	}
+	s.mu.Unlock()
+	s.workers.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.file.close()
+}
+
+// park keeps a result that lost its last reader, in case another comes soon.
+func (s *Spool) park(r *result) {
+	// A pull may be a whole sort, and only ending the content stops it.
+	if s.byKey[r.source.Key] != r || !r.opened || r.pulling {
+		r.discard()
+		return
+	}
+	r.stopSegments()
+	go r.sources.closeAll()
+	stay := keepUnfinished
+	if r.finished() && r.selfContained() {
+		r.closeContent() // it may hold a sort's memory
+		stay = keepFinished
+	} else if r.finished() && r.keep {
+		stay = keepFinished
+	}
+	place := s.idle.PushBack(r)
+	r.idlePlace = place
+	r.idleTimer = time.AfterFunc(stay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if r.idlePlace == place {
+			r.discard()
+		}
+	})
+	if s.idle.Len() > maxIdle {
+		s.idle.Front().Value.(*result).discard()
+	}
+}
+
+func (s *Spool) unpark(r *result) {
+	if r.idlePlace != nil {
+		s.idle.Remove(r.idlePlace)
+		r.idleTimer.Stop()
+		r.idlePlace, r.idleTimer = nil, nil
+	}
+}

@@ -1,0 +1,115 @@
+package spool
+
+import (
+	"context"
+	"time"
+)
+
+// waiter is a call that needs the bytes from one offset to another. Asking for the
+// size is asking for a byte beyond any file's end.
+type waiter struct {
+	from, to int64
+	checked  int64 // the bytes before this are at hand
+	signal   chan struct{}
+}
+
+func (w *waiter) wake() {
+	select {
+	case w.signal <- struct{}{}:
+	default:
+	}
+}
+
+// obstacle returns the first segment that lacks bytes which w needs, or a size that
+// it needs. That may be the next to be pulled. Ranges of a source lack nothing.
+func (r *result) obstacle(w *waiter) (index int, blocked bool) {
+	for index = r.indexAt(w.checked); w.checked < w.to; index++ {
+		if index == len(r.segments) {
+			return index, !r.finished()
+		}
+		seg := r.segments[index]
+		if seg.isRange() && seg.run == nil {
+			w.checked = max(w.checked, seg.offset+seg.size)
+			continue
+		}
+		w.checked = seg.offset + seg.heldUntil(max(w.checked-seg.offset, 0), w.to-seg.offset)
+		if w.checked < w.to && (seg.size == unknownSize || w.checked < seg.offset+seg.size) {
+			return index, true
+		}
+	}
+	return 0, false
+}
+
+// failure returns why the segment at index will never come, or nil if it may.
+func (r *result) failure(index int) error {
+	if index == len(r.segments) {
+		return r.endErr
+	}
+	return r.segments[index].err
+}
+
+// settles reports whether w has nothing more to wait for.
+func (r *result) settles(w *waiter) bool {
+	index, blocked := r.obstacle(w)
+	return !blocked || r.failure(index) != nil
+}
+
+// patience is how long a reader that accepts fewer bytes than it asked for waits
+// for the rest. Fast scans fill whole requests; slow ones still show their rows.
+const patience = 10 * time.Millisecond
+
+// await blocks until the bytes in [from, to) are at hand or lie past the end of the
+// file. It returns how far they reach, which is less only at the end of the file or
+// if acceptsFewer, which may be nil, says so. The mutex is held on entry and return.
+func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() bool) (int64, error) {
+	s := h.spool
+	w := &waiter{from: from, to: to, checked: from}
+	defer func() { delete(h.result.waiters, w) }()
+	var timeout <-chan time.Time
+	for {
+		if s.closed {
+			return 0, errClosed
+		}
+		r := h.result
+		r.lastUse = time.Now()
+		w.checked = from // blocks that it had counted on go if their segment fails
+		index, blocked := r.obstacle(w)
+		if !blocked {
+			if r.finished() {
+				return min(w.to, r.placedBytes), nil
+			}
+			return w.to, nil
+		}
+		if err := r.failure(index); err != nil {
+			return 0, err
+		}
+		if r.ctx.Err() != nil {
+			h.startOver()
+			continue
+		}
+		if w.signal == nil {
+			w.signal = make(chan struct{}, 1)
+			if acceptsFewer != nil {
+				timeout = time.After(patience)
+			}
+		}
+		r.waiters[w] = struct{}{}
+		r.plan()
+
+		s.mu.Unlock()
+		hurry := false
+		select {
+		case <-w.signal:
+		case <-timeout:
+			hurry = acceptsFewer()
+		case <-ctx.Done():
+			s.mu.Lock()
+			return 0, ctx.Err()
+		}
+		s.mu.Lock()
+		if hurry {
+			w.to = min(w.to, max(w.checked, from+1))
+			acceptsFewer, timeout = nil, nil
+		}
+	}
+}

@@ -18,6 +18,9 @@ type Footer struct {
 	Version   int32
 	Rows      int64 // the sum over the row groups; the footer's own total can be wrong
 	Length    int64 // of the encoded footer
+
+	writer  writerTraits
+	dataEnd int64 // where the footer starts
 }
 
 // Element is a node of the schema as written.

@@ -28,6 +28,16 @@ func NewBuilder(t *Type) *Builder {
 // Vector returns the rows so far. Later appends extend the same vector.
 func (b *Builder) Vector() *Vector { return &b.out }
 
+// Reset empties the builder and keeps its memory, so earlier rows are overwritten.
+func (b *Builder) Reset() {
+	b.out.Reset(b.out.Type, 0)
+	b.out.Offsets = b.out.Offsets[:min(len(b.out.Offsets), 1)]
+	b.arena, b.retired = b.arena[:0], 0
+	for _, child := range b.children {
+		child.Reset()
+	}
+}
+
 // Size returns about how many bytes the builder holds.
 func (b *Builder) Size() int64 {
 	v := &b.out

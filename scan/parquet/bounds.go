@@ -1,0 +1,164 @@
+package parquet
+
+import (
+	"math"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+// Bounds returns what can be trusted of a chunk's statistics, in the leaf's own type.
+func (f *Footer) Bounds(rowGroup int, leaf *Node) expr.Bounds {
+	chunk := &f.RowGroups[rowGroup].Chunks[leaf.Leaf]
+	if chunk.Encrypted {
+		return expr.Bounds{}
+	}
+	return f.trusted(leaf, &chunk.Statistics, chunk.Values)
+}
+
+// ColumnBounds returns what the footer proves about a column in a row group.
+func (f *Footer) ColumnBounds(rowGroup int, c *Column) expr.Bounds {
+	switch {
+	case c.node == nil:
+		return expr.Bounds{AllNulls: true, NoNaN: true, Nulls: f.RowGroups[rowGroup].Rows, HasNullCount: true}
+	case c.isLeaf():
+		return c.converted(f.Bounds(rowGroup, c.node))
+	default:
+		return expr.Bounds{NoNulls: c.node.Defined == 0}
+	}
+}
+
+// converted gives a leaf's bounds in the table's type. Each cast keeps the order of
+// values, so it turns bounds into bounds.
+func (c *Column) converted(b expr.Bounds) expr.Bounds {
+	if c.cast == nil {
+		return b
+	}
+	ends := vector.Of(c.node.Field.Type, b.Min, b.Max)
+	ends, err := expr.NewEvaluator(c.cast).Eval(&vector.Batch{Rows: 2, Columns: []*vector.Vector{ends}})
+	if err != nil {
+		b.HasMin, b.HasMax, b.Exact = false, false, false
+		return b
+	}
+	b.Min, b.Max = ends.Value(0), ends.Value(1)
+	return b
+}
+
+// trusted keeps those statistics of a chunk or a page that are proofs.
+func (f *Footer) trusted(leaf *Node, s *Statistics, entries int64) expr.Bounds {
+	b := f.trustedRange(leaf, s)
+	// Writers leave NaN out of the bounds, so only a count rules it out.
+	b.NoNaN = leaf.Field.Type.Kind != vector.Float || s.NaNs == 0
+	switch {
+	case leaf.Defined == 0:
+		b.HasNullCount = true
+	case s.Nulls >= 0 && (s.Nulls < entries || s.Nulls == entries && !b.HasMin):
+		b.Nulls, b.HasNullCount = s.Nulls, true
+	}
+	b.NoNulls = b.HasNullCount && b.Nulls == 0
+	b.AllNulls = b.HasNullCount && b.Nulls == entries && entries > 0
+	return b
+}
+
+func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
+	e, t := leaf.Element, leaf.Field.Type
+	if !f.hasOrder(leaf) {
+		return expr.Bounds{}
+	}
+	// Before column orders, every type was compared as signed numbers or signed bytes.
+	signed := !e.isBytes() && t.Kind != vector.Uint
+	low, high := s.Min, s.Max
+	switch {
+	case low == nil && high == nil && signed:
+		low, high = s.LegacyMin, s.LegacyMax
+	case leaf.Order == OrderAbsent && !signed && !f.writer.impliedOrder:
+		return expr.Bounds{}
+	}
+	least, ok := statistic(leaf, low)
+	greatest, alsoOK := statistic(leaf, high)
+	if !ok || !alsoOK || math.IsNaN(least.Float) || math.IsNaN(greatest.Float) || vector.Compare(t, least, greatest) > 0 {
+		return expr.Bounds{}
+	}
+	b := expr.Bounds{Min: least, Max: greatest, HasMin: true, HasMax: true}
+	switch {
+	case t.IsText() || t.Kind == vector.Binary:
+		// A maximum may be a value cut short, and not all writers then round it up.
+		if s.MaxExact != True {
+			b.Max.Text, b.HasMax = afterPrefix(greatest.Text, t.IsText())
+		}
+	case t.Kind == vector.Float:
+		// A zero bound has a fixed sign, whichever zero the rows hold.
+		b.Exact = s.MinExact != False && s.MaxExact != False && least.Float != 0 && greatest.Float != 0
+	default:
+		b.Exact = s.MinExact != False && s.MaxExact != False
+	}
+	return b
+}
+
+// hasOrder reports whether writers agree on the order of a leaf's values.
+func (f *Footer) hasOrder(leaf *Node) bool {
+	e := leaf.Element
+	switch e.annotation().Kind {
+	case LogicalDecimal:
+		if e.isBytes() && f.writer.badByteDecimals {
+			return false
+		}
+	case 0, LogicalString, LogicalEnum, LogicalJSON, LogicalBSON, LogicalUUID,
+		LogicalDate, LogicalTime, LogicalTimestamp, LogicalInteger:
+	default:
+		return false
+	}
+	return e.Physical != format.Int96 && leaf.Order != OrderUnknown
+}
+
+// statistic decodes a bound, which is a PLAIN value with no length before it.
+func statistic(leaf *Node, data []byte) (vector.Value, bool) {
+	e, t := leaf.Element, leaf.Field.Type
+	switch {
+	case data == nil:
+		return vector.Value{}, false
+	case e.Physical == format.Boolean && len(data) == 1:
+		return vector.Value{Int: int64(data[0])}, data[0] <= 1
+	case t.IsText() || t.Kind == vector.Binary:
+		return vector.Value{Text: vector.AsString(data)}, true
+	case len(data) == 0 || e.width() > 0 && len(data) != e.width():
+		return vector.Value{}, false
+	}
+	var (
+		values = plainValues{leaf: leaf}
+		one    vector.Vector
+		err    error
+	)
+	one.Reset(t, 1)
+	if e.isBytes() {
+		arrays := values.arraysFor(&one, 0, 1)
+		arrays[0] = vector.AsString(data)
+		err = values.storeArrays(&one, 0, arrays)
+	} else {
+		err = values.storeFixed(&one, 0, data)
+	}
+	return one.Value(0), err == nil
+}
+
+// afterPrefix returns a string above all that start with prefix, if there is one. For
+// text it is valid UTF-8, so that it can be written as a statistic again.
+func afterPrefix(prefix string, text bool) (string, bool) {
+	text = text && utf8.ValidString(prefix)
+	for prefix != "" {
+		last, size := rune(prefix[len(prefix)-1]), 1
+		if text {
+			last, size = utf8.DecodeLastRuneInString(prefix)
+		}
+		prefix = prefix[:len(prefix)-size]
+		switch {
+		case text && utf8.ValidRune(last+1):
+			return prefix + string(last+1), true
+		case !text && last < 0xFF:
+			return prefix + string([]byte{byte(last + 1)}), true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,130 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+)
+
+var errPageSize = errors.New("its size differs from its header's")
+
+// decompress fills dst exactly, or fails. No codec may grow the buffer.
+func decompress(codec format.CompressionCodec, dst, src []byte) error {
+	if len(dst) == 0 {
+		return nil
+	}
+	switch codec {
+	case format.Uncompressed:
+		copy(dst, src)
+		return exactly(len(dst), len(src), nil)
+	case format.Snappy:
+		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
+			return errPageSize
+		}
+		_, err := s2.Decode(dst, src)
+		return err
+	case format.Zstd:
+		return decompressZstd(dst, src)
+	case format.Gzip:
+		r := gzipReaders.Get().(*gzip.Reader)
+		defer gzipReaders.Put(r)
+		if err := r.Reset(bytes.NewReader(src)); err != nil {
+			return err
+		}
+		return drain(dst, r)
+	case format.Brotli:
+		return drain(dst, brotli.NewReader(bytes.NewReader(src)))
+	case format.Lz4Raw:
+		return decompressLZ4Block(dst, src)
+	case format.Lz4:
+		// Writers have used this codec id for three different framings.
+		if decompressHadoopLZ4(dst, src) == nil || drain(dst, lz4.NewReader(bytes.NewReader(src))) == nil {
+			return nil
+		}
+		return decompressLZ4Block(dst, src)
+	default:
+		return fmt.Errorf("the compression codec %s is not supported", codec)
+	}
+}
+
+func exactly(want, got int, err error) error {
+	if err == nil && got != want {
+		return errPageSize
+	}
+	return err
+}
+
+// drain also reads the end of the stream, where its checksum is verified.
+func drain(dst []byte, r io.Reader) error {
+	if _, err := io.ReadFull(r, dst); err != nil {
+		return err
+	}
+	extra, err := io.CopyN(io.Discard, r, 1)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return exactly(0, int(extra), err)
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
+})
+
+func decompressZstd(dst, src []byte) error {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return err
+	}
+	out, err := decoder.DecodeAll(src, dst[:0])
+	if err == nil && len(out) == len(dst) && &out[0] != &dst[0] {
+		copy(dst, out)
+	}
+	return exactly(len(dst), len(out), err)
+}
+
+func decompressLZ4Block(dst, src []byte) error {
+	n, err := lz4.UncompressBlock(src, dst)
+	return exactly(len(dst), n, err)
+}
+
+// decompressHadoopLZ4 reads frames of a big-endian raw size and then blocks, each
+// with its own compressed size, until that many bytes are made.
+func decompressHadoopLZ4(dst, src []byte) error {
+	size := func() (n int, ok bool) {
+		if len(src) < 4 {
+			return 0, false
+		}
+		n, src = int(binary.BigEndian.Uint32(src)), src[4:]
+		return n, true
+	}
+	for len(src) > 0 {
+		frame, ok := size()
+		if !ok || frame > len(dst) {
+			return errPageSize
+		}
+		for frame > 0 {
+			block, ok := size()
+			if !ok || block > len(src) {
+				return errPageSize
+			}
+			n, err := lz4.UncompressBlock(src[:block], dst[:frame])
+			if err != nil {
+				return err
+			}
+			src, dst, frame = src[block:], dst[n:], frame-n
+		}
+	}
+	return exactly(0, len(dst), nil)
+}

@@ -1,0 +1,27 @@
+// Package parquet reads Parquet files into vectors, touching as little as it can.
+//
+//	PAR1 | row group: chunk, chunk, … | … | bloom filters | page indexes | footer | length | PAR1
+//	chunk: [dictionary page] data page, data page, …
+//
+// ReadFooter is the only eager step. A Footer never changes and may be shared.
+// Everything else belongs to one goroutine and is lazy: a ColumnReader is asked for
+// rows by position, steps over pages that hold none of them by their headers or by
+// the offset index, and decodes only the values asked for. Dictionary codes are
+// handed on as codes.
+//
+// The package has its own page loop and footer structs over parquet-go's parts. The
+// loop knows how many rows are due, so a chunk that ends early is an error, and the
+// structs keep an absent statistic apart from a zero.
+//
+// Statistics leave the package only as expr.Bounds, after bounds.go has dropped
+// whatever some writer is known to get wrong.
+package parquet
+
+// Limits on what a file may ask for, checked before anything is allocated.
+const (
+	maxFooterBytes = 256 << 20
+	maxPageBytes   = 1536 << 20
+	maxPageValues  = 1 << 28
+	maxIndexBytes  = 64 << 20 // a larger page index or bloom filter is not used
+	maxNesting     = 100      // levels of the schema as written; a list takes two
+)

@@ -1,0 +1,191 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/budget"
+)
+
+// toPlain rewrites count values as PLAIN in a new buffer, so that only PLAIN and
+// dictionary codes need kernels that can select. It returns nil if they are PLAIN.
+func toPlain(e *Element, encoding format.Encoding, data []byte, count int) ([]byte, error) {
+	width := e.width()
+	switch {
+	case count == 0:
+		return nil, nil
+	case e.Physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
+		return unpackBooleans(encoding, data, count)
+	case encoding == format.Plain:
+		return nil, nil
+	case encoding == format.DeltaBinaryPacked && e.isInteger():
+		plain := paddedBuffer(count * width)
+		var err error
+		if width == 4 {
+			_, err = decodeDeltas(cast[int32](plain), data)
+		} else {
+			_, err = decodeDeltas(cast[int64](plain), data)
+		}
+		return plain, err
+	case encoding == format.DeltaLengthByteArray && e.isBytes():
+		return joinByteArrays(data, count, width, false)
+	case encoding == format.DeltaByteArray && e.isBytes():
+		return joinByteArrays(data, count, width, true)
+	case encoding == format.ByteStreamSplit && width > 0 && e.Physical != format.Boolean:
+		return joinByteStreams(data, count, width)
+	default:
+		return nil, fmt.Errorf("the encoding %s of %s values is not supported", encoding, e.Physical)
+	}
+}
+
+// cast views little-endian bytes as numbers. Both supported processors are
+// little-endian and allow unaligned loads.
+func cast[T any](data []byte) []T {
+	var zero T
+	count := len(data) / int(unsafe.Sizeof(zero))
+	if count == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), count)
+}
+
+func unpackBooleans(encoding format.Encoding, data []byte, count int) ([]byte, error) {
+	runs := hybrid{width: 1, packed: data, end: 8 * len(data)}
+	if encoding == format.RLE {
+		encoded, _, err := cutPrefixed(data)
+		if err != nil {
+			return nil, err
+		}
+		runs = hybrid{width: 1, rest: encoded}
+	}
+	plain := paddedBuffer(4 * count)
+	values := cast[int32](plain)
+	err := runs.read(values, 0)
+	if err == nil && encoding == format.RLE && !allBelow(values, 2) {
+		err = errors.New("a boolean is neither true nor false")
+	}
+	return plain, err
+}
+
+func joinByteStreams(data []byte, count, width int) ([]byte, error) {
+	if len(data) != count*width {
+		return nil, errShortPage
+	}
+	plain := paddedBuffer(len(data))
+	for stream := range width {
+		for i, b := range data[stream*count : (stream+1)*count] {
+			plain[i*width+stream] = b
+		}
+	}
+	return plain, nil
+}
+
+var errBadDeltas = errors.New("its delta encoding is damaged")
+
+// decodeDeltas fills dst from DELTA_BINARY_PACKED data, and returns what follows it.
+// Sums wrap around, as the format requires.
+func decodeDeltas[T int32 | int64](dst []T, data []byte) (rest []byte, err error) {
+	number := func() uint64 {
+		value, n := binary.Uvarint(data)
+		if n <= 0 {
+			err = errBadDeltas
+			return 0
+		}
+		data = data[n:]
+		return value
+	}
+	signed := func() T {
+		zigzag := number()
+		return T(int64(zigzag>>1) ^ -int64(zigzag&1))
+	}
+	blockSize, miniBlocks, count, last := number(), number(), number(), signed()
+	if err != nil || miniBlocks == 0 || blockSize > maxPageValues || blockSize < miniBlocks ||
+		blockSize/miniBlocks%8 != 0 || count != uint64(len(dst)) {
+		return nil, errBadDeltas
+	}
+	perMiniBlock := int(blockSize / miniBlocks)
+	dst[0], dst = last, dst[1:]
+	for len(dst) > 0 {
+		least := signed()
+		if err != nil || uint64(len(data)) < miniBlocks {
+			return nil, errBadDeltas
+		}
+		widths := data[:miniBlocks]
+		data = data[miniBlocks:]
+		for ; len(widths) > 0 && len(dst) > 0; widths = widths[1:] {
+			deltas, width := dst[:min(perMiniBlock, len(dst))], int(widths[0])
+			if width > 8*int(unsafe.Sizeof(last)) || len(deltas)*width > 8*len(data) {
+				return nil, errBadDeltas
+			}
+			if width == 0 {
+				clear(deltas)
+			} else {
+				bitpack.Unpack(deltas, data, uint(width))
+			}
+			for i, delta := range deltas {
+				last += least + delta
+				deltas[i] = last
+			}
+			dst, data = dst[len(deltas):], data[min(perMiniBlock/8*width, len(data)):]
+		}
+	}
+	return data, nil
+}
+
+// joinByteArrays decodes DELTA_LENGTH_BYTE_ARRAY or, with shared, DELTA_BYTE_ARRAY,
+// in which each value starts with some of the one before.
+func joinByteArrays(data []byte, count, width int, shared bool) (plain []byte, err error) {
+	scratch := budget.Buffer(8 * count)
+	defer budget.Recycle(scratch)
+	prefixes, suffixes := cast[int32](scratch[:4*count]), cast[int32](scratch[4*count:])
+	if !shared {
+		clear(prefixes)
+	} else if data, err = decodeDeltas(prefixes, data); err != nil {
+		return nil, err
+	}
+	if data, err = decodeDeltas(suffixes, data); err != nil {
+		return nil, err
+	}
+	size, used, previous := 0, 0, 0
+	for i, suffix := range suffixes {
+		length := int(prefixes[i]) + int(suffix)
+		if suffix < 0 || prefixes[i] < 0 || int(prefixes[i]) > previous || width > 0 && length != width {
+			return nil, errBadDeltas
+		}
+		size, used, previous = size+4+length, used+int(suffix), length
+	}
+	if used > len(data) {
+		return nil, errShortPage
+	}
+	if size > maxPageBytes {
+		return nil, fmt.Errorf("its %d bytes of values are past the limit of %d MiB", size, maxPageBytes>>20)
+	}
+	plain = paddedBuffer(size)[:0]
+	for i, start := 0, 0; i < count; i++ {
+		if width == 0 {
+			plain = binary.LittleEndian.AppendUint32(plain, uint32(prefixes[i]+suffixes[i]))
+		}
+		prefix := plain[start : start+int(prefixes[i])]
+		start = len(plain)
+		plain = append(append(plain, prefix...), data[:suffixes[i]]...)
+		data = data[suffixes[i]:]
+	}
+	return plain, nil
+}
+
+// allBelow reports whether every value is from 0 up to limit, without a branch for each.
+func allBelow(values []int32, limit int32) bool {
+	// Two at a time: adding the slack carries into a top bit exactly when a value is too large.
+	const tops = 1<<63 | 1<<31
+	slack := uint64(1<<31-int64(limit)) * (1<<32 | 1)
+	var seen uint64
+	for _, pair := range cast[uint64](unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))) {
+		seen |= pair | (pair + slack)
+	}
+	return seen&tops == 0 && (len(values)%2 == 0 || uint32(values[len(values)-1]) < uint32(limit))
+}

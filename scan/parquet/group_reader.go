@@ -1,0 +1,135 @@
+package parquet
+
+import (
+	"context"
+	"fmt"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/store"
+	"prunefs/scan/vector"
+)
+
+// GroupReader reads columns and indexes of one row group, for one goroutine.
+type GroupReader struct {
+	ctx    context.Context
+	source store.Reader
+	footer *Footer
+	index  int
+	group  *RowGroup
+
+	leaves    []*leafReader
+	locations map[int][]pageLocation // by leaf
+}
+
+// RowRange is the rows of a row group from From up to To.
+type RowRange struct{ From, To int64 }
+
+// OpenRowGroup prepares to read a row group from source, which it does not close.
+func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index int) *GroupReader {
+	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: &f.RowGroups[index]}
+}
+
+// Close gives back the memory of its ColumnReaders, and of all they returned.
+func (g *GroupReader) Close() {
+	for _, leaf := range g.leaves {
+		leaf.close()
+	}
+	g.leaves = nil
+}
+
+// Column returns a reader of c. It reads nothing yet.
+func (g *GroupReader) Column(c *Column) (*ColumnReader, error) {
+	for _, leaf := range c.Leaves() {
+		if g.group.Chunks[leaf.Leaf].Encrypted {
+			return nil, fmt.Errorf("column %q is encrypted, which is not supported", leaf.name())
+		}
+	}
+	return g.newColumnReader(c, false), nil
+}
+
+func (g *GroupReader) newColumnReader(c *Column, nested bool) *ColumnReader {
+	r := &ColumnReader{column: c}
+	switch {
+	case c.node == nil:
+		r.null = vector.Of(c.typ, vector.Value{Null: true})
+	case c.shape != nil:
+		r.leaf = newLeafReader(g, c.shape, c.shape.Field.Type, true)
+	case c.cast != nil:
+		r.leaf, r.cast = newLeafReader(g, c.node, c.node.Field.Type, nested), expr.NewEvaluator(c.cast)
+	case c.isLeaf():
+		r.leaf = newLeafReader(g, c.node, c.typ, nested)
+	}
+	if r.leaf != nil {
+		g.leaves = append(g.leaves, r.leaf)
+	}
+	for _, child := range c.children {
+		r.children = append(r.children, g.newColumnReader(child, true))
+	}
+	return r
+}
+
+// Restrict promises that the readers made so far will be asked only for the given
+// rows, and returns the bytes that they may then read.
+func (g *GroupReader) Restrict(rows []RowRange) ([]store.Range, error) {
+	whole := len(rows) == 1 && rows[0] == RowRange{0, g.group.Rows}
+	var ranges []store.Range
+	for _, leaf := range g.leaves {
+		if !whole {
+			locations, err := g.pageLocations(leaf.leaf)
+			if err != nil {
+				return nil, err
+			}
+			if locations != nil {
+				leaf.locations = locations
+				leaf.spans = spansOf(leaf.pager.chunk, locations, rows, leaf.nested)
+			}
+		}
+		ranges = append(ranges, leaf.spans...)
+	}
+	return ranges, nil
+}
+
+// spansOf returns the dictionary and the pages that hold any of the rows. With
+// between it adds the pages between those, which assembling a nested batch passes.
+func spansOf(chunk *Chunk, pages []pageLocation, rows []RowRange, between bool) []store.Range {
+	var spans []store.Range
+	add := func(r store.Range) {
+		if last := len(spans) - 1; last >= 0 && spans[last].End() == r.Offset {
+			spans[last].Length += r.Length
+		} else if r.Length > 0 {
+			spans = append(spans, r)
+		}
+	}
+	add(store.Range{Offset: chunk.Bytes.Offset, Length: pages[0].bytes.Offset - chunk.Bytes.Offset})
+	var previous *RowRange
+	for _, page := range pages {
+		for len(rows) > 0 && rows[0].To <= page.firstRow {
+			previous, rows = &rows[0], rows[1:]
+		}
+		if len(rows) == 0 {
+			break
+		}
+		if rows[0].From < page.firstRow+page.rows || between && previous != nil && rows[0].From-previous.To < vector.BatchRows {
+			add(page.bytes)
+		}
+	}
+	return spans
+}
+
+// UseSource switches to another reader of the same file, such as one that holds
+// fetched ranges. Its reads take at least readAhead bytes where they can.
+func (g *GroupReader) UseSource(source store.Reader, readAhead int64) {
+	g.source = source
+	for _, leaf := range g.leaves {
+		leaf.pager.readAhead = max(leaf.pager.readAhead, readAhead)
+	}
+}
+
+// Pages returns how many data pages were decompressed, and how many are known of.
+func (g *GroupReader) Pages() (read, known int) {
+	for _, leaf := range g.leaves {
+		read += leaf.pagesRead
+		known += max(leaf.pagesSeen, len(g.locations[leaf.leaf.Leaf]))
+	}
+	return read, known
+}

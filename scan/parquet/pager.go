@@ -1,0 +1,197 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/budget"
+	"prunefs/scan/store"
+)
+
+// padding follows every page in memory, so that unpacking may read whole words.
+const padding = 32
+
+// pageHeader is the part of a PageHeader that reading needs.
+type pageHeader struct {
+	kind         format.PageType
+	body         store.Range
+	uncompressed int
+	checksum     uint32
+	hasChecksum  bool
+
+	values   int // nulls included
+	encoding format.Encoding
+	// Version 1 pages:
+	defEncoding, repEncoding format.Encoding
+	// Version 2 pages, whose levels are never compressed:
+	rows, defBytes, repBytes int
+	stored                   bool // nor are the values
+}
+
+func (c *cursor) pageHeader() pageHeader {
+	h := pageHeader{kind: -1, values: -1}
+	for id := range c.fields {
+		switch id {
+		case 1:
+			h.kind = format.PageType(c.int32())
+		case 2:
+			h.uncompressed = int(c.int32())
+		case 3:
+			h.body.Length = int64(c.int32())
+		case 4:
+			h.checksum, h.hasChecksum = uint32(c.int32()), true
+		case 5, 7:
+			c.valuesHeader(&h)
+		case 8:
+			c.valuesHeaderV2(&h)
+		}
+	}
+	return h
+}
+
+// valuesHeader reads the header of a dictionary or of a version 1 page.
+func (c *cursor) valuesHeader(h *pageHeader) {
+	for id := range c.fields {
+		switch id {
+		case 1:
+			h.values = int(c.int32())
+		case 2:
+			h.encoding = format.Encoding(c.int32())
+		case 3:
+			h.defEncoding = format.Encoding(c.int32())
+		case 4:
+			h.repEncoding = format.Encoding(c.int32())
+		}
+	}
+}
+
+func (c *cursor) valuesHeaderV2(h *pageHeader) {
+	for id := range c.fields {
+		switch id {
+		case 1:
+			h.values = int(c.int32())
+		case 3:
+			h.rows = int(c.int32())
+		case 4:
+			h.encoding = format.Encoding(c.int32())
+		case 5:
+			h.defBytes = int(c.int32())
+		case 6:
+			h.repBytes = int(c.int32())
+		case 7:
+			h.stored = !c.bool()
+		}
+	}
+}
+
+// pager reads the headers and bodies of one chunk's pages through a window.
+type pager struct {
+	group *GroupReader
+	chunk *Chunk
+	// readAhead is the least to read at once. No read passes limit.
+	readAhead int64
+	limit     int64
+
+	window []byte
+	start  int64
+}
+
+// view returns the bytes from offset on, at least n of them if the limit allows.
+func (p *pager) view(offset, n int64) ([]byte, error) {
+	n = min(n, p.limit-offset)
+	var kept []byte
+	if offset >= p.start && offset < p.start+int64(len(p.window)) {
+		kept = p.window[offset-p.start:]
+	}
+	if int64(len(kept)) >= n {
+		return kept, nil
+	}
+	// Reading a little past a page brings the next header with it.
+	const nextHeader = 256
+	window := budget.Buffer(int(min(max(n+nextHeader, p.readAhead), p.limit-offset)))
+	have := copy(window, kept)
+	p.release()
+	if err := p.group.source.ReadAt(p.group.ctx, window[have:], offset+int64(have)); err != nil {
+		return nil, err
+	}
+	p.window, p.start = window, offset
+	return window, nil
+}
+
+func (p *pager) release() {
+	budget.Recycle(p.window)
+	p.window = nil
+}
+
+// header reads the header of the page at offset.
+func (p *pager) header(offset int64) (pageHeader, error) {
+	// A header's length is known only once it is parsed, and statistics can make it long.
+	const maxHeaderBytes = 64 << 20
+	for want := int64(64); ; {
+		data, err := p.view(offset, want)
+		if err != nil {
+			return pageHeader{}, err
+		}
+		c := newCursor(data)
+		h := c.pageHeader()
+		if c.err == nil {
+			h.body.Offset = offset + int64(c.in.BytesRead())
+			return h, p.check(h)
+		}
+		if want = 8 * int64(len(data)); offset+int64(len(data)) >= p.limit || want > maxHeaderBytes {
+			return h, fmt.Errorf("damaged page header at byte %d: %w", offset, c.err)
+		}
+	}
+}
+
+func (p *pager) check(h pageHeader) error {
+	const plausible = 16 << 20
+	holdsValues := h.kind != format.IndexPage
+	levels := h.defBytes + h.repBytes
+	switch {
+	case h.kind < format.DataPage || h.kind > format.DataPageV2 || holdsValues && h.values < 0 ||
+		h.body.Length < 0 || h.uncompressed < 0 || h.defBytes < 0 || h.repBytes < 0 || h.rows < 0 ||
+		levels > h.uncompressed || int64(levels) > h.body.Length:
+		return fmt.Errorf("damaged page header before byte %d", h.body.Offset)
+	case h.body.End() > p.limit:
+		return fmt.Errorf("the page at byte %d runs past the end of its column", h.body.Offset)
+	case h.uncompressed > maxPageBytes || h.values > maxPageValues:
+		return fmt.Errorf("a page of %d bytes and %d values is past the limit of %d MiB and %d values",
+			h.uncompressed, h.values, maxPageBytes>>20, maxPageValues)
+	case h.uncompressed > plausible && int64(h.uncompressed) > p.chunk.Uncompressed,
+		h.kind != format.DictionaryPage && int64(h.values) > p.chunk.Values:
+		return fmt.Errorf("the page at byte %d claims more than its whole column holds", h.body.Offset)
+	}
+	return nil
+}
+
+// body returns a page's uncompressed bytes in a padded buffer for budget.Recycle.
+func (p *pager) body(h pageHeader) ([]byte, error) {
+	raw, err := p.view(h.body.Offset, h.body.Length)
+	if err != nil {
+		return nil, err
+	}
+	raw = raw[:h.body.Length]
+	if h.hasChecksum && crc32.ChecksumIEEE(raw) != h.checksum {
+		return nil, damagedPage(h, errors.New("its checksum does not match"))
+	}
+	codec := p.chunk.Codec
+	if h.stored {
+		codec = format.Uncompressed
+	}
+	page := paddedBuffer(h.uncompressed)
+	levels := copy(page, raw[:h.repBytes+h.defBytes])
+	if err := decompress(codec, page[levels:], raw[levels:]); err != nil {
+		return nil, damagedPage(h, err)
+	}
+	return page, nil
+}
+
+func paddedBuffer(n int) []byte { return budget.Buffer(n + padding)[:n] }
+
+func damagedPage(h pageHeader, cause error) error {
+	return fmt.Errorf("cannot read the page at byte %d: %w", h.body.Offset, cause)
+}

@@ -1,0 +1,94 @@
+package text
+
+import (
+	"encoding/hex"
+
+	"prunefs/scan/vector"
+)
+
+// Appender appends the text of row i of a flat vector. The row is not null.
+type Appender func(dst []byte, v *vector.Vector, i int) []byte
+
+// Append appends the text of a value of a flat type, with no quoting. A null is empty.
+func Append(dst []byte, t *vector.Type, value vector.Value) []byte {
+	if value.Null {
+		return dst
+	}
+	return AppenderOf(t)(dst, vector.Of(t, value), 0)
+}
+
+// AppenderOf returns the Appender of a type, so that a column chooses it once.
+func AppenderOf(t *vector.Type) Appender {
+	switch t.Kind {
+	case vector.Null, vector.Bool:
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			if v.Ints[i] != 0 {
+				return append(dst, "true"...)
+			}
+			return append(dst, "false"...)
+		}
+	case vector.Int, vector.Uint, vector.Decimal:
+		return exactAppender(t)
+	case vector.Float:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendFloat(dst, v.Floats[i], t.Bits) }
+	case vector.Date:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendDate(dst, v.Ints[i]) }
+	case vector.Time:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendTime(dst, v.Ints[i], t.Unit) }
+	case vector.Timestamp:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendTimestamp(dst, v.Ints[i], t) }
+	case vector.Duration:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendPeriod(dst, 0, 0, v.Ints[i], t.Unit) }
+	case vector.Interval:
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			months, days, micros := vector.SplitInterval(v.Wides[i])
+			return appendPeriod(dst, months, days, micros, vector.Micros)
+		}
+	case vector.UUID:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendUUID(dst, v.Strings[i]) }
+	case vector.Binary:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendBinary(dst, v.Strings[i]) }
+	case vector.Struct, vector.List, vector.Map:
+		return JSONAppenderOf(t)
+	default:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return append(dst, v.Strings[i]...) }
+	}
+}
+
+func exactAppender(t *vector.Type) Appender {
+	switch {
+	case t.Storage() == vector.Strings:
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			return insertPoint(vector.Unscaled(t, v.Value(i)).Append(dst, 10), len(dst), t.Scale)
+		}
+	case t.Storage() == vector.Wides:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendWideDecimal(dst, v.Wides[i], t.Scale) }
+	case t.Scale > 0:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendDecimal(dst, v.Ints[i], t.Scale) }
+	default:
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendInt(dst, v.Ints[i]) }
+	}
+}
+
+func appendUUID(dst []byte, id string) []byte {
+	for i, size := range [...]int{4, 2, 2, 2, 6} {
+		if i > 0 {
+			dst = append(dst, '-')
+		}
+		dst, id = hex.AppendEncode(dst, []byte(id[:size])), id[size:]
+	}
+	return dst
+}
+
+const hexDigits = "0123456789ABCDEF"
+
+func appendBinary(dst []byte, data string) []byte {
+	for i := range len(data) {
+		if b := data[i]; b >= ' ' && b <= '~' && b != '\\' {
+			dst = append(dst, b)
+		} else {
+			dst = append(dst, '\\', 'x', hexDigits[b>>4], hexDigits[b&15])
+		}
+	}
+	return dst
+}

@@ -1,0 +1,213 @@
+package expr
+
+import (
+	"math"
+	"math/big"
+
+	"prunefs/scan/text"
+	"prunefs/scan/vector"
+)
+
+// numberCaster converts among numbers and booleans, and within any other measure.
+// It returns nil for other pairs.
+func numberCaster(from, to *vector.Type) *function {
+	exact := measureOf(from) == amount || from.Kind == vector.Bool
+	switch {
+	case from.IsNumber() && to.Kind == vector.Bool:
+		zero := vector.FromUnscaled(from, new(big.Int))
+		return &function{kernel: eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
+			return vector.Value{Int: int64(bit(vector.Compare(from, args[0].Value(row), zero) != 0))}, nil
+		})}
+	case from.Kind == vector.Float && to.Kind == vector.Float:
+		return &function{canFail: to.Bits < from.Bits, monotonic: true, kernel: try1(func(f float64) (float64, bool) {
+			narrow := narrowed(to, f)
+			return narrow, math.IsInf(narrow, 0) == math.IsInf(f, 0)
+		})}
+	case exact && to.Kind == vector.Float:
+		return exactToFloat(from, to)
+	case from.Kind == vector.Float && measureOf(to) == amount:
+		return &function{kernel: floatToExact(to), canFail: true}
+	case exact && measureOf(to) == amount, measureOf(from) != inexact && measureOf(from) == measureOf(to):
+		return rescaler(from, to)
+	}
+	return nil
+}
+
+// narrowed rounds f to the precision of a float type.
+func narrowed(t *vector.Type, f float64) float64 {
+	if t.Bits == 32 {
+		return float64(float32(f))
+	}
+	return f
+}
+
+// exactToFloat gives the nearest float, which makes it monotonic.
+func exactToFloat(from, to *vector.Type) *function {
+	ratio := tickRatio(from, vector.Int64Type)
+	nearest := func(ticks *big.Int) float64 {
+		exact := new(big.Rat).SetInt(ticks)
+		f, _ := exact.Mul(exact, ratio).Float64()
+		return f
+	}
+	// One division rounds correctly if both of its operands are exact.
+	const exactInts, exactPowers = 1 << 53, 22
+	divisor := math.Pow10(from.Scale)
+	small := func(n int64) float64 {
+		if from.Scale == 0 || n <= exactInts && n >= -exactInts && from.Scale <= exactPowers {
+			return float64(n) / divisor
+		}
+		return nearest(big.NewInt(n))
+	}
+	f := &function{monotonic: true}
+	switch from.Storage() {
+	case vector.Ints:
+		f.kernel = map1(func(n int64) float64 { return narrowed(to, small(n)) })
+	case vector.Wides:
+		f.kernel = map1(func(wide vector.Int128) float64 {
+			if n, fits := wide.Int64(); fits {
+				return narrowed(to, small(n))
+			}
+			return narrowed(to, nearest(wide.Big()))
+		})
+	default:
+		f.kernel = map1(func(s string) float64 {
+			return narrowed(to, nearest(vector.Unscaled(from, vector.Value{Text: s})))
+		})
+	}
+	return f
+}
+
+// floatToExact rounds a half to the even integer, but away from zero in a decimal.
+func floatToExact(to *vector.Type) kernel {
+	round, scale := math.RoundToEven, math.Pow10(to.Scale)
+	if to.Kind == vector.Decimal {
+		round = math.Round
+	}
+	if to.Storage() == vector.Ints {
+		low, high := intRange(to)
+		return try1(func(f float64) (int64, bool) {
+			f = round(f * scale)
+			return int64(f), f >= -(1<<63) && f < 1<<63 && int64(f) >= low && int64(f) <= high
+		})
+	}
+	return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
+		if ticks := new(big.Rat).SetFloat64(round(args[0].Floats[row] * scale)); ticks != nil {
+			if value, ok := rounded(to, ticks); ok {
+				return value, nil
+			}
+		}
+		return vector.Value{}, rowFailure(row)
+	})
+}
+
+// rescaler converts between exact types of one measure.
+func rescaler(from, to *vector.Type) *function {
+	ratio := tickRatio(from, to)
+	scaled := func(ticks *big.Int) (vector.Value, bool) {
+		return rounded(to, new(big.Rat).Mul(new(big.Rat).SetInt(ticks), ratio))
+	}
+	low, high := text.TickRange(from)
+	_, lowFits := scaled(low)
+	_, highFits := scaled(high)
+	f := &function{monotonic: true, canFail: !lowFits || !highFits}
+	switch {
+	case from.Storage() == vector.Ints && to.Storage() == vector.Ints && ratio.Num().IsInt64() && ratio.Denom().IsInt64():
+		f.kernel = rescaleInts(to, ratio.Num().Int64(), ratio.Denom().Int64())
+	case from.Storage() != vector.Strings && to.Storage() != vector.Strings && ratio.Denom().IsInt64():
+		f.kernel = rescaleWides(from, to, ratio)
+	default:
+		f.kernel = eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
+			if value, ok := scaled(vector.Unscaled(from, args[0].Value(row))); ok {
+				return value, nil
+			}
+			return vector.Value{}, rowFailure(row)
+		})
+	}
+	return f
+}
+
+// rescaleInts multiplies or divides: one of factor and divisor is 1.
+func rescaleInts(to *vector.Type, factor, divisor int64) kernel {
+	low, high := intRange(to)
+	if divisor > 1 {
+		divide := floorDiv
+		if measureOf(to) == amount {
+			divide = roundDiv
+		}
+		return try1(func(n int64) (int64, bool) {
+			n = divide(n, divisor)
+			return n, n >= low && n <= high
+		})
+	}
+	low, high = low/factor, high/factor
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		for i, n := range args[0].Ints[:out.Len] {
+			if out.Ints[i] = n * factor; n < low || n > high {
+				return rowFailure(i)
+			}
+		}
+		return nil
+	}
+}
+
+func rescaleWides(from, to *vector.Type, ratio *big.Rat) kernel {
+	factor, _ := vector.Int128FromBig(ratio.Num())
+	divisor := ratio.Denom().Uint64()
+	low, high := wideRange(to)
+	scale := func(n vector.Int128) (vector.Int128, bool) {
+		n, ok := n.Mul(factor)
+		if divisor > 1 {
+			n = roundDivWide(n, divisor)
+		}
+		return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+	}
+	switch {
+	case from.Storage() == vector.Wides && to.Storage() == vector.Wides:
+		return try1(scale)
+	case from.Storage() == vector.Ints:
+		return try1(func(n int64) (vector.Int128, bool) { return scale(vector.Widen(n)) })
+	}
+	return try1(func(n vector.Int128) (int64, bool) {
+		n, ok := scale(n)
+		return int64(n.Lo), ok
+	})
+}
+
+// floorDiv divides by a positive number, rounding down.
+func floorDiv(n, d int64) int64 { return n/d - int64(bit(n%d < 0)) }
+
+func floorMod(n, d int64) int64 { return n - floorDiv(n, d)*d }
+
+// roundDiv divides by a positive number, rounding a half away from zero.
+func roundDiv(n, d int64) int64 {
+	return n/d + int64(bit(n%d >= d-d/2)-bit(-(n%d) >= d-d/2))
+}
+
+func roundDivWide(n vector.Int128, d uint64) vector.Int128 {
+	quotient, remainder := n.QuoRem(d)
+	quotient, _ = quotient.Add(vector.Widen(int64(bit(remainder >= d-d/2))))
+	if n.Hi < 0 {
+		return quotient.Neg()
+	}
+	return quotient
+}
+
+// timeCaster converts between measures of time, or returns nil.
+func timeCaster(from, to *vector.Type) *function {
+	switch {
+	case from.Kind == vector.Timestamp && to.Kind == vector.Time:
+		return &function{kernel: map1(func(n int64) int64 {
+			nanos := floorMod(n, secondsPerDay*int64(from.Unit)) * int64(vector.Nanos/from.Unit)
+			return nanos / int64(vector.Nanos/to.Unit)
+		})}
+	case from.Kind == vector.Duration && to.Kind == vector.Interval:
+		return &function{canFail: from.Unit < vector.Micros, kernel: try1(func(n int64) (vector.Int128, bool) {
+			if from.Unit > vector.Micros {
+				return vector.MakeInterval(0, 0, n/int64(from.Unit/vector.Micros)), true
+			}
+			micros, ok := multiply(n, int64(vector.Micros/from.Unit))
+			return vector.MakeInterval(0, 0, micros), ok
+		})}
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+package expr
+
+import (
+	"fmt"
+	"strings"
+
+	"prunefs/scan/vector"
+)
+
+// A selection is CASE. Its arguments are conditions and results by turns, and
+// last the result for the remaining rows.
+type selection struct{}
+
+// A coalescence takes the first of its arguments that is not null.
+type coalescence struct{}
+
+// Case returns the result for the first condition that is true, or else the one
+// result that follows those of the conditions.
+func Case(conditions, results []Expr) (Expr, error) {
+	results, t, err := unify("CASE", results)
+	if err != nil {
+		return nil, err
+	}
+	var args []Expr
+	for i, condition := range conditions {
+		if condition, err = Condition(condition); err != nil {
+			return nil, err
+		}
+		args = append(args, condition, results[i])
+	}
+	return build(selection{}, t, append(args, results[len(conditions)])...), nil
+}
+
+func coalesce(name string, args []Expr) (Expr, error) {
+	args, t, err := unify(name, args)
+	if err != nil {
+		return nil, err
+	}
+	return build(coalescence{}, t, args...), nil
+}
+
+// unify casts the alternatives of some construct to their common type.
+func unify(construct string, args []Expr) ([]Expr, *vector.Type, error) {
+	t, ok := commonType(args, vector.MaxWideDigits)
+	if !ok {
+		types := make([]string, len(args))
+		for i, arg := range args {
+			types[i] = arg.Type().String()
+		}
+		return nil, nil, fmt.Errorf("%s cannot mix the types %s; add a CAST", construct, strings.Join(types, ", "))
+	}
+	args, err := castAll(args, t)
+	return args, t, err
+}
+
+func (selection) spell(args []Expr) (string, precedence) {
+	var s strings.Builder
+	for ; len(args) > 1; args = args[2:] {
+		fmt.Fprintf(&s, " WHEN %s THEN %s", args[0], args[1])
+	}
+	return fmt.Sprintf("CASE%s ELSE %s END", &s, args[0]), atomLevel
+}
+
+func (coalescence) spell(args []Expr) (string, precedence) { return spellCall("coalesce", args) }
+
+func (selection) compile(o *operation, args []step) step {
+	return &caseStep{branches: branches{typ: o.typ}, args: args}
+}
+
+func (coalescence) compile(o *operation, args []step) step {
+	return &coalesceStep{branches: branches{typ: o.typ}, args: args}
+}
+
+// branches assembles a vector whose rows come from several others.
+type branches struct {
+	typ *vector.Type
+
+	open, chosen, taken, rows []int32 // open is the positions not yet filled
+	out, scratch, picked      vector.Vector
+
+	// Nested rows cannot be written out of order, so they are piled up and then
+	// gathered: row i is row order[i] of the pile.
+	pile  *vector.Builder
+	order []int32
+}
+
+func (b *branches) start(n int) {
+	b.open, b.chosen = positions(b.open, n), vector.Resize(b.chosen, n)
+	if b.out.Reset(b.typ, n); b.typ.Storage() == vector.Nested {
+		b.pile, b.order = vector.NewBuilder(b.typ), vector.Resize(b.order, n)
+	}
+}
+
+// fill puts the rows of v at the given positions.
+func (b *branches) fill(at []int32, v *vector.Vector) {
+	v = v.Flat(&b.scratch)
+	switch b.typ.Storage() {
+	case vector.Ints:
+		scatter(b.out.Ints, at, v.Ints)
+	case vector.Floats:
+		scatter(b.out.Floats, at, v.Floats)
+	case vector.Wides:
+		scatter(b.out.Wides, at, v.Wides)
+	case vector.Strings:
+		scatter(b.out.Strings, at, v.Strings)
+	case vector.Nested:
+		for i, position := range at {
+			b.order[position] = int32(b.pile.Vector().Len + i)
+		}
+		b.pile.Append(v)
+	}
+	for i, isNull := range v.Nulls {
+		if isNull {
+			setNull(&b.out, int(at[i]))
+		}
+	}
+}
+
+func scatter[T any](dst []T, at []int32, src []T) {
+	for i, position := range at {
+		dst[position] = src[i]
+	}
+}
+
+// finish fills the open positions from the last alternative.
+func (b *branches) finish(in input, last step) (*vector.Vector, error) {
+	v, err := last.eval(in.narrow(b.open, &b.rows))
+	if err != nil {
+		return nil, err
+	}
+	if b.fill(b.open, v); b.pile != nil {
+		return b.out.Gather(b.pile.Vector(), b.order), nil
+	}
+	return &b.out, nil
+}
+
+type caseStep struct {
+	branches
+	args []step
+}
+
+func (s *caseStep) eval(in input) (*vector.Vector, error) {
+	s.start(in.n)
+	args := s.args
+	for ; len(args) > 1; args = args[2:] {
+		chosen, err := choose(args[0], in.narrow(s.open, &s.rows), s.chosen)
+		if err != nil {
+			return nil, err
+		}
+		s.taken = vector.Pick(s.taken, s.open, chosen)
+		v, err := args[1].eval(in.narrow(s.taken, &s.rows))
+		if err != nil {
+			return nil, err
+		}
+		s.fill(s.taken, v)
+		s.open = without(s.open, chosen)
+	}
+	return s.finish(in, args[0])
+}
+
+type coalesceStep struct {
+	branches
+	args []step
+}
+
+func (s *coalesceStep) eval(in input) (*vector.Vector, error) {
+	s.start(in.n)
+	for _, arg := range s.args[:len(s.args)-1] {
+		v, err := arg.eval(in.narrow(s.open, &s.rows))
+		if err != nil {
+			return nil, err
+		}
+		n := 0
+		for i := range v.Len {
+			s.chosen[n] = int32(i)
+			n += bit(!v.IsNull(i))
+		}
+		s.taken = vector.Pick(s.taken, s.open, s.chosen[:n])
+		s.fill(s.taken, s.picked.Gather(v, s.chosen[:n]))
+		s.open = without(s.open, s.chosen[:n])
+	}
+	return s.finish(in, s.args[len(s.args)-1])
+}
+
+func nullIf(name string, args []Expr) (Expr, error) {
+	equal, err := Compare(Eq, args[0], args[1])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return Case([]Expr{equal}, []Expr{null(args[0].Type()), args[0]})
+}
+
+// extreme makes greatest and least, which pass over nulls.
+func extreme(name string, args []Expr) (Expr, error) {
+	args, t, err := unify(name, args)
+	if err != nil {
+		return nil, err
+	}
+	if t.Storage() == vector.Nested || t.Kind == vector.Interval {
+		return nil, wrongType(name, "numbers, text or times", args[0])
+	}
+	better := 2*bit(name == "greatest") - 1
+	f := &function{name: name, seesNulls: true}
+	f.kernel = eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
+		best := vector.Value{Null: true}
+		for _, arg := range args {
+			if value := arg.Value(row); best.Null || !value.Null && vector.Compare(t, value, best) == better {
+				best = value
+			}
+		}
+		return best, nil
+	})
+	return f.call(t, args...), nil
+}

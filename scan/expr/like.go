@@ -1,0 +1,191 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"prunefs/scan/vector"
+)
+
+// A pattern is a criterion on strings.
+type pattern struct {
+	matches func(string) bool
+	prefix  string // that every match starts with
+	// sufficient says that every string with the prefix matches.
+	sufficient bool
+	spelled    string
+	negated    bool
+}
+
+func (p pattern) match(v *vector.Vector, out []int32) []int32 {
+	return matching(v.Strings[:v.Len], out, !p.negated, p.matches)
+}
+
+func (p pattern) negate() criterion {
+	p.negated = !p.negated
+	return p
+}
+
+func (p pattern) suffix() string { return notIf(p.negated) + p.spelled }
+
+// judge relies on the strings with a prefix being consecutive in byte order.
+func (p pattern) judge(_ *vector.Type, b *Bounds) Verdict {
+	minHas := b.HasMin && strings.HasPrefix(b.Min.Text, p.prefix)
+	maxHas := b.HasMax && strings.HasPrefix(b.Max.Text, p.prefix)
+	outside := b.HasMax && b.Max.Text < p.prefix || b.HasMin && !minHas && b.Min.Text > p.prefix
+	return verdictOf(outside, p.sufficient && minHas && maxHas).negatedIf(p.negated)
+}
+
+var likeEscapes = strings.NewReplacer(`%`, `\%`, `_`, `\_`, `\`, `\\`)
+
+// substringTest makes the function starts_with, ends_with or contains. The SQL
+// pattern of the same meaning has the given text before and after the part.
+func substringTest(has func(s, part string) bool, before, after string) maker {
+	return func(name string, args []Expr) (Expr, error) {
+		t := vector.StringType
+		if args[0].Type().Kind == vector.Binary {
+			t = vector.BinaryType
+		}
+		args, err := accept(name, args, t, t)
+		if err != nil {
+			return nil, err
+		}
+		part, constant := Constant(args[1])
+		if !constant || part.Null {
+			both := map2(func(s, part string) int64 { return int64(bit(has(s, part))) })
+			return (&function{name: name, kernel: both}).call(vector.BoolType, args...), nil
+		}
+		p := pattern{
+			matches: func(s string) bool { return has(s, part.Text) },
+			spelled: "LIKE " + quote(before+likeEscapes.Replace(part.Text)+after),
+		}
+		if before == "" {
+			p.prefix, p.sufficient = part.Text, true
+		}
+		return build(test{p}, vector.BoolType, args[0]), nil
+	}
+}
+
+// like makes like(string, pattern [, escape]), and ilike, which ignores case.
+func like(name string, args []Expr) (Expr, error) {
+	args, err := accept(strings.ToUpper(name), args, vector.StringType, vector.StringType, vector.StringType)
+	if err != nil {
+		return nil, err
+	}
+	if name == "ilike" {
+		args[0], args[1] = lowerCase.call(vector.StringType, args[0]), lowerCase.call(vector.StringType, args[1])
+	}
+	var escape vector.Value
+	if len(args) > 2 {
+		var constant bool
+		if escape, constant = Constant(args[2]); !constant || len(escape.Text) > 1 {
+			return nil, errors.New("ESCAPE takes one character in quotes")
+		}
+	}
+	source, constant := Constant(args[1])
+	if !constant || source.Null || escape.Null {
+		each := try2(func(s, source string) (int64, bool) {
+			pieces, ok := splitLike(source, escape.Text)
+			return int64(bit(ok && pieces.matches(s))), ok
+		})
+		f := &function{name: name, kernel: each, canFail: escape.Text != "", problem: danglingEscape}
+		return f.call(vector.BoolType, args...), nil
+	}
+	pieces, ok := splitLike(source.Text, escape.Text)
+	if !ok {
+		return nil, fmt.Errorf("%s in %s", danglingEscape, args[1])
+	}
+	if len(pieces) == 1 && len(pieces[0]) == 1 {
+		return Compare(Eq, args[0], Quoted(pieces[0][0]))
+	}
+	p := pattern{matches: pieces.matches, prefix: pieces[0][0], spelled: "LIKE " + args[1].String()}
+	p.sufficient = len(pieces) == 2 && len(pieces[0]) == 1 && len(pieces[1]) == 1 && pieces[1][0] == ""
+	return build(test{p}, vector.BoolType, args[0]), nil
+}
+
+const danglingEscape = "a pattern that ends with its escape character"
+
+// A likePattern is the pieces between the % signs.
+type likePattern []likePiece
+
+// A likePiece is the plain texts between the _ signs.
+type likePiece []string
+
+func splitLike(source, escape string) (pieces likePattern, ok bool) {
+	var piece likePiece
+	var plain []byte
+	for i := 0; i < len(source); i++ {
+		switch c := source[i]; {
+		case escape != "" && c == escape[0]:
+			if i++; i == len(source) {
+				return nil, false
+			}
+			plain = append(plain, source[i])
+		case c == '_':
+			piece, plain = append(piece, string(plain)), nil
+		case c == '%':
+			pieces, piece, plain = append(pieces, append(piece, string(plain))), nil, nil
+		default:
+			plain = append(plain, c)
+		}
+	}
+	return append(pieces, append(piece, string(plain))), true
+}
+
+// matches takes each middle piece at its earliest place, which leaves the most for
+// those after it, and so never has to go back.
+func (p likePattern) matches(s string) bool {
+	s, ok := p[0].cutStart(s)
+	if !ok || len(p) == 1 {
+		return ok && s == ""
+	}
+	for _, piece := range p[1 : len(p)-1] {
+		if s, ok = piece.cutThrough(s); !ok {
+			return false
+		}
+	}
+	return p[len(p)-1].ends(s)
+}
+
+func (p likePiece) cutStart(s string) (rest string, ok bool) {
+	for i, plain := range p {
+		if i > 0 {
+			_, size := utf8.DecodeRuneInString(s)
+			if s = s[size:]; size == 0 {
+				return "", false
+			}
+		}
+		if s, ok = strings.CutPrefix(s, plain); !ok {
+			return "", false
+		}
+	}
+	return s, true
+}
+
+func (p likePiece) cutThrough(s string) (rest string, ok bool) {
+	for {
+		at := strings.Index(s, p[0])
+		if at < 0 {
+			return "", false
+		}
+		if rest, ok = p.cutStart(s[at:]); ok || at == len(s) {
+			return rest, ok
+		}
+		_, size := utf8.DecodeRuneInString(s[at:])
+		s = s[at+size:]
+	}
+}
+
+func (p likePiece) ends(s string) (ok bool) {
+	for i := len(p) - 1; ; i-- {
+		if s, ok = strings.CutSuffix(s, p[i]); !ok || i == 0 {
+			return ok
+		}
+		_, size := utf8.DecodeLastRuneInString(s)
+		if s = s[:len(s)-size]; size == 0 {
+			return false
+		}
+	}
+}

@@ -1,0 +1,251 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+
+	"prunefs/scan/vector"
+)
+
+// Condition returns e as a boolean, or says why it is not one.
+func Condition(e Expr) (Expr, error) {
+	if _, quoted := quotedText(e); quoted || isNull(e) || e.Type().Kind == vector.Bool {
+		return Cast(e, vector.BoolType)
+	}
+	return nil, fmt.Errorf("%s is of type %s, not a condition", e, e.Type())
+}
+
+// A junction is AND or OR, named by the value of an operand that settles it.
+type junction bool
+
+const (
+	conjunction junction = false
+	disjunction junction = true
+)
+
+// And returns the conjunction of boolean expressions, which is true for none.
+func And(terms ...Expr) Expr { return conjunction.join(terms) }
+
+// Or returns the disjunction of boolean expressions, which is false for none.
+func Or(terms ...Expr) Expr { return disjunction.join(terms) }
+
+// Conjuncts returns the expressions that e is the And of, in order.
+func Conjuncts(e Expr) []Expr { return conjunction.appendTerms(nil, e) }
+
+func (j junction) appendTerms(terms []Expr, e Expr) []Expr {
+	o, ok := e.(*operation)
+	if !ok || o.operator != operator(j) {
+		return append(terms, e)
+	}
+	for _, arg := range o.args {
+		terms = j.appendTerms(terms, arg)
+	}
+	return terms
+}
+
+func (j junction) join(terms []Expr) Expr {
+	var kept []Expr
+	for _, term := range terms {
+		if value, constant := Constant(term); !constant || value.Null {
+			kept = j.appendTerms(kept, term)
+		} else if junction(value.Int != 0) == j {
+			return term
+		}
+	}
+	switch len(kept) {
+	case 0:
+		return Bool(!bool(j))
+	case 1:
+		return kept[0]
+	}
+	return build(j, vector.BoolType, kept...)
+}
+
+// Not negates a boolean expression. Every rewrite here also holds for nulls.
+func Not(e Expr) Expr {
+	if o, ok := e.(*operation); ok {
+		switch op := o.operator.(type) {
+		case junction:
+			terms := make([]Expr, len(o.args))
+			for i, arg := range o.args {
+				terms[i] = Not(arg)
+			}
+			return (!op).join(terms)
+		case nullTest:
+			return build(!op, o.typ, o.args...)
+		case test:
+			return build(test{op.negate()}, o.typ, o.args...)
+		}
+	}
+	return build(test{comparison{op: Eq, written: Eq, spelled: "false"}}, vector.BoolType, e)
+}
+
+func (j junction) spell(args []Expr) (string, precedence) {
+	if j == disjunction {
+		return spellList(args, " OR ", testLevel), orLevel
+	}
+	return spellList(args, " AND ", andLevel), andLevel
+}
+
+func (j junction) compile(_ *operation, args []step) step {
+	return &junctionStep{junction: j, terms: args}
+}
+
+type junctionStep struct {
+	junction
+	terms []step
+
+	open, rows, chosen []int32 // open is the positions that no term has settled
+	out, scratch       vector.Vector
+}
+
+func (s *junctionStep) eval(in input) (*vector.Vector, error) {
+	settling := int64(bit(bool(s.junction)))
+	out := s.out.Reset(vector.BoolType, in.n)
+	for i := range out.Ints {
+		out.Ints[i] = 1 - settling
+	}
+	s.open = positions(s.open, in.n)
+	for _, term := range s.terms {
+		v, err := term.eval(in.narrow(s.open, &s.rows))
+		if err != nil {
+			return nil, err
+		}
+		v = v.Flat(&s.scratch)
+		still := s.open[:0]
+		for i, at := range s.open {
+			if isNull := len(v.Nulls) > 0 && v.Nulls[i]; isNull {
+				setNull(out, int(at))
+			} else if v.Ints[i] == settling {
+				out.Ints[at] = settling
+				if len(out.Nulls) > 0 {
+					out.Nulls[at] = false
+				}
+				continue
+			}
+			still = append(still, at)
+		}
+		s.open = still
+	}
+	zeroNulls(out)
+	return out, nil
+}
+
+func (s *junctionStep) choose(in input, out []int32) ([]int32, error) {
+	s.open, s.chosen = positions(s.open, in.n), vector.Resize(s.chosen, in.n)
+	for _, term := range s.terms {
+		chosen, err := choose(term, in.narrow(s.open, &s.rows), s.chosen)
+		if err != nil {
+			return nil, err
+		}
+		if s.junction == conjunction {
+			s.open = vector.Pick(s.open, s.open, chosen)
+		} else {
+			s.open = without(s.open, chosen)
+		}
+		if len(s.open) == 0 {
+			break
+		}
+	}
+	if s.junction == conjunction {
+		return out[:copy(out, s.open)], nil
+	}
+	return without(positions(out, in.n), s.open), nil
+}
+
+var firstPositions = func() (all [vector.BatchRows]int32) {
+	for i := range all {
+		all[i] = int32(i)
+	}
+	return all
+}()
+
+// positions returns 0 to n-1 in the memory of dst.
+func positions(dst []int32, n int) []int32 {
+	dst = vector.Resize(dst, n)
+	for i := copy(dst, firstPositions[:]); i < n; i++ {
+		dst[i] = int32(i)
+	}
+	return dst
+}
+
+// without removes from list, in place, the items at the given ascending indexes.
+func without(list, indexes []int32) []int32 {
+	for _, i := range indexes {
+		list[i] = -1
+	}
+	n := 0
+	for _, item := range list {
+		list[n] = item
+		n += bit(item >= 0)
+	}
+	return list[:n]
+}
+
+// A nullTest is IS NULL if true, and IS NOT NULL if false.
+type nullTest bool
+
+// IsNull returns whether e, of any type, is null.
+func IsNull(e Expr) Expr { return build(nullTest(true), vector.BoolType, e) }
+
+func (t nullTest) spell(args []Expr) (string, precedence) {
+	return spellAt(args[0], concatLevel) + " IS " + notIf(!bool(t)) + "NULL", testLevel
+}
+
+func (t nullTest) compile(_ *operation, args []step) step {
+	return &nullStep{wanted: bool(t), operand: operand{step: args[0]}}
+}
+
+type nullStep struct {
+	wanted  bool
+	operand operand
+	out     vector.Vector
+}
+
+func (s *nullStep) eval(in input) (*vector.Vector, error) {
+	v, err := s.operand.flat(in)
+	if err != nil {
+		return nil, err
+	}
+	out, some := s.out.Reset(vector.BoolType, in.n), len(v.Nulls) > 0
+	for i := range out.Ints {
+		out.Ints[i] = int64(bit((some && v.Nulls[i]) == s.wanted))
+	}
+	return out, nil
+}
+
+// setNull marks a row of a flat vector as null.
+func setNull(v *vector.Vector, row int) {
+	if len(v.Nulls) == 0 {
+		v.Nulls = vector.Resize(v.Nulls, v.Len)
+		clear(v.Nulls)
+	}
+	v.Nulls[row] = true
+}
+
+// zeroNulls gives the null rows of a flat vector the zero that they must hold.
+func zeroNulls(v *vector.Vector) {
+	if !slices.Contains(v.Nulls, true) {
+		v.Nulls = v.Nulls[:0]
+		return
+	}
+	switch v.Type.Storage() {
+	case vector.Ints:
+		zeroWhere(v.Ints, v.Nulls)
+	case vector.Floats:
+		zeroWhere(v.Floats, v.Nulls)
+	case vector.Wides:
+		zeroWhere(v.Wides, v.Nulls)
+	case vector.Strings:
+		zeroWhere(v.Strings, v.Nulls)
+	}
+}
+
+func zeroWhere[T any](values []T, nulls []bool) {
+	var zero T
+	for i, isNull := range nulls {
+		if isNull {
+			values[i] = zero
+		}
+	}
+}

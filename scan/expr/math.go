@@ -1,0 +1,144 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+
+	"prunefs/scan/vector"
+)
+
+// numberArgument returns an argument that must be a number of at most 38 digits.
+func numberArgument(name string, e Expr) (Expr, error) {
+	if t := e.Type(); t.IsNumber() && t.Precision <= vector.MaxWideDigits {
+		return e, nil
+	}
+	args, err := accept(name, []Expr{e}, vector.Float64Type)
+	if err != nil {
+		return nil, err
+	}
+	return args[0], nil
+}
+
+func abs(name string, args []Expr) (Expr, error) {
+	e, err := numberArgument(name, args[0])
+	if err != nil {
+		return nil, err
+	}
+	f, t := &function{name: name, kernel: map1(math.Abs)}, e.Type()
+	if t.Kind != vector.Float {
+		f.kernel, f.canFail = negation(t, true), t.Kind == vector.Int
+	}
+	return f.call(t, e), nil
+}
+
+func sign(name string, args []Expr) (Expr, error) {
+	f := &function{name: name, kernel: map1(func(f float64) int64 { return int64(bit(f > 0) - bit(f < 0)) })}
+	return f.accepting(&vector.Type{Kind: vector.Int, Bits: 8}, args, vector.Float64Type)
+}
+
+func power(name string, args []Expr) (Expr, error) {
+	return (&function{name: name, kernel: map2(math.Pow)}).accepting(vector.Float64Type, args, vector.Float64Type)
+}
+
+// log10 is exact at the powers of ten, which math.Log10 is not.
+func log10(f float64) float64 {
+	log := math.Log10(f)
+	if whole := math.Round(log); math.Abs(whole) < 300 && math.Pow10(int(whole)) == f {
+		return whole
+	}
+	return log
+}
+
+func floatFunction(compute func(float64) float64, undefined func(float64) bool) maker {
+	return func(name string, args []Expr) (Expr, error) {
+		f := &function{name: name, canFail: undefined != nil, problem: "not defined"}
+		f.kernel = try1(func(x float64) (float64, bool) { return compute(x), undefined == nil || !undefined(x) })
+		return f.accepting(vector.Float64Type, args, vector.Float64Type)
+	}
+}
+
+func floatTest(holds func(float64) bool) maker {
+	return func(name string, args []Expr) (Expr, error) {
+		f := &function{name: name, kernel: map1(func(x float64) int64 { return int64(bit(holds(x))) })}
+		return f.accepting(vector.BoolType, args, vector.Float64Type)
+	}
+}
+
+var floatRoundings = map[string]func(float64) float64{
+	"round": math.Round, "floor": math.Floor, "ceil": math.Ceil, "ceiling": math.Ceil, "trunc": math.Trunc,
+}
+
+// rounding makes round, floor, ceil and trunc.
+func rounding(name string, args []Expr) (Expr, error) {
+	e, err := numberArgument(name, args[0])
+	if err != nil {
+		return nil, err
+	}
+	var places vector.Value
+	if len(args) > 1 {
+		var constant bool
+		if places, constant = Constant(args[1]); !constant || args[1].Type().Kind != vector.Int || max(places.Int, -places.Int) > 400 {
+			return nil, fmt.Errorf("round takes a small whole number of decimal places, not %s", args[1])
+		}
+	}
+	if e.Type().IsInteger() && name != "round" && name != "trunc" {
+		if e, err = convert(e, vector.Float64Type, ""); err != nil {
+			return nil, err
+		}
+	}
+	f, t := &function{name: name, monotonic: true}, e.Type()
+	switch {
+	case t.Kind == vector.Float:
+		f.kernel, f.monotonic = floatRounding(t, floatRoundings[name], int(places.Int)), places.Int == 0
+	case int(places.Int) >= t.Scale:
+		return e, nil
+	default:
+		from := t
+		if t.Kind == vector.Decimal {
+			t = vector.DecimalType(t.Precision, max(int(places.Int), 0))
+		}
+		f.kernel, f.canFail = exactRounding(from, t, floatRoundings[name], int(places.Int)), places.Int < 0
+	}
+	return f.call(t, slices.Concat([]Expr{e}, args[1:])...), nil
+}
+
+func floatRounding(t *vector.Type, round func(float64) float64, places int) kernel {
+	scale := math.Pow10(max(places, -places))
+	return map1(func(f float64) float64 {
+		result, fallback := round(f*scale)/scale, f
+		if places < 0 {
+			result, fallback = round(f/scale)*scale, 0
+		}
+		if math.Abs(result) <= math.MaxFloat64 {
+			return narrowed(t, result)
+		}
+		return fallback
+	})
+}
+
+// exactRounding drops digits. Whether to step away from zero depends only on their
+// sign and on whether they reach a half, so round is asked about a like fraction.
+func exactRounding(from, to *vector.Type, round func(float64) float64, places int) kernel {
+	carry := func(sign int, half bool) int64 { return int64(round(float64(sign*(1+bit(half))) / 4)) }
+	if dropped := from.Scale - places; places >= 0 && from.Storage() == vector.Ints {
+		divisor := int64(vector.Pow10(dropped).Lo)
+		return map1(func(n int64) int64 {
+			rest := n % divisor
+			return n/divisor + carry(bit(rest > 0)-bit(rest < 0), max(rest, -rest) >= divisor/2)
+		})
+	}
+	divisor, factor := powerOfTen(from.Scale-places), powerOfTen(max(-places, 0))
+	return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
+		n := vector.Unscaled(from, args[0].Value(row))
+		n, rest := n.QuoRem(n, divisor, new(big.Int))
+		n.Add(n, big.NewInt(carry(rest.Sign(), rest.Lsh(rest, 1).CmpAbs(divisor) >= 0)))
+		if n.Mul(n, factor); places < 0 && !inRange(to, n) {
+			return vector.Value{}, rowFailure(row)
+		}
+		return vector.FromUnscaled(to, n), nil
+	})
+}
+
+func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }

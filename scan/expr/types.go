@@ -1,0 +1,166 @@
+package expr
+
+import (
+	"math/big"
+
+	"prunefs/scan/text"
+	"prunefs/scan/vector"
+)
+
+const (
+	secondsPerDay = 24 * 60 * 60
+	microsPerDay  = secondsPerDay * int64(vector.Micros)
+)
+
+var (
+	hugeIntType   = vector.DecimalType(vector.MaxWideDigits, 0)
+	timestampType = vector.TimestampType(vector.Micros, false)
+	intervalType  = &vector.Type{Kind: vector.Interval}
+)
+
+// A measure is what an exact type counts ticks of. Types of one measure differ only
+// in the size of a tick and in their range.
+type measure uint8
+
+const (
+	inexact measure = iota
+	amount
+	instant
+	timeOfDay
+	elapsed
+)
+
+func measureOf(t *vector.Type) measure {
+	switch t.Kind {
+	case vector.Int, vector.Uint, vector.Decimal:
+		return amount
+	case vector.Date, vector.Timestamp:
+		return instant
+	case vector.Time:
+		return timeOfDay
+	case vector.Duration:
+		return elapsed
+	}
+	return inexact
+}
+
+// tickRatio returns how many ticks of type to make one of type from.
+func tickRatio(from, to *vector.Type) *big.Rat {
+	perUnit := func(t *vector.Type) *big.Rat {
+		switch {
+		case t.Kind == vector.Date:
+			return big.NewRat(1, secondsPerDay)
+		case t.Unit != 0:
+			return big.NewRat(int64(t.Unit), 1)
+		}
+		return new(big.Rat).SetInt(powerOfTen(t.Scale))
+	}
+	return new(big.Rat).Quo(perUnit(to), perUnit(from))
+}
+
+// intRange returns the range of an exact type that is stored as Ints.
+func intRange(t *vector.Type) (low, high int64) {
+	l, h := text.TickRange(t)
+	return l.Int64(), h.Int64()
+}
+
+// wideRange returns the range of an exact type that is stored as Ints or Wides.
+func wideRange(t *vector.Type) (low, high vector.Int128) {
+	l, h := text.TickRange(t)
+	low, _ = vector.Int128FromBig(l)
+	high, _ = vector.Int128FromBig(h)
+	return low, high
+}
+
+// precisionOf returns the digits of a decimal, or those that an integer needs.
+func precisionOf(t *vector.Type) int {
+	if t.Kind == vector.Decimal {
+		return t.Precision
+	}
+	_, high := text.TickRange(t)
+	return len(high.String())
+}
+
+// commonType returns the type in which expressions meet. Quoted text, and whole
+// numbers that fit, take the type of the others.
+func commonType(args []Expr, mostDigits int) (*vector.Type, bool) {
+	t, ok, anyQuoted := vector.NullType, true, false
+	var numbers []Expr
+	for _, arg := range args {
+		if l, isLiteral := arg.(*literal); isLiteral && l.loose {
+			if anyQuoted = anyQuoted || l.typ.IsText(); !l.typ.IsText() {
+				numbers = append(numbers, arg)
+			}
+		} else if t, ok = meet(t, arg.Type(), mostDigits); !ok {
+			return nil, false
+		}
+	}
+	for _, number := range numbers {
+		if fitsLoosely(number, t) {
+			continue
+		}
+		if t, ok = meet(t, number.Type(), mostDigits); !ok {
+			return nil, false
+		}
+	}
+	switch {
+	case anyQuoted && (t.Kind == vector.Null || t.IsText()):
+		return vector.StringType, true
+	case anyQuoted && t.Kind == vector.Binary:
+		return vector.BinaryType, true
+	}
+	return t, true
+}
+
+func meet(a, b *vector.Type, mostDigits int) (*vector.Type, bool) {
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	switch {
+	case a.Equal(b) || a.Kind == vector.Null:
+		return b, true
+	case a.Kind == vector.Bool && b.IsInteger():
+		return b, true
+	case a.IsNumber() && b.IsNumber():
+		return meetNumbers(a, b, mostDigits), true
+	case a.IsText() && b.IsText():
+		return vector.StringType, true
+	case (a.IsText() || a.Kind == vector.Binary) && b.Kind == vector.Binary:
+		return vector.BinaryType, true
+	case a.Kind == vector.Duration && b.Kind == vector.Interval:
+		return b, true
+	case measureOf(a) != inexact && measureOf(a) == measureOf(b):
+		return &vector.Type{Kind: b.Kind, Unit: max(a.Unit, b.Unit), UTC: a.UTC || b.UTC}, true
+	}
+	return nil, false
+}
+
+// meetNumbers takes its types in the order of their kinds.
+func meetNumbers(a, b *vector.Type, mostDigits int) *vector.Type {
+	switch {
+	case a.Kind == b.Kind && a.Kind != vector.Decimal:
+		return &vector.Type{Kind: a.Kind, Bits: max(a.Bits, b.Bits)}
+	case a.Kind == vector.Float:
+		return a
+	case b.Kind == vector.Float:
+		return b
+	case b.Kind == vector.Uint && b.Bits < 64:
+		return &vector.Type{Kind: vector.Int, Bits: max(a.Bits, 2*b.Bits)}
+	case b.Kind == vector.Uint:
+		return hugeIntType
+	}
+	scale := max(a.Scale, b.Scale)
+	whole := max(precisionOf(a)-a.Scale, precisionOf(b)-b.Scale)
+	return vector.DecimalType(min(whole+scale, max(mostDigits, a.Precision, b.Precision)), scale)
+}
+
+func castAll(args []Expr, t *vector.Type) ([]Expr, error) {
+	cast := make([]Expr, len(args))
+	for i, arg := range args {
+		var err error
+		if cast[i], err = convert(arg, t, ""); err != nil {
+			return nil, err
+		}
+	}
+	return cast, nil
+}

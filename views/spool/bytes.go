@@ -85,6 +85,7 @@ func (r *result) gather(from, to int64) []piece {
 func (r *result) load(ctx context.Context, pieces []piece, scratch []byte) (*Bytes, error) {
 	bytes := &Bytes{spool: r.spool, pieces: pieces, slices: make([][]byte, 0, len(pieces))}
 	var fetches errgroup.Group
+	fetches.SetLimit(maxRemote)
 	var err error
 	copiedFrom := -1 // where the last slice starts, if it is in scratch
 	for _, p := range pieces {

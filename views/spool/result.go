@@ -75,6 +75,8 @@ func (r *result) finished() bool {
 	return r.ended && r.endErr == nil && r.placed == len(r.segments)
 }
 
+func (r *result) working() bool { return r.running > 0 || r.pulling }
+
 // selfContained reports whether every byte is at hand, so that the content is not needed.
 func (r *result) selfContained() bool {
 	for _, seg := range r.segments {

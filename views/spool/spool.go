@@ -109,7 +109,7 @@ func (s *Spool) Status() string {
 	var report strings.Builder
 	s.mu.Lock()
 	for r := range s.results {
-		if r.running > 0 || r.pulling || len(r.handles) > 0 && !r.finished() {
+		if r.working() || len(r.handles) > 0 && !r.finished() {
 			scans = append(scans, scan{r.source.Path, r.produced, r.progress})
 		}
 	}
@@ -182,4 +182,17 @@ func (s *Spool) unpark(r *result) {
 		r.idleTimer.Stop()
 		r.idlePlace, r.idleTimer = nil, nil
 	}
+}
+
+// Threads returns how many segments are computed at once.
+func (s *Spool) Threads() int { return s.threads }
+
+// Load returns the number of results held, and whether any is being produced.
+func (s *Spool) Load() (results int, working bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for r := range s.results {
+		working = working || r.working()
+	}
+	return len(s.results), working
 }

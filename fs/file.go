@@ -1,0 +1,89 @@
+package fs
+
+import (
+	"log/slog"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"prunefs/views/spool"
+)
+
+// preferredRead is st_blksize, from which cat, cp, awk and Python take their buffer size.
+const preferredRead = 512 << 10
+
+// openFile is what a program has open.
+type openFile struct {
+	*spool.Handle
+	inode *inode
+}
+
+// Open starts no work. A file of unknown size bypasses the page cache, and so does one
+// copied from a remote source, whose reads the cache would cut into small requests.
+func (f *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
+		return fuse.EROFS
+	}
+	n := f.inodes.get(in.NodeId)
+	n.opened.Store(true)
+	file := &openFile{f.spool.Open(n.source), n}
+	out.Fh = f.files.add(file)
+	out.OpenFlags = fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH
+	if _, known := f.knownSize(n); !known || n.source.Volatile || file.Remote() {
+		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
+	}
+	return fuse.OK
+}
+
+func (f *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
+	file := f.files.get(in.Fh)
+	f.files.remove(in.Fh)
+	f.knownSize(file.inode) // the inode may outlast the result
+	file.Close()
+}
+
+func (f *fileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byte) (fuse.ReadResult, fuse.Status) {
+	request := f.begin(cancel, &in.InHeader)
+	defer request.end()
+	file := f.files.get(in.Fh)
+
+	// The page cache takes a short read for the end of the file, and so do some programs.
+	// Only a direct read names the owner of the caller's locks.
+	var acceptsFewer func() bool
+	if in.ReadFlags&fuse.READ_LOCKOWNER != 0 {
+		acceptsFewer = func() bool { return f.programs.of(request.pid)&readsOn != 0 }
+	}
+	bytes, err := file.Read(request, scratch, int64(in.Offset), acceptsFewer)
+	if err != nil {
+		return nil, request.status(err)
+	}
+	if bytes.Len() < len(scratch) && !f.keptItsSize(file.inode) {
+		bytes.Release()
+		return nil, fuse.EIO
+	}
+	return readResult{bytes}, fuse.OK
+}
+
+// keptItsSize checks a file that was produced a second time against the size it was
+// known by. A difference is a bug, but must not pass for the end of the file.
+func (f *fileSystem) keptItsSize(n *inode) bool {
+	before, wasKnown := n.size.get()
+	now, known := f.spool.KnownSize(n.source)
+	if wasKnown && known && now != before {
+		slog.Error("a file changed its size when it was produced again", "path", n.source.Path, "before", before, "now", now)
+		return false
+	}
+	return true
+}
+
+// readResult has go-fuse write the spool's own blocks to the kernel, which copies them
+// straight into the reader's buffer.
+type readResult struct{ bytes *spool.Bytes }
+
+func (r readResult) Slices() ([][]byte, fuse.Status) { return r.bytes.Slices(), fuse.OK }
+func (r readResult) Size() int                       { return r.bytes.Len() }
+func (r readResult) Done()                           { r.bytes.Release() }
+
+func (r readResult) Bytes(buffer []byte) ([]byte, fuse.Status) {
+	return fuse.ReadResultVector(r.bytes.Slices()).Bytes(buffer)
+}

@@ -1,0 +1,182 @@
+package fs
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"github.com/zeebo/xxh3"
+
+	"prunefs/views"
+	"prunefs/views/spool"
+)
+
+// inode is a directory's path, or one version of a file.
+type inode struct {
+	id     uint64 // the kernel's name for it, never used twice
+	number uint64 // st_ino, the same whenever the path and the version are
+	parent *inode
+	name   string
+
+	// Only files have these.
+	source  *spool.Source
+	key     string
+	modTime time.Time
+	opened  atomic.Bool
+	size    sizeState
+
+	// The table guards these.
+	lookups uint64
+	lastUse uint64
+}
+
+// path returns the names from the root, with room for one more.
+func (n *inode) path() []string {
+	depth := 0
+	for at := n; at.parent != nil; at = at.parent {
+		depth++
+	}
+	path := make([]string, depth, depth+1)
+	for at := n; at.parent != nil; at = at.parent {
+		depth--
+		path[depth] = at.name
+	}
+	return path
+}
+
+// pathNumber returns the inode number of a name in a directory.
+func (n *inode) pathNumber(name string) uint64 { return inodeNumber(name, n.number) }
+
+// inodeNumber is positive and not the root's, whatever integer a program keeps it in.
+func inodeNumber(text string, seed uint64) uint64 { return xxh3.HashStringSeed(text, seed)>>1 | 2 }
+
+// standsFor reports whether a new lookup that found entry may be given this inode.
+func (n *inode) standsFor(entry views.Entry) bool {
+	if entry.Dir || n.source == nil {
+		return entry.Dir && n.source == nil
+	}
+	usedUp := n.source.Volatile && n.opened.Load()
+	return n.key == entry.File.Key && n.modTime.Equal(entry.ModTime) && !usedUp
+}
+
+type childKey struct {
+	parent uint64
+	name   string
+}
+
+// inodeTable holds the inodes that the kernel knows.
+type inodeTable struct {
+	mu     sync.Mutex
+	byID   map[uint64]*inode
+	byName map[childKey]*inode
+	clock  uint64 // advances with every lookup, and supplies the ids
+
+	crowded   chan struct{} // signals that housekeeping should ask the kernel to forget some
+	threshold int
+}
+
+// maxInodes is how many inodes there may be before the older half is shed.
+const maxInodes = 4096
+
+func newInodeTable() *inodeTable {
+	root := &inode{id: fuse.FUSE_ROOT_ID, number: 1}
+	return &inodeTable{
+		byID:      map[uint64]*inode{root.id: root},
+		byName:    map[childKey]*inode{},
+		clock:     root.id,
+		crowded:   make(chan struct{}, 1),
+		threshold: maxInodes,
+	}
+}
+
+func (t *inodeTable) get(id uint64) *inode {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.byID[id]
+}
+
+func (t *inodeTable) len() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.byID)
+}
+
+// remember counts one lookup of a name, and returns its inode.
+func (t *inodeTable) remember(parent *inode, name string, entry views.Entry) *inode {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.clock++
+	key := childKey{parent.id, name}
+	n := t.byName[key]
+	if n == nil || !n.standsFor(entry) {
+		n = &inode{id: t.clock, number: parent.pathNumber(name), parent: parent, name: name}
+		if !entry.Dir {
+			n.source, n.key, n.modTime = entry.File.Anew(), entry.File.Key, entry.ModTime
+			n.number = inodeNumber(n.key, n.number)
+		}
+		t.byID[n.id], t.byName[key] = n, n
+	}
+	n.lookups++
+	n.lastUse = t.clock
+	if len(t.byID) > t.threshold {
+		t.threshold = len(t.byID) + maxInodes/2
+		select {
+		case t.crowded <- struct{}{}:
+		default:
+		}
+	}
+	return n
+}
+
+func (t *inodeTable) forget(id, lookups uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.byID[id]
+	if n == nil || n.parent == nil {
+		return
+	}
+	if n.lookups -= min(lookups, n.lookups); n.lookups > 0 {
+		return
+	}
+	delete(t.byID, id)
+	if key := (childKey{n.parent.id, n.name}); t.byName[key] == n {
+		delete(t.byName, key)
+	}
+	t.threshold = max(min(t.threshold, len(t.byID)+maxInodes/2), maxInodes)
+}
+
+// leastUsed returns all inodes but the keep that were looked up last, newest first,
+// so that children tend to come before their parents.
+func (t *inodeTable) leastUsed(keep int) []*inode {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := make([]*inode, 0, len(t.byName))
+	for _, n := range t.byName {
+		all = append(all, n)
+	}
+	slices.SortFunc(all, func(a, b *inode) int { return cmp.Compare(b.lastUse, a.lastUse) })
+	return all[min(keep, len(all)):]
+}
+
+// handleTable gives numbers to what programs have open.
+type handleTable[T any] struct {
+	last atomic.Uint64
+	open sync.Map
+}
+
+func (t *handleTable[T]) add(value T) uint64 {
+	handle := t.last.Add(1)
+	t.set(handle, value)
+	return handle
+}
+
+func (t *handleTable[T]) set(handle uint64, value T) { t.open.Store(handle, value) }
+func (t *handleTable[T]) remove(handle uint64)       { t.open.Delete(handle) }
+
+func (t *handleTable[T]) get(handle uint64) T {
+	value, _ := t.open.Load(handle)
+	return value.(T)
+}

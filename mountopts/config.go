@@ -1,0 +1,223 @@
+package mountopts
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxConfigBytes = 4 << 20
+
+// configFile is what a config file says. Its format is a promise: a file that one
+// release opens means the same to every later one.
+type configFile struct {
+	path, folder string
+
+	source      string
+	assignments []assignment
+	tables      map[string][]string
+	overrides   map[string][]assignment
+	views       map[string]string
+}
+
+func readConfig(path string) (*configFile, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := readText(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config file: %w", err)
+	}
+	c := &configFile{path: path, folder: filepath.Dir(absolute),
+		tables: map[string][]string{}, overrides: map[string][]assignment{}, views: map[string]string{}}
+	var document map[string]any
+	if _, err = toml.Decode(text, &document); err == nil {
+		err = eachSetting(document, c.readTopKey)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+// readText decodes by the byte-order mark, which Windows editors write.
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxConfigBytes+1))
+	if len(text) > maxConfigBytes {
+		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, maxConfigBytes>>20)
+	}
+	return string(text), err
+}
+
+// eachKey visits a section in a fixed order, so that a file always gives the same message.
+func eachKey(section map[string]any, visit func(key string, value any) error) error {
+	for _, key := range slices.Sorted(maps.Keys(section)) {
+		if err := visit(key, section[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachSetting is eachKey where two spellings of a key mean the same.
+func eachSetting(section map[string]any, visit func(key string, value any) error) error {
+	seen := map[string]string{}
+	return eachKey(section, func(key string, value any) error {
+		if other, ok := seen[canonical(key)]; ok {
+			return fmt.Errorf("%q and %q are the same setting; keep one", other, key)
+		}
+		seen[canonical(key)] = key
+		return visit(key, value)
+	})
+}
+
+func (c *configFile) readTopKey(key string, value any) error {
+	section, isSection := value.(map[string]any)
+	switch name := canonical(key); {
+	case name == "tables" && isSection:
+		return eachKey(section, c.readTable)
+	case name == "views" && isSection:
+		return eachKey(section, c.readView)
+	case name == "tables" || name == "views":
+		return fmt.Errorf("%s must be a section: a line [%s], then NAME = \"...\" lines", key, name)
+	case name == "source":
+		sources, err := c.readSources(key, value)
+		if err != nil {
+			return err
+		}
+		if len(sources) > 1 {
+			return errors.New("source must be one path; attach a list of files under [tables]")
+		}
+		c.source = sources[0]
+		return nil
+	}
+	s := findSetting(key)
+	if s == nil || s.name == tableSetting || s.name == configSetting {
+		known := slices.DeleteFunc(settingKeys(), func(key string) bool { return key == tableSetting || key == configSetting })
+		return fmt.Errorf("unknown key %q%s", key, DidYouMean(key, append(known, "source", "tables", "views")))
+	}
+	assignments, err := c.assign(s, key, value)
+	c.assignments = append(c.assignments, assignments...)
+	return err
+}
+
+// readTable takes NAME = SOURCES, or a section with a source, options or both.
+func (c *configFile) readTable(name string, value any) error {
+	section, isSection := value.(map[string]any)
+	if !isSection && looksLikeSetting(name, value) {
+		return misplaced(toml.Key{"tables", name}.String())
+	} else if !isSection {
+		return c.attach(name, value)
+	}
+	return eachSetting(section, func(key string, value any) error {
+		fullKey := toml.Key{"tables", name, key}.String()
+		s := findSetting(key)
+		switch {
+		case canonical(key) == "source":
+			return c.attach(name, value)
+		case s == nil:
+			known := slices.DeleteFunc(settingKeys(), func(key string) bool { return !findSetting(key).is(isPerTable) })
+			return fmt.Errorf("unknown key %q in [%s]%s", key, toml.Key{"tables", name}, DidYouMean(key, append(known, "source")))
+		case !s.is(isPerTable):
+			return misplaced(fullKey)
+		}
+		assignments, err := c.assign(s, fullKey, value)
+		path := strings.Trim(name, "/")
+		c.overrides[path] = append(c.overrides[path], assignments...)
+		return err
+	})
+}
+
+// looksLikeSetting tells memory = "1G" from a table or view that has a setting's
+// name, such as region = "tpch/region.parquet".
+func looksLikeSetting(name string, value any) bool {
+	return findSetting(name) != nil && !strings.ContainsAny(fmt.Sprint(value), "/.*")
+}
+
+// misplaced explains TOML's usual trap: a line added at the end joins the last section.
+func misplaced(key string) error {
+	return fmt.Errorf("%s is a setting of the whole mount; move it above the first [section] (or, if it is a path, put a / in it)", key)
+}
+
+func (c *configFile) attach(name string, value any) (err error) {
+	if err := checkName(name); err != nil {
+		return fmt.Errorf("[tables]: %w", err)
+	}
+	c.tables[name], err = c.readSources(toml.Key{"tables", name}.String(), value)
+	return err
+}
+
+func (c *configFile) readSources(key string, value any) ([]string, error) {
+	var sources []string
+	for _, item := range listOf(value) {
+		source, _ := item.(string)
+		if source == "" {
+			return nil, fmt.Errorf("%s must be a path or an s3:// URL in quotes", key)
+		}
+		sources = append(sources, expandPath(source, c.folder))
+	}
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("%s is an empty list", key)
+	}
+	return sources, nil
+}
+
+func (c *configFile) readView(name string, value any) error {
+	key := toml.Key{"views", name}.String()
+	path, _ := value.(string)
+	if looksLikeSetting(name, value) {
+		return misplaced(key)
+	}
+	if path == "" {
+		return fmt.Errorf("%s must be a path in quotes, such as \"flights/where/dep_delay.gt.60\"", key)
+	}
+	c.views[name] = path
+	if err := checkName(name); err != nil {
+		return fmt.Errorf("[views]: %w", err)
+	}
+	return nil
+}
+
+// assign spells a TOML value as the text that the setting's flag would take.
+func (c *configFile) assign(s *setting, key string, value any) ([]assignment, error) {
+	items := []any{value}
+	if s.is(isRepeatable) {
+		items = listOf(value)
+	}
+	assignments := make([]assignment, len(items))
+	for i, item := range items {
+		assignments[i] = assignment{setting: s, origin: c.path + ": " + key, folder: c.folder}
+		switch item := item.(type) {
+		case string, bool, int64:
+			assignments[i].text = fmt.Sprint(item)
+		case float64:
+			assignments[i].text = strconv.FormatFloat(item, 'f', -1, 64)
+		default:
+			return nil, fmt.Errorf("%s must be a string, a number, true or false", key)
+		}
+	}
+	return assignments, nil
+}
+
+func listOf(value any) []any {
+	if list, ok := value.([]any); ok {
+		return list
+	}
+	return []any{value}
+}

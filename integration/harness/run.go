@@ -30,6 +30,15 @@ type Result struct {
 func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout())
 	t.Cleanup(cancel)
+	return commandUntil(ctx, program, args)
+}
+
+// Background returns a command, such as a server, that may run until the test ends.
+func Background(t testing.TB, program string, args ...string) *exec.Cmd {
+	return commandUntil(t.Context(), program, args)
+}
+
+func commandUntil(ctx context.Context, program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -18,6 +18,8 @@ var (
 	ErrNotFound = errors.New("no such file or folder")
 	ErrDenied   = errors.New("access denied")
 	ErrChanged  = errors.New("changed while it was being read")
+	// ErrUnavailable is a remote failure that retries did not cure, and may pass.
+	ErrUnavailable = errors.New("the store is unavailable")
 )
 
 // Store is the local file system or one bucket. Paths use slashes and have none
@@ -38,12 +40,21 @@ type Store interface {
 	Open(ctx context.Context, o Object) (Reader, error)
 }
 
-// A Pager is a Store that lists a whole tree in far fewer requests than it would
-// take folder by folder.
+// A Pager is a Store whose listings come a page at a time, and that lists a whole
+// tree in far fewer requests than it would take folder by folder.
 type Pager interface {
-	// Page returns the next files at any depth below a folder, and the token of
-	// the page after them. The token of the first page, and after the last, is "".
-	Page(ctx context.Context, folder, token string) (files []Object, next string, err error)
+	// Page returns the next entries, in no promised order, and the token of the page
+	// after them, which is "" after the last.
+	Page(ctx context.Context, q Query) (entries []Object, next string, err error)
+}
+
+// Query asks for one page of a folder.
+type Query struct {
+	Folder string
+	Deep   bool   // the files at any depth and no folders, instead of the folder's own entries
+	After  string // only paths inside Folder that sort after this
+	Token  string // from the page before, if any
+	Limit  int    // 0 for as many as the store gives
 }
 
 // An Identifier is a Store that has more to say about a file than its Object does.

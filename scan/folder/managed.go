@@ -1,0 +1,78 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"prunefs/scan/store"
+)
+
+// A managed table has a log that says which of its files are alive. The others hold
+// deleted, rewritten or uncommitted rows, so reading them all would be wrong.
+
+const (
+	deltaLog        = "_delta_log"
+	icebergMetadata = "metadata"
+	icebergTable    = "an Iceberg table"
+)
+
+// markers are the subfolders that give a managed table away. Iceberg's has an
+// ordinary name, and is known by what it holds.
+var markers = map[string]string{
+	deltaLog:          "a Delta table",
+	".hoodie":         "a Hudi table",
+	"_spark_metadata": "the output of a Spark stream, with a _spark_metadata log",
+}
+
+func isIcebergFile(o store.Object) bool {
+	name := strings.TrimSuffix(o.Name(), ".gz")
+	return strings.HasSuffix(name, ".metadata.json") && !o.Dir &&
+		strings.HasSuffix("/"+parent(o.Path), "/"+icebergMetadata)
+}
+
+func managedError(folder Place, kind string) error {
+	advice := "prunefs does not read that format, and its raw files may include dead rows"
+	if kind == markers[deltaLog] {
+		advice = "its raw files include dead rows, so read it by its own name"
+	}
+	return fmt.Errorf("%s is %s: %s (a --table glob reads the raw files anyway)", folder.URL(), kind, advice)
+}
+
+// checkAbove fails if a folder lies inside a managed table of its source.
+func (c *Catalog) checkAbove(ctx context.Context, folder Place) error {
+	for len(folder.Path) > len(folder.Root) {
+		folder = folder.at(parent(folder.Path))
+		if _, err := c.listUnmanaged(ctx, folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listUnmanaged is List for a folder that must not be a managed table.
+func (c *Catalog) listUnmanaged(ctx context.Context, folder Place) (*Listing, error) {
+	listing, err := c.List(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	if listing.Delta {
+		return nil, managedError(folder, markers[deltaLog])
+	}
+	for _, o := range listing.entries {
+		if kind, ok := markers[o.Name()]; ok && o.Dir {
+			return nil, managedError(folder, kind)
+		}
+		if o.Dir && o.Name() == icebergMetadata {
+			metadata, err := c.List(ctx, folder.at(o.Path))
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(metadata.entries, isIcebergFile) {
+				return nil, managedError(folder, icebergTable)
+			}
+		}
+	}
+	return listing, nil
+}

@@ -1,0 +1,131 @@
+package folder
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/text/unicode/norm"
+
+	"prunefs/metacache"
+	"prunefs/scan"
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+// Table returns the source as it is now, under a name for messages.
+//
+// A filter, which may be nil, leaves files out before their footers are read. The
+// caller still applies its predicate to the rows. The columns are then those of the
+// files that are left (or of one file, if none is), so a caller that misses a column
+// or dislikes its type should ask again with no filter.
+func (s *Source) Table(ctx context.Context, name string, filter *Filter) (*scan.Table, error) {
+	if s.single {
+		filter = nil
+	}
+	set, err := s.files(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := s.catalog.choose(ctx, set, filter)
+	if err != nil {
+		return nil, err
+	}
+	united, err := s.catalog.unite(ctx, set, chosen)
+	if err != nil {
+		return nil, err
+	}
+	if filter != nil && united.shadows(set.keys) {
+		return s.Table(ctx, name, nil)
+	}
+	table := &scan.Table{
+		Name:     name,
+		Fields:   slices.Concat(united.fields, set.keys),
+		Files:    &fileList{set: set, kept: chosen.kept, rows: united.rows, firstKey: len(united.fields)},
+		Unlisted: len(set.files) - len(chosen.kept),
+		Identity: chosen.identity,
+		ModTime:  set.modTime,
+	}
+	for k := range set.keys {
+		table.Partitions = append(table.Partitions, len(united.fields)+k)
+	}
+	if set.leftOut > 0 {
+		table.Notes = append(table.Notes, scan.Note{Key: "files left out", Value: strconv.Itoa(set.leftOut)})
+	}
+	if set.unlisted > 0 {
+		table.Notes = append(table.Notes, scan.Note{Key: "folders not listed", Value: strconv.Itoa(set.unlisted)})
+	}
+	return table, nil
+}
+
+// choice is some of the files of a set.
+type choice struct {
+	kept     []int32
+	identity string
+}
+
+func (c *Catalog) choose(ctx context.Context, set *fileSet, filter *Filter) (choice, error) {
+	key := "folder choice " + set.identity
+	if filter != nil {
+		key += " " + filter.Key
+	}
+	return metacache.Get(ctx, c.env.Cache, key, func(context.Context) (choice, int64, error) {
+		chosen := choice{kept: set.survivors(filter), identity: set.identity}
+		if len(chosen.kept) < len(set.files) {
+			chosen.identity += fmt.Sprintf(" %x", xxh3.HashString128(fmt.Sprint(chosen.kept)).Bytes())
+		}
+		return chosen, int64(4*cap(chosen.kept) + len(chosen.identity)), nil
+	})
+}
+
+// shadows reports whether a filter may have meant a column of the files by a name
+// that it was offered for something in their paths.
+func (u *union) shadows(keys []vector.Field) bool {
+	return slices.ContainsFunc(u.fields, func(f vector.Field) bool {
+		return sameName(f.Name, filenameColumn) ||
+			slices.ContainsFunc(keys, func(key vector.Field) bool {
+				// In the word form the longest name wins, so year.eq.x could mean a column "year.eq".
+				return sameName(f.Name, key.Name) || strings.HasPrefix(f.Name, key.Name+".")
+			})
+	})
+}
+
+// sameName reports whether one spelling could stand for both columns.
+func sameName(a, b string) bool {
+	return strings.EqualFold(norm.NFC.String(strings.TrimSpace(a)), norm.NFC.String(strings.TrimSpace(b)))
+}
+
+type fileList struct {
+	set      *fileSet
+	kept     []int32
+	rows     []int64
+	firstKey int // the position of the first partition column
+}
+
+func (l *fileList) Len() int { return len(l.kept) }
+
+func (l *fileList) File(i int) scan.File {
+	f := l.set.files[l.kept[i]]
+	return scan.File{Name: f.name, Object: f.object, Partition: f.partition.values, Rows: l.rows[i]}
+}
+
+func (l *fileList) Bounds(column *expr.Column) func(int) expr.Bounds {
+	k := column.Index - l.firstKey
+	if k < 0 || k >= len(l.set.keys) {
+		return nil
+	}
+	return func(i int) expr.Bounds {
+		value := l.set.files[l.kept[i]].partition.values[k]
+		bounds := expr.Bounds{Values: vector.Of(l.set.keys[k].Type, value), NoNaN: true, HasNullCount: true}
+		if value.Null {
+			bounds.AllNulls, bounds.Nulls = true, l.rows[i]
+			return bounds
+		}
+		bounds.Min, bounds.Max, bounds.HasMin, bounds.HasMax = value, value, true, true
+		bounds.NoNulls, bounds.Exact = true, l.rows[i] > 0
+		return bounds
+	}
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// leastHeapLimit keeps the collector from running without pause under a tiny --memory.
+	leastHeapLimit = 48 << 20
+	// heapSlack is how much garbage may gather between collections, however small the heap.
+	heapSlack = 64 << 20
+	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
+	goLeastHeap = 4 << 20
+
+	idleInterval = 2 * time.Second
+)
+
+// limitMemory tunes the collector for a budget of so many bytes. The budget counts
+// what is in use; a fifth more is for garbage, which with the program's own code
+// keeps resident memory within 1.5 times the budget. GOMEMLIMIT and GOGC win.
+func limitMemory(budget int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(budget+budget/5, leastHeapLimit))
+	}
+	if os.Getenv("GOGC") == "" {
+		keepHeapSlack(struct{}{})
+	}
+}
+
+// keepHeapSlack sets GOGC so that the heap may double or grow by heapSlack, whichever
+// is more, and runs again after each collection. By default a short query on a heap
+// of 4 MiB would collect many times, and lose its pooled buffers each time.
+func keepHeapSlack(struct{}) {
+	live := max(readMetric("/gc/heap/live:bytes"), goLeastHeap)
+	debug.SetGCPercent(int(max(100*heapSlack/live, 100)))
+	runtime.AddCleanup(new(*byte), keepHeapSlack, struct{}{})
+}
+
+// releaseMemoryWhenIdle gives free memory back to the system once after each spell
+// of work. The runtime alone would take minutes, as an idle program never collects.
+func releaseMemoryWhenIdle(ctx context.Context) {
+	ticker := time.NewTicker(idleInterval)
+	defer ticker.Stop()
+	var allocatedAtRelease uint64
+	for before := cpuTime(); ; before = cpuTime() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		allocated := readMetric("/gc/heap/allocs:bytes")
+		if cpuTime()-before < idleInterval/50 && allocated-allocatedAtRelease > goLeastHeap {
+			runtime.GC() // a sync.Pool lets go at the second collection
+			debug.FreeOSMemory()
+			allocatedAtRelease = allocated
+		}
+	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func readMetric(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// memoryStatus returns the lines of `prunefs status` that describe the process.
+func memoryStatus(budget int64) string {
+	held := readMetric("/memory/classes/total:bytes") - readMetric("/memory/classes/heap/released:bytes")
+	return fmt.Sprintf("memory: %s of %s\nlive heap: %s\ngoroutines: %d\n", humanize.IBytes(held),
+		humanize.IBytes(uint64(budget)), humanize.IBytes(readMetric("/gc/heap/live:bytes")), runtime.NumGoroutine())
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"prunefs/mountopts"
+	"prunefs/views"
+)
+
+// openTree sets the process up for options and checks their sources. The folders in
+// exclude are never part of a source. Call done when finished with the tree.
+func openTree(ctx context.Context, options *mountopts.Options, exclude ...string) (tree *views.Tree, done func(), err error) {
+	limitMemory(options.Memory)
+	config := treeConfig(options)
+	config.Exclude = exclude
+	removeCache := func() {}
+	if config.CacheDir == "" {
+		if config.CacheDir, removeCache, err = defaultCache(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if tree, err = views.Open(ctx, config); err != nil {
+		removeCache()
+		return nil, nil, err
+	}
+	return tree, func() {
+		tree.Close()
+		removeCache()
+	}, nil
+}
+
+// defaultCache returns the user's cache folder or, for a user without a writable
+// home, as in many containers, a temporary one.
+func defaultCache() (dir string, remove func(), err error) {
+	dir = mountopts.DefaultCacheDir()
+	if os.MkdirAll(dir, 0o700) == nil {
+		return dir, func() {}, nil
+	}
+	dir, err = os.MkdirTemp("", "prunefs-cache-")
+	return dir, func() { _ = os.RemoveAll(dir) }, err
+}
+
+func treeConfig(o *mountopts.Options) views.Config {
+	overrides := map[string]views.Options{}
+	for path, options := range o.Overrides {
+		overrides[path] = tableOptions(options)
+	}
+	return views.Config{
+		Source:        o.Source,
+		Tables:        o.Tables,
+		Views:         o.Views,
+		Options:       tableOptions(o.Table),
+		Overrides:     overrides,
+		AllowExternal: o.AllowExternal,
+		Endpoint:      o.Endpoint,
+		Region:        o.Region,
+		Profile:       o.Profile,
+		Anonymous:     o.Anonymous,
+		Threads:       o.Threads,
+		Memory:        o.Memory,
+		CacheDir:      o.CacheDir,
+		CacheSize:     o.CacheSize,
+		MaxScan:       o.MaxScan,
+	}
+}
+
+func tableOptions(o mountopts.TableOptions) views.Options {
+	return views.Options{
+		Refresh:             o.Refresh,
+		Pin:                 o.PinSnapshot,
+		PushdownFilters:     views.Pushdown(o.PushdownFilters),
+		IgnorePartitionInfo: !o.PushdownPartitionInfo,
+	}
+}

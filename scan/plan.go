@@ -6,7 +6,6 @@ import (
 
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
-	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
 
@@ -73,6 +72,9 @@ type Part struct {
 	// Bounds, if set, gives what is proven about an output column with nothing more
 	// read. They are Exact, or count nulls, only if that holds for these very rows.
 	Bounds func(column int) expr.Bounds
+	// Keep, if set, returns the same rows with only the given columns, perhaps none,
+	// and reads no others.
+	Keep func(columns []int) Part
 	// Origin is set if the rows come straight from one file.
 	Origin *Origin
 }
@@ -91,6 +93,4 @@ type Origin struct {
 
 // Remote reports whether producing the part mostly waits for a network, so that
 // many more such parts than threads should be started at once.
-func (p Part) Remote() bool { return p.Origin != nil && isRemote(p.Origin.File.Object) }
-
-func isRemote(o store.Object) bool { return o.Store.Remote() }
+func (p Part) Remote() bool { return p.Origin != nil && p.Origin.File.Object.Store.Remote() }

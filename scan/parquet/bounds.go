@@ -77,8 +77,8 @@ func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 	case leaf.Order == OrderAbsent && !signed && !f.writer.impliedOrder:
 		return expr.Bounds{}
 	}
-	least, ok := statistic(leaf, low)
-	greatest, alsoOK := statistic(leaf, high)
+	least, ok := Statistic(leaf, low)
+	greatest, alsoOK := Statistic(leaf, high)
 	if !ok || !alsoOK || math.IsNaN(least.Float) || math.IsNaN(greatest.Float) || vector.Compare(t, least, greatest) > 0 {
 		return expr.Bounds{}
 	}
@@ -87,7 +87,7 @@ func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 	case t.IsText() || t.Kind == vector.Binary:
 		// A maximum may be a value cut short, and not all writers then round it up.
 		if s.MaxExact != True {
-			b.Max.Text, b.HasMax = afterPrefix(greatest.Text, t.IsText())
+			b.Max.Text, b.HasMax = AfterPrefix(greatest.Text, t.IsText())
 		}
 	case t.Kind == vector.Float:
 		// A zero bound has a fixed sign, whichever zero the rows hold.
@@ -114,8 +114,8 @@ func (f *Footer) hasOrder(leaf *Node) bool {
 	return e.Physical != format.Int96 && leaf.Order != OrderUnknown
 }
 
-// statistic decodes a bound, which is a PLAIN value with no length before it.
-func statistic(leaf *Node, data []byte) (vector.Value, bool) {
+// Statistic decodes a bound, which is a PLAIN value with no length before it.
+func Statistic(leaf *Node, data []byte) (vector.Value, bool) {
 	e, t := leaf.Element, leaf.Field.Type
 	switch {
 	case data == nil:
@@ -143,9 +143,9 @@ func statistic(leaf *Node, data []byte) (vector.Value, bool) {
 	return one.Value(0), err == nil
 }
 
-// afterPrefix returns a string above all that start with prefix, if there is one. For
+// AfterPrefix returns a string above all that start with prefix, if there is one. For
 // text it is valid UTF-8, so that it can be written as a statistic again.
-func afterPrefix(prefix string, text bool) (string, bool) {
+func AfterPrefix(prefix string, text bool) (string, bool) {
 	text = text && utf8.ValidString(prefix)
 	for prefix != "" {
 		last, size := rune(prefix[len(prefix)-1]), 1

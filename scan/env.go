@@ -1,0 +1,63 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"prunefs/metacache"
+	"prunefs/scan/budget"
+	"prunefs/scan/parquet"
+	"prunefs/scan/store"
+)
+
+// Env is what all the scans of one mount share.
+type Env struct {
+	Budget   *budget.Budget
+	Cache    *metacache.Cache
+	SpillDir string
+	MaxScan  int64 // the most bytes that one view may read, or 0 for no limit
+}
+
+// remoteWidth is how many remote reads are started at once, to hide their latency.
+const remoteWidth = 48
+
+// width returns how many jobs on a file to keep under way.
+func (e *Env) width(remote bool) int {
+	if remote {
+		return max(remoteWidth, e.Budget.Threads+1)
+	}
+	return e.Budget.Threads + 1
+}
+
+// Footer returns the footer of a file, from the cache if it is there.
+func (e *Env) Footer(ctx context.Context, o store.Object) (*parquet.Footer, error) {
+	return metacache.Get(ctx, e.Cache, "footer "+o.Identity(), func(ctx context.Context) (*parquet.Footer, int64, error) {
+		source, err := o.Store.Open(ctx, o)
+		if err != nil {
+			return nil, 0, err
+		}
+		defer source.Close()
+		footer, err := parquet.ReadFooter(ctx, source, o.Size)
+		if err != nil {
+			return nil, 0, inFile(o, err)
+		}
+		return footer, footer.Size(), nil
+	})
+}
+
+// Footers yields the footers of files in order, and loads a bounded number ahead.
+func (e *Env) Footers(ctx context.Context, objects []store.Object) iter.Seq2[*parquet.Footer, error] {
+	width := func(o store.Object, _ int) int { return e.width(o.Store.Remote()) }
+	return inOrder(ctx, infallible(slices.Values(objects)), width, e.Footer)
+}
+
+// inFile makes an error name its file, as those of stores already do.
+func inFile(o store.Object, err error) error {
+	if err == nil || strings.Contains(err.Error(), o.URL()) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", o.URL(), err)
+}

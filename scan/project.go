@@ -1,0 +1,187 @@
+package scan
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/parquet"
+	"prunefs/scan/vector"
+)
+
+// projection computes columns from those of its input.
+type projection struct {
+	input  Plan
+	fields []vector.Field
+	exprs  []expr.Expr
+}
+
+// Project returns a plan of named expressions over another. The input computes only
+// the columns that they use, and a table reads only the struct fields that they use.
+func Project(input Plan, names []string, exprs []expr.Expr) Plan {
+	fields := make([]vector.Field, len(exprs))
+	for i, e := range exprs {
+		fields[i] = vector.Field{Name: names[i], Type: e.Type(), Nullable: expr.Nullable(e)}
+	}
+	return project(input, fields, exprs)
+}
+
+func project(input Plan, fields []vector.Field, exprs []expr.Expr) Plan {
+	scan, isScan := input.(*tableScan)
+	if columns, plain := asColumns(exprs); plain && isScan {
+		return scan.choose(fields, columns)
+	}
+	input, exprs = narrow(input, exprs)
+	return &projection{input, fields, exprs}
+}
+
+func asColumns(exprs []expr.Expr) (columns []*expr.Column, ok bool) {
+	for _, e := range exprs {
+		c, ok := e.(*expr.Column)
+		if !ok {
+			return nil, false
+		}
+		columns = append(columns, c)
+	}
+	return columns, true
+}
+
+// narrow cuts a plan down to what some expressions use, and restates them over the result.
+func narrow(input Plan, exprs []expr.Expr) (Plan, []expr.Expr) {
+	scan, isScan := input.(*tableScan)
+	var used []*expr.Column
+	restate := func(c *expr.Column) expr.Expr {
+		whole, path := c, []int(nil)
+		if !isScan {
+			whole, path = &expr.Column{Index: c.Index}, c.Path
+		}
+		i := slices.IndexFunc(used, whole.Same)
+		if i < 0 {
+			i, used = len(used), append(used, whole)
+		}
+		return &expr.Column{Index: i, Path: path, Field: c.Field}
+	}
+	restated := make([]expr.Expr, len(exprs))
+	for i, e := range exprs {
+		restated[i] = expr.Replace(e, restate)
+	}
+	if !isScan {
+		return input.Keep(indexesOf(used)), restated
+	}
+	fields := make([]vector.Field, len(used))
+	for i, c := range used {
+		fields[i] = c.Field
+	}
+	return scan.choose(fields, used), restated
+}
+
+// keepAfter drops columns from the output of a plan that cannot avoid making them.
+func keepAfter(input Plan, columns []int) Plan {
+	p := &projection{input: input, fields: pick(input.Fields(), columns)}
+	for _, c := range pick(columnsOf(input.Fields()), columns) {
+		p.exprs = append(p.exprs, c)
+	}
+	return p
+}
+
+func (p *projection) Fields() []vector.Field { return p.fields }
+
+func (p *projection) Keep(columns []int) Plan {
+	return project(p.input, pick(p.fields, columns), pick(p.exprs, columns))
+}
+
+// Filter restates the predicate over the input, where it may prune.
+func (p *projection) Filter(predicate Predicate) Plan {
+	// A chain of steps that each use a computed column twice would double it each time.
+	const maxSpelling = 256
+	for _, c := range expr.Columns(predicate.Expr) {
+		if _, plain := p.exprs[c.Index].(*expr.Column); !plain && (len(c.Path) > 0 || len(predicate.Expr.String())+len(p.exprs[c.Index].String()) > maxSpelling) {
+			return nil
+		}
+	}
+	predicate.Expr = expr.Replace(predicate.Expr, func(c *expr.Column) expr.Expr {
+		if source, plain := p.exprs[c.Index].(*expr.Column); plain {
+			return descend(source, c.Path)
+		}
+		return p.exprs[c.Index]
+	})
+	return &projection{Filter(p.input, predicate), p.fields, p.exprs}
+}
+
+func (p *projection) Slice(offset, limit int64) Plan {
+	return &projection{Slice(p.input, offset, limit), p.fields, p.exprs}
+}
+
+func (p *projection) Explain(ctx context.Context, run *Run, report *Report) error {
+	return p.input.Explain(ctx, run, report)
+}
+
+func (p *projection) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
+	return mapParts(p.input.Parts(ctx, run, grain), func(in Part) Part { return projectPart(in, p.exprs) })
+}
+
+func projectPart(in Part, exprs []expr.Expr) Part {
+	// passed returns the input column that an output is, or -1.
+	passed := func(column int) int {
+		if c, ok := exprs[column].(*expr.Column); ok && len(c.Path) == 0 {
+			return c.Index
+		}
+		return -1
+	}
+	out := Part{Rows: in.Rows, Origin: in.Origin, Produce: produceProjected(in, exprs)}
+	out.Bounds = func(column int) expr.Bounds {
+		if source := passed(column); source >= 0 && in.Bounds != nil {
+			return in.Bounds(source)
+		}
+		return expr.Bounds{}
+	}
+	out.Keep = func(columns []int) Part {
+		if len(columns) == 0 && in.Keep != nil {
+			return in.Keep(nil)
+		}
+		return projectPart(in, pick(exprs, columns))
+	}
+	if in.Origin != nil && in.Origin.Stored != nil {
+		origin := *in.Origin
+		origin.Stored, out.Origin = make([]*parquet.Node, len(exprs)), &origin
+		for column := range exprs {
+			if source := passed(column); source >= 0 {
+				origin.Stored[column] = in.Origin.Stored[source]
+			}
+		}
+	}
+	return out
+}
+
+func produceProjected(in Part, exprs []expr.Expr) func(context.Context, func(*vector.Batch) error) error {
+	return func(ctx context.Context, emit func(*vector.Batch) error) error {
+		evaluators := make([]*expr.Evaluator, len(exprs))
+		for i, e := range exprs {
+			evaluators[i] = expr.NewEvaluator(e)
+		}
+		out := vector.Batch{Columns: make([]*vector.Vector, len(exprs))}
+		return in.Produce(ctx, func(batch *vector.Batch) (err error) {
+			out.Rows = batch.Rows
+			for i, evaluator := range evaluators {
+				if out.Columns[i], err = evaluator.Eval(batch); err != nil {
+					return err
+				}
+			}
+			return emit(&out)
+		})
+	}
+}
+
+// Direct reports whether cutting a plan into parts reads no data pages.
+func Direct(plan Plan) bool {
+	switch plan := plan.(type) {
+	case *projection:
+		return Direct(plan.input)
+	case *filtered:
+		return Direct(plan.input)
+	case *tableScan:
+		return true
+	}
+	return false
+}

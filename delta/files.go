@@ -1,0 +1,115 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"prunefs/metacache"
+	"prunefs/scan"
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+// fileList shows a state's live files to the scan.
+type fileList struct {
+	state  *state
+	log    *tableLog
+	prefix string
+}
+
+func (f *fileList) Len() int { return len(f.state.files) }
+
+func (f *fileList) File(i int) scan.File {
+	e := f.state.files[i]
+	b, partition := f.state.blocks[e.block], f.state.partitionOf(e)
+	name := b.names.at(e.row)
+	file := scan.File{Name: name, Partition: partition.values, Rows: b.rows[e.row]}
+	if !isExternal(name) {
+		file.Name = f.prefix + name
+	}
+	file.Object, file.Err = f.log.locate(name, func(origin string) place { return f.state.external[origin] })
+	file.Object.Size, file.Object.ModTime = b.sizes[e.row], time.UnixMilli(b.modified[e.row])
+	if partition.err != nil {
+		file.Err = fmt.Errorf("%s: %w", file.Object.URL(), partition.err)
+	}
+	if d := b.deletionsOf(e.row); d != nil {
+		file.Deletions = f.log.deletions(d, f.state.schema.tableID, file.Object, file.Rows)
+		if d.cardinality < 0 || file.Rows != scan.Unknown && d.cardinality > file.Rows {
+			file.Err = fmt.Errorf("%s: its deletion vector has the impossible cardinality %d", file.Object.URL(), d.cardinality)
+		}
+	}
+	return file
+}
+
+func (f *fileList) Bounds(column *expr.Column) func(file int) expr.Bounds {
+	schema := f.state.schema
+	if column.Index >= len(schema.fields) {
+		return nil
+	}
+	field := schema.fields[column.Index]
+	if i := slices.Index(schema.partitions, column.Index); i >= 0 {
+		return f.partitionBounds(i, field.Type)
+	}
+	path := []string{physicalName(field)}
+	for _, child := range column.Path {
+		field = field.Type.Fields[child]
+		path = append(path, physicalName(field))
+	}
+	if field.Type.Storage() == vector.Nested {
+		return nil
+	}
+	return f.statsBounds(statsColumn{path: path, typ: field.Type})
+}
+
+func (f *fileList) partitionBounds(position int, t *vector.Type) func(file int) expr.Bounds {
+	return func(file int) expr.Bounds {
+		p := f.state.partitionOf(f.state.files[file])
+		if p.err != nil {
+			return expr.Bounds{}
+		}
+		value := p.values[position]
+		if value.Null {
+			return expr.Bounds{AllNulls: true, NoNaN: true}
+		}
+		bounds := expr.Bounds{NoNulls: true, HasNullCount: true, NoNaN: !math.IsNaN(value.Float)}
+		if bounds.NoNaN {
+			bounds.Min, bounds.Max, bounds.HasMin, bounds.HasMax, bounds.Exact = value, value, true, true, true
+		}
+		if t.Kind == vector.Float { // a range cannot hold NaN, or tell 0 from -0
+			bounds.Values = vector.Of(t, value)
+		}
+		return bounds
+	}
+}
+
+// statsBounds parses a block's statistics for a column when one of its files is
+// first asked about. The result is cached by block, so later versions share it.
+func (f *fileList) statsBounds(column statsColumn) func(file int) expr.Bounds {
+	widened := f.state.schema.widened
+	key := fmt.Sprintf("delta bounds %q %s %t ", column.path, column.typ, widened)
+	byBlock := make([]atomic.Pointer[blockBounds], len(f.state.blocks))
+	return func(file int) expr.Bounds {
+		e := f.state.files[file]
+		b, proven := f.state.blocks[e.block], byBlock[e.block].Load()
+		if len(b.packedStats.bytes) == 0 {
+			return expr.Bounds{}
+		}
+		if proven == nil {
+			var err error
+			proven, err = metacache.Get(context.Background(), f.log.env.Cache, fmt.Sprint(key, b.id),
+				func(context.Context) (*blockBounds, int64, error) {
+					proven := column.prove(b, widened)
+					return proven, proven.size, nil
+				})
+			if err != nil {
+				return expr.Bounds{}
+			}
+			byBlock[e.block].Store(proven)
+		}
+		return proven.at(int(e.row), b.rows[e.row])
+	}
+}

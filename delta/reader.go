@@ -1,0 +1,184 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+	"weak"
+
+	"prunefs/metacache"
+	"prunefs/scan"
+	"prunefs/scan/store"
+)
+
+// LogFolder is the subfolder that makes a folder a Delta table.
+const LogFolder = "_delta_log"
+
+// The failures that callers tell apart.
+var (
+	// ErrNotTable is for a folder whose log is absent or has no commit.
+	ErrNotTable = errors.New("not a Delta table")
+	// ErrNoVersion is for a version or time that the log does not reach. The
+	// request is at fault, and not the table.
+	ErrNoVersion = errors.New("no such version")
+)
+
+// Options say where a log may point. Files below its own table always pass.
+type Options struct {
+	// Roots are the mounted sources. Only their Store and Path are used.
+	Roots []store.Object
+	// AllowExternal lets a log name files anywhere.
+	AllowExternal bool
+	// Bucket opens a bucket that a log names and no root is in. It may be nil.
+	Bucket func(ctx context.Context, name string) (store.Store, error)
+}
+
+// Source is one table, and how fresh it has to be.
+type Source struct {
+	Name   string       // for messages
+	Folder store.Object // the one that holds LogFolder; only Store and Path are used
+	// Prefix goes before a file's path within the table in the filename column. It
+	// is empty or ends in a slash.
+	Prefix  string
+	Refresh time.Duration // the longest that a change to the log may be missed
+	Pin     bool          // stay on the first version that Latest gives
+}
+
+// Reader gives the snapshots of all the tables of a mount. Its methods may be
+// called in parallel, and cost no request while the cache is fresh.
+type Reader struct {
+	env     *scan.Env
+	options Options
+
+	// Both are keyed by the table's URL.
+	pins   sync.Map // *state, out of reach of the cache's evictions
+	recent sync.Map // weak.Pointer[state], the newest loaded, to build others on
+}
+
+// NewReader returns a reader that caches in env and works within its budget.
+func NewReader(env *scan.Env, options Options) *Reader {
+	return &Reader{env: env, options: options}
+}
+
+// latest stands for the newest version, where a version is asked for.
+const latest = math.MaxInt64
+
+// Latest returns the table's newest version, or the pinned one.
+func (r *Reader) Latest(ctx context.Context, source Source) (*Snapshot, error) {
+	url := source.Folder.URL()
+	if pinned, ok := r.pins.Load(url); ok && source.Pin {
+		return r.snapshot(source, pinned.(*state)), nil
+	}
+	current, err := r.cached(ctx, source, latest)
+	if err != nil {
+		return nil, err
+	}
+	if source.Pin {
+		pinned, _ := r.pins.LoadOrStore(url, current)
+		current = pinned.(*state)
+	}
+	return r.snapshot(source, current), nil
+}
+
+// Version returns the table as it was after the given commit. A pinned table has
+// no versions past its pin.
+func (r *Reader) Version(ctx context.Context, source Source, version int64) (*Snapshot, error) {
+	if version < 0 || version == latest {
+		return nil, fmt.Errorf("%w: %s has no version %d", ErrNoVersion, source.Name, version)
+	}
+	if source.Pin {
+		return r.beforePin(ctx, source, version)
+	}
+	past, err := r.cached(ctx, source, version)
+	if err != nil {
+		return nil, err
+	}
+	return r.snapshot(source, past), nil
+}
+
+// AsOf returns the newest version that was committed at or before a time.
+func (r *Reader) AsOf(ctx context.Context, source Source, at time.Time) (*Snapshot, error) {
+	newest, err := r.Latest(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	version, err := newest.versionAt(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	if version == newest.Version {
+		return newest, nil
+	}
+	return r.Version(ctx, source, version)
+}
+
+// cached returns a version that the log held at most source.Refresh ago.
+func (r *Reader) cached(ctx context.Context, source Source, version int64) (*state, error) {
+	url := source.Folder.URL()
+	key := fmt.Sprint("delta ", version, " ", url)
+	return metacache.Refresh(ctx, r.env.Cache, key, source.Refresh, func(ctx context.Context, base *state) (*state, int64, error) {
+		if recent, ok := r.recent.Load(url); ok && base == nil {
+			base = recent.(weak.Pointer[state]).Value()
+		}
+		loaded, err := r.logOf(source).load(ctx, base, version)
+		if err != nil {
+			return nil, 0, err
+		}
+		if version == latest {
+			r.recent.Store(url, weak.Make(loaded))
+		}
+		return loaded, loaded.size, nil
+	})
+}
+
+// beforePin returns a version of the very table that was pinned.
+func (r *Reader) beforePin(ctx context.Context, source Source, version int64) (*Snapshot, error) {
+	pinned, err := r.Latest(ctx, source)
+	if err != nil || version == pinned.Version {
+		return pinned, err
+	}
+	if version > pinned.Version {
+		return nil, fmt.Errorf("%w: version %d of %s is past version %d, where the table is pinned",
+			ErrNoVersion, version, source.Name, pinned.Version)
+	}
+	key := fmt.Sprint("delta ", version, " before ", pinned.state.identity)
+	past, err := metacache.Get(ctx, r.env.Cache, key, func(ctx context.Context) (*state, int64, error) {
+		loaded, err := pinned.log.load(ctx, nil, version)
+		if err != nil {
+			return nil, 0, err
+		}
+		return loaded, loaded.size, pinned.state.checkAnchor(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.snapshot(source, past), nil
+}
+
+// Snapshot is one version of a table. It never changes.
+type Snapshot struct {
+	Version int64
+	Table   *scan.Table
+
+	source Source
+	log    *tableLog
+	state  *state
+}
+
+func (r *Reader) snapshot(source Source, s *state) *Snapshot {
+	log := r.logOf(source)
+	return &Snapshot{Version: s.version, source: source, log: log, state: s, Table: &scan.Table{
+		Name:       source.Name,
+		Fields:     s.schema.fields,
+		Partitions: s.schema.partitions,
+		MatchByID:  s.schema.mapping == mapByID,
+		IgnoreCase: s.schema.mapping == unmapped,
+		Files:      &fileList{state: s, log: log, prefix: source.Prefix},
+		Identity:   s.identity + " " + source.Prefix,
+		ModTime:    s.anchor.ModTime,
+		Notes:      []scan.Note{{Key: "version", Value: fmt.Sprint(s.version)}},
+	}}
+}

@@ -1,0 +1,126 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"prunefs/scan/budget"
+	"prunefs/scan/store"
+)
+
+// state is a table at one version, as it is cached. It never changes.
+type state struct {
+	version  int64
+	anchor   store.Object
+	identity string
+	size     int64 // about how many bytes it holds
+
+	protocol, metadata string // as JSON
+	schema             *schema
+	fileSet
+	partitions [][]*partition // for each block, its partitionValues parsed
+	external   map[string]place
+}
+
+// checkAnchor fails unless the log is still the one that the state was made from.
+func (s *state) checkAnchor(ctx context.Context) error {
+	now, err := s.anchor.Store.Stat(ctx, s.anchor.Path)
+	if errors.Is(err, store.ErrNotFound) || err == nil && now.Identity() != s.anchor.Identity() {
+		return s.errReplaced()
+	}
+	return err
+}
+
+func (s *state) errReplaced() error {
+	return fmt.Errorf("%s %w: the table was replaced or its log cleaned up", s.anchor.URL(), store.ErrChanged)
+}
+
+// replay applies a segment to base, which is nil to start from nothing.
+func (l *tableLog) replay(ctx context.Context, base *state, files *segment) (*state, error) {
+	news, err := l.readSegment(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return l.apply(ctx, base, files, news)
+}
+
+// apply makes the state that a segment's changes lead to.
+func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news changes) (s *state, err error) {
+	if base == nil {
+		base = &state{}
+	}
+	s = &state{
+		version: files.version, anchor: files.anchor, schema: base.schema,
+		protocol: cmp.Or(news.protocol, base.protocol), metadata: cmp.Or(news.metadata, base.metadata),
+	}
+	if s.schema == nil || s.protocol != base.protocol || s.metadata != base.metadata {
+		if s.schema, err = parseSchema(s.protocol, s.metadata); err != nil {
+			return nil, fmt.Errorf("version %d %w", s.version, err)
+		}
+	}
+	s.identity = fmt.Sprint("delta ", s.schema.tableID, " ", s.version, " ", s.anchor.Identity())
+	if s.fileSet, err = base.apply(ctx, l.env.Budget, news.blocks); err != nil {
+		return nil, err
+	}
+	if s.external, err = l.resolveExternal(ctx, &s.fileSet); err != nil {
+		return nil, err
+	}
+	s.size = s.parsePartitions(base) + int64(8*cap(s.files)+4*len(s.metadata))
+	for _, b := range s.blocks {
+		s.size += b.size()
+	}
+	return s, nil
+}
+
+// readSegment reads a checkpoint and the commits after it, all at the same time.
+func (l *tableLog) readSegment(ctx context.Context, files *segment) (changes, error) {
+	var start, commits changes
+	group, ctx := errgroup.WithContext(ctx)
+	if files.checkpoint != nil {
+		group.Go(func() error {
+			return budget.Guard(func() (err error) {
+				start, err = l.readCheckpoint(ctx, files.checkpoint)
+				return err
+			})
+		})
+	}
+	group.Go(func() (err error) {
+		commits, err = l.readJSON(ctx, files.commits)
+		return err
+	})
+	err := group.Wait()
+	start.append(commits)
+	return start, err
+}
+
+// readJSON reads log files that have an action on each line.
+func (l *tableLog) readJSON(ctx context.Context, files []logFile) (changes, error) {
+	pieces := cutIntoPieces(files)
+	return l.gather(ctx, len(pieces), func(ctx context.Context, i int) (found changes, err error) {
+		err = l.readPiece(ctx, pieces[i], func(lines string) error {
+			parser := l.newParser(pieces[i].file.version)
+			err := parser.parseLines(lines)
+			found = parser.finish()
+			return err
+		})
+		return found, err
+	})
+}
+
+// gather reads n parts of a log in parallel, and joins them in order.
+func (l *tableLog) gather(ctx context.Context, n int, read func(context.Context, int) (changes, error)) (changes, error) {
+	parts := make([]changes, n)
+	err := l.inParallel(ctx, n, func(ctx context.Context, i int) (err error) {
+		parts[i], err = read(ctx, i)
+		return err
+	})
+	var all changes
+	for _, part := range parts {
+		all.append(part)
+	}
+	return all, err
+}

@@ -8,7 +8,7 @@ import (
 
 // OpenDir only checks the path. Programs open directories that they never list.
 func (f *fileSystem) OpenDir(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	request := f.begin(cancel, &in.InHeader)
+	request := begin(cancel, &in.InHeader)
 	defer request.end()
 	if n := f.inodes.get(in.NodeId); n.parent != nil {
 		if _, err := f.lookupDir(request, n); err != nil {
@@ -22,7 +22,7 @@ func (f *fileSystem) OpenDir(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.
 // ReadDir lists the directory when it is read from the start, and serves the rest
 // from that one listing.
 func (f *fileSystem) ReadDir(cancel <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	request := f.begin(cancel, &in.InHeader)
+	request := begin(cancel, &in.InHeader)
 	defer request.end()
 	listing := f.listings.get(in.Fh)
 	if in.Offset == 0 || listing == nil {

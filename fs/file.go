@@ -43,7 +43,7 @@ func (f *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 }
 
 func (f *fileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byte) (fuse.ReadResult, fuse.Status) {
-	request := f.begin(cancel, &in.InHeader)
+	request := begin(cancel, &in.InHeader)
 	defer request.end()
 	file := f.files.get(in.Fh)
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -16,9 +15,6 @@ import (
 	"prunefs/views/spool"
 )
 
-// StatusAttribute is the extended attribute of a mount's root that holds its status.
-const StatusAttribute = "user.prunefs.status"
-
 // forever is how long the kernel may remember what cannot change.
 const forever = 24 * time.Hour
 
@@ -27,7 +23,6 @@ type tree interface {
 	Lookup(ctx context.Context, path []string) (views.Entry, error)
 	List(ctx context.Context, path []string) ([]views.Entry, error)
 	Spool() *spool.Spool
-	Status() string
 }
 
 // fileSystem answers the kernel. The mount is read-only, so no write gets this far.
@@ -40,18 +35,13 @@ type fileSystem struct {
 	mountpoint string
 	owner      fuse.Owner
 	programs   programs
-	status     func() string
 
 	inodes   *inodeTable
 	files    handleTable[*openFile]
 	listings handleTable[[]fuse.DirEntry]
-	busy     atomic.Bool // there was a request since housekeeping last looked
 }
 
 func newFileSystem(tree tree, mountpoint string, options Options) *fileSystem {
-	if options.Status == nil {
-		options.Status = tree.Status
-	}
 	return &fileSystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		tree:          tree,
@@ -59,7 +49,6 @@ func newFileSystem(tree tree, mountpoint string, options Options) *fileSystem {
 		mountpoint:    mountpoint,
 		owner:         fuse.Owner{Uid: uint32(os.Getuid()), Gid: uint32(os.Getgid())},
 		programs:      newPrograms(options),
-		status:        options.Status,
 		inodes:        newInodeTable(),
 	}
 }
@@ -69,7 +58,7 @@ func (f *fileSystem) Init(server *fuse.Server) { f.server = server }
 // Lookup never waits for a scan. The tree's caches use up the whole refresh period, so
 // the kernel may remember neither which version a name leads to nor that it is missing.
 func (f *fileSystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	request := f.begin(cancel, in)
+	request := begin(cancel, in)
 	defer request.end()
 	parent := f.inodes.get(in.NodeId)
 	entry, err := f.tree.Lookup(request, append(parent.path(), name))
@@ -96,7 +85,7 @@ func (f *fileSystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name stri
 func (f *fileSystem) Forget(id, lookups uint64) { f.inodes.forget(id, lookups) }
 
 func (f *fileSystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	request := f.begin(cancel, &in.InHeader)
+	request := begin(cancel, &in.InHeader)
 	defer request.end()
 	n := f.inodes.get(in.NodeId)
 	if n.source != nil {
@@ -152,24 +141,6 @@ func (f *fileSystem) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
 func (f *fileSystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	*out = fuse.StatfsOut{Blocks: 1, Bsize: 4096, Frsize: 4096, NameLen: 1024, Files: uint64(f.inodes.len())}
 	return fuse.OK
-}
-
-func (f *fileSystem) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
-	if in.NodeId != fuse.FUSE_ROOT_ID || name != StatusAttribute {
-		return 0, fuse.ENOATTR
-	}
-	const largestAttribute = 64 << 10
-	status := f.status()
-	status = status[:min(len(status), largestAttribute)]
-	if len(dest) < len(status) {
-		return uint32(len(status)), fuse.ERANGE
-	}
-	return uint32(copy(dest, status)), fuse.OK
-}
-
-// ListXAttr hides the status, so that copies of the tree do not carry it.
-func (f *fileSystem) ListXAttr(<-chan struct{}, *fuse.InHeader, []byte) (uint32, fuse.Status) {
-	return 0, fuse.OK
 }
 
 // errno picks the number for a failure. Its message is in the view's error file.

@@ -74,7 +74,7 @@ type inodeTable struct {
 	byName map[childKey]*inode
 	clock  uint64 // advances with every lookup, and supplies the ids
 
-	crowded   chan struct{} // signals that housekeeping should ask the kernel to forget some
+	crowded   chan struct{} // signals that the kernel should be asked to forget some
 	threshold int
 }
 

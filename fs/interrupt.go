@@ -29,8 +29,7 @@ type request struct {
 // signalPoll is how often an interrupted caller's signals are looked at.
 const signalPoll = 50 * time.Millisecond
 
-func (f *fileSystem) begin(interrupted <-chan struct{}, in *fuse.InHeader) *request {
-	f.busy.Store(true)
+func begin(interrupted <-chan struct{}, in *fuse.InHeader) *request {
 	r := &request{pid: in.Pid, interrupted: interrupted}
 	r.Context, r.stop = context.WithCancel(context.Background())
 	return r

@@ -35,8 +35,6 @@ type Options struct {
 	AllowOther bool
 	// Streamers and Listers add program names to the built-in lists.
 	Streamers, Listers []string
-	// Status, if set, gives the value of the root's StatusAttribute. It defaults to the tree's.
-	Status func() string
 }
 
 // Server is a mounted tree.
@@ -78,6 +76,7 @@ func mount(tree tree, mountpoint string, options Options) (*Server, error) {
 		DirectMount:              os.Geteuid() == 0,
 		MaxWrite:                 maxRequest,
 		MaxBackground:            maxBackground,
+		DisableXAttrs:            true,
 		DisableReadDirPlus:       true, // a listing must not plan every view in it
 		ExplicitDataCacheControl: true, // a file never changes
 		ExtraCapabilities:        fuse.CAP_DIRECT_IO_ALLOW_MMAP,
@@ -95,7 +94,7 @@ func mount(tree tree, mountpoint string, options Options) (*Server, error) {
 		defer close(s.done)
 		server.Serve()
 	}()
-	go files.keepHouse(s.done)
+	go files.shedInodesWhenCrowded(s.done)
 	if err := server.WaitMount(); err != nil {
 		return nil, errors.Join(fmt.Errorf("the mount at %s does not answer: %w", mountpoint, err), server.Unmount())
 	}

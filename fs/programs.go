@@ -19,12 +19,12 @@ const (
 	readsOn
 )
 
-// A program joins these lists only with a test in integration/clients_test.go.
+// A program joins these lists only with tests, here and in integration/clients_test.go.
 var (
 	streamers = []string{"cat", "grep", "awk", "gawk", "sed", "cut", "uniq", "paste", "nl", "md5sum", "sh", "bash", "dash"}
 	listers   = []string{"ls", "find", "du", "tree", "make"}
-	// These call stat only when they need the answer.
-	otherReaders = []string{"head", "mawk"}
+	// head calls stat only when it needs the answer.
+	otherReaders = []string{"head"}
 )
 
 // programs recognises callers.

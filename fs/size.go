@@ -20,8 +20,9 @@ type sizeState struct {
 	size  int64
 	known bool
 
-	guessedFor uint32 // the first thread that was answered with a guess
-	contested  bool   // another was too, so the kernel may have discarded a true answer
+	guessedFor uint32    // the thread that was last answered with a guess
+	guessed    time.Time // when
+	earlier    time.Time // when another thread last was
 }
 
 func (s *sizeState) get() (size int64, known bool) {
@@ -42,10 +43,23 @@ func (n *inode) noteGuess(pid uint32) {
 	s := &n.size
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.guessedFor == 0 {
-		s.guessedFor = pid
+	if pid != s.guessedFor || pid == 0 {
+		s.earlier = s.guessed
 	}
-	s.contested = s.contested || pid != s.guessedFor || pid == 0
+	s.guessedFor, s.guessed = pid, time.Now()
+}
+
+// guessedForOthers reports whether a reply to another thread than pid may have reached
+// the kernel after a moment. A reply is allowed a second to get there.
+func (n *inode) guessedForOthers(pid uint32, after time.Time) bool {
+	s := &n.size
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := s.guessed
+	if pid == s.guessedFor {
+		last = s.earlier
+	}
+	return last.After(after.Add(-time.Second))
 }
 
 // sizeTimeout returns how long the kernel may rely on a true size.
@@ -69,6 +83,7 @@ func (f *fileSystem) knownSize(n *inode) (size int64, known bool) {
 // statFile tells the truth, waiting for it if need be, unless the caller is a program
 // known not to rely on it. forSeek says that the kernel itself will use the answer.
 func (f *fileSystem) statFile(request *request, n *inode, forSeek bool, out *fuse.AttrOut) error {
+	asked := time.Now()
 	size, known := f.knownSize(n)
 	if !known {
 		guess, guessed, err := f.guessSize(request, n, forSeek)
@@ -84,7 +99,7 @@ func (f *fileSystem) statFile(request *request, n *inode, forSeek bool, out *fus
 			return err
 		}
 	}
-	if forSeek {
+	if forSeek && n.guessedForOthers(request.pid, asked) && !n.source.Volatile {
 		if err := f.impressSize(request, n, size); err != nil {
 			return err
 		}
@@ -126,13 +141,6 @@ func (f *fileSystem) waitForSize(request *request, n *inode) (int64, error) {
 // other about the file came since the request, and a seek to the end would then use the
 // huge size. A fresh stat, answered at once, puts that right.
 func (f *fileSystem) impressSize(request *request, n *inode, size int64) error {
-	s := &n.size
-	s.mu.Lock()
-	contested := s.contested || s.guessedFor != 0 && s.guessedFor != request.pid
-	s.mu.Unlock()
-	if !contested || n.source.Volatile {
-		return nil
-	}
 	// Going by the path is safe only while that still leads to this version.
 	if entry, err := f.tree.Lookup(request, n.path()); err != nil || !n.standsFor(entry) {
 		return syscall.ESTALE
@@ -143,9 +151,6 @@ func (f *fileSystem) impressSize(request *request, n *inode, size int64) error {
 	if err != nil || stat.Ino != n.number || int64(stat.Size) != size {
 		return syscall.ESTALE
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.guessedFor, s.contested = 0, false
 	return nil
 }
 
@@ -153,7 +158,7 @@ func (f *fileSystem) impressSize(request *request, n *inode, size int64) error {
 // streamer is told that the question is not understood, because it may hold the huge
 // size: grep would take the true end for a hole, and the file for binary.
 func (f *fileSystem) Lseek(cancel <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
-	request := f.begin(cancel, &in.InHeader)
+	request := begin(cancel, &in.InHeader)
 	defer request.end()
 	if f.programs.of(request.pid)&streams != 0 {
 		return fuse.EINVAL

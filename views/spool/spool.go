@@ -186,13 +186,3 @@ func (s *Spool) unpark(r *result) {
 
 // Threads returns how many segments are computed at once.
 func (s *Spool) Threads() int { return s.threads }
-
-// Load returns the number of results held, and whether any is being produced.
-func (s *Spool) Load() (results int, working bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for r := range s.results {
-		working = working || r.working()
-	}
-	return len(s.results), working
-}

@@ -1,0 +1,136 @@
+package parquetout
+
+import (
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"prunefs/scan/vector"
+)
+
+// dictionary numbers distinct stored values in the order they are first seen.
+type dictionary struct {
+	entries stored
+	arena   []byte  // holds the newest arrays
+	size    int     // of all the arrays
+	slots   []int32 // an open-addressed table of entry numbers plus one
+}
+
+func (d *dictionary) reset() {
+	clear(d.entries.arrays)
+	d.entries = stored{words: d.entries.words[:0], arrays: d.entries.arrays[:0]}
+	d.arena, d.size = d.arena[:0], 0
+	clear(d.slots)
+}
+
+// hashWord is Fibonacci hashing, whose high bits are good. The fold first brings
+// down the bits in which floats differ.
+func hashWord(word int64) uint64 {
+	return (uint64(word) ^ uint64(word)>>32) * 0x9E3779B97F4A7C15
+}
+
+// intern sets codes to the numbers of values, and appends to added the positions
+// of those that were new.
+func (d *dictionary) intern(codes []int32, values stored, added []int32) []int32 {
+	d.reserve(values.len())
+	slots, mask, shift := d.slots, uint64(len(d.slots)-1), d.shift()
+	words := d.entries.words
+	for i, word := range values.words {
+		slot := hashWord(word) >> shift
+		for slots[slot] != 0 && words[slots[slot]-1] != word {
+			slot = (slot + 1) & mask
+		}
+		if slots[slot] == 0 {
+			words, added = append(words, word), append(added, int32(i))
+			slots[slot] = int32(len(words))
+		}
+		codes[i] = slots[slot] - 1
+	}
+	d.entries.words = words
+	for i, array := range values.arrays {
+		slot := xxh3.HashString(array) >> shift
+		for slots[slot] != 0 && d.entries.arrays[slots[slot]-1] != array {
+			slot = (slot + 1) & mask
+		}
+		if slots[slot] == 0 {
+			d.addArray(array)
+			slots[slot], added = int32(len(d.entries.arrays)), append(added, int32(i))
+		}
+		codes[i] = slots[slot] - 1
+	}
+	return added
+}
+
+func (d *dictionary) addArray(array string) {
+	if len(array) > cap(d.arena)-len(d.arena) {
+		// Earlier entries keep the old block alive.
+		d.arena = make([]byte, 0, max(2*cap(d.arena), len(array)))
+	}
+	d.arena = append(d.arena, array...)
+	d.entries.arrays = append(d.entries.arrays, vector.AsString(d.arena[len(d.arena)-len(array):]))
+	d.size += len(array)
+}
+
+func (d *dictionary) shift() uint { return uint(bits.LeadingZeros64(uint64(len(d.slots)-1))) & 63 }
+
+// reserve makes sure that the table stays at most half full with n more entries.
+func (d *dictionary) reserve(n int) {
+	needed := max(2*(d.entries.len()+n), 2)
+	if needed <= len(d.slots) {
+		return
+	}
+	d.slots = make([]int32, 1<<bits.Len(uint(needed-1)))
+	mask, shift := uint64(len(d.slots)-1), d.shift()
+	place := func(entry int, hash uint64) {
+		slot := hash >> shift
+		for d.slots[slot] != 0 {
+			slot = (slot + 1) & mask
+		}
+		d.slots[slot] = int32(entry + 1)
+	}
+	for entry, word := range d.entries.words {
+		place(entry, hashWord(word))
+	}
+	for entry, array := range d.entries.arrays {
+		place(entry, xxh3.HashString(array))
+	}
+}
+
+// recoder translates the codes of an incoming dictionary into ours. Only entries
+// that rows use are looked up, each once.
+type recoder struct {
+	source *vector.Vector
+	ours   []int32 // for each of its entries, our code plus one, or 0
+	unseen []int32
+}
+
+// newEntries returns the entries of v's dictionary that v is the first to use. The
+// caller passes their codes to learn.
+func (r *recoder) newEntries(v *vector.Vector) []int32 {
+	if r.source != v.Dict {
+		r.source, r.ours = v.Dict, vector.Resize(r.ours, v.Dict.Len)
+		clear(r.ours)
+	}
+	ours, unseen, count := r.ours, vector.Resize(r.unseen, v.Len), 0
+	for _, code := range v.Codes {
+		if ours[code] == 0 {
+			ours[code], unseen[count] = -1, code
+			count++
+		}
+	}
+	r.unseen = unseen[:count]
+	return r.unseen
+}
+
+func (r *recoder) learn(codes []int32) {
+	for i, entry := range r.unseen {
+		r.ours[entry] = codes[i] + 1
+	}
+}
+
+func (r *recoder) recode(dst, codes []int32) {
+	dst, ours := dst[:len(codes)], r.ours
+	for i, code := range codes {
+		dst[i] = ours[code] - 1
+	}
+}

@@ -1,0 +1,211 @@
+// Package parquetout turns the parts of a plan into a Parquet file, decoding as
+// little as it can.
+//
+// A Parquet file is a magic number, column chunks, and a footer that says where
+// they are. A chunk knows neither its place nor its column's name, so one from
+// another file is valid here if its column has the same physical type and levels:
+//
+//	PAR1 | a (copied) | b (copied) | c (encoded) | a b c (encoded) | footer
+//	     |<------ a whole row group ----------->|<- filtered one ->|
+//
+// Each copied chunk is a segment that is only a byte range of its source. Every
+// other run of chunks is a segment that produces its part and encodes it. The
+// footer comes last, since it needs the sizes of the encoded chunks. If all are
+// copied, the whole file is laid out from the sources' footers alone.
+//
+// The physical schema is fixed by the first part, whose file it imitates
+// (schema.go). copy.go decides what may be copied. To encode, a column is shredded
+// into levels and leaf values (column.go), and each leaf gathers its values into
+// compressed pages (chunk.go), through a dictionary for as long as one pays.
+package parquetout
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"sync"
+	"sync/atomic"
+
+	"prunefs/scan"
+	"prunefs/scan/encode"
+	"prunefs/scan/vector"
+)
+
+const magic = "PAR1"
+
+// Options are the choices that a path makes about its data.parquet.
+type Options struct {
+	// RowGroupRows is the rows in every row group but the last. With 0, each part
+	// that has rows is a row group.
+	RowGroupRows int64
+}
+
+// Segments returns the parts' rows as a Parquet file. The parts should have the
+// grain scan.RowGroups.
+func Segments(ctx context.Context, run *scan.Run, fields []vector.Field,
+	parts iter.Seq2[scan.Part, error], options Options,
+) encode.Segments {
+	return func(yield func(encode.Segment, error) bool) {
+		f := &file{run: run, fields: fields, groupRows: options.RowGroupRows}
+		spans := wholeParts(parts)
+		if f.groupRows > 0 {
+			spans = regroup(counted(ctx, run, parts), f.groupRows)
+		}
+		if !yield(encode.Bytes([]byte(magic)), nil) {
+			return
+		}
+		for span, err := range spans {
+			var segments []encode.Segment
+			if err == nil {
+				segments, err = f.add(span)
+			}
+			if err != nil {
+				yield(encode.Segment{}, err)
+				return
+			}
+			for _, segment := range segments {
+				if !yield(segment, nil) {
+					return
+				}
+			}
+		}
+		if err := f.fixSchema(nil); err != nil {
+			yield(encode.Segment{}, err)
+			return
+		}
+		yield(encode.Segment{Produce: f.writeFooter, Last: true}, nil)
+	}
+}
+
+// file is one output file, as far as it has been laid out.
+type file struct {
+	run       *scan.Run
+	fields    []vector.Field
+	groupRows int64
+	columns   []*node // the physical schema
+	leaves    []*node
+	stretches []*stretch
+	chunks    int64     // planned so far
+	writers   sync.Pool // of *groupWriter for all columns, to reuse their buffers
+}
+
+// stretch describes consecutive chunks of the file: those of some columns of one
+// row group, or of all columns of any number. If they are encoded, that is known
+// only once they have been produced.
+type stretch = atomic.Pointer[[]group]
+
+// group describes the chunks of consecutive leaves of a row group.
+type group struct {
+	rows   int64
+	chunks []chunk
+}
+
+func (f *file) fixSchema(model *scan.Origin) (err error) {
+	if f.columns == nil {
+		f.columns, err = chooseSchema(f.fields, model)
+		f.leaves = leavesOf(f.columns...)
+	}
+	return err
+}
+
+// add lays out the next rows of the file.
+func (f *file) add(rows span) ([]encode.Segment, error) {
+	if err := f.fixSchema(rows[0].part.Origin); err != nil {
+		return nil, err
+	}
+	if err := f.admit(rows); err != nil {
+		return nil, err
+	}
+	part, whole := rows.whole()
+	if !whole || part.Origin == nil || part.Origin.Stored == nil || f.groupRows > 0 && part.Rows > f.groupRows {
+		return []encode.Segment{f.encoded(rows, 0, len(f.columns))}, nil
+	}
+	var segments []encode.Segment
+	uncopied := 0 // the first column that no segment holds yet
+	for i, column := range f.columns {
+		chunks, ranges := copyColumn(column, part.Origin, part.Origin.Stored[i])
+		if chunks == nil {
+			continue
+		}
+		if uncopied < i {
+			segments = append(segments, f.encoded(rows, uncopied, i))
+		}
+		uncopied = i + 1
+		f.newStretch().Store(&[]group{{rows: part.Rows, chunks: chunks}})
+		for _, r := range ranges {
+			segments = append(segments, encode.Segment{Source: part.Origin.File.Object, Range: r, Remote: part.Remote()})
+		}
+	}
+	if uncopied < len(f.columns) {
+		segments = append(segments, f.encoded(rows, uncopied, len(f.columns)))
+	}
+	return segments, nil
+}
+
+func (f *file) newStretch() *stretch {
+	s := new(stretch)
+	f.stretches = append(f.stretches, s)
+	return s
+}
+
+// admit refuses a file whose footer would outgrow the mount's memory, before the
+// rows that take it there are read.
+func (f *file) admit(rows span) error {
+	const bytesPerChunk = 128
+	groups := int64(1)
+	if f.groupRows > 0 {
+		groups += (rows.count() - 1) / f.groupRows
+	}
+	f.chunks += groups * int64(len(f.leaves))
+	if limit := f.run.Env.Budget.Operators.Size() / bytesPerChunk; f.chunks > limit {
+		return fmt.Errorf("data.parquet would have more than %d column chunks; "+
+			"ask for larger row groups with rowgroup/N, read parts/, or raise --memory", limit)
+	}
+	return nil
+}
+
+// encoded returns the segment that encodes columns from up to to of some rows.
+func (f *file) encoded(rows span, from, to int) encode.Segment {
+	described := f.newStretch()
+	produce := func(ctx context.Context, emit func([]byte) error) error {
+		groups, err := f.encode(ctx, rows, from, to, emit)
+		if err == nil {
+			described.Store(&groups)
+		}
+		return err
+	}
+	return encode.Segment{Produce: produce, Remote: rows[0].part.Remote()}
+}
+
+func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]byte) error) ([]group, error) {
+	allColumns := to-from == len(f.columns)
+	var w *groupWriter
+	if allColumns {
+		w, _ = f.writers.Get().(*groupWriter)
+	}
+	if w == nil {
+		w = newGroupWriter(f.columns[from:to])
+		// The chunks of a row group that is partly copied must all end at one row.
+		w.maxRows, w.cutWhenLarge = f.groupRows, allColumns && f.groupRows == 0
+	}
+	w.emit, w.groups = emit, nil
+	for _, piece := range rows {
+		if !allColumns {
+			piece.part = keep(piece.part, from, to)
+		}
+		if err := piece.produce(ctx, w.append); err != nil {
+			return nil, err
+		}
+	}
+	if w.rows > 0 {
+		if err := f.run.Env.Budget.Work(ctx, w.flush); err != nil {
+			return nil, err
+		}
+	}
+	groups := w.groups
+	if allColumns {
+		w.emit, w.groups = nil, nil
+		f.writers.Put(w)
+	}
+	return groups, nil
+}

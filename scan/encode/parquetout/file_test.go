@@ -1,0 +1,211 @@
+package parquetout
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	library "github.com/parquet-go/parquet-go"
+
+	"prunefs/scan"
+	"prunefs/scan/budget"
+	"prunefs/scan/encode"
+	"prunefs/scan/vector"
+)
+
+func newRun(t testing.TB) *scan.Run {
+	run := scan.NewRun(&scan.Env{Budget: budget.New(2, 1<<30)})
+	t.Cleanup(run.Close)
+	return run
+}
+
+// layOut returns the segments of a file with one column, x.
+func layOut(run *scan.Run, typ *vector.Type, options Options, parts ...scan.Part) (segments []encode.Segment, err error) {
+	sequence := func(yield func(scan.Part, error) bool) {
+		for _, part := range parts {
+			if !yield(part, nil) {
+				return
+			}
+		}
+	}
+	fields := []vector.Field{{Name: "x", Type: typ, Nullable: true}}
+	for segment, err := range Segments(context.Background(), run, fields, sequence, options) {
+		if err != nil {
+			return nil, err
+		}
+		segments = append(segments, segment)
+	}
+	return segments, nil
+}
+
+func produce(segments ...encode.Segment) (content []byte, err error) {
+	for _, segment := range segments {
+		err = errors.Join(err, segment.Produce(context.Background(), func(block []byte) error {
+			content = append(content, block...)
+			budget.Recycle(block)
+			return nil
+		}))
+	}
+	return content, err
+}
+
+func partOf(run *scan.Run, v *vector.Vector) scan.Part { return run.PartOf([]*vector.Vector{v}) }
+
+func write(run *scan.Run, v *vector.Vector) ([]byte, error) {
+	segments, err := layOut(run, v.Type, Options{}, partOf(run, v))
+	if err != nil {
+		return nil, err
+	}
+	return produce(segments...)
+}
+
+// readBack reads a file of one column with parquet-go, which shares no page code with us.
+func readBack(t *testing.T, content []byte, err error) (file *library.File, values []string, largestPage int64) {
+	t.Helper()
+	if err == nil {
+		file, err = library.OpenFile(bytes.NewReader(content), int64(len(content)))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, group := range file.RowGroups() {
+		for pages := group.ColumnChunks()[0].Pages(); ; {
+			page, err := pages.ReadPage()
+			if errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			read := make([]library.Value, page.NumValues())
+			if _, err := page.Values().ReadValues(read); err != nil && !errors.Is(err, io.EOF) {
+				t.Fatal(err)
+			}
+			for _, value := range read {
+				values = append(values, value.String())
+			}
+			largestPage = max(largestPage, page.Size())
+		}
+	}
+	return file, values, largestPage
+}
+
+func texts(values ...string) *vector.Vector {
+	return &vector.Vector{Type: vector.StringType, Len: len(values), Strings: values}
+}
+
+func TestChangingDictionariesWithRepeatedEntries(t *testing.T) {
+	run := newRun(t)
+	coded := func(dict *vector.Vector, codes ...int32) scan.Part {
+		return partOf(run, &vector.Vector{Type: dict.Type, Len: len(codes), Dict: dict, Codes: codes})
+	}
+	segments, err := layOut(run, vector.StringType, Options{RowGroupRows: 100},
+		coded(texts("b", "unused", "b", "c"), 3, 0, 2, 3), partOf(run, texts("c", "a")), coded(texts("a", "b"), 1, 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	content, err := produce(segments...)
+	file, values, _ := readBack(t, content, err)
+	if got := strings.Join(values, ""); got != "cbbccaba" {
+		t.Errorf("values are %q", got)
+	}
+	s := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics
+	if got := fmt.Sprintf("%s %s %d", s.MinValue, s.MaxValue, s.DistinctCount); got != "a c 3" {
+		t.Errorf("least, greatest and distinct are %s, want a c 3", got)
+	}
+}
+
+func TestSegmentsGiveTheSameBytesInAnyOrder(t *testing.T) {
+	run, random := newRun(t), rand.New(rand.NewPCG(1, 2))
+	var parts []scan.Part
+	for _, distinct := range []int64{3, 1 << 40, 900, 1} {
+		v := new(vector.Vector).Reset(vector.Int64Type, 5000)
+		for i := range v.Ints {
+			v.Ints[i] = random.Int64N(distinct)
+		}
+		parts = append(parts, partOf(run, v))
+	}
+	segments, err := layOut(run, vector.Int64Type, Options{RowGroupRows: 3000}, parts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := produce(segments[len(segments)-1]); err == nil {
+		t.Error("the footer was written before the sizes were known")
+	}
+	want, err := produce(segments...)
+	var got []byte
+	for _, segment := range slices.Backward(segments) {
+		content, failure := produce(segment)
+		got, err = append(content, got...), errors.Join(err, failure)
+	}
+	if err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the second production differs, with error %v", err)
+	}
+}
+
+func TestPagesAndRowGroupsStayBounded(t *testing.T) {
+	const rows, size = 1100, 32 << 10
+	noise := make([]byte, 2*rows*size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	run, v := newRun(t), new(vector.Vector).Reset(vector.BinaryType, 2*rows)
+	for i := range v.Strings {
+		v.Strings[i] = vector.AsString(noise[i*size:][:size])
+	}
+	content, err := write(run, v)
+	file, values, largestPage := readBack(t, content, err)
+	if !slices.Equal(values, v.Strings) {
+		t.Error("the values differ")
+	}
+	if groups := len(file.RowGroups()); groups < 2 || largestPage > 3*pageBytes {
+		t.Errorf("%d row groups, and a page of %d bytes", groups, largestPage)
+	}
+}
+
+func TestSecondsBecomeMilliseconds(t *testing.T) {
+	content, err := write(newRun(t), vector.Of(vector.TimestampType(vector.Seconds, true), vector.Value{Int: -2}))
+	file, values, _ := readBack(t, content, err)
+	if schema := file.Schema().String(); !strings.Contains(schema, "MILLIS") || values[0] != "-2000" {
+		t.Errorf("%s holds %v", schema, values)
+	}
+}
+
+func TestValuesThatParquetCannotHoldAreErrors(t *testing.T) {
+	null := vector.Of(vector.StringType, vector.Value{Null: true})
+	entry := vector.Field{Type: vector.StringType, Nullable: true}
+	mapType := &vector.Type{Kind: vector.Map, Fields: []vector.Field{entry, entry}}
+	for cause, v := range map[string]*vector.Vector{
+		"null":         {Type: mapType, Len: 1, Offsets: []int32{0, 1}, Children: []*vector.Vector{null, null}},
+		"microseconds": vector.Of(&vector.Type{Kind: vector.Interval}, vector.Value{Wide: vector.MakeInterval(0, 0, 1500)}),
+		"more digits":  vector.Of(vector.DecimalType(5, 0), vector.Value{Int: 1 << 31}),
+		"its type":     vector.Of(vector.DecimalType(19, 0), vector.Value{Wide: vector.Pow10(30)}),
+		"seconds":      vector.Of(vector.TimestampType(vector.Seconds, true), vector.Value{Int: 1 << 62}),
+		"no fields":    {Type: &vector.Type{Kind: vector.Struct}, Len: 1},
+	} {
+		if _, err := write(newRun(t), v); err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), `"x"`) {
+			t.Errorf("%s: got %v, want an error that names the column and %q", v.Type, err, cause)
+		}
+	}
+}
+
+func TestPartsThatFailOrComeShortFailTheFile(t *testing.T) {
+	run, broken := newRun(t), errors.New("broken")
+	short := partOf(run, texts("a"))
+	short.Rows++
+	failing := scan.Part{Rows: scan.Unknown, Produce: func(context.Context, func(*vector.Batch) error) error { return broken }}
+	for _, options := range []Options{{}, {RowGroupRows: 5}} {
+		for _, part := range []scan.Part{short, failing} {
+			segments, err := layOut(run, vector.StringType, options, partOf(run, texts("b")), part)
+			if err == nil {
+				_, err = produce(segments[:len(segments)-1]...)
+			}
+			if err == nil {
+				t.Errorf("no error with %+v from a part of %d rows", options, part.Rows)
+			}
+		}
+	}
+}

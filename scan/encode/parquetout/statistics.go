@@ -1,0 +1,187 @@
+package parquetout
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan"
+	"prunefs/scan/expr"
+	"prunefs/scan/parquet"
+	"prunefs/scan/vector"
+)
+
+// maxBoundSize keeps long strings from swelling the footer.
+const maxBoundSize = 256
+
+// statistics are what is proven about a chunk. Counts may be scan.Unknown.
+type statistics struct {
+	min, max           string // in their stored form, if bounded
+	bounded            bool
+	minExact, maxExact bool
+	nulls, distinct    int64
+	noNaN              bool
+}
+
+// carriedStatistics keeps of a source's statistics what our own reader trusts, and
+// restates it in the order of the type.
+func (n *node) carriedStatistics(b expr.Bounds, written *parquet.Statistics) statistics {
+	s := statistics{nulls: scan.Unknown, distinct: written.Distinct, noNaN: b.NoNaN}
+	if b.HasNullCount {
+		s.nulls = b.Nulls
+	}
+	if b.HasMin && b.HasMax && written.NaNs <= 0 {
+		s.minExact = b.Exact || written.MinExact == parquet.True
+		s.maxExact = b.Exact || written.MaxExact == parquet.True
+		// Bounds that do not fit the type are of no use, and the chunk is good without.
+		_ = n.setBounds(&s, b.Min, b.Max)
+	}
+	return s
+}
+
+// setBounds fails if a bound cannot be stored in the leaf's physical type.
+func (n *node) setBounds(s *statistics, low, high vector.Value) error {
+	switch {
+	case n.typ.Kind == vector.Interval || n.typ.Kind == vector.Null || n.length > maxBoundSize:
+		return nil
+	case n.physical == format.ByteArray:
+		s.min = strings.Clone(cutBound(low.Text, n.typ.IsText()))
+		s.max, s.bounded = upperBound(high.Text, n.typ.IsText())
+		s.minExact, s.maxExact = s.minExact && s.min == low.Text, s.maxExact && s.max == high.Text
+		s.bounded = s.bounded && (!n.typ.IsText() || utf8.ValidString(s.min) && utf8.ValidString(s.max))
+		return nil
+	case n.typ.Kind == vector.Float:
+		// The zeros are equal, so either may be there whichever was seen.
+		if low.Float == 0 {
+			low.Float = math.Copysign(0, -1)
+		}
+		if high.Float == 0 {
+			high.Float = 0
+		}
+	}
+	var converter converter
+	stored, err := converter.convert(n, vector.Of(n.typ, low, high))
+	if err != nil {
+		return err
+	}
+	both := string(n.appendPlain(nil, stored))
+	s.min, s.max, s.bounded = both[:len(both)/2], both[len(both)/2:], true
+	return nil
+}
+
+// cutBound returns a prefix of s that is short enough for a footer.
+func cutBound(s string, text bool) string {
+	if len(s) <= maxBoundSize {
+		return s
+	}
+	end := maxBoundSize
+	for text && end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end]
+}
+
+// upperBound returns a short string that is not below s, if there is one.
+func upperBound(s string, text bool) (string, bool) {
+	prefix := cutBound(s, text)
+	if len(prefix) == len(s) {
+		return strings.Clone(s), true
+	}
+	return parquet.AfterPrefix(prefix, text)
+}
+
+func (s *statistics) encoded(leaf *node) (e encodedStatistics) {
+	e.Nulls = thrift.Null[int64]{V: s.nulls, Valid: s.nulls >= 0}
+	e.Distinct = thrift.Null[int64]{V: s.distinct, Valid: s.distinct > 0}
+	e.NaNs.Valid = s.noNaN && leaf.typ.Kind == vector.Float
+	if !s.bounded {
+		return e
+	}
+	e.Min, e.Max = thrift.New(s.min), thrift.New(s.max)
+	e.MinExact, e.MaxExact = thrift.New(s.minExact), thrift.New(s.maxExact)
+	// The deprecated fields are compared as signed numbers.
+	if leaf.wordSize() > 0 && leaf.typ.Kind != vector.Uint {
+		e.LegacyMin, e.LegacyMax = e.Min, e.Max
+	}
+	return e
+}
+
+// extremes tracks the least and greatest of the values that a chunk encodes.
+type extremes struct {
+	low, high vector.Value
+	seen      bool
+	nan       bool
+}
+
+// observe takes in a flat vector with no nulls.
+func (e *extremes) observe(v *vector.Vector) {
+	if v.Len == 0 {
+		return
+	}
+	var low, high vector.Value
+	switch v.Type.Storage() {
+	case vector.Ints:
+		low.Int, high.Int = numberRange(v.Ints)
+	case vector.Floats:
+		low.Float, high.Float = numberRange(v.Floats)
+		e.nan = e.nan || math.IsNaN(low.Float)
+	case vector.Wides:
+		low.Wide, high.Wide = rangeBy(v.Wides, vector.Int128.Cmp)
+	default:
+		low.Text, high.Text = stringRange(v.Strings)
+	}
+	if !e.seen || vector.Compare(v.Type, low, e.low) < 0 {
+		e.low = kept(low)
+	}
+	if !e.seen || vector.Compare(v.Type, high, e.high) > 0 {
+		e.high = kept(high)
+	}
+	e.seen = true
+}
+
+// kept copies a lent value, of a long string just enough to show that it is long.
+func kept(v vector.Value) vector.Value {
+	v.Text = strings.Clone(v.Text[:min(len(v.Text), maxBoundSize+1)])
+	return v
+}
+
+// numberRange gives NaN if any value is NaN.
+func numberRange[T cmp.Ordered](values []T) (low, high T) {
+	low, high = values[0], values[0]
+	for _, value := range values {
+		low, high = min(low, value), max(high, value)
+	}
+	return low, high
+}
+
+// stringRange settles most comparisons by the first byte.
+func stringRange(values []string) (low, high string) {
+	low, high = values[0], values[0]
+	for _, s := range values {
+		if s != "" && low != "" && low[0] < s[0] && s[0] < high[0] {
+			continue
+		}
+		if s > high {
+			high = s
+		} else if s < low {
+			low = s
+		}
+	}
+	return low, high
+}
+
+func rangeBy[T any](values []T, compare func(a, b T) int) (low, high T) {
+	low, high = values[0], values[0]
+	for _, value := range values {
+		if compare(value, high) > 0 {
+			high = value
+		} else if compare(value, low) < 0 {
+			low = value
+		}
+	}
+	return low, high
+}

@@ -1,0 +1,88 @@
+// Package meta shows a table's Parquet metadata as tables of their own.
+//
+// schema, chunks, files and kv list what the footers say, trusted or not, under the
+// column names and in the spellings of DuckDB's parquet_* functions. Each file is one
+// part, whose rows are made only when it is produced. clustering instead sums up the
+// bounds that a scan would really prune by. None of them reads a data page.
+package meta
+
+import (
+	"context"
+	"iter"
+
+	"prunefs/scan"
+	"prunefs/scan/parquet"
+	"prunefs/scan/store"
+	"prunefs/scan/vector"
+)
+
+// Names lists the tables that Open knows.
+var Names = []string{"schema", "chunks", "files", "kv", "clustering"}
+
+// Open returns the metadata table of that name, if there is one.
+func Open(name string, table *scan.Table) (scan.Plan, bool) {
+	switch name {
+	case "schema":
+		return perFile(table, schemaFields, schemaRows), true
+	case "chunks":
+		return perFile(table, chunkFields, chunkRows), true
+	case "files":
+		return perFile(table, fileFields, fileRows), true
+	case "kv":
+		return perFile(table, keyValueFields, keyValueRows), true
+	case "clustering":
+		return clustering(table), true
+	default:
+		return nil, false
+	}
+}
+
+// source is one file to describe.
+type source struct {
+	scan.File
+	footer *parquet.Footer
+}
+
+// describer adds the rows of one file to out.
+type describer func(ctx context.Context, file source, out *rowWriter) error
+
+func perFile(table *scan.Table, fields []vector.Field, describe describer) scan.Plan {
+	return scan.Generate(fields, func(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
+		return func(yield func(scan.Part, error) bool) {
+			objects := make([]store.Object, table.Files.Len())
+			for i := range objects {
+				file := table.Files.File(i)
+				if objects[i] = file.Object; file.Err != nil {
+					yield(scan.Part{}, file.Err)
+					return
+				}
+			}
+			// This loads the footers in parallel. A part finds its own in the cache
+			// again, and so holds none while it waits.
+			next := 0
+			for _, err := range run.Env.Footers(ctx, objects) {
+				if !yield(filePart(run, table.Files.File(next), fields, describe), err) || err != nil {
+					return
+				}
+				next++
+			}
+		}
+	})
+}
+
+func filePart(run *scan.Run, file scan.File, fields []vector.Field, describe describer) scan.Part {
+	produce := func(ctx context.Context, emit func(*vector.Batch) error) error {
+		footer, err := run.Env.Footer(ctx, file.Object)
+		if err != nil {
+			return err
+		}
+		out := newRowWriter(fields, func(columns []*vector.Vector) error {
+			return run.PartOf(columns).Produce(ctx, emit)
+		})
+		if err := describe(ctx, source{File: file, footer: footer}, out); err != nil {
+			return err
+		}
+		return out.flush()
+	}
+	return scan.Part{Rows: scan.Unknown, Produce: produce}
+}

@@ -21,29 +21,35 @@ type fileSet struct {
 }
 
 // apply returns the set after the actions in blocks, which are newer than its own.
-// Sorting puts the actions on one file side by side, so one merge sort both
-// reconciles them and orders the files.
 func (s fileSet) apply(ctx context.Context, b *budget.Budget, blocks []*block) (fileSet, error) {
 	if len(blocks) == 0 {
 		return s, nil
 	}
 	next := fileSet{blocks: slices.Concat(s.blocks, blocks)}
-	runs, err := compute(ctx, b, len(blocks), func(i int) []entry { return next.sortBlock(len(s.blocks) + i) })
+	actions, err := next.reconcile(ctx, b, len(s.blocks))
+	if err != nil {
+		return fileSet{}, err
+	}
+	next.files = slices.DeleteFunc(next.merge(s.files, actions), next.isRemove)
+	next.repack()
+	return next, nil
+}
+
+// reconcile returns the newest action on each file in the blocks from first on.
+// Sorting puts the actions on one file side by side, so one merge sort both
+// reconciles them and orders the files.
+func (s *fileSet) reconcile(ctx context.Context, b *budget.Budget, first int) ([]entry, error) {
+	runs, err := compute(ctx, b, len(s.blocks)-first, func(i int) []entry { return s.sortBlock(first + i) })
 	for err == nil && len(runs) > 1 {
 		pairs := slices.Collect(slices.Chunk(runs, 2))
 		runs, err = compute(ctx, b, len(pairs), func(i int) []entry {
 			if len(pairs[i]) == 1 {
 				return pairs[i][0]
 			}
-			return next.merge(pairs[i][0], pairs[i][1])
+			return s.merge(pairs[i][0], pairs[i][1])
 		})
 	}
-	if err != nil {
-		return fileSet{}, err
-	}
-	next.files = slices.DeleteFunc(next.merge(s.files, runs[0]), next.isRemove)
-	next.repack()
-	return next, nil
+	return slices.Concat(runs...), err
 }
 
 // compute makes n runs on the mount's threads.

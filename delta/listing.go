@@ -126,8 +126,18 @@ func (l *listing) oldest() int64 {
 	return -1
 }
 
+func (l *listing) search(version int64) (int, bool) {
+	return slices.BinarySearchFunc(l.commits, version, func(f logFile, v int64) int { return cmp.Compare(f.version, v) })
+}
+
+func (l *listing) hasCommits(first, last int64) bool {
+	from, _ := l.search(first)
+	to, _ := l.search(last + 1)
+	return int64(to-from) == last-first+1
+}
+
 func (l *listing) commit(version int64) (logFile, bool) {
-	i, ok := slices.BinarySearchFunc(l.commits, version, func(f logFile, v int64) int { return cmp.Compare(f.version, v) })
+	i, ok := l.search(version)
 	if !ok {
 		return logFile{}, false
 	}
@@ -170,14 +180,15 @@ type segment struct {
 	commits    []logFile
 }
 
-// segment returns the commits after one version up to another, with compactions
-// in their place where they fit.
+// segment returns the commits after one version up to another. A compaction stands
+// in only for commits that are gone: some writers get compactions wrong, and commits
+// are read in parallel anyway.
 func (l *listing) segment(after, version int64) (*segment, error) {
 	s := &segment{version: version}
 	for next := after + 1; next <= version; {
 		file, ok := l.commit(next)
 		for _, compacted := range l.compactions[next] {
-			if compacted.version <= version {
+			if compacted.version <= version && !l.hasCommits(next, compacted.version) {
 				file, ok = compacted, true
 			}
 		}

@@ -45,7 +45,32 @@ func (l *tableLog) replay(ctx context.Context, base *state, files *segment) (*st
 	if err != nil {
 		return nil, err
 	}
+	for _, file := range files.commits {
+		if file.first < file.version {
+			if err := l.checkCompaction(ctx, file, news.blocks); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return l.apply(ctx, base, files, news)
+}
+
+// checkCompaction refuses one whose writer joined the commits without reconciling
+// them, since nothing then says which action on a file is the newest.
+func (l *tableLog) checkCompaction(ctx context.Context, file logFile, blocks []*block) error {
+	var own fileSet
+	actions := 0
+	for _, b := range blocks {
+		if b.version == file.version {
+			own.blocks, actions = append(own.blocks, b), actions+b.len()
+		}
+	}
+	distinct, err := own.reconcile(ctx, l.env.Budget, 0)
+	if err == nil && len(distinct) < actions {
+		return fmt.Errorf("some of versions %d to %d are missing, and %s cannot stand in: it has several actions for one file",
+			file.first, file.version, nameInTable(file.Object))
+	}
+	return err
 }
 
 // apply makes the state that a segment's changes lead to.

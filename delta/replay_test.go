@@ -44,6 +44,9 @@ func TestReplay(t *testing.T) {
 		"a compaction":          {log{v(0): {creation, add("a")}, compacted(1, 2): {remove("a"), add("b")}, v(2): {"damaged"}}, "v2 b"},
 		"a compaction too long": {log{v(0): {creation}, v(1): {add("a")}, compacted(1, 2): {add("b")}}, "v1 a"},
 
+		"commits beat a compaction":  {log{v(0): {creation, add("a")}, v(1): {remove("a")}, compacted(0, 1): {creation, add("a")}}, "v1"},
+		"an unreconciled compaction": {log{v(1): {remove("a")}, compacted(0, 1): {remove("a"), creation, add("a")}}, "error: several actions"},
+
 		"a gap":           {log{v(0): {creation}, v(2): {add("a")}}, "error: version 1 is missing"},
 		"no start":        {log{v(3): {creation}}, "error: version 0 is missing"},
 		"no commit":       {log{"_last_checkpoint": {"{}"}}, "error: not a Delta table"},

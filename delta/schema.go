@@ -239,7 +239,7 @@ func widens(from, to *vector.Type) bool {
 	case from.Equal(to):
 		return true
 	case from.Kind == vector.Int && to.Kind == vector.Decimal:
-		return to.Precision-to.Scale >= 20 || from.Bits < 64 && to.Precision-to.Scale >= 10
+		return to.Precision-to.Scale >= len(fmt.Sprint(uint64(1)<<(from.Bits-1)))
 	case from.Kind == vector.Decimal && to.Kind == vector.Decimal:
 		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
 	case from.Kind == vector.Date:

@@ -30,10 +30,10 @@ func TestColumnMappingNeedsTheProtocol(t *testing.T) {
 
 func TestTypeChanges(t *testing.T) {
 	for change, allowed := range map[string]bool{
-		"byte long": true, "float double": true, "integer double": true, "date timestamp_ntz": true,
+		"byte long": true, "byte decimal(4,1)": true, "float double": true, "integer double": true, "date timestamp_ntz": true,
 		"integer decimal(12,2)": true, "long decimal(20,0)": true, "decimal(5,2) decimal(8,4)": true,
 		"long integer": false, "long double": false, "date timestamp": false, "integer string": false,
-		"long decimal(19,0)": false, "decimal(5,2) decimal(6,4)": false,
+		"long decimal(18,0)": false, "decimal(5,2) decimal(6,4)": false,
 	} {
 		from, to, _ := strings.Cut(change, " ")
 		_, err := schemaOf(`{"minReaderVersion":1}`, "", quote(to), `"delta.typeChanges":[{"fromType":"`+from+`","toType":"`+to+`"}]`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
@@ -42,7 +43,8 @@ func (c *cursor) pageHeader() pageHeader {
 		case 3:
 			h.body.Length = int64(c.int32())
 		case 4:
-			h.checksum, h.hasChecksum = uint32(c.int32()), true
+			h.hasChecksum = c.pending == thrift.I32
+			h.checksum = uint32(c.int32())
 		case 5, 7:
 			c.valuesHeader(&h)
 		case 8:

@@ -1,0 +1,221 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	peer "github.com/parquet-go/parquet-go"
+
+	"prunefs/metacache"
+	"prunefs/scan/budget"
+	"prunefs/scan/expr"
+	"prunefs/scan/store"
+	"prunefs/scan/vector"
+)
+
+// reading is a row of the test table: ID ascends, Even is scattered and has a bloom
+// filter, and Word has a dictionary.
+type reading struct {
+	ID   int64  `parquet:"id"`
+	Even *int64 `parquet:"even,optional"`
+	Word string `parquet:"word,dict"`
+}
+
+const (
+	testFiles    = 3
+	rowsPerFile  = 10000
+	rowsPerGroup = 5000
+)
+
+type plainFiles []File
+
+func (f plainFiles) Len() int                                  { return len(f) }
+func (f plainFiles) File(i int) File                           { return f[i] }
+func (f plainFiles) Bounds(*expr.Column) func(int) expr.Bounds { return nil }
+
+func newEnv(threads int) *Env {
+	return &Env{Budget: budget.New(threads, 64<<20), Cache: metacache.New(8 << 20)}
+}
+
+// newTable writes the table with parquet-go, and returns it with its live rows. Every
+// seventh row of the last file is deleted.
+func newTable(t *testing.T) (*Table, []reading) {
+	t.Helper()
+	r := rand.New(rand.NewPCG(7, 8))
+	var files plainFiles
+	var live []reading
+	for n := range testFiles {
+		rows, deleted := make([]reading, rowsPerFile), roaring64.New()
+		for i := range rows {
+			rows[i] = reading{ID: int64(n*rowsPerFile + i), Word: []string{"ant", "cat", "eel"}[r.IntN(3)]}
+			if r.IntN(9) > 0 {
+				rows[i].Even = new(2 * r.Int64N(500))
+			}
+			if n == testFiles-1 && i%7 == 0 {
+				deleted.AddInt(i)
+			} else {
+				live = append(live, rows[i])
+			}
+		}
+		path := filepath.Join(t.TempDir(), fmt.Sprint(n, ".parquet"))
+		err := peer.WriteFile(path, rows, peer.MaxRowsPerRowGroup(rowsPerGroup), peer.PageBufferSize(4000),
+			peer.BloomFilters(peer.SplitBlockFilter(32, "even")))
+		object, statErr := store.Local().Stat(t.Context(), path)
+		if err = errors.Join(err, statErr); err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, File{Name: object.Name(), Object: object, Rows: Unknown, Deletions: &Deletions{
+			Load: func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil },
+		}})
+	}
+	fields := []vector.Field{
+		{Name: "id", Type: vector.Int64Type}, {Name: "even", Type: vector.Int64Type, Nullable: true}, {Name: "word", Type: vector.StringType},
+	}
+	return &Table{Fields: fields, Files: files}, live
+}
+
+func compare(t *testing.T, table *Table, column int, op expr.Op, value vector.Value) expr.Expr {
+	t.Helper()
+	c := columnsOf(table.Fields)[column]
+	e, err := expr.Compare(op, c, expr.Literal(c.Type(), value))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func collectIDs(ctx context.Context, env *Env, plan Plan) ([]int64, error) {
+	run := NewRun(env)
+	defer run.Close()
+	columns, err := Collect(ctx, run, plan.Keep([]int{0, 2}))
+	if err != nil {
+		return nil, err
+	}
+	return columns[0].Ints, nil
+}
+
+func TestRowsDependOnNeitherPruningNorThreads(t *testing.T) {
+	table, live := newTable(t)
+	r := rand.New(rand.NewPCG(9, 10))
+	for range 60 {
+		low, high, even := r.Int64N(30000), r.Int64N(30000), r.Int64N(1000)
+		word := []string{"ant", "bee", "eel"}[r.IntN(3)]
+		offset, limit := r.Int64N(2)*r.Int64N(3000), 1+r.Int64N(9000)
+		predicate := expr.And(
+			expr.Or(compare(t, table, 0, expr.Lt, vector.Value{Int: low}), compare(t, table, 0, expr.Gt, vector.Value{Int: high})),
+			expr.Or(compare(t, table, 1, expr.Eq, vector.Value{Int: even}), compare(t, table, 2, expr.Eq, vector.Value{Text: word})))
+		var want []int64
+		for _, row := range live {
+			if (row.ID < low || row.ID > high) && (row.Even != nil && *row.Even == even || row.Word == word) {
+				want = append(want, row.ID)
+			}
+		}
+		want = want[min(int(offset), len(want)):min(int(offset+limit), len(want))]
+		for threads, prune := range map[int]bool{1: false, 3: true} {
+			plan := Slice(Filter(Read(table), Predicate{predicate, prune}), offset, limit)
+			got, err := collectIDs(t.Context(), newEnv(threads), plan)
+			count, countErr := Count(t.Context(), NewRun(newEnv(threads)), plan)
+			if err != nil || countErr != nil || !slices.Equal(got, want) || count != int64(len(want)) {
+				t.Fatalf("%s, offset %d, limit %d, pruning %v: %d rows (%v), count %d (%v), want %d",
+					predicate, offset, limit, prune, len(got), err, count, countErr, len(want))
+			}
+		}
+	}
+}
+
+func TestAnalysisShowsWhatEachLevelSkipped(t *testing.T) {
+	table, _ := newTable(t)
+	where := func(column int, op expr.Op, value vector.Value) Plan {
+		return Filter(Read(table), Predicate{compare(t, table, column, op, value), true})
+	}
+	for _, c := range []struct {
+		plan  Plan
+		lines []string
+	}{
+		{where(0, expr.Lt, vector.Value{Int: 100}), []string{"row groups: 1/6", "rows scanned: 512/30000", "estimated rows: 100"}},
+		{where(1, expr.Eq, vector.Value{Int: 501}), []string{"rows scanned: 0/30000", "row groups skipped by bloom filters: 6"}},
+		{where(2, expr.Eq, vector.Value{Text: "bee"}), []string{"pages: 0/", "row groups skipped by dictionaries: 6"}},
+		{where(1, expr.Gt, vector.Value{Int: 500}), []string{"rows scanned: 30000/30000", "hint: the ranges of even overlap in 6 of 6"}},
+		{Slice(where(1, expr.Gt, vector.Value{Int: 500}), 0, 5), []string{"row groups: 1/6"}},
+	} {
+		run, report := NewRun(newEnv(2)), &Report{}
+		_, err := Collect(t.Context(), run, c.plan)
+		if err = errors.Join(err, c.plan.Explain(t.Context(), run, report)); err != nil {
+			t.Fatal(err)
+		}
+		run.Analysis(report)
+		for _, line := range c.lines {
+			if !strings.Contains("\n"+report.String(), "\n"+line) {
+				t.Errorf("no line %q in\n%s", line, report)
+			}
+		}
+	}
+}
+
+// failingStore fails one read, counting from the first.
+type failingStore struct {
+	store.Store
+	countdown atomic.Int64
+}
+
+type failingReader struct {
+	store.Reader
+	store *failingStore
+}
+
+func (s *failingStore) Open(ctx context.Context, o store.Object) (store.Reader, error) {
+	o.Store = s.Store
+	r, err := s.Store.Open(ctx, o)
+	return failingReader{r, s}, err
+}
+
+func (r failingReader) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if r.store.countdown.Add(-1) == 0 {
+		return os.ErrDeadlineExceeded
+	}
+	return r.Reader.ReadAt(ctx, p, offset)
+}
+
+func TestEveryFailedReadSurfacesAndNamesItsFile(t *testing.T) {
+	table, _ := newTable(t)
+	for read := int64(1); ; read++ {
+		faulty := &failingStore{Store: store.Local()}
+		faulty.countdown.Store(read)
+		files := slices.Clone(table.Files.(plainFiles))
+		for i := range files {
+			files[i].Object.Store = faulty
+		}
+		plan := Filter(Read(&Table{Fields: table.Fields, Files: files}), Predicate{compare(t, table, 1, expr.Eq, vector.Value{Int: 500}), true})
+		_, err := collectIDs(t.Context(), newEnv(1), plan)
+		if faulty.countdown.Load() > 0 {
+			if err != nil || read < 20 {
+				t.Fatalf("the scan ended after %d reads with %v", read, err)
+			}
+			return
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) || !strings.Contains(err.Error(), ".parquet") {
+			t.Fatalf("read %d failed, and the scan gave %v", read, err)
+		}
+	}
+}
+
+func TestMaxScanRefusesOnlyWhatWouldReadMore(t *testing.T) {
+	table, _ := newTable(t)
+	env := newEnv(2)
+	env.MaxScan = 100 << 10
+	if _, err := collectIDs(t.Context(), env, Read(table)); !errors.Is(err, ErrScanTooLarge) {
+		t.Errorf("the whole table: %v", err)
+	}
+	if ids, err := collectIDs(t.Context(), env, Slice(Read(table), 0, 3)); err != nil || len(ids) != 3 {
+		t.Errorf("three rows: %v, %v", ids, err)
+	}
+}

@@ -1,0 +1,111 @@
+package text
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"prunefs/scan/vector"
+)
+
+func formatted(t *vector.Type, v vector.Value) string { return string(Append([]byte(nil), t, v)) }
+
+// anyLength gives numbers of every length equally often.
+func anyLength(r *rand.Rand) int64 { return int64(r.Uint64()) >> r.IntN(64) }
+
+func TestFormatsKnownValues(t *testing.T) {
+	float := func(f float64) vector.Value { return vector.Value{Float: f} }
+	for _, c := range []struct {
+		typ   *vector.Type
+		value vector.Value
+		want  string
+	}{
+		{vector.Int64Type, vector.Value{Int: math.MinInt64}, "-9223372036854775808"},
+		{vector.Float64Type, float(100), "100.0"},
+		{vector.Float64Type, float(math.Copysign(0, -1)), "-0.0"},
+		{vector.Float64Type, float(1e16), "1e+16"},
+		{vector.Float64Type, float(0.00001), "1e-05"},
+		{vector.Float64Type, float(math.NaN()), "NaN"},
+		{vector.Float64Type, float(math.Inf(-1)), "-inf"},
+		{vector.Float32Type, float(float64(float32(0.1))), "0.1"},
+		{vector.Float32Type, float(float64(float32(0.0001))), "0.0001"},
+		{vector.DateType, vector.Value{Int: -719529}, "-0001-12-31"},
+		{vector.DateType, vector.Value{Int: 2932897}, "10000-01-01"},
+		{&vector.Type{Kind: vector.Time, Unit: vector.Millis}, vector.Value{Int: 36000250}, "10:00:00.25"},
+		{&vector.Type{Kind: vector.Duration, Unit: vector.Millis}, vector.Value{Int: -1500}, "PT-1.5S"},
+		{&vector.Type{Kind: vector.Interval}, vector.Value{Wide: vector.MakeInterval(14, 2, 0)}, "P14M2D"},
+		{&vector.Type{Kind: vector.UUID}, vector.Value{Text: "0123456789abcdef"}, "30313233-3435-3637-3839-616263646566"},
+		{vector.BinaryType, vector.Value{Text: "a\\\x00\xff"}, `a\x5C\x00\xFF`},
+	} {
+		if got := formatted(c.typ, c.value); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.typ, got, c.want)
+		}
+	}
+}
+
+func TestDecimalsMatchMathBig(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 50000 {
+		precision, n := 18, big.NewInt(anyLength(r))
+		for _, wider := range []int{38, 76}[:r.IntN(3)] {
+			precision = wider
+			n.Mul(n, big.NewInt(anyLength(r)))
+		}
+		typ := vector.DecimalType(precision, r.IntN(precision+1))
+		one := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(typ.Scale)), nil)
+		if got, want := formatted(typ, vector.FromUnscaled(typ, n)), new(big.Rat).SetFrac(n, one).FloatString(typ.Scale); got != want {
+			t.Fatalf("%s: got %s, want %s", typ, got, want)
+		}
+	}
+}
+
+func TestFloatsMatchStrconv(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for range 200000 {
+		f := float64(anyLength(r)>>12) / math.Pow10(r.IntN(9))
+		if r.IntN(4) == 0 {
+			f = math.Nextafter(f, 0)
+		}
+		if math.Abs(f) < 1e-4 {
+			continue
+		}
+		want := strconv.FormatFloat(f, 'f', -1, 64)
+		if !strings.Contains(want, ".") {
+			want += ".0"
+		}
+		if got := formatted(vector.Float64Type, vector.Value{Float: f}); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestTimestampsMatchPackageTime(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for range 50000 {
+		ticks := anyLength(r)
+		for unit, instant := range map[vector.Unit]time.Time{
+			vector.Millis: time.UnixMilli(ticks), vector.Micros: time.UnixMicro(ticks), vector.Nanos: time.Unix(0, ticks),
+		} {
+			got := formatted(vector.TimestampType(unit, true), vector.Value{Int: ticks})
+			if want := instant.UTC().Format(time.RFC3339Nano); got != want {
+				t.Fatalf("%d at %d a second: got %s, want %s", ticks, unit, got, want)
+			}
+		}
+	}
+}
+
+func TestJSONStringsReadBack(t *testing.T) {
+	for s, want := range map[string]string{
+		"plain é 日本": "plain é 日本", "q\"b\\n\n\t\x01\x7f": "q\"b\\n\n\t\x01\x7f", "latin\xe9": `latin\xE9`,
+	} {
+		var got string
+		if err := json.Unmarshal(AppendJSONString(nil, s), &got); err != nil || got != want {
+			t.Errorf("%q reads back as %q (%v), want %q", s, got, err, want)
+		}
+	}
+}

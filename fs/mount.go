@@ -39,7 +39,6 @@ type Options struct {
 
 // Server is a mounted tree.
 type Server struct {
-	fuse *fuse.Server
 	done chan struct{}
 }
 
@@ -89,7 +88,7 @@ func mount(tree tree, mountpoint string, options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot mount %s: %w", mountpoint, explainMountFailure(err, options))
 	}
-	s := &Server{fuse: server, done: make(chan struct{})}
+	s := &Server{done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		server.Serve()
@@ -125,6 +124,3 @@ func explainMountFailure(err error, options Options) error {
 
 // Wait returns once the file system has been unmounted, by anyone.
 func (s *Server) Wait() { <-s.done }
-
-// Unmount unmounts the file system. It fails if a program is using it.
-func (s *Server) Unmount() error { return s.fuse.Unmount() }

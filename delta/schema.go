@@ -221,7 +221,7 @@ func namedType(name string) (*vector.Type, error) {
 	return nil, fmt.Errorf("the type %q is not supported", name)
 }
 
-// checkWidening refuses a recorded change of type that the protocol does not allow.
+// checkWidening refuses a recorded change of type that could lose values.
 func checkWidening(change any) error {
 	object, _ := change.(map[string]any)
 	fromName, _ := object["fromType"].(string)
@@ -235,19 +235,8 @@ func checkWidening(change any) error {
 }
 
 func widens(from, to *vector.Type) bool {
-	switch {
-	case from.Equal(to):
-		return true
-	case from.Kind == vector.Int && to.Kind == vector.Decimal:
-		return to.Precision-to.Scale >= len(fmt.Sprint(uint64(1)<<(from.Bits-1)))
-	case from.Kind == vector.Decimal && to.Kind == vector.Decimal:
-		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
-	case from.Kind == vector.Date:
-		return to.Kind == vector.Timestamp && !to.UTC
-	case to.Kind == vector.Float:
-		return to.Bits == 64 && (from.Kind == vector.Int || from.Kind == vector.Float) && from.Bits < 64
-	}
-	return from.Kind == vector.Int && to.Kind == vector.Int && from.Bits < to.Bits
+	united, ok := vector.Unite(from, to)
+	return ok && united.Equal(to)
 }
 
 // physicalName is a field's key in statistics and partition values.

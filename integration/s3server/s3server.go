@@ -12,6 +12,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/johannesboyne/gofakes3"
@@ -217,4 +218,20 @@ func (c *counting) Write(p []byte) (int, error) {
 		c.server.mu.Unlock()
 	}
 	return c.ResponseWriter.Write(p)
+}
+
+// ForTest starts a server that lasts as long as the test, and calls Setenv.
+func ForTest(t testing.TB) *Server {
+	Setenv(t)
+	s := Start()
+	t.Cleanup(s.Close)
+	return s
+}
+
+// Setenv puts Env into effect for a test and the programs that it runs.
+func Setenv(t testing.TB) {
+	for _, setting := range Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
 }

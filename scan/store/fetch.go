@@ -28,7 +28,7 @@ func ReadAll(ctx context.Context, o Object) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = r.Close() }()
+	defer r.Close()
 	whole := span{data: make([]byte, max(o.Size, 0))}
 	if err := fill(ctx, r, []span{whole}); err != nil {
 		return nil, err

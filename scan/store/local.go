@@ -84,7 +84,7 @@ func (l *local) List(ctx context.Context, folder, after string) ([]Object, error
 	if err != nil {
 		return nil, localError(folder, err)
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	MeterOf(ctx).Requests.Add(1)
 	names, err := dir.Readdirnames(0)
 	if err != nil {

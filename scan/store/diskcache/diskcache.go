@@ -134,7 +134,7 @@ func (f *File) copyOut(e store.Range, p []byte, offset int64) bool {
 	if err != nil {
 		return false
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	buffer := budget.Buffer(int(e.Length) + maxTag + checksumSize + 1)
 	defer budget.Recycle(buffer)
 	n, err := io.ReadFull(file, buffer)

@@ -80,7 +80,7 @@ func (s *service) list(ctx context.Context, q store.Query) (page, error) {
 	if output.IsTruncated == nil && output.Name == nil {
 		return page{}, passing{error: fmt.Errorf("the endpoint %s did not answer with an S3 listing", s.endpoint)}
 	}
-	p := page{entries: entriesOf(output, prefix)}
+	p := page{entries: entriesOf(output, prefix, q.Deep)}
 	if aws.ToBool(output.IsTruncated) {
 		if p.next = aws.ToString(output.NextContinuationToken); p.next == "" || p.next == q.Token {
 			return page{}, fmt.Errorf("the endpoint %s cut a listing short and gave no way to continue it", s.endpoint)
@@ -90,20 +90,24 @@ func (s *service) list(ctx context.Context, q store.Query) (page, error) {
 	return p, nil
 }
 
-func entriesOf(output *awss3.ListObjectsV2Output, prefix string) []store.Object {
+func entriesOf(output *awss3.ListObjectsV2Output, prefix string, deep bool) []store.Object {
 	entries := make([]store.Object, 0, len(output.Contents)+len(output.CommonPrefixes))
+	addFolder := func(key string) {
+		if key = strings.TrimSuffix(key, "/"); !deep && strings.HasPrefix(key, prefix) && key != prefix {
+			entries = append(entries, store.Object{Path: key, Dir: true})
+		}
+	}
 	for _, item := range output.Contents {
-		// A key that ends in a slash only marks a folder.
-		if key := aws.ToString(item.Key); strings.HasPrefix(key, prefix) && !strings.HasSuffix(key, "/") {
+		if key := aws.ToString(item.Key); strings.HasSuffix(key, "/") {
+			addFolder(key) // a marker, which some servers do not roll up into a prefix
+		} else if strings.HasPrefix(key, prefix) {
 			entries = append(entries, store.Object{
 				Path: key, Size: aws.ToInt64(item.Size), ModTime: aws.ToTime(item.LastModified), Version: bareETag(item.ETag),
 			})
 		}
 	}
 	for _, item := range output.CommonPrefixes {
-		if key := strings.TrimSuffix(aws.ToString(item.Prefix), "/"); strings.HasPrefix(key, prefix) && key != prefix {
-			entries = append(entries, store.Object{Path: key, Dir: true})
-		}
+		addFolder(aws.ToString(item.Prefix))
 	}
 	return entries
 }
@@ -137,7 +141,7 @@ func (s *service) get(ctx context.Context, r *read) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = output.Body.Close() }()
+	defer output.Body.Close()
 	if err := s.checkAnswer(r, output); err != nil {
 		return err
 	}

@@ -1,0 +1,112 @@
+package s3server
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"prunefs/integration/harness"
+)
+
+// Seaweed is a SeaweedFS server that demands AccessKey and SecretKey.
+type Seaweed struct {
+	endpoint string
+	client   *s3.Client
+}
+
+// StartSeaweed runs weed, with an empty Bucket, until the test ends.
+func StartSeaweed(t testing.TB) *Seaweed {
+	t.Helper()
+	harness.Need(t, "weed")
+	dir := t.TempDir()
+	identities := harness.WriteFile(t, filepath.Join(dir, "s3.json"), fmt.Sprintf(
+		`{"identities": [{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin"]}]}`,
+		AccessKey, SecretKey))
+	args := []string{
+		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
+		"-master.electionTimeout=200ms", "-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=1024",
+		"-volume.max=32", "-volume.minFreeSpace=1MiB", "-s3", "-s3.config=" + identities, "-s3.port.iceberg=0",
+		"-filer.localSocket=" + filepath.Join(dir, "f"), "-s3.localSocket=" + filepath.Join(dir, "s"),
+	}
+	ports := freePorts(t, 8)
+	for i, part := range []string{"s3", "master", "volume", "filer"} {
+		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+	}
+	runUntilCleanup(t, dir, args)
+
+	s := &Seaweed{endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0])}
+	s.client = s3.New(s3.Options{
+		BaseEndpoint: &s.endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
+		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
+	})
+	harness.Eventually(t, "SeaweedFS takes writes", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		_, _ = s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
+		return s.Put("ready", []byte("x")) == nil && s.Delete("ready") == nil
+	})
+	return s
+}
+
+func runUntilCleanup(t testing.TB, dir string, args []string) {
+	t.Helper()
+	log, err := os.Create(filepath.Join(dir, "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	cmd := harness.Background(t, "weed", args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir} // it would take AWS variables for one more identity
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Wait()
+		if text := harness.ReadFile(t, log.Name()); t.Failed() {
+			t.Logf("the end of SeaweedFS's log:\n%s", text[max(len(text)-2000, 0):])
+		}
+	})
+}
+
+func freePorts(t testing.TB, n int) []int {
+	t.Helper()
+	ports := make([]int, n)
+	for i := range ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports
+}
+
+// Endpoint returns the server's URL.
+func (s *Seaweed) Endpoint() string { return s.endpoint }
+
+// Put writes an object.
+func (s *Seaweed) Put(key string, data []byte) error {
+	ctx, cancel := context.WithTimeout(context.Background(), harness.Timeout()/6)
+	defer cancel()
+	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: &key, Body: bytes.NewReader(data)})
+	return err
+}
+
+// Delete removes an object.
+func (s *Seaweed) Delete(key string) error {
+	_, err := s.client.DeleteObject(context.Background(), &s3.DeleteObjectInput{Bucket: aws.String(Bucket), Key: &key})
+	return err
+}

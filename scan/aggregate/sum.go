@@ -1,0 +1,127 @@
+package aggregate
+
+import (
+	"math/big"
+	"math/bits"
+
+	"prunefs/scan/vector"
+)
+
+// exactSum adds integers and decimals. Null rows hold zero, so they need no test.
+type exactSum struct{ states[int192] }
+
+// int192 is wide enough that no sum overflows on the way: whether one is too large
+// is judged at the end, and so cannot depend on the order of its terms.
+type int192 struct{ lo, mid, hi uint64 }
+
+func (a int192) plus(b int192) int192 {
+	lo, carry := bits.Add64(a.lo, b.lo, 0)
+	mid, carry := bits.Add64(a.mid, b.mid, carry)
+	hi, _ := bits.Add64(a.hi, b.hi, carry)
+	return int192{lo, mid, hi}
+}
+
+func fromInt(n int64) int192 { return int192{uint64(n), uint64(n >> 63), uint64(n >> 63)} }
+
+func fromWide(n vector.Int128) int192 { return int192{n.Lo, uint64(n.Hi), uint64(n.Hi >> 63)} }
+
+// wide returns a as an Int128, and whether it fits.
+func (a int192) wide() (vector.Int128, bool) {
+	n := vector.Int128{Lo: a.lo, Hi: int64(a.mid)}
+	return n, fromWide(n) == a
+}
+
+func (s *exactSum) addAll(group int32, v *vector.Vector) {
+	sum := s.of[group]
+	switch {
+	case v.Type.Storage() == vector.Wides:
+		for _, n := range v.Flat(&s.flat).Wides {
+			sum = sum.plus(fromWide(n))
+		}
+	case v.Dict != nil:
+		sum = sum.plus(sumCoded(v.Dict.Ints, v.Codes))
+	default:
+		sum = sum.plus(sumInts(v.Ints))
+	}
+	s.of[group] = sum
+}
+
+// sumInts needs no carries: it lets the sum wrap, and adds the high halves as well,
+// which cannot overflow in a batch and so tell how often it did.
+func sumInts(values []int64) int192 {
+	var wrapped, high int64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d := values[0], values[1], values[2], values[3]
+		wrapped, high = wrapped+(a+b+c+d), high+(a>>32+b>>32+c>>32+d>>32)
+	}
+	for _, n := range values {
+		wrapped, high = wrapped+n, high+n>>32
+	}
+	return unwrap(wrapped, high)
+}
+
+func sumCoded(dict []int64, codes []int32) int192 {
+	var wrapped, high int64
+	for ; len(codes) >= 4; codes = codes[4:] {
+		a, b, c, d := dict[codes[0]], dict[codes[1]], dict[codes[2]], dict[codes[3]]
+		wrapped, high = wrapped+(a+b+c+d), high+(a>>32+b>>32+c>>32+d>>32)
+	}
+	for _, code := range codes {
+		wrapped, high = wrapped+dict[code], high+dict[code]>>32
+	}
+	return unwrap(wrapped, high)
+}
+
+func unwrap(wrapped, high int64) int192 {
+	return fromWide(vector.Int128{Lo: uint64(high << 32), Hi: high >> 32}).plus(fromInt(wrapped - high<<32))
+}
+
+func (s *exactSum) addEach(groups []int32, v *vector.Vector) {
+	sums, v := s.of, v.Flat(&s.flat)
+	if v.Type.Storage() == vector.Wides {
+		for i, n := range v.Wides[:len(groups)] {
+			sum := &sums[groups[i]]
+			*sum = sum.plus(fromWide(n))
+		}
+		return
+	}
+	for i, n := range v.Ints[:len(groups)] {
+		sum := &sums[groups[i]]
+		*sum = sum.plus(fromInt(n))
+	}
+}
+
+func (s *exactSum) merge(groups []int32, exported *vector.Vector) {
+	s.mergeBy(groups, exported, func(into, from *int192) { *into = into.plus(*from) })
+}
+
+// as returns the sum as a value of type t, and whether it fits.
+func (a int192) as(t *vector.Type) (vector.Value, bool) {
+	wide, ok := a.wide()
+	if t.Storage() == vector.Ints {
+		n, fits := wide.Int64()
+		return vector.Value{Int: n}, ok && fits
+	}
+	limit := vector.Pow10(t.Precision)
+	return vector.Value{Wide: wide}, ok && wide.Cmp(limit) < 0 && wide.Cmp(limit.Neg()) > 0
+}
+
+// mean returns the float nearest to the mean of count decimals that add up to a.
+func (a int192) mean(count int64, scale int) float64 {
+	divisor, ok := vector.Pow10(scale).Mul(vector.Widen(count))
+	if sum, fits := a.wide(); ok && fits && isFloat(sum) && isFloat(divisor) {
+		return float64(int64(sum.Lo)) / float64(divisor.Lo)
+	}
+	sum := vector.Int128{Lo: a.mid, Hi: int64(a.hi)}.Big()
+	sum.Lsh(sum, 64).Add(sum, new(big.Int).SetUint64(a.lo))
+	bigDivisor := vector.Pow10(scale).Big()
+	bigDivisor.Mul(bigDivisor, big.NewInt(count))
+	mean, _ := new(big.Float).SetPrec(53).Quo(new(big.Float).SetInt(sum), new(big.Float).SetInt(bigDivisor)).Float64()
+	return mean
+}
+
+// isFloat reports whether n is small enough that a float64 surely holds it exactly.
+func isFloat(n vector.Int128) bool {
+	small, ok := n.Int64()
+	return ok && -1<<53 <= small && small <= 1<<53
+}

@@ -1,0 +1,159 @@
+package order
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"prunefs/scan"
+	"prunefs/scan/expr"
+	"prunefs/scan/order/rowtest"
+	"prunefs/scan/vector"
+)
+
+func mustSort(t *testing.T, table *rowtest.Table, keys ...Key) scan.Plan {
+	t.Helper()
+	plan, err := Sort(table.Plan(), keys)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
+func naiveSort(table *rowtest.Table, keys []Key) [][]any {
+	rows := slices.Concat(table.Parts...)
+	slices.SortStableFunc(rows, func(a, b []any) int {
+		for _, key := range keys {
+			x, y := a[key.Expr.(*expr.Column).Index], b[key.Expr.(*expr.Column).Index]
+			if key.Descending && x != nil && y != nil {
+				x, y = y, x
+			}
+			if order := rowtest.Compare(x, y); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+	return rows
+}
+
+func TestSortMatchesNaiveSort(t *testing.T) {
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 4))
+			table := &rowtest.Table{Types: []*vector.Type{rowtest.RandomType(r), rowtest.RandomType(r), rowtest.RandomType(r)}}
+			rows := rowtest.RandomRows(r, table.Types, r.IntN(1<<r.IntN(15)))
+			var keys []Key
+			for _, column := range r.Perm(3)[:1+r.IntN(2)] {
+				keys = append(keys, Key{table.Column(column), r.IntN(2) == 0})
+			}
+			if table.Parts = [][][]any{rows}; r.IntN(3) == 0 { // clustered, so that bounds skip parts
+				rows = naiveSort(table, []Key{{keys[0].Expr, r.IntN(2) == 0}})
+			}
+			table.Parts = slices.Collect(slices.Chunk(rows, 1+len(rows)/(1+r.IntN(1<<r.IntN(9)))))
+			plan, want := mustSort(t, table, keys...), naiveSort(table, keys)
+			for _, env := range []*scan.Env{rowtest.NewEnv(t, 1, 1<<30), rowtest.NewEnv(t, 4, 1<<10)} {
+				rowtest.Match(t, rowtest.MustRead(t, env, plan), want, rowtest.Identical)
+				offset, limit := r.IntN(1<<r.IntN(14)), r.IntN(1<<r.IntN(12))
+				got := rowtest.MustRead(t, env, scan.Slice(plan, int64(offset), int64(limit)))
+				rowtest.Match(t, got, want[min(offset, len(want)):min(offset+limit, len(want))], rowtest.Identical)
+			}
+		})
+	}
+}
+
+// numbered returns rows of a key and the row's number.
+func numbered(rows, perPart int, key func(row int64) int64) *rowtest.Table {
+	all := make([][]any, rows)
+	for i := range all {
+		all[i] = []any{key(int64(i)), int64(i)}
+	}
+	return &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Int64Type}, Parts: slices.Collect(slices.Chunk(all, perPart))}
+}
+
+func TestPartsAreFullAndCanBeProducedInAnyOrder(t *testing.T) {
+	const rows, keys = 2*PartRows + 64, 32
+	table := numbered(rows, 50_000, func(row int64) int64 { return row % keys })
+	for _, memory := range []int64{1 << 30, 1 << 10} {
+		run := scan.NewRun(rowtest.NewEnv(t, 2, memory))
+		var parts []scan.Part
+		for part, err := range mustSort(t, table, Key{Expr: table.Column(0)}).Keep([]int{1}).Parts(t.Context(), run, scan.Slices) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			parts = append(parts, part)
+		}
+		for _, number := range []int64{2, 1, 0, 1} {
+			rank := number * PartRows
+			err := parts[number].Produce(t.Context(), func(batch *vector.Batch) error {
+				for _, got := range batch.Columns[0].Ints {
+					if want := rank%(rows/keys)*keys + rank/(rows/keys); got != want {
+						return fmt.Errorf("row %d has rank %d, want row %d", got, rank, want)
+					}
+					rank++
+				}
+				return nil
+			})
+			if end := min((number+1)*PartRows, rows); err != nil || rank != end {
+				t.Errorf("part %d ended at %d, want %d: %v", number, rank, end, err)
+			}
+		}
+		run.Close()
+	}
+}
+
+func TestTopRowsSkipParts(t *testing.T) {
+	for name, c := range map[string]struct {
+		key        func(int64) int64
+		descending bool
+		first      int64
+	}{
+		"ascending":  {func(row int64) int64 { return row }, false, 0},
+		"descending": {func(row int64) int64 { return row }, true, 9999},
+		"all tied":   {func(int64) int64 { return 7 }, true, 0},
+	} {
+		table := numbered(10_000, 100, c.key)
+		plan := scan.Slice(mustSort(t, table, Key{table.Column(0), c.descending}), 0, 150)
+		rows := rowtest.MustRead(t, rowtest.NewEnv(t, 8, 1<<30), plan)
+		if len(rows) != 150 || rows[0][1] != c.first || table.Reads.Load() != 3 {
+			t.Errorf("%s: %d rows from %v in %d parts, want 150 from %d in waves of 1 and 2",
+				name, len(rows), rows[0], table.Reads.Load(), c.first)
+		}
+	}
+}
+
+func TestFilterGoesBelowOnlyAWholeSort(t *testing.T) {
+	table := numbered(6, 2, func(row int64) int64 { return -row })
+	plan := mustSort(t, table, Key{Expr: table.Column(0)}).Keep([]int{1})
+	test, err := expr.Compare(expr.Lt, &expr.Column{Field: plan.Fields()[0]}, expr.Literal(vector.Int64Type, vector.Value{Int: 4}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, plan := range map[string]scan.Plan{"[3 2 1 0]": plan, "[3]": scan.Slice(plan, 0, 3), "[1 0]": scan.Slice(plan, 4, scan.Unknown)} {
+		run := scan.NewRun(rowtest.NewEnv(t, 2, 1<<30))
+		columns, err := scan.Collect(t.Context(), run, scan.Filter(plan, scan.Predicate{Expr: test, Prune: true}))
+		run.Close()
+		if err != nil || fmt.Sprint(columns[0].Ints) != want {
+			t.Errorf("got %v, %v; want %s", columns, err, want)
+		}
+	}
+}
+
+func TestFailuresSurfaceAndFreeMemory(t *testing.T) {
+	table := numbered(100_000, 10_000, func(row int64) int64 { return -row })
+	plan := mustSort(t, table, Key{Expr: table.Column(0)})
+	env := rowtest.NewEnv(t, 2, 1<<20)
+	env.SpillDir = "/dev/null/spill"
+	if _, err := rowtest.Read(t.Context(), env, plan); err == nil || !strings.Contains(err.Error(), env.SpillDir) {
+		t.Errorf("with nowhere to spill: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := rowtest.Read(ctx, rowtest.NewEnv(t, 2, 1<<30), plan); !errors.Is(err, context.Canceled) {
+		t.Errorf("when cancelled: %v", err)
+	}
+}

@@ -1,0 +1,56 @@
+package runs
+
+import (
+	"context"
+	"sort"
+
+	"prunefs/scan/vector"
+)
+
+// Read lends emit the given number of rows from a rank on, in full batches of flat
+// vectors. It takes its own memory and thread.
+func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batch) error) error {
+	return s.read(ctx, rank, span{rows: rows, firstColumn: 1}, emit)
+}
+
+// ReadWithKeys is Read of all the rows, with their keys as the first column.
+func (s *Set) ReadWithKeys(ctx context.Context, emit func(*vector.Batch) error) error {
+	return s.read(ctx, 0, span{rows: s.Rows()}, emit)
+}
+
+func (s *Set) read(ctx context.Context, rank int64, want span, emit func(*vector.Batch) error) error {
+	if want.rows == 0 {
+		return nil
+	}
+	return s.work(ctx, s.runs, func() error {
+		start := s.fences[sort.Search(len(s.fences), func(i int) bool { return s.fences[i].rankLimit > rank })-1]
+		m := s.newMerger()
+		want.skip, want.batchRows = rank, vector.BatchRows
+		for i := range s.runs {
+			passed, err := s.seek(m, int32(i), start)
+			if err != nil {
+				return err
+			}
+			want.skip -= passed
+		}
+		return m.merge(ctx, want, emit)
+	})
+}
+
+// seek opens a run at its first row that is not before a fence, and returns how
+// many rows are.
+func (s *Set) seek(m *merger, index int32, start fence) (passed int64, err error) {
+	r, startKey := s.runs[index], s.keyOf(start)
+	if index == start.run {
+		_, err := m.open(r, int(start.block))
+		return r.blocks[start.block].rowsTo, err
+	}
+	after := func(key string) bool { return key > startKey || key == startKey && index > start.run }
+	at := max(sort.Search(len(r.blocks), func(i int) bool { return after(r.blocks[i].firstKey) })-1, 0)
+	c, err := m.open(r, at)
+	if err != nil {
+		return 0, err
+	}
+	c.row = sort.Search(len(c.keys), func(i int) bool { return after(c.keys[i]) })
+	return r.blocks[at].rowsTo + int64(c.row), nil
+}

@@ -1,0 +1,122 @@
+package sortkey
+
+import (
+	"strings"
+
+	"prunefs/scan/vector"
+)
+
+// Decode returns the ascending column at the start of the keys, and cuts it off
+// them. Its strings may point into the keys.
+func Decode(t *vector.Type, keys []string) *vector.Vector {
+	v := emptyVector(t)
+	for i, key := range keys {
+		keys[i] = decodeRow(v, key)
+	}
+	return v
+}
+
+// DecodeFirst returns the value of a flat type that a key starts with.
+func DecodeFirst(t *vector.Type, key string, descending bool) vector.Value {
+	spelling := []byte(key)
+	if descending {
+		invert(spelling)
+	}
+	return Decode(t, []string{string(spelling)}).Value(0)
+}
+
+func emptyVector(t *vector.Type) *vector.Vector {
+	v := &vector.Vector{Type: t}
+	for _, field := range t.Fields {
+		v.Children = append(v.Children, emptyVector(field.Type))
+	}
+	if t.Kind == vector.List || t.Kind == vector.Map {
+		v.Offsets = []int32{0}
+	}
+	return v
+}
+
+// decodeRow appends a row to v and returns the rest of the key.
+func decodeRow(v *vector.Vector, key string) string {
+	null := key[0] == nullMark
+	if null && len(v.Nulls) == 0 {
+		v.Nulls = make([]bool, v.Len)
+	}
+	if null || len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, null)
+	}
+	v.Len++
+	storage := v.Type.Storage()
+	if storage == vector.Nested {
+		return decodeNested(v, key)
+	}
+	value, rest := vector.Value{}, key[1:]
+	if !null {
+		value, rest = decodeValue(storage, key)
+	}
+	switch storage {
+	case vector.Ints:
+		v.Ints = append(v.Ints, value.Int)
+	case vector.Floats:
+		v.Floats = append(v.Floats, value.Float)
+	case vector.Wides:
+		v.Wides = append(v.Wides, value.Wide)
+	default:
+		v.Strings = append(v.Strings, value.Text)
+	}
+	return rest
+}
+
+func decodeNested(v *vector.Vector, key string) string {
+	mark, rest := key[:1], key[1:]
+	null := mark[0] == nullMark
+	if v.Type.Kind == vector.Struct {
+		for _, child := range v.Children {
+			if null {
+				decodeRow(child, mark)
+			} else {
+				rest = decodeRow(child, rest)
+			}
+		}
+		return rest
+	}
+	if !null {
+		for rest[0] != endMark {
+			for _, child := range v.Children {
+				rest = decodeRow(child, rest)
+			}
+		}
+		rest = rest[1:]
+	}
+	v.Offsets = append(v.Offsets, int32(v.Children[0].Len))
+	return rest
+}
+
+var unescaper = strings.NewReplacer("\x01\x01", "\x00", "\x01\x02", "\x01")
+
+func decodeValue(storage vector.Storage, key string) (value vector.Value, rest string) {
+	switch storage {
+	case vector.Ints:
+		value.Int, rest = decodeInt(key)
+	case vector.Floats:
+		value.Float, rest = RankedFloat(int64(Word(key, 1)^signBit)), key[1+WordSize:]
+	case vector.Wides:
+		value.Wide.Hi, rest = decodeInt(key)
+		value.Wide.Lo, rest = Word(rest, 0), rest[WordSize:]
+	default:
+		value.Text, rest, _ = strings.Cut(key[1:], "\x00")
+		if strings.IndexByte(value.Text, escapeMark) >= 0 {
+			value.Text = unescaper.Replace(value.Text)
+		}
+	}
+	return value, rest
+}
+
+func decodeInt(key string) (int64, string) {
+	n := int64(^int8(key[0]) >> 7)
+	size := int(key[0]^byte(n)) - integerMark
+	for i := range size {
+		n = n<<8 | int64(key[1+i])
+	}
+	return n, key[1+size:]
+}

@@ -1,0 +1,56 @@
+package sortkey
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"prunefs/scan/vector"
+)
+
+// List holds keys end to end, where the garbage collector need not look at them.
+type List struct {
+	bytes []byte
+	ends  []int
+}
+
+// Len returns the number of keys.
+func (l *List) Len() int { return len(l.ends) }
+
+// Size returns the bytes in use, and those that sorting the keys will need.
+func (l *List) Size() int64 {
+	const perKey = 8 + 4 + 2*unsafe.Sizeof(entry{})
+	return int64(len(l.bytes) + int(perKey)*len(l.ends))
+}
+
+// Append adds a copy of key.
+func (l *List) Append(key []byte) {
+	l.bytes = append(l.bytes, key...)
+	l.ends = append(l.ends, len(l.bytes))
+}
+
+// At returns key i, lent until Reset.
+func (l *List) At(i int32) string {
+	start := 0
+	if i > 0 {
+		start = l.ends[i-1]
+	}
+	return vector.AsString(l.bytes[start:l.ends[i]])
+}
+
+// Reset empties the list and keeps its memory.
+func (l *List) Reset() { l.bytes, l.ends = l.bytes[:0], l.ends[:0] }
+
+// WordSize is the number of key bytes that are compared at once.
+const WordSize = 8
+
+// Word returns the bytes of key from at as a number, with zeros past its end.
+func Word(key string, at int) uint64 {
+	if at+WordSize <= len(key) {
+		return binary.BigEndian.Uint64(unsafe.Slice(unsafe.StringData(key), len(key))[at:])
+	}
+	word := uint64(0)
+	for i := len(key) - 1; i >= at; i-- {
+		word = word>>8 | uint64(key[i])<<56
+	}
+	return word
+}

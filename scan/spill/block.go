@@ -1,0 +1,194 @@
+package spill
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"unsafe"
+
+	"prunefs/scan/vector"
+)
+
+// A block is its columns one after the other. It is read only by the process that
+// wrote it, so it is in the machine's byte order and is not checked.
+//
+//	column   = rows, null flags (a count and the bytes), values
+//	integers = the least, a width of 0 to 8 bytes, each one's excess over the least
+//	strings  = their lengths as integers, then their bytes
+//	lists    = their offsets as integers, then a column for each child
+
+// Packer turns columns into blocks.
+type Packer struct {
+	flat    vector.Vector
+	lengths []int64
+}
+
+// Pack appends a block of the columns to dst.
+func (p *Packer) Pack(dst []byte, columns ...*vector.Vector) []byte {
+	for _, column := range columns {
+		dst = p.packColumn(dst, column.Flat(&p.flat))
+	}
+	return dst
+}
+
+func (p *Packer) packColumn(dst []byte, v *vector.Vector) []byte {
+	dst = binary.AppendUvarint(dst, uint64(v.Len))
+	if slices.Contains(v.Nulls, true) {
+		dst = append(binary.AppendUvarint(dst, uint64(v.Len)), bytesOf(v.Nulls)...)
+	} else {
+		dst = append(dst, 0)
+	}
+	switch storage := v.Type.Storage(); {
+	case storage == vector.Ints:
+		return packInts(dst, v.Ints)
+	case storage == vector.Floats:
+		return append(dst, bytesOf(v.Floats)...)
+	case storage == vector.Wides:
+		return append(dst, bytesOf(v.Wides)...)
+	case storage == vector.Strings:
+		return p.packStrings(dst, v.Strings)
+	case v.Type.Kind == vector.Struct:
+		return p.Pack(dst, v.Children...)
+	}
+	first, last := v.Offsets[0], v.Offsets[v.Len]
+	p.lengths = vector.Resize(p.lengths, v.Len+1)
+	for i, offset := range v.Offsets[:v.Len+1] {
+		p.lengths[i] = int64(offset - first)
+	}
+	dst = packInts(dst, p.lengths)
+	for _, child := range v.Children {
+		dst = p.Pack(dst, child.Slice(int(first), int(last)))
+	}
+	return dst
+}
+
+func (p *Packer) packStrings(dst []byte, values []string) []byte {
+	p.lengths = vector.Resize(p.lengths, len(values))
+	for i, s := range values {
+		p.lengths[i] = int64(len(s))
+	}
+	dst = packInts(dst, p.lengths)
+	for _, s := range values {
+		dst = append(dst, s...)
+	}
+	return dst
+}
+
+func packInts(dst []byte, values []int64) []byte {
+	least, most := int64(math.MaxInt64), int64(math.MinInt64)
+	for _, n := range values {
+		least, most = min(least, n), max(most, n)
+	}
+	width := 0
+	for span := uint64(most - least); span > 0; span >>= 8 {
+		width++
+	}
+	dst = append(binary.AppendVarint(dst, least), byte(width))
+	// Each value is written as a whole word, whose spare bytes the next overwrites.
+	at, end := len(dst), len(dst)+width*len(values)+wordSize
+	dst = slices.Grow(dst, end-at)[:end]
+	for _, n := range values {
+		binary.LittleEndian.PutUint64(dst[at:], uint64(n-least))
+		at += width
+	}
+	return dst
+}
+
+const wordSize = 8
+
+func bytesOf[T any](values []T) []byte {
+	var one T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(one)))
+}
+
+// Block is an unpacked block. Its columns are flat at every depth, and last until
+// it is loaded again.
+type Block struct {
+	Columns []*vector.Vector
+
+	read    []byte // the bytes behind its strings, if they came from disk
+	rest    []byte
+	lengths []int64
+}
+
+// Load unpacks a block of columns of the given types.
+func (b *Block) Load(store *Store, chunk Chunk, types []*vector.Type) (err error) {
+	if b.rest, err = store.get(chunk, &b.read); err != nil {
+		return err
+	}
+	b.Columns = vectors(b.Columns, len(types))
+	for i, t := range types {
+		b.unpack(b.Columns[i], t)
+	}
+	return nil
+}
+
+func vectors(reused []*vector.Vector, n int) []*vector.Vector {
+	for len(reused) < n {
+		reused = append(reused, new(vector.Vector))
+	}
+	return reused[:n]
+}
+
+func (b *Block) unpack(v *vector.Vector, t *vector.Type) {
+	v.Reset(t, b.count())
+	v.Nulls = vector.Resize(v.Nulls, b.count())
+	b.fill(bytesOf(v.Nulls))
+	switch t.Storage() {
+	case vector.Ints:
+		b.unpackInts(v.Ints)
+	case vector.Floats:
+		b.fill(bytesOf(v.Floats))
+	case vector.Wides:
+		b.fill(bytesOf(v.Wides))
+	case vector.Strings:
+		b.unpackStrings(v.Strings)
+	case vector.Nested:
+		b.unpackNested(v)
+	}
+}
+
+func (b *Block) unpackStrings(values []string) {
+	b.lengths = vector.Resize(b.lengths, len(values))
+	b.unpackInts(b.lengths)
+	text, at := vector.AsString(b.rest), int64(0)
+	for i, length := range b.lengths {
+		values[i] = text[at : at+length]
+		at += length
+	}
+	b.rest = b.rest[at:]
+}
+
+func (b *Block) unpackNested(v *vector.Vector) {
+	if v.Type.Kind != vector.Struct {
+		b.lengths = vector.Resize(b.lengths, v.Len+1)
+		b.unpackInts(b.lengths)
+		v.Offsets = vector.Resize(v.Offsets, v.Len+1)
+		for i, offset := range b.lengths {
+			v.Offsets[i] = int32(offset)
+		}
+	}
+	v.Children = vectors(v.Children, len(v.Type.Fields))
+	for i, field := range v.Type.Fields {
+		b.unpack(v.Children[i], field.Type)
+	}
+}
+
+func (b *Block) unpackInts(values []int64) {
+	least, size := binary.Varint(b.rest)
+	width, packed := int(b.rest[size]), b.rest[size+1:]
+	mask, at := uint64(1)<<(8*width)-1, 0
+	for i := range values {
+		values[i] = least + int64(binary.LittleEndian.Uint64(packed[at:])&mask)
+		at += width
+	}
+	b.rest = packed[at+wordSize:]
+}
+
+func (b *Block) count() int {
+	n, size := binary.Uvarint(b.rest)
+	b.rest = b.rest[size:]
+	return int(n)
+}
+
+func (b *Block) fill(dst []byte) { b.rest = b.rest[copy(dst, b.rest):] }

@@ -1,0 +1,181 @@
+// Package grammar reads the arguments of a path's steps and binds them to columns.
+//
+// An argument is first split at its top-level commas. Each item is then the first
+// of these that fits: the name of a column or field; the word form, such as
+// delay.gt.60 or sum.x; SQL, which package sql parses. Names come first so that
+// any column can be named without quoting. All three end as the typed expressions
+// of package expr, so the forms cannot differ in meaning.
+//
+// Percent-decoding comes last, after splitting and after the checks for likely
+// slips. An encoded character is therefore never syntax in the word form, and
+// Escape can spell any text.
+//
+// PathOf goes the other way, from a SELECT statement to steps. It sees no schema.
+package grammar
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+// Scope is the columns that a step's argument may name. Its methods take the
+// argument as it stands in the path, and their errors are for the user.
+type Scope struct {
+	Name   string // of the table or view, for messages
+	Fields []vector.Field
+	// Virtual counts the last Fields that are in the output only if named. They
+	// yield to a real column of the same name, unless written with an @.
+	Virtual int
+}
+
+// Column returns the column or struct field that a whole argument names.
+func (s Scope) Column(argument string) (*expr.Column, error) { return s.binder().column(argument) }
+
+// A binder is a Scope with its names indexed.
+type binder struct {
+	Scope
+	real    []*expr.Column // columns, then their fields, level by level
+	virtual []*expr.Column
+	exact   map[string]*expr.Column
+	loose   map[string][]*expr.Column // made when first needed
+
+	aggregation *aggregation // set while the arguments of agg/ are bound
+}
+
+func (s Scope) binder() *binder {
+	b := &binder{Scope: s, exact: make(map[string]*expr.Column, len(s.Fields))}
+	for i, field := range s.Fields {
+		if column := (&expr.Column{Index: i, Field: field}); i < len(s.Fields)-s.Virtual {
+			b.real = append(b.real, column)
+		} else {
+			b.virtual = append(b.virtual, column)
+		}
+	}
+	for i := 0; i < len(b.real); i++ {
+		column := b.real[i]
+		if b.exact[column.Field.Name] == nil {
+			b.exact[column.Field.Name] = column
+		}
+		if t := column.Type(); t.Kind == vector.Struct {
+			for child := range t.Fields {
+				b.real = append(b.real, column.Child(child))
+			}
+		}
+	}
+	return b
+}
+
+// visible returns the real columns, without their fields.
+func (b *binder) visible() []*expr.Column { return b.real[:len(b.Fields)-b.Virtual] }
+
+// loosely returns what is left of a name without case, surrounding spaces, a
+// byte-order mark and Unicode normal form.
+func loosely(name string) string {
+	name = strings.TrimSpace(strings.TrimPrefix(name, "\ufeff"))
+	return norm.NFC.String(cases.Fold().String(norm.NFD.String(name)))
+}
+
+// find returns the column with a name, or nil if there is none. It is an error if
+// there are several.
+func (b *binder) find(name string) (*expr.Column, error) {
+	if column := b.exact[name]; column != nil {
+		return column, nil
+	}
+	if b.loose == nil {
+		b.loose = map[string][]*expr.Column{}
+		for _, column := range b.real {
+			key := loosely(column.Field.Name)
+			b.loose[key] = append(b.loose[key], column)
+		}
+	}
+	key := loosely(name)
+	if matches := b.loose[key]; len(matches) > 1 {
+		return nil, fmt.Errorf("%q could be the column %+q or %+q; write it exactly", name, matches[0], matches[1])
+	} else if len(matches) == 1 {
+		return matches[0], nil
+	}
+	if key, ours := strings.CutPrefix(key, "@"); ours || len(b.virtual) > 0 {
+		for _, column := range b.virtual {
+			if column.Field.Name == key {
+				return column, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+// findRaw is find for text that has not been percent-decoded, and may not need it.
+func (b *binder) findRaw(raw string) (*expr.Column, error) {
+	name := Unescape(raw)
+	column, err := b.find(name)
+	if column == nil && err == nil && name != raw {
+		return b.find(raw)
+	}
+	if inner, quoted := unquote(name, '"'); column == nil && err == nil && quoted && !strings.Contains(inner, `"`) {
+		return b.find(inner)
+	}
+	return column, err
+}
+
+// column is findRaw for a column that must exist.
+func (b *binder) column(raw string) (*expr.Column, error) {
+	column, err := b.findRaw(raw)
+	if column == nil && err == nil {
+		return nil, b.noColumn(strings.TrimSpace(Unescape(raw)))
+	}
+	return column, err
+}
+
+// An unknownColumn is the error for a name that matches nothing.
+type unknownColumn struct{ name, table, hint string }
+
+func (e *unknownColumn) Error() string {
+	if e.table == "" {
+		return fmt.Sprintf("no column %q; %s", e.name, e.hint)
+	}
+	return fmt.Sprintf("no column %q in %s; %s", e.name, e.table, e.hint)
+}
+
+func (b *binder) noColumn(name string) *unknownColumn {
+	const mostListed = 12
+	var names []string
+	for _, column := range append(b.real[:len(b.real):len(b.real)], b.virtual...) {
+		names = append(names, column.Field.Name)
+	}
+	err, visible := &unknownColumn{name: name, table: b.Name}, len(b.visible())
+	if nearest, ok := Nearest(name, names); ok {
+		err.hint = fmt.Sprintf("did you mean %q?", nearest)
+	} else if err.hint = "its columns are " + strings.Join(names[:min(visible, mostListed)], ", "); visible > mostListed {
+		err.hint += fmt.Sprintf(" and %d more, which schema.csv lists", visible-mostListed)
+	}
+	return err
+}
+
+// Nearest returns the candidate that a word is most likely a slip for, if any is near.
+func Nearest(word string, candidates []string) (nearest string, ok bool) {
+	word = loosely(word)
+	length := utf8.RuneCountInString(word)
+	best := min(max(2, length/3), length-1) + 1
+	for _, candidate := range candidates {
+		key := loosely(candidate)
+		distance := max(len(key), len(word)) - min(len(key), len(word))
+		switch {
+		case strings.HasSuffix(key, "."+word):
+			distance = 0
+		case distance < utf8.UTFMax*best:
+			distance = levenshtein.ComputeDistance(word, key)
+		}
+		if distance < best {
+			nearest, best, ok = candidate, distance, true
+		}
+	}
+	return nearest, ok
+}

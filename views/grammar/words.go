@@ -1,0 +1,204 @@
+package grammar
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+var operatorWords = strings.Fields("eq ne lt le gt ge in notin between starts ends contains null notnull")
+
+// wordMeanings gives the SQL operator or function for each word.
+var wordMeanings = map[string]string{
+	"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "in": "in", "notin": "in", "between": "between",
+	"starts": "starts_with", "ends": "ends_with", "contains": "contains", "null": "is null", "notnull": "is null",
+}
+
+// A wordForm is one way to read a predicate as SUBJECT.OP.VALUE, none of it decoded.
+type wordForm struct {
+	subject, op, value string
+	hasValue           bool
+}
+
+// No real column has more dots in its name.
+const mostDots = 256
+
+// wordForms returns the readings of a predicate, that with the longest subject first.
+func wordForms(argument string) []wordForm {
+	var forms []wordForm
+	for at, dots := 0, 0; dots < mostDots; dots++ {
+		dot := strings.IndexByte(argument[at:], '.')
+		if dot < 0 {
+			break
+		}
+		at += dot + 1
+		op, value, hasValue := strings.Cut(argument[at:], ".")
+		if op = strings.ToLower(op); wordMeanings[op] != "" {
+			forms = append(forms, wordForm{subject: argument[:at-1], op: op, value: value, hasValue: hasValue})
+		}
+	}
+	slices.Reverse(forms)
+	return forms
+}
+
+func applyWord(op string, args ...expr.Expr) (expr.Expr, error) {
+	e, err := apply(wordMeanings[op], args...)
+	if err == nil && strings.HasPrefix(op, "not") {
+		e = expr.Not(e)
+	}
+	return e, err
+}
+
+func (b *binder) bindWords(subject expr.Expr, form wordForm) (Predicate, error) {
+	args := []expr.Expr{subject}
+	switch takesValue := wordMeanings[form.op] != "is null"; {
+	case !takesValue && form.hasValue:
+		return Predicate{}, fmt.Errorf("%s takes no value; write %s.null or %[2]s.notnull", form.op, form.subject)
+	case takesValue && form.hasValue:
+		values, err := b.values(subject.Type(), form)
+		if err != nil {
+			return Predicate{}, err
+		}
+		args = append(args, values...)
+	case form.op == "between":
+		return Predicate{}, errDynamicBetween
+	case takesValue:
+		return Predicate{Dynamic: &Dynamic{subject: subject, op: form.op}}, nil
+	}
+	e, err := applyWord(form.op, args...)
+	return Predicate{Expr: e}, err
+}
+
+// values reads the value or the list after an operator, for a subject of type t.
+func (b *binder) values(t *vector.Type, form wordForm) ([]expr.Expr, error) {
+	raws := splitValues(form.value)
+	for _, raw := range raws {
+		if inner, quoted := unquote(raw, '\''); !quoted || strings.Contains(strings.ReplaceAll(inner, "''", ""), "'") {
+			if err := b.joinedSlip(raw); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := form.listSlip(t, raws); err != nil {
+		return nil, err
+	}
+	values := make([]expr.Expr, len(raws))
+	for i, raw := range raws {
+		if inner, quoted := unquote(strings.Trim(raw, " "), '\''); quoted {
+			values[i] = expr.Quoted(unescapeSlashes.Replace(strings.ReplaceAll(inner, "''", "'")))
+			continue
+		}
+		if err := form.valueSlip(t, raw); err != nil {
+			return nil, err
+		}
+		values[i] = expr.Quoted(Unescape(raw))
+	}
+	return values, nil
+}
+
+func (f wordForm) takesList() bool { return wordMeanings[f.op] == "in" || f.op == "between" }
+
+// listSlip catches commas that were probably not meant as they would be read.
+func (f wordForm) listSlip(t *vector.Type, raws []string) error {
+	inner, bracketed := strings.CutPrefix(f.value, "(")
+	inner, closed := strings.CutSuffix(inner, ")")
+	switch {
+	case f.op == "between" && len(raws) != 2:
+		return fmt.Errorf("between takes two values, as in %s.between.1,5, but has %d", f.subject, len(raws))
+	case len(raws) == 1:
+		return nil
+	case f.takesList() && bracketed && closed && !strings.HasSuffix(raws[0], ")"):
+		return fmt.Errorf("a list has no brackets; write %s.%s.%s, or %%28 for a bracket that is part of a value", f.subject, f.op, inner)
+	case f.takesList():
+		return nil
+	case wordOperator.MatchString(raws[1]):
+		return fmt.Errorf("a comma does not join conditions; repeat the step, as in where/%s.%s.%s/where/%s", f.subject, f.op, raws[0], raws[1])
+	case t.IsNumber():
+		return fmt.Errorf("%s takes one value, and %q has a comma; write a number like 1500 or 1.5, or a list as %s.in.%[2]s", f.op, f.value, f.subject)
+	}
+	return fmt.Errorf("%s takes one value, and %q has a comma; write %s.in.%[2]s for a list, or %[3]s.%[1]s.%[4]s for one value",
+		f.op, f.value, f.subject, strings.ReplaceAll(f.value, ",", "%2C"))
+}
+
+var bareDate = regexp.MustCompile(`^\s*[-+]?\d{4,}[-/]\d\d?[-/]\d\d?\s*$`)
+
+// meansMidnight reports whether the operator, given a date for a timestamp, would
+// take the first instant of the day where the whole day may be meant.
+func meansMidnight(op, value string) bool {
+	return op != "ge" && op != "lt" && bareDate.MatchString(value)
+}
+
+// valueSlip catches an unquoted value that would quietly match the wrong rows.
+func (f wordForm) valueSlip(t *vector.Type, raw string) error {
+	switch {
+	case strings.EqualFold(strings.TrimSpace(raw), "null"):
+		return fmt.Errorf("no value equals null; write %s.null or %[1]s.notnull, or '%s' in single quotes for the text", f.subject, raw)
+	case t.Kind == vector.Timestamp && meansMidnight(f.op, Unescape(raw)):
+		return fmt.Errorf("%s is a timestamp, so %s with the date %s would mean its first instant; "+
+			"use ge and lt with dates, or give the time, as in %[3]sT00:00:00", f.subject, f.op, raw)
+	case t.IsText() && f.takesList() && strings.HasPrefix(raw, " ") && !strings.HasPrefix(f.value, raw):
+		return fmt.Errorf("%q starts with a space; leave out the space after the comma, or write it as %%20 if the value has one", raw)
+	}
+	return nil
+}
+
+var (
+	wordOperator = regexp.MustCompile(`(?i)\S\.(` + strings.Join(operatorWords, "|") + `)(\.|\s|$)`)
+	joiner       = regexp.MustCompile(`(?i)\s(and|or)\s+|\s*(&&?|\|\|)\s*`)
+	sqlTest      = regexp.MustCompile(`(?i)^(?:not\s+)?([^\s<>=!]+)(\s*[<>=!]|\s+(is|in|like|between)\b)`)
+)
+
+// joinedSlip catches a second condition after AND or OR in the word form.
+func (b *binder) joinedSlip(raw string) error {
+	const mostJoiners = 20
+	for _, at := range joiner.FindAllStringIndex(raw, mostJoiners) {
+		rest := raw[at[1]:]
+		isCondition := wordOperator.MatchString(rest)
+		if test := sqlTest.FindStringSubmatch(rest); test != nil && !isCondition {
+			column, _ := b.findRaw(test[1])
+			isCondition = column != nil
+		}
+		if !isCondition {
+			continue
+		}
+		step := "where"
+		if strings.ContainsAny(raw[at[0]:at[1]], "oO|") {
+			step = "or"
+		}
+		return fmt.Errorf("the word form takes one condition; write …/%s/%s as a step of its own, or put the value in single quotes if that is part of it", step, rest)
+	}
+	return nil
+}
+
+var (
+	wordOnly        = regexp.MustCompile(`^[\pL_]+$`)
+	foreignOperator = map[string]string{
+		"gte": "ge", "lte": "le", "neq": "ne", "is": "null", "isnull": "null", "like": "contains", "nin": "notin",
+		"equals": "eq", "startswith": "starts", "endswith": "ends",
+	}
+)
+
+// unknownOperator explains COLUMN.WORD.VALUE where only the word is wrong.
+func (b *binder) unknownOperator(argument string) error {
+	parts := strings.SplitN(argument, ".", mostDots)
+	for i := len(parts) - 1; i > 0; i-- {
+		column, _ := b.findRaw(strings.Join(parts[:i], "."))
+		if column == nil || column.Type().Kind == vector.Struct || !wordOnly.MatchString(parts[i]) {
+			continue
+		}
+		meant, ok := foreignOperator[strings.ToLower(parts[i])]
+		if !ok {
+			meant, ok = Nearest(parts[i], operatorWords)
+		}
+		hint := ""
+		if ok {
+			hint = fmt.Sprintf("did you mean %q? ", meant)
+		}
+		return fmt.Errorf("no operator %q; %sThe operators are %s", parts[i], hint, strings.Join(operatorWords, " "))
+	}
+	return nil
+}

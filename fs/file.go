@@ -10,7 +10,7 @@ import (
 )
 
 // preferredRead is st_blksize, from which cat, cp, awk and Python take their buffer size.
-const preferredRead = 512 << 10
+const preferredRead = maxRequest
 
 // openFile is what a program has open.
 type openFile struct {

@@ -126,9 +126,13 @@ func (s sorted) Explain(ctx context.Context, run *scan.Run, report *scan.Report)
 		}
 	}
 	report.Add("order", strings.Join(spelled, ", "))
-	if report.EstimatedRows != scan.Unknown {
-		report.EstimatedRows = max(min(report.EstimatedRows, s.end)-s.offset, 0)
+	if s.offset > 0 {
+		report.Add("offset", fmt.Sprint(s.offset))
 	}
+	if s.end != noLimit {
+		report.Add("limit", fmt.Sprint(s.end-s.offset))
+	}
+	report.EstimatedRows = max(min(report.EstimatedRows, s.end)-s.offset, 0)
 	return nil
 }
 

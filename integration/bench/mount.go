@@ -1,0 +1,201 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"prunefs/integration/harness"
+)
+
+// mount is a running daemon.
+type mount struct {
+	dir string
+	pid int
+}
+
+// withMount mounts a folder of tables, so that none is opened before it is measured.
+func (b *bench) withMount(source string, flags []string, use func(mount) error) {
+	const hung = 10 * time.Minute
+	if b.err != nil {
+		return
+	}
+	ctx, stop := context.WithTimeout(b.ctx, hung)
+	defer stop()
+	dir, cache := filepath.Join(b.scratch, "mnt"), filepath.Join(b.scratch, "cache")
+	defer os.RemoveAll(cache)
+	if strings.HasPrefix(source, remoteRoot) {
+		flags = append(slices.Clip(flags), "--endpoint", b.s3.Endpoint())
+	}
+	cmd := b.command(ctx, b.binary, slices.Concat([]string{"mount", "--foreground", "--cache-dir", cache}, flags, []string{source, dir})...)
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
+	stderr, err := cmd.StderrPipe()
+	if b.fail(err) || b.fail(cmd.Start()) {
+		return
+	}
+	mounted, logged := watchLog(stderr)
+	if err = errors.New("the daemon ended without mounting"); <-mounted {
+		err = use(mount{dir, cmd.Process.Pid})
+	}
+	stop()
+	text := <-logged
+	_ = cmd.Wait() // it reports the signal that we sent
+	harness.DetachBelow(dir)
+	if err != nil {
+		b.fail(fmt.Errorf("%w\n%s", err, text))
+	}
+}
+
+// watchLog tells when the daemon has mounted, and gives its whole log once it has ended.
+func watchLog(stderr io.Reader) (<-chan bool, <-chan string) {
+	mounted, logged := make(chan bool, 1), make(chan string, 1)
+	go func() {
+		var text strings.Builder
+		for lines := bufio.NewScanner(stderr); lines.Scan(); {
+			if fmt.Fprintln(&text, lines.Text()); strings.Contains(lines.Text(), "msg=mounted") {
+				mounted <- true
+			}
+		}
+		close(mounted)
+		logged <- text.String()
+	}()
+	return mounted, logged
+}
+
+// cpu returns the CPU seconds of the daemon and of the calling thread.
+func (m mount) cpu() (seconds float64) {
+	const schedulerClock = 2 // as clock_getcpuclockid makes it; /proc counts only ticks
+	for _, clock := range []int32{int32(^m.pid<<3 | schedulerClock), unix.CLOCK_THREAD_CPUTIME_ID} {
+		var now unix.Timespec
+		if unix.ClockGettime(clock, &now) == nil {
+			seconds += time.Duration(now.Nano()).Seconds()
+		}
+	}
+	return seconds
+}
+
+var peakLine = regexp.MustCompile(`VmHWM:\s+(\d+)`)
+
+func (m mount) peak() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.pid))
+	match := peakLine.FindSubmatch(status)
+	if match == nil {
+		return 0, errors.Join(errors.New("the daemon has ended"), err)
+	}
+	kib, err := strconv.ParseFloat(string(match[1]), 64)
+	return kib * 1024, err
+}
+
+// measure times use, which runs on one thread.
+func (m mount) measure(use func() error) (s sample, err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	cpu, start := m.cpu(), time.Now()
+	if err := use(); err != nil {
+		return s, err
+	}
+	s.Wall, s.CPU = time.Since(start).Seconds(), m.cpu()-cpu
+	s.Peak, err = m.peak()
+	return s, err
+}
+
+// reading is what prunefs is asked to do.
+type reading struct {
+	name      string // "prunefs" unless set
+	source    string // the local tables unless set
+	flags     []string
+	before    []string // read first, and not timed
+	paths     []string
+	firstLine bool
+}
+
+var readBuffer = make([]byte, 1<<20)
+
+func (m mount) read(to io.Writer, paths []string, firstLine bool) error {
+	for _, path := range paths {
+		file, err := os.Open(m.dir + "/" + path)
+		if err != nil {
+			return err
+		}
+		if firstLine {
+			var line string
+			if line, err = bufio.NewReader(file).ReadString('\n'); err == nil {
+				_, err = io.WriteString(to, line)
+			}
+		} else { // hiding the files' other methods makes it plain reads and writes
+			_, err = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{file}, readBuffer)
+		}
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// once does a reading on a fresh mount.
+func (b *bench) once(r reading, to io.Writer) (s sample) {
+	b.withMount(cmp.Or(r.source, b.data), r.flags, func(m mount) (err error) {
+		if err := m.read(io.Discard, r.before, false); err != nil {
+			return err
+		}
+		b.s3.Reset()
+		s, err = m.measure(func() error { return m.read(to, r.paths, r.firstLine) })
+		s.Bytes = float64(b.s3.Bytes())
+		return err
+	})
+	return s
+}
+
+func (b *bench) timed(r reading) outcome {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if b.fail(err) {
+		return outcome{}
+	}
+	defer null.Close()
+	return b.repeat(cmp.Or(r.name, "prunefs"), func() sample { return b.once(r, null) })
+}
+
+// ours times a reading, and answers with what answer.py makes of its rows.
+func (b *bench) ours(query string, r reading) outcome {
+	file, err := os.Create(filepath.Join(b.scratch, "ours"+filepath.Ext(r.paths[0])))
+	if b.fail(err) {
+		return outcome{}
+	}
+	b.once(r, file)
+	b.fail(file.Close())
+	answer := b.python("answer.py", query, file.Name())
+	b.fail(os.Remove(file.Name())) // before the kernel starts to write it out
+	o := b.timed(r)
+	o.answer = answer
+	return o
+}
+
+// text returns what a reading gives.
+func (b *bench) text(r reading) string {
+	var text strings.Builder
+	b.once(r, &text)
+	return text.String()
+}
+
+// tally counts what is written to it.
+type tally struct{ bytes, lines int }
+
+func (t *tally) Write(p []byte) (int, error) {
+	t.bytes, t.lines = t.bytes+len(p), t.lines+bytes.Count(p, []byte("\n"))
+	return len(p), nil
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log"
+	"slices"
+)
+
+// sample is one measurement. What was not measured is zero.
+type sample struct {
+	Wall, CPU float64 // seconds
+	Peak      float64 // resident bytes
+	Bytes     float64 // sent by the S3 server
+}
+
+// outcome is the median of one contender's samples.
+type outcome struct {
+	sample
+	name   string
+	answer string // the same for all who returned the same rows
+	plan   string
+}
+
+// summarise takes the median of each measure, and logs it.
+func (b *bench) summarise(name string, samples []sample) outcome {
+	if b.err != nil {
+		return outcome{}
+	}
+	median := func(of func(sample) float64) float64 {
+		slices.SortFunc(samples, func(x, y sample) int { return cmp.Compare(of(x), of(y)) })
+		return (of(samples[(len(samples)-1)/2]) + of(samples[len(samples)/2])) / 2
+	}
+	o := outcome{name: name, sample: sample{
+		Wall:  median(func(s sample) float64 { return s.Wall }),
+		CPU:   median(func(s sample) float64 { return s.CPU }),
+		Peak:  median(func(s sample) float64 { return s.Peak }),
+		Bytes: median(func(s sample) float64 { return s.Bytes }),
+	}}
+	log.Printf("  %-30s %s (%d runs)", name, o.sample, len(samples))
+	return o
+}
+
+// repeat takes samples until there are enough or patience runs out.
+func (b *bench) repeat(name string, measure func() sample) outcome {
+	var samples []sample
+	for spent := 0.0; b.err == nil && len(samples) < b.repetitions && spent < b.patience.Seconds(); {
+		samples = append(samples, measure())
+		spent += samples[len(samples)-1].Wall
+	}
+	return b.summarise(name, samples)
+}
+
+// agree fails the workload unless all the outcomes have the same answer.
+func (b *bench) agree(first outcome, others ...outcome) {
+	for _, other := range others {
+		if first.answer == "" || other.answer != first.answer {
+			b.fail(fmt.Errorf("the results differ\n%s: %.500s\n%s: %.500s", first.name, first.answer, other.name, other.answer))
+		}
+	}
+}
+
+// row is a line of the table.
+type row struct {
+	workload     int
+	title        string
+	ours, theirs outcome
+	result       string
+	target       string
+	met          bool
+	// For the chart, if the row is a race against a peer.
+	ratio, wanted float64
+}
+
+func (b *bench) add(r row) {
+	if r.workload = b.workload; b.err == nil {
+		b.rows = append(b.rows, r)
+	}
+}
+
+// race checks the answers, and adds a row for our speed against the fastest rival.
+// A wanted ratio of zero is no target.
+func (b *bench) race(title string, wanted float64, ours outcome, rivals ...outcome) {
+	b.agree(ours, rivals...)
+	best := slices.MinFunc(rivals, func(x, y outcome) int { return cmp.Compare(x.Wall, y.Wall) })
+	r := row{title: title, ours: ours, theirs: best, ratio: best.Wall / ours.Wall, wanted: wanted}
+	if r.result = times(r.ratio); wanted > 0 {
+		r.target, r.met = fmt.Sprintf("%.3g×", wanted), r.ratio >= wanted
+	}
+	b.add(r)
+}
+
+// within adds a row for a cost of ours that may be at most so many times another.
+func (b *bench) within(title string, most, ratio float64, ours, theirs outcome) {
+	b.add(row{title: title, ours: ours, theirs: theirs, result: times(ratio), target: fmt.Sprintf("at most %g×", most), met: ratio <= most})
+}
+
+func times(ratio float64) string {
+	if ratio < 0.1 {
+		return fmt.Sprintf("%.2g×", ratio)
+	}
+	return fmt.Sprintf("%.2f×", ratio)
+}

@@ -1,0 +1,213 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const threeYears = "where/year.between.2018,2020/data.csv"
+
+var workloads = map[int]func(*bench){
+	1: func(b *bench) {
+		const view = "where/dep_delay.gt.60/select/carrier,dep_delay/data.csv"
+		rivals := b.onBothFiles("2 columns of 6% of the rows, CSV", 1.5, "narrow", view)
+		path := []string{"flights/" + view}
+		b.race("The same again, from the cache", 0, b.ours("narrow", reading{before: path, paths: path}), rivals...)
+	},
+	2: func(b *bench) {
+		b.onBothFiles("All columns of rare values, CSV", 1.5, "rare", "where/carrier.eq.HA/where/origin.eq.NLZ/data.csv")
+	},
+	3: func(b *bench) { b.onBothFiles("All columns of three years, CSV", 1.5, "years", threeYears) },
+	4: func(b *bench) {
+		b.onBothFiles("All columns of 6% of the rows, Parquet", 1.1, "late", "where/dep_delay.gt.60/data.parquet")
+	},
+	5: func(b *bench) {
+		b.onBothFiles("5 columns, Parquet", 4, "five", "select/flight_date,carrier,origin,dep_delay,fare/data.parquet")
+	},
+	6:  firstLine,
+	7:  deltaLookup,
+	8:  remoteDeltaLookup,
+	9:  remoteYear,
+	10: manyRemoteViews,
+	11: pricingSummary,
+	12: func(b *bench) {
+		b.onFlights("Top 10 by one column, CSV", 1, "top", "flights", "order/dep_delay.desc/limit/10/data.csv")
+		b.onFlights("Sort of 3 columns, Parquet", 0.7, "sort", "flights", "select/flight_date,carrier,dep_delay/order/dep_delay/data.parquet")
+	},
+	13: tenfold,
+	14: longLog,
+	15: join,
+}
+
+func paths(path string) []string { return []string{path} }
+
+// onBothFiles returns the peers' outcomes on DuckDB's file.
+func (b *bench) onBothFiles(title string, wanted float64, query, view string) []outcome {
+	defer b.onFlights(title+" (pyarrow, zstd)", wanted, query, "flights_zstd", view)
+	return b.onFlights(title, wanted, query, "flights", view)
+}
+
+func (b *bench) onFlights(title string, wanted float64, query, table, view string) []outcome {
+	t := task{Query: query, Source: b.table(table + ".parquet"), Format: filepath.Ext(view)[1:]}
+	ours := b.ours(query, reading{paths: paths(table + "/" + view)})
+	rivals := b.peers(t, duckDB, polars)
+	b.race(title, wanted, ours, rivals...)
+	return rivals
+}
+
+func (b *bench) expect(what string, got, want any) {
+	if got != want {
+		b.fail(fmt.Errorf("%s: got %.200v, want %.200v", what, fmt.Sprint(got), fmt.Sprint(want)))
+	}
+}
+
+func firstLine(b *bench) {
+	b.table("flights.parquet")
+	all := reading{name: "the whole file", paths: paths("flights/data.csv")}
+	first := reading{paths: all.paths, firstLine: true}
+	b.expect("the columns in the first line", strings.Count(b.text(first), ",")+1, 30)
+	var read tally
+	b.once(all, &read)
+	b.expect("the rows in the file", fmt.Sprintln(read.lines-1), b.text(reading{paths: paths("flights/count")}))
+	ours, whole := b.timed(first), b.timed(all)
+	b.within("First line of all rows as CSV", 0.02, ours.Wall/whole.Wall, ours, whole)
+}
+
+const lookupView = "ids/where/id.lt.100/"
+
+var filesLine = regexp.MustCompile(`(?m)^files: \d+/\d+$`)
+
+func deltaLookup(b *bench) {
+	t := task{Query: "lookup", Source: b.table("ids"), Format: "csv"}
+	files := filesLine.FindString(b.text(reading{paths: paths(lookupView + "explain")}))
+	b.add(row{title: "Delta lookup", result: files, target: "1 file", met: strings.HasPrefix(files, "files: 1/")})
+	r := reading{paths: paths(lookupView + "data.csv")}
+	b.race("Delta lookup, cold", 1, b.ours(t.Query, r), b.peers(t, duckDB, polars, deltalake)...)
+	t.Loaded, r.before = true, paths("ids/count")
+	b.race("Delta lookup, snapshot loaded", 3, b.ours(t.Query, r), b.peers(t, duckDB, polars, deltalake)...)
+}
+
+func remoteDeltaLookup(b *bench) {
+	t := task{Query: "lookup", Source: b.remoteTable("ids"), Format: "csv"}
+	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths(lookupView + "data.csv")})
+	b.race("Delta lookup on S3, cold", 2, ours, b.peers(t, deltalake)...)
+	b.race("Delta lookup on S3, against a glob", 34, ours, b.peers(t, duckDB)...)
+}
+
+func remoteYear(b *bench) {
+	t := task{Query: "year", Source: b.remoteTable("flights.parquet"), Format: "csv"}
+	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths("flights/where/year.eq.2020/select/carrier,dep_delay/data.csv")})
+	b.race("2 columns of one year on S3", 1, ours, b.peers(t, duckDB)...)
+	needed := b.summarise("footer and chunks", b.ask("", task{Query: "needed bytes", Source: b.table("flights.parquet")}).Samples)
+	fetched := outcome{sample: sample{Bytes: ours.Bytes}}
+	b.within("The bytes fetched for it", 1.1, fetched.Bytes/needed.Bytes, fetched, needed)
+}
+
+func manyRemoteViews(b *bench) {
+	const views, idsRows = 100, 100_000_000
+	b.remoteTable("ids")
+	r, want := reading{source: remoteRoot}, outcome{name: "the table's formula"}
+	for i := range views {
+		id := int(float64(i) * math.Floor(0.9*idsRows*b.scale/views))
+		r.paths = append(r.paths, fmt.Sprintf("ids/where/id.eq.%d/data.csv", id))
+		want.answer += fmt.Sprintf("id,value\n%d,val-%[1]d\n", id)
+	}
+	with := func(name string, flags ...string) outcome {
+		r.name, r.flags = name, flags
+		answer := b.text(r)
+		o := b.timed(r)
+		o.answer = answer
+		return o
+	}
+	usual, always, pinned := with("prunefs"), with("`--refresh 0`", "--refresh", "0"), with("`--pin-snapshot`", "--pin-snapshot")
+	b.agree(want, usual, always, pinned)
+	b.race("100 Delta views on S3, against no cache", 1.5, usual, always)
+	b.within("Their time, against a pinned snapshot", 1.1, usual.Wall/pinned.Wall, usual, pinned)
+}
+
+const q1 = "/where/l_shipdate.le.1998-09-02/group/l_returnflag,l_linestatus/agg/" +
+	"sum(l_quantity) as sum_qty,sum(l_extendedprice) as sum_base_price," +
+	"sum(l_extendedprice*(1-l_discount)) as sum_disc_price," +
+	"sum(l_extendedprice*(1-l_discount)*(1+l_tax)) as sum_charge," +
+	"avg(l_quantity) as avg_qty,avg(l_extendedprice) as avg_price,avg(l_discount) as avg_disc," +
+	"count(*) as count_order/data.csv"
+
+func pricingSummary(b *bench) {
+	for _, factor := range []int{1, 10} {
+		name, title := fmt.Sprint("lineitem_", factor), fmt.Sprint("TPC-H Q1, scale factor ", factor)
+		t := task{Query: "q1", Source: b.table(name), Format: "csv"}
+		r := reading{paths: paths(name + q1)}
+		ours := b.ours(t.Query, r)
+		r.name, r.flags = "our hash plan", []string{"--pushdown-partition-info=false"}
+		hashed := b.ours(t.Query, r)
+		b.race(title, 1, ours, b.peers(t, duckDB, polars, deltalake)...)
+		b.race(title+", against hashing", 1.16, ours, hashed)
+	}
+	b.race("Its aggregation alone, 1M rows in memory", 2,
+		b.inProcess("prunefs", "PricingSummary/partitioned"), b.inProcess("our hash plan", "PricingSummary/hash"))
+}
+
+func tenfold(b *bench) {
+	b.table("flights_tenfold")
+	one := reading{name: "the rows once", paths: paths("flights/" + threeYears)}
+	ten := reading{paths: paths("flights_tenfold/" + threeYears)}
+	header := len(b.text(reading{paths: one.paths, firstLine: true}))
+	var small, large tally
+	b.once(one, &small)
+	b.once(ten, &large)
+	b.expect("bytes and lines", large, tally{header + 10*(small.bytes-header), 1 + 10*(small.lines-1)})
+	ours, base := b.timed(ten), b.timed(one)
+	b.within("Ten times the rows of workload 3: time", 11, ours.Wall/base.Wall, ours, base)
+	b.within("Ten times the rows of workload 3: memory", 1.1, ours.Peak/base.Peak, ours, base)
+}
+
+func longLog(b *bench) {
+	const memory = 1 << 30
+	table := filepath.Clean(b.longLog)
+	if b.longLog == "" {
+		table = b.table("long_log")
+	}
+	r := reading{
+		source: filepath.Dir(table),
+		flags:  []string{"--memory", fmt.Sprint(memory>>20, "MiB")},
+		paths:  paths(filepath.Base(table) + "/where/partition_col.eq.none/explain"),
+	}
+	answer := filesLine.FindString(b.text(r))
+	ours := b.timed(r)
+	ours.answer = answer
+	b.race("First explain on a log of 300,000 files", 1, ours, b.peers(task{Query: "files", Source: table, Format: "txt"}, deltalake)...)
+	b.within("Its memory", 1, ours.Peak/memory, ours, outcome{name: "`--memory`", sample: sample{Peak: memory}})
+}
+
+func join(b *bench) {
+	for _, name := range []string{"flights", "airports", "carriers"} {
+		b.table(name + ".parquet")
+	}
+	var last reply
+	t := task{Query: "join", Source: b.data, Format: "csv"}
+	raw := b.repeat("the raw files", func() sample {
+		last = b.ask(duckDB, t)
+		return last.Samples[0]
+	})
+	raw.answer, raw.plan = last.Answer, last.Plan
+	ours := b.repeat("through prunefs", func() (s sample) {
+		b.withMount(b.data, nil, func(m mount) error {
+			t.Mount = m.dir
+			daemon, err := m.measure(func() error {
+				last = b.ask(duckDB, t)
+				return nil
+			})
+			s = last.Samples[0]
+			s.CPU, s.Peak = s.CPU+daemon.CPU, s.Peak+daemon.Peak
+			return err
+		})
+		return s
+	})
+	ours.answer, ours.plan = last.Answer, last.Plan
+	b.race("DuckDB joining three views", 0.8, ours, raw)
+	same := ours.plan == raw.plan
+	b.add(row{title: "Its join order", result: map[bool]string{true: "the same", false: "different"}[same], target: "the same", met: same})
+}

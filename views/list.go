@@ -1,0 +1,175 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"prunefs/scan"
+	"prunefs/scan/encode"
+)
+
+// List returns the Name and Dir of each entry that the directory at path shows.
+// It scans rows only for by/COLUMN, and for the dynamic filters of a dataset.
+func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
+	r, err := t.routeTo(ctx, slices.Clone(path))
+	if err != nil {
+		return nil, t.walkFailed(path, err)
+	}
+	var real []string
+	if table := r.current().table; r.real() {
+		if real, err = t.realNames(ctx, table, table.catalog); err != nil {
+			return nil, t.walkFailed(path, err)
+		}
+		if !table.isTable() {
+			return entries(real, true), nil
+		}
+	}
+	own, err := t.listView(ctx, r)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
+	if err != nil {
+		t.failures.record(r.directory(), "", "", err)
+		own = []Entry{{Name: errorFile}}
+	}
+	// A real entry wins over a word, which is then listed in the spelling that reaches it.
+	for i, entry := range own {
+		if slices.Contains(real, entry.Name) {
+			own[i].Name = "@" + entry.Name
+		}
+	}
+	return append(entries(real, true), own...), nil
+}
+
+// routeTo walks to a directory, and learns what kind of table the path ends in.
+func (t *Tree) routeTo(ctx context.Context, directory []string) (*route, error) {
+	r, err := t.walk(ctx, directory, t.findFresh)
+	if err != nil {
+		return nil, err
+	}
+	if r.output != "" {
+		return nil, notFound(fmt.Errorf("%s is not a directory", pathOf(directory)))
+	}
+	table := r.current().table
+	return r, table.classify(ctx, table.catalog)
+}
+
+func entries(names []string, dir bool) []Entry {
+	list := make([]Entry, len(names))
+	for i, name := range names {
+		list[i] = Entry{Name: name, Dir: dir}
+	}
+	return list
+}
+
+// listView lists a directory at or below a table. An error is for its error file.
+func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
+	v := r.current()
+	if r.pending != "" || r.inner != nil {
+		if err := t.checkUnfinished(ctx, r); err != nil {
+			return nil, err
+		}
+		switch r.pending {
+		case "":
+			return entries(append(v.nextWords(), wordEnd), true), nil
+		case wordMeta:
+			return entries(metaNames(v.table), true), nil
+		}
+		return nil, nil
+	}
+	// A table with no steps has no argument to get wrong, and find should not cost
+	// a request for each table.
+	if !r.real() || v.table.kind == kindList || !v.table.at.Store.Remote() {
+		q, err := t.plan(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		if r.dataset != nil {
+			return t.listDataset(ctx, r, q)
+		}
+		if v.last().word == wordBy {
+			names, err := t.distinctValues(ctx, q)
+			return entries(names, true), err
+		}
+	}
+	files := slices.Clone(listedOutputs)
+	if v.table.kind == kindDelta {
+		files = append(files, snapshotFile)
+	}
+	if _, failed := t.failures.standing(r.path); failed {
+		files = append(files, errorFile)
+	}
+	return append(entries(files, false), entries(v.nextWords(), true)...), nil
+}
+
+// checkUnfinished returns the first bad argument of a path that ends in the middle of
+// a step. A source that fails is left for the views below to report.
+func (t *Tree) checkUnfinished(ctx context.Context, r *route) error {
+	for v := r.view; ; v = v.last().inner {
+		if err := v.checkPlacement(); err != nil {
+			return err
+		}
+		finished := *v
+		if v != r.current() {
+			finished.steps = v.steps[:len(v.steps)-1]
+		}
+		if len(finished.steps) > 0 {
+			if _, err := t.resolve(ctx, &finished); errors.Is(err, ErrArgument) {
+				return err
+			}
+		}
+		if v == r.current() {
+			if err := v.misplaced(r.pending); err != nil {
+				return badArgument(err)
+			}
+			return nil
+		}
+	}
+}
+
+// lookupError returns the error file of a directory, if anything is wrong there.
+func (t *Tree) lookupError(ctx context.Context, directory []string) (Entry, error) {
+	r, err := t.routeTo(ctx, directory)
+	if err != nil {
+		return Entry{}, t.walkFailed(directory, err)
+	}
+	err = t.diagnose(ctx, r)
+	if ctx.Err() != nil {
+		return Entry{}, ctx.Err()
+	}
+	if err != nil {
+		t.failures.record(r.directory(), "", "", err)
+	}
+	message, failed := t.failures.standing(r.directory())
+	if !failed {
+		return Entry{}, notFound(fmt.Errorf("nothing is wrong in %s, so it has no error file", pathOf(directory)))
+	}
+	file := t.newFile(append(slices.Clip(directory), errorFile), message, func(context.Context, *scan.Run) (encode.Segments, error) {
+		return textSegments(message + "\n"), nil
+	})
+	return Entry{File: file}, nil
+}
+
+// diagnose returns what can be found wrong with a directory short of running its view.
+func (t *Tree) diagnose(ctx context.Context, r *route) error {
+	if r.pending != "" {
+		t.failures.succeeded(r.path, "")
+		return t.checkUnfinished(ctx, r)
+	}
+	q, err := t.plan(ctx, r)
+	switch {
+	case err != nil:
+	case r.dataset != nil:
+		_, err = t.currentDataset(ctx, r, q)
+	case r.view.last().word == wordBy:
+		_, err = t.distinctValues(ctx, q)
+	default:
+		_, err = t.runnable(ctx, q)
+	}
+	return err
+}

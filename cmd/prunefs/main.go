@@ -79,7 +79,7 @@ A path is TABLE/STEP/ARGUMENT/.../FILE.
   Files: data.csv data.tsv data.jsonl data.parquet excel.csv schema.csv
          count snapshot explain analyze error`,
 		Commands: []*cli.Command{
-			mountCommand(), unmountCommand(), catCommand(), statusCommand(), completionCommand(),
+			mountCommand(), unmountCommand(), catCommand(), pathCommand(), statusCommand(), completionCommand(),
 		},
 		Action:         rejectCommand,
 		OnUsageError:   usageError,

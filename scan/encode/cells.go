@@ -5,19 +5,17 @@ import (
 	"math"
 	"slices"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
 
-// span is where a cell lies in the text of its column. No cell is empty, since each
-// ends with a separator, so the zero span means "not written yet".
-type span struct{ start, length uint32 }
-
 // cells holds the text of one column of a batch: the cell of row i is spans[index[i]].
-// A dictionary's cells are written when a row first uses them, and then kept.
+// A dictionary's cells are written when a row first uses them, and then kept. No
+// cell is empty, since each ends with a separator, so a zero span is not yet written.
 type cells struct {
 	text    []byte // with room for a whole stride after it
-	spans   []span
+	spans   []simd.Span
 	index   []int32
 	longest int
 
@@ -71,15 +69,15 @@ func (c *cells) findMissing() {
 	c.missing = c.missing[:0]
 	if c.unwritten <= len(c.index) {
 		for code, s := range c.spans {
-			if s.length == 0 {
+			if s.Length == 0 {
 				c.missing = append(c.missing, int32(code))
 			}
 		}
 		return
 	}
 	for _, code := range c.index {
-		if c.spans[code].length == 0 {
-			c.spans[code].length = pending
+		if c.spans[code].Length == 0 {
+			c.spans[code].Length = pending
 			c.missing = append(c.missing, code)
 		}
 	}
@@ -99,11 +97,11 @@ func (c *cells) write(v *vector.Vector, rows []int32) error {
 		} else {
 			out = append(out, c.suffix...)
 		}
-		c.spans[row], longest = span{uint32(start), uint32(len(out) - start)}, max(longest, len(out)-start)
+		c.spans[row], longest = simd.Span{Start: uint32(start), Length: uint32(len(out) - start)}, max(longest, len(out)-start)
 	}
 	if len(out) > math.MaxUint32 {
 		return errTooWide
 	}
-	c.text, c.longest = slices.Grow(out, stride), longest
+	c.text, c.longest = slices.Grow(out, simd.Stride), longest
 	return nil
 }

@@ -3,10 +3,10 @@ package encode
 import (
 	"context"
 	"sync"
-	"unsafe"
 
 	"prunefs/scan"
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -49,7 +49,7 @@ const (
 // lineWriter formats batches a column at a time, and then joins the cells into lines.
 type lineWriter struct {
 	columns []*cells
-	sources []cellSource
+	sources []simd.Cells
 	opening *vector.Vector // a constant column before the others, if lines have an opening
 	block   []byte
 	next    int // the size of the next block
@@ -72,7 +72,7 @@ func newLineWriter(d *dialect, fields []vector.Field, emit func([]byte) error) *
 	for i, field := range fields {
 		add(field.Type, d.null, d.suffixes[i])
 	}
-	w.sources = make([]cellSource, len(w.columns))
+	w.sources = make([]simd.Cells, len(w.columns))
 	return w
 }
 
@@ -96,19 +96,18 @@ func (w *lineWriter) write(batch *vector.Batch) error {
 		if err := c.set(vectors[i]); err != nil {
 			return err
 		}
-		w.sources[i] = cellSource{unsafe.SliceData(c.text), unsafe.SliceData(c.spans), unsafe.SliceData(c.index)}
+		w.sources[i] = simd.Cells{Text: &c.text[0], Spans: &c.spans[0], Index: &c.index[0]}
 		longest += c.longest
 	}
 	for row := 0; row < batch.Rows; {
-		rows := min(batch.Rows-row, (cap(w.block)-len(w.block)-stride)/longest)
+		rows := min(batch.Rows-row, (cap(w.block)-len(w.block)-simd.Stride)/longest)
 		if rows <= 0 {
 			rows = 1
 			if err := w.makeRoom(w.lineLength(row)); err != nil {
 				return err
 			}
 		}
-		free := w.block[len(w.block):cap(w.block)]
-		w.block = w.block[:len(w.block)+join(&free[0], w.sources, row, row+rows)]
+		w.block = simd.Join(w.block, w.sources, row, row+rows)
 		row += rows
 	}
 	return nil
@@ -116,19 +115,19 @@ func (w *lineWriter) write(batch *vector.Batch) error {
 
 func (w *lineWriter) lineLength(row int) (length int) {
 	for _, c := range w.columns {
-		length += int(c.spans[c.index[row]].length)
+		length += int(c.spans[c.index[row]].Length)
 	}
 	return length
 }
 
 func (w *lineWriter) makeRoom(length int) error {
-	if length+stride <= cap(w.block)-len(w.block) {
+	if length+simd.Stride <= cap(w.block)-len(w.block) {
 		return nil
 	}
 	if err := w.flush(); err != nil {
 		return err
 	}
-	w.block = budget.Buffer(max(w.next, length+stride))[:0]
+	w.block = budget.Buffer(max(w.next, length+simd.Stride))[:0]
 	w.next = min(2*w.next, fullBlock)
 	return nil
 }

@@ -71,7 +71,9 @@ func TestALoneColumnLeavesNoBlankLineForNull(t *testing.T) {
 func TestCSVReadsBackWhateverTheCodingAndWidth(t *testing.T) {
 	const rows = 3*vector.BatchRows + 5
 	r := rand.New(rand.NewPCG(1, 2))
-	word := func() string { return strings.Repeat([]string{"a", "é", ",", `"`, "\n"}[r.IntN(5)], r.IntN(1+r.IntN(70))) }
+	word := func() string {
+		return strings.Repeat([]string{"a", "é", ",", `"`, "\n"}[r.IntN(5)], r.IntN(1+r.IntN(70)))
+	}
 	want := [][]string{{"small", "large", "flat"}}
 	for range rows {
 		want = append(want, nil)

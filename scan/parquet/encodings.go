@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 )
 
 // toPlain rewrites count values as PLAIN in a new buffer, so that only PLAIN and
@@ -66,7 +67,7 @@ func unpackBooleans(encoding format.Encoding, data []byte, count int) ([]byte, e
 	plain := paddedBuffer(4 * count)
 	values := cast[int32](plain)
 	err := runs.read(values, 0)
-	if err == nil && encoding == format.RLE && !allBelow(values, 2) {
+	if err == nil && encoding == format.RLE && !simd.AllBelow(values, 2) {
 		err = errors.New("a boolean is neither true nor false")
 	}
 	return plain, err
@@ -176,16 +177,4 @@ func joinByteArrays(data []byte, count, width int, shared bool) (plain []byte, e
 		data = data[suffixes[i]:]
 	}
 	return plain, nil
-}
-
-// allBelow reports whether every value is from 0 up to limit, without a branch for each.
-func allBelow(values []int32, limit int32) bool {
-	// Two at a time: adding the slack carries into a top bit exactly when a value is too large.
-	const tops = 1<<63 | 1<<31
-	slack := uint64(1<<31-int64(limit)) * (1<<32 | 1)
-	var seen uint64
-	for _, pair := range cast[uint64](unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))) {
-		seen |= pair | (pair + slack)
-	}
-	return seen&tops == 0 && (len(values)%2 == 0 || uint32(values[len(values)-1]) < uint32(limit))
 }

@@ -49,13 +49,14 @@ type leafState struct {
 
 // leafScratch is memory worth keeping from one chunk to the next.
 type leafScratch struct {
-	out, entries, flattened vector.Vector
-	plain                   plainValues
-	present                 presence
-	pageDefs, pageReps      []uint8
-	defs, reps              []uint8 // of the rows last read, if asked for
-	gaps, positions, picked []int32
-	retired                 [][]byte // pages that out may still point into
+	out, entries, flattened         vector.Vector
+	plain                           plainValues
+	present                         presence
+	pageDefs, pageReps              []uint8
+	defs, reps                      []uint8 // of the rows last read, if asked for
+	filled                          filling // of the rows being appended
+	gaps, positions, picked, packed []int32
+	retired                         [][]byte // pages that out may still point into
 }
 
 var leafReaders = sync.Pool{New: func() any { return new(leafReader) }}

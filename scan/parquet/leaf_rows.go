@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -26,8 +27,8 @@ func (r *leafReader) readFlat(from, to int64, selection []int32) error {
 		var err error
 		if selection == nil {
 			first, last := int(row-r.firstRow), int(end-r.firstRow)
-			r.gaps = r.present.appendGaps(r.gaps[:0], first, last)
-			err = r.appendValues(last-first, r.present.rank(first), nil)
+			r.present.extract(&r.filled, first, last)
+			err = r.appendValues(r.present.rank(first), nil)
 		} else {
 			n, _ := slices.BinarySearch(selection, int32(end-from))
 			err = r.appendSelected(selection[:n], int(from-r.firstRow))
@@ -71,21 +72,21 @@ func (r *leafReader) seekFlat(row int64) error {
 // appendSelected appends the entries at shift plus each of the offsets.
 func (r *leafReader) appendSelected(offsets []int32, shift int) error {
 	positions := vector.Resize(r.positions, len(offsets))
-	r.gaps = r.gaps[:0]
 	if r.present.all {
+		r.filled.reset(len(offsets), len(offsets))
 		for i, offset := range offsets {
 			positions[i] = offset + int32(shift)
 		}
 	} else {
+		r.filled.reset(len(offsets), 0)
 		for i, offset := range offsets {
 			entry := int(offset) + shift
-			if positions[i-len(r.gaps)] = int32(r.present.rank(entry)); !r.present.has(entry) {
-				r.gaps = append(r.gaps, int32(i))
-			}
+			positions[r.filled.values] = int32(r.present.rank(entry))
+			r.filled.mark(i, r.present.bit(entry))
 		}
 	}
-	r.positions = positions[:len(offsets)-len(r.gaps)]
-	return r.appendValues(len(offsets), 0, r.positions)
+	r.positions = positions[:r.filled.values]
+	return r.appendValues(0, r.positions)
 }
 
 // readNested reads rows from up to to into r.defs and r.reps, and into r.out a value
@@ -99,18 +100,17 @@ func (r *leafReader) readNested(from, to int64, slot uint8) error {
 	return r.passRows(to, func(first, last int) error {
 		r.defs = append(r.defs, r.pageDefs[first:last]...)
 		r.reps = append(r.reps, r.pageReps[first:last]...)
-		r.gaps = r.gaps[:0]
-		slots := 0
+		r.filled.reset(last-first, 0)
+		r.filled.rows = 0
 		for _, def := range r.pageDefs[first:last] {
-			if def < slot {
-				continue
+			if def == r.leaf.Defined {
+				r.filled.mark(r.filled.rows, 1)
 			}
-			if def < r.leaf.Defined {
-				r.gaps = append(r.gaps, int32(slots))
+			if def >= slot {
+				r.filled.rows++
 			}
-			slots++
 		}
-		return r.appendValues(slots, r.present.rank(first), nil)
+		return r.appendValues(r.present.rank(first), nil)
 	})
 }
 
@@ -186,10 +186,10 @@ func (r *leafReader) loadNextNested() error {
 
 var errBadCode = errors.New("it refers to an entry that its dictionary lacks")
 
-// appendValues adds rows to r.out, null at r.gaps. The others take the page's values
+// appendValues adds the rows of r.filled to r.out. Those not null take the page's values
 // at positions or, if that is nil, from first on.
-func (r *leafReader) appendValues(rows, first int, positions []int32) error {
-	out, count := &r.out, rows-len(r.gaps)
+func (r *leafReader) appendValues(first int, positions []int32) error {
+	out, rows, count := &r.out, r.filled.rows, r.filled.values
 	at := out.Len
 	if r.coded || count == 0 && out.Dict != nil {
 		if at == 0 || out.Dict != nil {
@@ -219,21 +219,28 @@ func (r *leafReader) appendValues(rows, first int, positions []int32) error {
 	default:
 		err = r.plain.pick(out, at, positions)
 	}
+	r.gaps = r.filled.appendGaps(r.gaps[:0])
 	spreadNulls(out, at, r.gaps)
 	return err
 }
 
 func (r *leafReader) readCodes(dst []int32, first int, positions []int32) (err error) {
-	codes, null := dst[:len(dst)-len(r.gaps)], int32(r.dictionaryHeader.values)
+	codes, null := dst, int32(r.dictionaryHeader.values)
+	if r.filled.values < len(dst) {
+		r.packed = vector.Resize(r.packed, len(dst))
+		codes = r.packed[:r.filled.values]
+	}
 	if positions == nil {
 		err = r.codes.read(codes, first)
 	} else {
 		err = r.codes.pick(codes, positions)
 	}
-	if err == nil && !allBelow(codes, null) {
+	if err == nil && !simd.AllBelow(codes, null) {
 		err = errBadCode
 	}
-	spread(dst, r.gaps, null)
+	if len(codes) < len(dst) {
+		simd.Expand(dst, codes, r.filled.words, null)
+	}
 	return err
 }
 
@@ -283,13 +290,13 @@ func spreadNulls(v *vector.Vector, at int, gaps []int32) {
 	}
 	switch v.Type.Storage() {
 	case vector.Floats:
-		spread(v.Floats[at:], gaps, 0)
+		spread(v.Floats[at:], gaps)
 	case vector.Wides:
-		spread(v.Wides[at:], gaps, vector.Int128{})
+		spread(v.Wides[at:], gaps)
 	case vector.Strings:
-		spread(v.Strings[at:], gaps, "")
+		spread(v.Strings[at:], gaps)
 	default:
-		spread(v.Ints[at:], gaps, 0)
+		spread(v.Ints[at:], gaps)
 	}
 	nulls := nullsOf(v)[at:]
 	for _, gap := range gaps {

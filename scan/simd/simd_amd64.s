@@ -1,0 +1,188 @@
+#include "textflag.h"
+#include "go_asm.h"
+
+// func highestAVX2(values *int32, n int) uint32
+TEXT ·highestAVX2(SB), NOSPLIT, $0-20
+	MOVQ  values+0(FP), SI
+	MOVQ  n+8(FP), CX
+	VPXOR Y0, Y0, Y0
+
+block:
+	VPMAXUD -32(SI)(CX*4), Y0, Y0
+	SUBQ    $8, CX
+	JNZ     block
+
+	VEXTRACTI128 $1, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0x4E, X0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0xB1, X0, X1
+	VPMAXUD      X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// Plain loads beat a gather on processors whose gather is microcoded or mitigated.
+#define ADD_TRUTH(lane) \
+	MOVL (4*lane)(SI)(BX*4), DX \
+	ADDL AX, AX                 \
+	ADDL (R8)(DX*8), AX
+
+// func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int
+TEXT ·selectAVX2(SB), NOSPLIT, $0-48
+	MOVQ         out+0(FP), DI
+	MOVQ         codes+8(FP), SI
+	MOVQ         n+16(FP), CX
+	MOVQ         truths+24(FP), R8
+	MOVQ         lanes+32(FP), R9
+	XORL         BX, BX            // the block's first position
+	XORL         R10, R10          // positions written
+	VPXOR        Y1, Y1, Y1        // BX in every lane
+	MOVL         $8, AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+
+block:
+	XORL AX, AX
+	ADD_TRUTH(7)
+	ADD_TRUTH(6)
+	ADD_TRUTH(5)
+	ADD_TRUTH(4)
+	ADD_TRUTH(3)
+	ADD_TRUTH(2)
+	ADD_TRUTH(1)
+	ADD_TRUTH(0)
+	MOVBLZX   AX, AX
+	VPMOVSXBD (R9)(AX*8), Y0
+	VPADDD    Y1, Y0, Y0
+	VMOVDQU   Y0, (DI)(R10*4)
+	POPCNTL   AX, AX
+	ADDQ      AX, R10
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $8, BX
+	CMPQ      BX, CX
+	JB        block
+
+	MOVQ R10, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func expandAVX2(dst, src *int32, n int, present *uint64, ranks *[256][8]int8, filler int32) int
+TEXT ·expandAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), DI
+	MOVQ         src+8(FP), SI
+	MOVQ         n+16(FP), CX
+	MOVQ         present+24(FP), R8
+	MOVQ         ranks+32(FP), R9
+	MOVL         filler+40(FP), AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+	XORL         R10, R10           // values used
+
+block:
+	MOVBLZX   (R8), AX
+	VPMOVSXBD (R9)(AX*8), Y1
+	VPERMD    (SI)(R10*4), Y1, Y0
+	VBLENDVPS Y1, Y2, Y0, Y0      // a rank of -1 takes the filler
+	VMOVDQU   Y0, (DI)
+	POPCNTL   AX, AX
+	ADDQ      AX, R10
+	INCQ      R8
+	ADDQ      $32, DI
+	SUBQ      $8, CX
+	JNZ       block
+
+	MOVQ R10, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func locateAVX2(places *place, step int, column *Cells, from, to int)
+TEXT ·locateAVX2(SB), NOSPLIT, $0-40
+	MOVQ   places+0(FP), DI
+	MOVQ   step+8(FP), R8
+	IMUL3Q $place__size, R8, R8
+	MOVQ   column+16(FP), CX
+	MOVQ   Cells_Index(CX), SI
+	MOVQ   Cells_Spans(CX), R9
+	VMOVQ  Cells_Text(CX), X1
+	MOVQ   from+24(FP), BX
+	MOVQ   to+32(FP), R10
+
+row:
+	MOVL      (SI)(BX*4), AX
+	VPMOVZXDQ (R9)(AX*8), X0
+	VPADDQ    X1, X0, X0
+	VMOVDQU   X0, (DI)
+	ADDQ      R8, DI
+	INCQ      BX
+	CMPQ      BX, R10
+	JB        row
+	RET
+
+#define LOAD(i, length, text) \
+	MOVQ    (place__size*i+place_address)(SI), AX    \
+	MOVQ    (place__size*i+place_length)(SI), length \
+	VMOVDQU (AX), text \
+	ORQ     length, R14
+
+#define STORE(length, text) \
+	VMOVDQU text, (DI) \
+	ADDQ    length, DI
+
+// func copyAVX2(dst *byte, places *place, n int) int
+TEXT ·copyAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ places+8(FP), SI
+	MOVQ n+16(FP), CX
+
+block:
+	XORL R14, R14
+	LOAD(0, BX, Y0)
+	LOAD(1, DX, Y1)
+	LOAD(2, R8, Y2)
+	LOAD(3, R9, Y3)
+	LOAD(4, R10, Y4)
+	LOAD(5, R11, Y5)
+	LOAD(6, R12, Y6)
+	LOAD(7, R13, Y7)
+	CMPQ R14, $const_Stride
+	JAE  long
+	STORE(BX, Y0)
+	STORE(DX, Y1)
+	STORE(R8, Y2)
+	STORE(R9, Y3)
+	STORE(R10, Y4)
+	STORE(R11, Y5)
+	STORE(R12, Y6)
+	STORE(R13, Y7)
+	ADDQ $(8*place__size), SI
+
+copied:
+	SUBQ $8, CX
+	JNZ  block
+
+	SUBQ dst+0(FP), DI
+	MOVQ DI, ret+24(FP)
+	VZEROUPPER
+	RET
+
+long:
+	MOVL $8, R8
+
+cell:
+	MOVQ place_address(SI), BX
+	MOVQ place_length(SI), DX
+	XORL AX, AX
+
+stride:
+	VMOVDQU (BX)(AX*1), Y0
+	VMOVDQU Y0, (DI)(AX*1)
+	ADDQ    $const_Stride, AX
+	CMPQ    AX, DX
+	JB      stride
+	ADDQ    DX, DI
+	ADDQ    $place__size, SI
+	DECL    R8
+	JNZ     cell
+	JMP     copied

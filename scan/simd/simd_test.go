@@ -1,0 +1,85 @@
+package simd
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func randomCodes(r *rand.Rand, n int, limit int32) []int32 {
+	codes := make([]int32, n)
+	for i := range codes {
+		codes[i] = r.Int32N(limit)
+	}
+	return codes
+}
+
+func TestAllBelowFindsOneBadValueAnywhere(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for n := range 40 {
+		values := randomCodes(r, n, 9)
+		if !AllBelow(values, 9) {
+			t.Fatalf("%v are all below 9", values)
+		}
+		for i := range 2 * n {
+			bad := slices.Clone(values)
+			if bad[i/2] = []int32{9, -1}[i%2]; AllBelow(bad, 9) {
+				t.Fatalf("%v are not all from 0 up to 9", bad)
+			}
+		}
+	}
+}
+
+func TestSelectAndExpandMatchPlainLoops(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	truths := []int64{0, 1, 1, 0, 0}
+	for n := range 300 {
+		codes, present := randomCodes(r, n, 5), make([]uint64, n/64+1)
+		var positions, expanded []int32
+		for i, code := range codes {
+			if expanded = append(expanded, -7); truths[code] == 1 {
+				expanded[i] = codes[len(positions)]
+				positions = append(positions, int32(i))
+				present[i/64] |= 1 << (i % 64)
+			}
+		}
+		if got := Select(make([]int32, n), codes, truths); !slices.Equal(got, positions) {
+			t.Fatalf("selected %v, want %v", got, positions)
+		}
+		got := make([]int32, n)
+		if Expand(got, codes[:len(positions)], present, -7); !slices.Equal(got, expanded) {
+			t.Fatalf("expanded to %v, want %v", got, expanded)
+		}
+	}
+}
+
+func TestJoinMatchesAppending(t *testing.T) {
+	const rows, entries = 50, 20
+	r := rand.New(rand.NewPCG(3, 3))
+	text := make([]byte, 400+Stride)
+	for i := range text {
+		text[i] = byte(r.Uint32())
+	}
+	var columns []Cells
+	lines := make([][]byte, rows)
+	for range 4 {
+		spans, index := make([]Span, entries), randomCodes(r, rows, entries)
+		for i := range spans {
+			spans[i] = Span{r.Uint32N(300), 1 + r.Uint32N(Stride)}
+			if i == 0 {
+				spans[i].Length = 100
+			}
+		}
+		for row, code := range index {
+			lines[row] = append(lines[row], text[spans[code].Start:][:spans[code].Length]...)
+		}
+		columns = append(columns, Cells{&text[0], &spans[0], &index[0]})
+	}
+	want := bytes.Join(lines[3:], nil)
+	portable := make([]byte, len(want)+Stride)
+	portable = portable[:joinPortable(portable, columns, 3, rows)]
+	if got := Join(make([]byte, 0, len(want)+Stride), columns, 3, rows); !bytes.Equal(got, want) || !bytes.Equal(portable, want) {
+		t.Errorf("joined %d and portably %d bytes, and not both are the %d wanted", len(got), len(portable), len(want))
+	}
+}

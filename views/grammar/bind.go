@@ -55,6 +55,10 @@ func (b *binder) bind(n *sql.Node) (expr.Expr, error) {
 		return nil, errors.New("* stands only by itself or in count(*)")
 	case sql.Subquery:
 		return nil, errors.New("a subquery is written as a path: where/COLUMN.in/from/TABLE/select/COLUMN/end")
+	case sql.Operator:
+		if n.Is("-") && n.Args[0].Is("-") && n.Args[0].Args[0].Kind == sql.Number && bareDate.MatchString(n.String()) {
+			return nil, fmt.Errorf("%s would be a subtraction; for the date, write '%[1]s' in single quotes", n)
+		}
 	case sql.Call:
 		if n.IsAggregate() {
 			return b.bindEarlierAggregate(n)

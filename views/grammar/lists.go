@@ -92,8 +92,10 @@ func (b *binder) addItem(outputs *Outputs, raw string) error {
 		return b.addStar(outputs, item.Exclude)
 	}
 	e, err := b.bind(item.Node)
-	if err != nil {
+	if unknown := new(unknownColumn); errors.As(err, &unknown) {
 		return b.neitherNameNorSQL(raw, err)
+	} else if err != nil {
+		return err
 	}
 	name := item.Alias
 	if column, isColumn := e.(*expr.Column); name == "" && isColumn && item.Node.Kind == sql.Name {

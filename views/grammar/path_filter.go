@@ -11,14 +11,20 @@ import (
 // SafeSpelling returns an argument with the same meaning as the given one and none
 // of the characters that clients misread: delay.ge.60 for delay>=60.
 func SafeSpelling(argument string) string {
-	if form, ok := splitPlain(argument); ok {
+	if forms := wordForms(argument); len(forms) > 0 && !strings.ContainsAny(forms[len(forms)-1].subject, `'"=<>`) {
+		form := forms[len(forms)-1]
+		values := splitValues(form.value)
+		for i, raw := range values {
+			value, _ := wordValue(raw)
+			values[i] = Escape(value)
+		}
+		return escapeExcept(argument[:len(argument)-len(form.value)], "_-.+@%()") + strings.Join(values, ",")
+	}
+	if form, ok := splitPlain(argument); ok && !strings.Contains(argument, ",") {
 		return Escape(Unescape(form.subject)) + ".eq." + Escape(Unescape(form.value))
 	}
 	if n, err := sql.ParseExpression(unescapeSQL(argument)); err == nil && !n.Contains(isSubquery) {
 		return new(path).spellPredicate(n)
-	}
-	if forms := wordForms(argument); len(forms) > 0 && !strings.Contains(argument, "'") {
-		return escapeExcept(argument, "_-.+@,%")
 	}
 	items := splitItems(argument)
 	for i, item := range items {

@@ -80,7 +80,7 @@ func (p *path) groupKeys(q *sql.Query) []*sql.Node {
 	for _, n := range q.GroupBy {
 		if n.Kind == sql.Number {
 			n = p.numbered(q.Items, n)
-		} else if item := unshadowed(q.Items, n); item != nil {
+		} else if item := unshadowed(q.Items, n); item != nil && !item.Contains((*sql.Node).IsAggregate) {
 			n = item
 		}
 		if n.Contains((*sql.Node).IsAggregate) {

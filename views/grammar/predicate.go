@@ -1,7 +1,6 @@
 package grammar
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -40,18 +39,14 @@ func (s Scope) Predicate(argument string) (Predicate, error) {
 			return b.bindWords(column, form)
 		}
 	}
-	plain, isPlain, plainErr := b.plainEquality(argument)
-	if isPlain && (plainErr == nil || !strings.ContainsAny(argument, "+*")) {
-		return plain, plainErr
+	if p, isPlain, err := b.plainEquality(argument); isPlain {
+		return p, err
 	}
 	e, err := b.bindSQL(argument)
-	switch {
-	case err == nil:
-		return conditionOf(e)
-	case isPlain:
-		return Predicate{}, plainErr
+	if err != nil {
+		return b.afterSQL(argument, forms, err)
 	}
-	return b.afterSQL(argument, forms, err)
+	return conditionOf(e)
 }
 
 var errTooLong = fmt.Errorf("the argument is longer than the limit of %d KiB", sql.MaxLength>>10)
@@ -92,20 +87,28 @@ func (b *binder) afterSQL(argument string, forms []wordForm, sqlErr error) (Pred
 	return Predicate{}, sqlErr
 }
 
-var plainValue = regexp.MustCompile(`^([^\s=<>!]|[^=<>!]*[^\s=<>!])(?:=|%3[Dd])([^\s='"()<>|][^='"()<>|]*|)$`)
-
-// sqlWords finds SQL in what would otherwise pass for a plain value.
-var sqlWords = regexp.MustCompile(`(?i)\s(and|or|is|like|between)\s|%3[Dd]|^%2[27]`)
+var (
+	equalsSign = regexp.MustCompile(`=|%3[Dd]`)
+	// sqlInValue finds what keeps the text after an equals sign from being a plain value.
+	sqlInValue = regexp.MustCompile(`(?i)[='"()<>|]|^\s|^%2[27]|\s(and|or|is|as|like|between)\s`)
+)
 
 // splitPlain splits COLUMN=VALUE if the value is plain: it has nothing of SQL in it.
 func splitPlain(argument string) (form wordForm, ok bool) {
-	parts := plainValue.FindStringSubmatch(argument)
-	if parts == nil || sqlWords.MatchString(parts[2]) || strings.Contains(strings.ToUpper(parts[1]), "%3D") {
+	at := equalsSign.FindStringIndex(argument)
+	if at == nil {
 		return form, false
 	}
-	return wordForm{subject: parts[1], op: "eq", value: parts[2], hasValue: true}, true
+	form = wordForm{subject: argument[:at[0]], op: "eq", value: argument[at[1]:], hasValue: true}
+	subject, value := Unescape(form.subject), form.value
+	if argument[at[0]] == '%' { // then any SQL after it is encoded too
+		value = Unescape(value)
+	}
+	return form, strings.TrimRight(subject, " <>!") == subject && !sqlInValue.MatchString(value)
 }
 
+// plainEquality reads COLUMN=VALUE. It leaves to SQL what is not a value of the
+// column's type but makes sense there, as in a=b+1.
 func (b *binder) plainEquality(argument string) (p Predicate, isPlain bool, err error) {
 	form, ok := splitPlain(argument)
 	if !ok {
@@ -115,64 +118,40 @@ func (b *binder) plainEquality(argument string) (p Predicate, isPlain bool, err 
 	if column == nil {
 		return p, false, nil
 	}
-	if p, err = b.bindWords(column, form); err == nil {
-		p.Pinned = column
-	}
-	other := b.exact[Unescape(form.value)]
-	if other == nil || other.Type().IsText() != column.Type().IsText() {
-		return p, true, err
-	}
-	if err != nil {
-		return Predicate{}, false, nil //nolint:nilerr // it is not a value, so SQL compares the columns
-	}
-	return Predicate{}, true, fmt.Errorf("%s could mean the column %[2]s or the value %[2]q; write %[3]s==%[4]s for the column, or %[3]s.eq.%[4]s for the value",
-		argument, other, form.subject, form.value)
-}
-
-// Dynamic is a predicate whose value another view gives, between from/ and end/.
-type Dynamic struct {
-	subject expr.Expr
-	op      string
-}
-
-// String returns COLUMN.OP.
-func (d *Dynamic) String() string { return d.subject.String() + "." + d.op }
-
-// Many reports whether the inner view may have any number of rows, not just one.
-func (d *Dynamic) Many() bool { return d.op == "in" || d.op == "notin" }
-
-// Check reports whether a view with these columns could give the value.
-func (d *Dynamic) Check(inner []vector.Field) error {
-	if len(inner) != 1 {
-		return fmt.Errorf("the view after %s/from/ must have one column, but has %d; end it with select/COLUMN or agg/", d, len(inner))
-	}
-	column := &expr.Column{Index: -1, Field: inner[0]}
-	if d.Many() {
-		_, err := expr.Compare(expr.Eq, d.subject, column)
-		return err
-	}
-	_, err := applyWord(d.op, d.subject, column)
-	return err
-}
-
-// Bind returns the predicate for the rows of the inner view's one column.
-func (d *Dynamic) Bind(values *vector.Vector) (expr.Expr, error) {
-	if d.Many() {
-		e, err := expr.InVector(d.subject, values)
-		if err == nil && d.op == "notin" {
-			e = expr.Not(e)
+	if p, err = b.bindWords(column, form); err != nil {
+		if _, sqlErr := b.bindSQL(argument); sqlErr != nil || form.valueSlip(column.Type(), form.value) != nil {
+			return p, true, err
 		}
-		return e, err
+		return p, false, nil
 	}
-	switch {
-	case values.Type.Storage() == vector.Nested:
-		return nil, fmt.Errorf("the view after %s/from/ gives a %s, which cannot be compared", d, values.Type)
-	case values.Len == 0:
-		return nil, fmt.Errorf("the view after %s/from/ must have one row, but has none", d)
-	case values.Len > 1:
-		return nil, fmt.Errorf("the view after %s/from/ must have one row, but has more; use the operator in, or end it with agg/ or limit/1", d)
+	if other := b.exact[Unescape(form.value)]; other != nil && other.Type().IsText() && column.Type().IsText() {
+		return Predicate{}, true, fmt.Errorf("%s could mean the column %[2]s or the value %[2]q; "+
+			"write %[3]s==%[4]s for the column, or %[3]s.eq.%[4]s for the value", argument, other, form.subject, form.value)
 	}
-	return applyWord(d.op, d.subject, expr.Literal(values.Type, values.Value(0)))
+	p.Pinned = column
+	return p, true, nil
 }
 
-var errDynamicBetween = errors.New("between takes two values, as in x.between.1,5; to take them from views, use ge and le")
+// Implied returns a condition that follows from the argument of a where/ and needs
+// only the columns of this scope, which may be just some of the table's. It returns
+// nil if it finds none.
+func (s Scope) Implied(argument string) expr.Expr {
+	if p, err := s.Predicate(argument); err == nil {
+		return p.Expr
+	}
+	n, err := sql.ParseExpression(unescapeSQL(argument))
+	if err != nil {
+		return nil
+	}
+	b := s.binder()
+	var implied []expr.Expr
+	for _, term := range terms(n, "and") {
+		if e, err := b.bind(term); err == nil && e.Type().Kind == vector.Bool && !expr.CanFail(e) {
+			implied = append(implied, e)
+		}
+	}
+	if len(implied) == 0 {
+		return nil
+	}
+	return expr.And(implied...)
+}

@@ -10,8 +10,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-// namedTypes has DuckDB's names and those of schema.csv. They clash only in int8,
-// which is eight bytes in DuckDB and here, as in SQL, means the same.
+// namedTypes has DuckDB's names and most of those of schema.csv. Where the two
+// clash, in int8, DuckDB's eight bytes win.
 var namedTypes = func() map[string]*vector.Type {
 	types := map[string]*vector.Type{}
 	for names, t := range map[string]*vector.Type{

@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -65,7 +66,7 @@ func (b *binder) bindWords(subject expr.Expr, form wordForm) (Predicate, error) 
 		}
 		args = append(args, values...)
 	case form.op == "between":
-		return Predicate{}, errDynamicBetween
+		return Predicate{}, errors.New("between takes two values, as in x.between.1,5; to take them from views, use ge and le")
 	case takesValue:
 		return Predicate{Dynamic: &Dynamic{subject: subject, op: form.op}}, nil
 	}
@@ -88,16 +89,21 @@ func (b *binder) values(t *vector.Type, form wordForm) ([]expr.Expr, error) {
 	}
 	values := make([]expr.Expr, len(raws))
 	for i, raw := range raws {
-		if inner, quoted := unquote(strings.Trim(raw, " "), '\''); quoted {
-			values[i] = expr.Quoted(unescapeSlashes.Replace(strings.ReplaceAll(inner, "''", "'")))
-			continue
-		}
-		if err := form.valueSlip(t, raw); err != nil {
+		value, quoted := wordValue(raw)
+		if err := form.valueSlip(t, raw); err != nil && !quoted {
 			return nil, err
 		}
-		values[i] = expr.Quoted(Unescape(raw))
+		values[i] = expr.Quoted(value)
 	}
 	return values, nil
+}
+
+// wordValue decodes one value of the word form.
+func wordValue(raw string) (value string, quoted bool) {
+	if inner, quoted := unquote(strings.Trim(raw, " "), '\''); quoted {
+		return unescapeSlashes.Replace(strings.ReplaceAll(inner, "''", "'")), true
+	}
+	return Unescape(raw), false
 }
 
 func (f wordForm) takesList() bool { return wordMeanings[f.op] == "in" || f.op == "between" }

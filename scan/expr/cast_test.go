@@ -1,0 +1,108 @@
+package expr
+
+import (
+	"math/big"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"prunefs/scan/text"
+	"prunefs/scan/vector"
+)
+
+func evaluate(t *testing.T, e Expr, v *vector.Vector) *vector.Vector {
+	t.Helper()
+	out, err := NewEvaluator(e).Eval(&vector.Batch{Rows: v.Len, Columns: []*vector.Vector{v}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func columnOf(t *vector.Type) *Column { return &Column{Field: vector.Field{Name: "c", Type: t}} }
+
+func TestEveryWideningKeepsTheNumber(t *testing.T) {
+	types := append(slices.Clone(testTypes[:9]), vector.DecimalType(18, 18), vector.DecimalType(38, 20), &vector.Type{Kind: vector.Uint, Bits: 32})
+	g := generator{rand.New(rand.NewPCG(1, 4))}
+	for _, from := range types {
+		for _, other := range types {
+			to, ok := vector.Unite(from, other)
+			if !ok || from.Kind == vector.Float {
+				continue
+			}
+			e := must(Cast(columnOf(from), to))
+			for range 100 {
+				value := g.value(from)
+				before, after := string(text.Append(nil, from, value)), string(text.Append(nil, to, evaluate(t, e, vector.Of(from, value)).Value(0)))
+				want, _ := new(big.Rat).SetString(before)
+				if got, _ := new(big.Rat).SetString(after); got.Cmp(want) != 0 || CanFail(e) {
+					t.Fatalf("%s of type %s is %s as %s (can fail: %v)", before, from, after, to, CanFail(e))
+				}
+			}
+		}
+	}
+}
+
+func TestNestedColumnsWidenByFieldName(t *testing.T) {
+	listOf := func(fields ...vector.Field) *vector.Type {
+		return &vector.Type{Kind: vector.List, Fields: []vector.Field{{Type: &vector.Type{Kind: vector.Struct, Fields: fields}}}}
+	}
+	from := listOf(vector.Field{Name: "a", Type: vector.Int32Type})
+	to := listOf(vector.Field{Name: "b", Type: from}, vector.Field{Name: "a", Type: vector.DecimalType(20, 1)})
+	elements := &vector.Vector{Type: from.Fields[0].Type, Len: 2, Children: []*vector.Vector{vector.Of(vector.Int32Type, vector.Value{Int: 1}, vector.Value{Int: 2})}}
+	v := &vector.Vector{Type: from, Len: 3, Nulls: []bool{false, true, false}, Offsets: []int32{0, 1, 1, 2}, Children: []*vector.Vector{elements}}
+	out := evaluate(t, must(Cast(columnOf(from), to)), v.Slice(1, 3))
+	if got := string(text.AppendJSON(text.AppendJSON(nil, out, 0), out, 1)); got != `null[{"b":null,"a":2.0}]` {
+		t.Error(got)
+	}
+}
+
+func TestLikeMatchesAsARegexpDoes(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(1, 5))}
+	word := func(letters ...string) (s string) {
+		for range g.IntN(7) {
+			s += oneOf(g, letters...)
+		}
+		return s
+	}
+	for range 20000 {
+		source, s := word("a", "é", "%", "_"), word("a", "é")
+		pieces, _ := splitLike(source, "")
+		if want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(source) + "$").MatchString(s); pieces.matches(s) != want {
+			t.Fatalf("%q LIKE %q should be %v", s, source, want)
+		}
+	}
+}
+
+func BenchmarkEvaluator(b *testing.B) {
+	money := vector.DecimalType(15, 2)
+	batch := &vector.Batch{Rows: vector.BatchRows}
+	var columns []Expr
+	for i := range 3 {
+		v := new(vector.Vector).Reset(money, batch.Rows)
+		for row := range v.Ints {
+			v.Ints[row] = rand.Int64N(100)
+		}
+		batch.Columns, columns = append(batch.Columns, v), append(columns, &Column{Index: i, Field: vector.Field{Type: money}})
+	}
+	one := must(Number("1"))
+	charge := must(Call("*", must(Call("*", columns[0], must(Call("-", one, columns[1])))), must(Call("+", one, columns[2]))))
+	filter := must(Compare(Gt, columns[0], Quoted("0.5")))
+	b.Run("arithmetic", func(b *testing.B) {
+		for e := NewEvaluator(charge); b.Loop(); {
+			_, _ = e.Eval(batch)
+		}
+	})
+	b.Run("select", func(b *testing.B) {
+		for e := NewEvaluator(filter); b.Loop(); {
+			_, _ = e.Select(batch)
+		}
+	})
+	b.Run("judge", func(b *testing.B) {
+		for b.Loop() {
+			Judge(filter, func(*Column) Bounds { return Bounds{HasMin: true} })
+		}
+	})
+}

@@ -1,0 +1,158 @@
+package expr
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"prunefs/scan/vector"
+)
+
+func must(e Expr, err error) Expr {
+	if err != nil {
+		panic(err)
+	}
+	return e
+}
+
+func TestVerdictsAgreeWithRows(t *testing.T) {
+	verdicts := map[Verdict]int{}
+	for seed := range uint64(20000) {
+		g := generator{rand.New(rand.NewPCG(seed, 1))}
+		e := g.predicate(g.IntN(len(testTypes)), g.IntN(3))
+		batch := g.table()
+		rows, err := NewEvaluator(e).Select(batch)
+		if err != nil {
+			if !CanFail(e) {
+				t.Fatalf("seed %d: %s is said not to fail, but: %v", seed, e, err)
+			}
+			continue
+		}
+		for range 3 {
+			bounds := map[int]Bounds{}
+			for _, c := range Columns(e) {
+				bounds[c.Index] = g.bounds(batch.Columns[c.Index])
+			}
+			verdict := Judge(e, func(c *Column) Bounds { return bounds[c.Index] })
+			if verdict == None && len(rows) > 0 || verdict == All && len(rows) < batch.Rows {
+				t.Fatalf("seed %d: %s keeps %d of %d rows, but the verdict is %d on %+v", seed, e, len(rows), batch.Rows, verdict, bounds)
+			}
+			verdicts[verdict]++
+		}
+	}
+	if verdicts[None] < verdicts[Maybe]/4 || verdicts[All] < verdicts[Maybe]/8 {
+		t.Errorf("too little is proven: %v", verdicts)
+	}
+}
+
+// Select, Eval, their negations and their dictionary forms are separate code.
+func TestEveryWayToEvaluateAgrees(t *testing.T) {
+	for seed := range uint64(6000) {
+		g := generator{rand.New(rand.NewPCG(seed, 2))}
+		e := g.predicate(g.IntN(len(testTypes)), g.IntN(4))
+		plain, chooser, negated := NewEvaluator(e), NewEvaluator(e), NewEvaluator(Not(e))
+		for range 2 {
+			flat := g.table()
+			v, err := plain.Eval(flat)
+			if err != nil {
+				continue
+			}
+			var trues, falses []int32
+			for row := range int32(flat.Rows) {
+				if value := v.Value(int(row)); value.Int == 1 {
+					trues = append(trues, row)
+				} else if !value.Null {
+					falses = append(falses, row)
+				}
+			}
+			coded := &vector.Batch{Rows: flat.Rows}
+			for _, column := range flat.Columns {
+				coded.Columns = append(coded.Columns, oneOf(g, column, g.coded(column)))
+			}
+			for _, batch := range []*vector.Batch{flat, coded, coded} {
+				if rows, err := chooser.Select(batch); err != nil || !slices.Equal(rows, trues) {
+					t.Fatalf("seed %d: %s selects %v (%v), want %v", seed, e, rows, err, trues)
+				}
+				if rows, err := negated.Select(batch); err != nil || !slices.Equal(rows, falses) {
+					t.Fatalf("seed %d: NOT (%s) selects %v (%v), want %v", seed, e, rows, err, falses)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatJudgeProves(t *testing.T) {
+	n, x, s, day := column(0), column(4), column(9), column(10)
+	between := func(low, high vector.Value) Bounds {
+		return Bounds{Min: low, Max: high, HasMin: true, HasMax: true, NoNulls: true, NoNaN: true}
+	}
+	ints := func(low, high int64) Bounds { return between(vector.Value{Int: low}, vector.Value{Int: high}) }
+	texts := func(low, high string) Bounds { return between(vector.Value{Text: low}, vector.Value{Text: high}) }
+	floats := between(vector.Value{}, vector.Value{Float: 1})
+	with := func(b Bounds, change func(*Bounds)) Bounds { change(&b); return b }
+	compare := func(e Expr, op Op, value string) Expr { return must(Compare(op, e, Quoted(value))) }
+	in := must(In(n, Quoted("1"), Quoted("2"), Quoted("9")))
+	for _, c := range []struct {
+		e      Expr
+		bounds Bounds
+		want   Verdict
+	}{
+		{compare(n, Gt, "5"), Bounds{}, Maybe},
+		{compare(n, Gt, "5"), ints(0, 5), None},
+		{compare(n, Gt, "4.5"), ints(5, 9), All},
+		{compare(n, Gt, "4.5"), with(ints(5, 9), func(b *Bounds) { b.NoNulls = false }), Maybe},
+		{compare(n, Gt, "5"), ints(9, 0), Maybe},
+		{compare(n, Gt, "1e20"), Bounds{}, None},
+		{compare(n, Ne, "5"), Bounds{AllNulls: true}, None},
+		{IsNull(n), Bounds{}, Maybe},
+		{IsNull(n), Bounds{NoNulls: true}, None},
+		{in, ints(3, 8), None},
+		{in, ints(1, 2), All},
+		{Not(in), ints(3, 8), All},
+		{in, with(ints(0, 5), func(b *Bounds) { b.Lacks = func(v vector.Value) bool { return v.Int != 9 } }), None},
+		{compare(x, Gt, "5"), floats, None},
+		{compare(x, Gt, "5"), with(floats, func(b *Bounds) { b.NoNaN = false }), Maybe},
+		{compare(x, Lt, "-0.0"), with(floats, func(b *Bounds) { b.NoNaN = false }), None},
+		{compare(x, Eq, "0"), Bounds{Lacks: func(v vector.Value) bool { return !math.Signbit(v.Float) }}, Maybe},
+		{must(Call("like", s, Quoted("b%x"))), texts("c", "d"), None},
+		{must(Call("like", s, Quoted("b%x"))), texts("ba", "bz"), Maybe},
+		{must(Call("starts_with", s, Quoted("b"))), texts("ba", "bz"), All},
+		{compare(must(Call("upper", s)), Eq, "A"), texts("a", "a"), All},
+		{compare(must(Call("length", s)), Gt, "1"), Bounds{Values: vector.Of(s.Type(), vector.Value{Text: "é"}, vector.Value{Null: true})}, None},
+		{compare(must(Call("year", day)), Eq, "1971"), ints(0, 364), None},
+		{compare(must(Call("year", day)), Eq, "1970"), ints(0, 364), All},
+		{compare(must(Call("month", day)), Eq, "6"), ints(0, 365), Maybe},
+		{compare(must(Call("-", Quoted("10"), n)), Lt, "0"), ints(0, 10), None},
+	} {
+		if got := Judge(c.e, func(*Column) Bounds { return c.bounds }); got != c.want {
+			t.Errorf("%s on %+v: verdict %d, want %d", c.e, c.bounds, got, c.want)
+		}
+	}
+}
+
+func TestBloomFiltersAreAskedLast(t *testing.T) {
+	e := And(must(Compare(Eq, column(0), Quoted("1"))), IsNull(column(1)))
+	asked := false
+	verdict := Judge(e, func(*Column) Bounds {
+		return Bounds{NoNulls: true, Lacks: func(vector.Value) bool { asked = true; return false }}
+	})
+	if verdict != None || asked {
+		t.Errorf("verdict %d; filter asked: %v", verdict, asked)
+	}
+}
+
+func TestJudgingAndSelectingDoNotAllocate(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(1, 3))}
+	e := Or(must(Compare(Gt, column(1), Quoted("1"))), must(In(column(9), Quoted("a"), Quoted("b"))))
+	batch, evaluator := g.table(), NewEvaluator(e)
+	batch.Columns[9] = g.coded(batch.Columns[9])
+	bounds := Bounds{HasMin: true, HasMax: true, Max: vector.Value{Int: 5, Text: "z"}}
+	allocations := testing.AllocsPerRun(100, func() {
+		_, _ = evaluator.Select(batch)
+		Judge(e, func(*Column) Bounds { return bounds })
+	})
+	if allocations > 0 {
+		t.Errorf("%v allocations for each batch", allocations)
+	}
+}

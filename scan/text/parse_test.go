@@ -1,0 +1,84 @@
+package text
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"prunefs/scan/vector"
+)
+
+func TestParseSpellings(t *testing.T) {
+	millis, interval := vector.TimestampType(vector.Millis, true), &vector.Type{Kind: vector.Interval}
+	for _, c := range []struct {
+		t           *vector.Type
+		input, want string // a want that starts with ! is part of the error
+	}{
+		{vector.Int32Type, " +12 ", "12"},
+		{vector.Int32Type, "1e3", "1000"},
+		{vector.Int32Type, "1.5", "!more precise"},
+		{vector.Int32Type, "2147483648", "!out of range"},
+		{vector.Int32Type, "0x10", "!not a number"},
+		{vector.Int32Type, "1/2", "!not a number"},
+		{vector.Int32Type, "1e999999999", "!not a number"},
+		{vector.Int32Type, "010", "10"},
+		{vector.DecimalType(5, 2), "010.", "10.00"},
+		{vector.DecimalType(5, 2), "-.5", "-0.50"},
+		{vector.DecimalType(5, 2), "1000", "!out of range"},
+		{&vector.Type{Kind: vector.Uint, Bits: 64}, "18446744073709551615", "18446744073709551615"},
+		{vector.Float32Type, "0.1", "0.1"},
+		{vector.Float64Type, "1,5", "!not a number"},
+		{vector.BoolType, "TRUE", "true"},
+		{vector.DateType, "2026/1/2", "2026-01-02"},
+		{vector.DateType, "2026-01-02 00:00:00", "2026-01-02"},
+		{vector.DateType, "2026-01-02 10:00", "!not a date"},
+		{vector.DateType, "01/02/2026", "!2026-01-31"},
+		{vector.DateType, "2025-02-29", "!not a date"},
+		{millis, "2026-01-02 3:04", "2026-01-02T03:04:00Z"},
+		{millis, "1970-01-01T00:00:00.250000-0130", "1970-01-01T01:30:00.25Z"},
+		{millis, "1969-12-31 23:59:59.999 UTC", "1969-12-31T23:59:59.999Z"},
+		{millis, "2026-01-02T03:04:05.0001", "!more precise"},
+		{millis, "2026-01-02T25:00", "!not a timestamp"},
+		{millis, "2026-01-02T03:04 EST", "!not a timestamp"},
+		{vector.TimestampType(vector.Nanos, false), "9999-01-01", "!out of range"},
+		{interval, "1 Year 2 days 01:00:00", "P12M2DT3600S"},
+		{interval, "1.5 days", "P1DT43200S"},
+		{interval, "PT5M", "PT300S"},
+		{interval, "5", "!not an interval"},
+		{&vector.Type{Kind: vector.Duration, Unit: vector.Millis}, "-90m", "PT-5400S"},
+		{vector.BinaryType, `a\x00\b`, `a\x00\x5Cb`},
+	} {
+		value, err := Parse(c.t, c.input)
+		if part, fails := strings.CutPrefix(c.want, "!"); fails {
+			if err == nil || !strings.Contains(err.Error(), part) {
+				t.Errorf("%q as %s gives the error %v, want %q", c.input, c.t, err, part)
+			}
+		} else if got := string(Append(nil, c.t, value)); err != nil || got != c.want {
+			t.Errorf("%q as %s is %s (%v), want %s", c.input, c.t, got, err, c.want)
+		}
+	}
+}
+
+func TestParseReadsWhatAppendWrites(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		n := int64(random.Uint64()) >> random.IntN(64)
+		raw := string([]byte{byte(n), byte(n >> 8), '\\', 'x', '4', '1', 6: 0, 15: 1})
+		for typ, value := range map[*vector.Type]vector.Value{
+			vector.DecimalType(38, 7):                    {Wide: vector.Widen(n)},
+			vector.DateType:                              {Int: int64(int32(n))},
+			vector.TimestampType(vector.Millis, true):    {Int: n},
+			vector.TimestampType(vector.Nanos, false):    {Int: n},
+			{Kind: vector.Time, Unit: vector.Micros}:     {Int: max(n, -n) % (parseDay * 1e6)},
+			{Kind: vector.Duration, Unit: vector.Micros}: {Int: n},
+			{Kind: vector.Interval}:                      {Wide: vector.MakeInterval(int32(n>>8), int32(n>>16), n)},
+			{Kind: vector.UUID}:                          {Text: raw},
+			vector.BinaryType:                            {Text: raw},
+		} {
+			written := string(Append(nil, typ, value))
+			if got, err := Parse(typ, written); err != nil || got != value {
+				t.Fatalf("%s of type %s reads back as %+v (%v), not %+v", written, typ, got, err, value)
+			}
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
@@ -31,11 +32,25 @@ func arrowSchema(columns []*node) string {
 	return base64.StdEncoding.EncodeToString(append(message, body...))
 }
 
-// needsArrow reports whether a leaf has a zone or is a duration, which Parquet
-// cannot express, or is an interval, which Polars reads only if told it is bytes.
+// needsArrow reports whether a leaf has a zone or is a duration, which Parquet cannot
+// express, or has a type that Polars refuses or takes for another unless told.
 func needsArrow(leaf *node) bool {
-	t := leaf.typ
-	return t.Kind == vector.Duration || t.Kind == vector.Interval || t.UTC && t.Zone != "" && t.Zone != "UTC"
+	switch t := leaf.typ; t.Kind {
+	case vector.Duration, vector.Interval, vector.JSON, vector.Enum, vector.Null:
+		return true
+	default:
+		return zoneOf(t) != "UTC"
+	}
+}
+
+// zoneOf returns the zone to show an instant in. Polars cannot open a file that has
+// an offset such as +05:30, so those instants are shown in UTC.
+func zoneOf(t *vector.Type) string {
+	isOffset := strings.HasPrefix(t.Zone, "+") || strings.HasPrefix(t.Zone, "-")
+	if t.Zone == "" || isOffset && !strings.HasSuffix(t.Zone, ":00") {
+		return "UTC"
+	}
+	return t.Zone
 }
 
 // The members of the Type union in Arrow's Schema.fbs.
@@ -118,7 +133,11 @@ func (b arrowBuilder) typeOf(n *node) (member uint8, details flatbuffers.UOffset
 	case vector.Time:
 		return arrowTime, b.table(arrowUnits[n.unit()], 8*n.wordSize())
 	case vector.Timestamp:
-		return arrowTimestamp, b.table(arrowUnits[n.unit()], b.zone(t))
+		var zone any
+		if t.UTC {
+			zone = b.CreateString(zoneOf(t))
+		}
+		return arrowTimestamp, b.table(arrowUnits[n.unit()], zone)
 	case vector.Duration:
 		return arrowDuration, b.table(arrowUnits[n.unit()])
 	case vector.String, vector.JSON, vector.Enum:
@@ -134,16 +153,5 @@ func (b arrowBuilder) typeOf(n *node) (member uint8, details flatbuffers.UOffset
 			return arrowFixedBinary, b.table(n.length)
 		}
 		return arrowBinary, b.table()
-	}
-}
-
-func (b arrowBuilder) zone(t *vector.Type) any {
-	switch {
-	case !t.UTC:
-		return nil
-	case t.Zone == "":
-		return b.CreateString("UTC")
-	default:
-		return b.CreateString(t.Zone)
 	}
 }

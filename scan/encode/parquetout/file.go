@@ -110,14 +110,14 @@ func (f *file) fixSchema(model *scan.Origin) (err error) {
 
 // add lays out the next rows of the file.
 func (f *file) add(rows span) ([]encode.Segment, error) {
-	if err := f.fixSchema(rows[0].part.Origin); err != nil {
+	if err := f.fixSchema(rows[0].Origin); err != nil {
 		return nil, err
 	}
 	if err := f.admit(rows); err != nil {
 		return nil, err
 	}
-	part, whole := rows.whole()
-	if !whole || part.Origin == nil || part.Origin.Stored == nil || f.groupRows > 0 && part.Rows > f.groupRows {
+	part := rows[0]
+	if len(rows) > 1 || part.Origin == nil || part.Origin.Stored == nil || f.groupRows > 0 && part.Rows > f.groupRows {
 		return []encode.Segment{f.encoded(rows, 0, len(f.columns))}, nil
 	}
 	var segments []encode.Segment
@@ -174,7 +174,7 @@ func (f *file) encoded(rows span, from, to int) encode.Segment {
 		}
 		return err
 	}
-	return encode.Segment{Produce: produce, Remote: rows[0].part.Remote()}
+	return encode.Segment{Produce: produce, Remote: rows[0].Remote()}
 }
 
 func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]byte) error) ([]group, error) {
@@ -189,11 +189,11 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]
 		w.maxRows, w.cutWhenLarge = f.groupRows, allColumns && f.groupRows == 0
 	}
 	w.emit, w.groups = emit, nil
-	for _, piece := range rows {
+	for _, part := range rows {
 		if !allColumns {
-			piece.part = keep(piece.part, from, to)
+			part = keep(part, from, to)
 		}
-		if err := piece.produce(ctx, w.append); err != nil {
+		if err := produceAll(ctx, part, w.append); err != nil {
 			return nil, err
 		}
 	}

@@ -165,8 +165,8 @@ func putWide(dst []byte, n vector.Int128) {
 	binary.BigEndian.PutUint64(dst[8:], n.Lo)
 }
 
-// putInterval writes months, days and milliseconds. Like DuckDB, it lets the first
-// two be negative, and not the third.
+// putInterval writes months, days and milliseconds. Readers take the first two as
+// signed, and the third as unsigned.
 func putInterval(dst []byte, interval vector.Int128) error {
 	const microsPerMilli = int64(vector.Micros / vector.Millis)
 	months, days, micros := vector.SplitInterval(interval)

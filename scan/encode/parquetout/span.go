@@ -2,7 +2,6 @@ package parquetout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 
@@ -11,53 +10,25 @@ import (
 )
 
 // span is consecutive rows that start and end at the edges of row groups.
-type span []piece
+type span []scan.Part
 
-// piece is rows from up to to of a part. to is Unknown if the part's Rows are.
-type piece struct {
-	part     scan.Part
-	from, to int64
-}
-
+// count returns the rows of a span whose parts are all counted.
 func (s span) count() (rows int64) {
-	for _, p := range s {
-		rows += p.to - p.from
+	for _, part := range s {
+		rows += part.Rows
 	}
 	return rows
 }
 
-// whole returns the part that the span consists of, if it is all of just one.
-func (s span) whole() (scan.Part, bool) {
-	return s[0].part, len(s) == 1 && s[0].from == 0 && s[0].to == s[0].part.Rows
-}
-
-var errPieceEnded = errors.New("the rest of the part is not wanted")
-
-func (p piece) produce(ctx context.Context, emit func(*vector.Batch) error) error {
-	var next int64
-	err := p.part.Produce(ctx, func(batch *vector.Batch) error {
-		first := next
-		next += int64(batch.Rows)
-		switch {
-		case p.to == scan.Unknown || first >= p.from && next <= p.to:
-			return emit(batch)
-		case next <= p.from:
-			return nil
-		case first < p.to:
-			if err := emit(batch.Slice(int(max(p.from-first, 0)), int(min(p.to, next)-first))); err != nil {
-				return err
-			}
-		}
-		if next >= p.to && p.to < p.part.Rows {
-			return errPieceEnded
-		}
-		return nil
+// produceAll checks the number of rows, on which the copied chunks beside them rely.
+func produceAll(ctx context.Context, part scan.Part, emit func(*vector.Batch) error) error {
+	var rows int64
+	err := part.Produce(ctx, func(batch *vector.Batch) error {
+		rows += int64(batch.Rows)
+		return emit(batch)
 	})
-	if errors.Is(err, errPieceEnded) {
-		return nil
-	}
-	if err == nil && p.part.Rows != scan.Unknown && next != p.part.Rows {
-		return fmt.Errorf("a run of %d rows gave %d when it was read", p.part.Rows, next)
+	if err == nil && part.Rows != scan.Unknown && rows != part.Rows {
+		return fmt.Errorf("a run of %d rows gave %d when it was read", part.Rows, rows)
 	}
 	return err
 }
@@ -66,7 +37,7 @@ func (p piece) produce(ctx context.Context, emit func(*vector.Batch) error) erro
 func wholeParts(parts iter.Seq2[scan.Part, error]) iter.Seq2[span, error] {
 	return func(yield func(span, error) bool) {
 		for part, err := range parts {
-			if (err != nil || part.Rows != 0) && !yield(span{{part: part, to: part.Rows}}, err) {
+			if (err != nil || part.Rows != 0) && !yield(span{part}, err) {
 				return
 			}
 		}
@@ -89,16 +60,16 @@ func regroup(parts iter.Seq2[scan.Part, error], size int64) iter.Seq2[span, erro
 				continue
 			}
 			if rows += part.Rows; rows < size {
-				open = append(open, piece{part: part, to: part.Rows})
+				open = append(open, part)
 				continue
 			}
 			rows %= size
 			cut := part.Rows - rows
-			if !yield(append(open, piece{part: part, to: cut}), nil) {
+			if !yield(append(open, scan.SlicePart(part, 0, cut)), nil) {
 				return
 			}
 			if open = nil; rows > 0 {
-				open = span{{part: part, from: cut, to: part.Rows}}
+				open = span{scan.SlicePart(part, cut, part.Rows)}
 			}
 		}
 		if open != nil {

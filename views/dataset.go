@@ -2,7 +2,6 @@ package views
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"path"
@@ -26,6 +25,8 @@ const (
 	pieceBytes = 64 << 20
 	// maxDatasets is how many listings stay readable after their source has changed.
 	maxDatasets = 16
+	// maxOldPieces bounds the parts in all of those but the newest.
+	maxOldPieces = 100_000
 	// walkTime is how long a walk down hive/ stays on the version that it began with.
 	walkTime = time.Minute
 	// wholeView stands for a file's position in the part that holds all of a view.
@@ -90,7 +91,15 @@ func (d *recentDatasets) keep(l *listing, beginsWalk bool) {
 		l.walked, l.visited = time.Now(), map[string]bool{}
 	}
 	d.listings = slices.DeleteFunc(d.listings, func(old *listing) bool { return old == l })
-	d.listings = append(slices.Delete(d.listings, 0, max(len(d.listings)-maxDatasets+1, 0)), l)
+	var pieces int
+	for _, old := range d.listings {
+		pieces += len(old.pieces)
+	}
+	for len(d.listings) >= maxDatasets || pieces > maxOldPieces {
+		pieces -= len(d.listings[0].pieces)
+		d.listings = slices.Delete(d.listings, 0, 1)
+	}
+	d.listings = append(d.listings, l)
 }
 
 func (t *Tree) listDataset(ctx context.Context, r *route, q *query) ([]Entry, error) {
@@ -217,14 +226,16 @@ func (t *Tree) lookupInDataset(ctx context.Context, r *route) (Entry, error) {
 		return Entry{}, notFound(fmt.Errorf("%s has no part %q", pathOf(r.directory()), name))
 	}
 	q, err := t.plan(ctx, r)
-	var entry Entry
-	if err == nil && isPart {
-		entry, err = t.findPart(ctx, r, q, wanted, hash)
-	} else if err == nil {
-		entry, err = t.findFolder(ctx, r, q)
-	}
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	if err != nil {
 		t.failures.record(r.directory(), "", "", err)
+		return Entry{}, err
+	}
+	if !isPart {
+		return t.findFolder(ctx, r, q)
+	}
+	entry, err := t.findPart(ctx, r, q, wanted, hash)
+	if err != nil {
+		t.failures.record(r.directory(), pathOf(r.path), q.version, err)
 	}
 	return entry, err
 }

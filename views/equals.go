@@ -2,7 +2,6 @@ package views
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,29 +23,15 @@ func checkEquals(path []string, q *query) error {
 			if !strings.EqualFold(field.Name, name) || slices.Contains(q.checked.columns[i].holds, segment) {
 				continue
 			}
-			isPredicate := at > 0 && slices.Contains([]string{wordWhere, wordOr}, strings.TrimPrefix(path[at-1], "@"))
+			safe := name + "%3D" + value
+			if at > 0 && (step{word: strings.TrimPrefix(path[at-1], "@")}).takesAlternative() {
+				safe = grammar.SafeSpelling(segment)
+			}
 			return badArgument(fmt.Errorf("DuckDB would take %s for a partition and overwrite the column %q with %s; write %s instead",
-				segment, field.Name, value, safeSpelling(name, value, isPredicate)))
+				segment, field.Name, value, safe))
 		}
 	}
 	return nil
-}
-
-var (
-	plainValue  = regexp.MustCompile(`^[\pL\pN_.:%-]+$`)
-	quotedValue = regexp.MustCompile(`^'([^'%]*)'$`)
-)
-
-func safeSpelling(name, value string, isPredicate bool) string {
-	switch quoted := quotedValue.FindStringSubmatch(value); {
-	case !isPredicate:
-		return name + "%3D" + value
-	case plainValue.MatchString(value):
-		return fmt.Sprintf("%s.eq.%s or %[1]s%%3D%[2]s", name, value)
-	case quoted != nil:
-		return fmt.Sprintf("%s.eq.%s or %[1]s==%[3]s", name, grammar.Escape(quoted[1]), value)
-	}
-	return name + "%3D" + value
 }
 
 // foldersOf returns the key=value folders on the way to a table that set a column.

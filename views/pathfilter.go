@@ -69,12 +69,11 @@ func mayStartAlias(c rune) bool {
 	return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("_.,@", c)
 }
 
-// bindAlternatives returns nil unless every alternative is about the scope's columns.
+// bindAlternatives returns nil unless every alternative implies something about the scope's columns.
 func bindAlternatives(scope grammar.Scope, arguments []string) expr.Expr {
 	alternatives := make([]expr.Expr, len(arguments))
 	for i, argument := range arguments {
-		predicate, _ := scope.Predicate(argument)
-		if alternatives[i] = predicate.Expr; predicate.Expr == nil {
+		if alternatives[i] = scope.Implied(argument); alternatives[i] == nil {
 			return nil
 		}
 	}

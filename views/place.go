@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"prunefs/scan/folder"
+	"prunefs/views/grammar"
 )
 
 // kind says what sort of table a place is.
@@ -106,7 +107,28 @@ func (t *Tree) findKnown(ctx context.Context, parent *place, name string) (*plac
 	return t.find(ctx, t.anyAge, parent, name)
 }
 
+// find takes a name as written and then decoded, so that year%3D2024 names the folder
+// year=2024 without looking like a partition to a client.
 func (t *Tree) find(ctx context.Context, catalog *folder.Catalog, parent *place, name string) (*place, error) {
+	for _, spelling := range spellings(name) {
+		if child, err := t.findExact(ctx, catalog, parent, spelling); child != nil || err != nil {
+			return child, err
+		}
+	}
+	return nil, nil
+}
+
+// spellings returns what a segment may stand for. The real name may hold escapes of its
+// own, as city=New%20York does, so its first sign alone is decoded first.
+func spellings(segment string) []string {
+	key, value, escaped := strings.Cut(strings.Replace(segment, "%3d", "%3D", 1), "%3D")
+	if !escaped {
+		return slices.Compact([]string{segment, grammar.Unescape(segment)})
+	}
+	return slices.Compact([]string{segment, key + "=" + value, grammar.Unescape(segment)})
+}
+
+func (t *Tree) findExact(ctx context.Context, catalog *folder.Catalog, parent *place, name string) (*place, error) {
 	if attached := t.attached[name]; attached != nil && len(parent.path) == 0 {
 		child := *attached
 		return &child, nil
@@ -115,16 +137,9 @@ func (t *Tree) find(ctx context.Context, catalog *folder.Catalog, parent *place,
 		return nil, err
 	}
 	at, found, err := catalog.Find(ctx, parent.at, name)
-	// An escaped = names the same folder without looking like a partition to a client.
-	if plain := unescapeEquals.Replace(name); err == nil && !found && plain != name {
-		name = plain
-		at, found, err = catalog.Find(ctx, parent.at, name)
-	}
 	if err != nil || !found {
 		return nil, err
 	}
 	entry := append(slices.Clip(parent.path), name)
 	return &place{kind: kindOf(at), path: entry, at: at, rules: t.rulesFor(entry, at, parent.rules)}, nil
 }
-
-var unescapeEquals = strings.NewReplacer("%3D", "=", "%3d", "=")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"prunefs/views/grammar"
 )
 
 // The words that may stand where a step does. All but the last four take an argument.
@@ -177,13 +179,19 @@ func (w *walker) view(ctx context.Context, nested bool) (*view, error) {
 
 // start returns the root, or the named view that the path starts with.
 func (w *walker) start(ctx context.Context) (*view, error) {
-	if len(w.rest) == 0 || w.named[w.rest[0]] == nil {
+	var named []string
+	if len(w.rest) > 0 {
+		if named = w.named[w.rest[0]]; named == nil {
+			named = w.named[grammar.Unescape(w.rest[0])]
+		}
+	}
+	if named == nil {
 		root := *w.root
 		return &view{table: &root}, nil
 	}
-	name := w.take()
+	w.take()
 	expansion := walker{root: w.root, named: w.named, find: w.find, depth: w.depth}
-	r, err := expansion.walk(ctx, w.named[name])
+	r, err := expansion.walk(ctx, named)
 	if err != nil {
 		return nil, err
 	}

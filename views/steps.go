@@ -30,6 +30,7 @@ type relation struct {
 	mixesFiles   bool
 	rowGroupRows int64
 	by           *expr.Column // what the last by/ named
+	takesMany    map[int]bool // whether the dynamic filter at a step's position takes a set
 }
 
 // column is what is known about a field beyond its name and type.
@@ -81,7 +82,8 @@ type binding struct {
 func (q *query) bind(values map[int]*vector.Vector) (*relation, error) {
 	place := q.view.table
 	b := binding{query: q, values: values, relation: &relation{
-		plan: scan.Read(q.table), columns: make([]column, len(q.table.Fields)), title: place.title(), options: place.Options,
+		plan: scan.Read(q.table), columns: make([]column, len(q.table.Fields)),
+		title: place.title(), options: place.Options, takesMany: map[int]bool{},
 	}}
 	for i := range b.columns {
 		b.columns[i].source = i
@@ -210,6 +212,7 @@ func (b *binding) condition(at int, predicate grammar.Predicate) (expr.Expr, err
 	case inner == nil:
 		return nil, fmt.Errorf("%s has no value; write %[1]s.VALUE, or take it from another view with %[1]s/from/VIEW/end", argument)
 	case b.values == nil:
+		b.takesMany[at] = predicate.Dynamic.Many()
 		return expr.Bool(true), predicate.Dynamic.Check(inner.checked.fields())
 	}
 	return predicate.Dynamic.Bind(b.values[at])

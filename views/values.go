@@ -40,16 +40,13 @@ func (t *Tree) bindWithValues(ctx context.Context, q *query) (*relation, error) 
 	for at, s := range q.view.steps {
 		if s.inner != nil {
 			var err error
-			if values[at], err = t.innerValues(ctx, q.inner[at], takesMany(s)); err != nil {
+			if values[at], err = t.innerValues(ctx, q.inner[at], q.checked.takesMany[at]); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return q.bind(values)
 }
-
-// takesMany reports whether the dynamic filter of a step ends in in or notin.
-func takesMany(s step) bool { return strings.HasSuffix(strings.ToLower(s.argument), "in") }
 
 // key identifies the rows of a query.
 func (q *query) key() string {

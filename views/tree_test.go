@@ -1,0 +1,256 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"prunefs/scan/store"
+)
+
+const lake = "../testdata/lake"
+
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	os.Exit(m.Run())
+}
+
+func open(t testing.TB, config Config) (*Tree, error) {
+	config.Threads, config.Memory, config.CacheDir = 2, 256<<20, t.TempDir()
+	tree, err := Open(context.Background(), config)
+	if err == nil {
+		t.Cleanup(tree.Close)
+	}
+	return tree, err
+}
+
+func mustOpen(t testing.TB, config Config) *Tree {
+	t.Helper()
+	tree, err := open(t, config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree
+}
+
+func read(ctx context.Context, tree *Tree, path []string) (string, error) {
+	entry, err := tree.Lookup(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	var content strings.Builder
+	err = tree.Spool().WriteTo(ctx, entry.File, &content, func(_, _ int64) {})
+	return content.String(), err
+}
+
+func mustRead(t *testing.T, tree *Tree, path string) string {
+	t.Helper()
+	content, err := read(t.Context(), tree, splitPath(path))
+	if err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return strings.TrimSpace(content)
+}
+
+// cost returns what looking up a path takes from the sources.
+func cost(t *testing.T, tree *Tree, path string) (requests, bytes int64) {
+	t.Helper()
+	var meter store.Meter
+	if _, err := tree.Lookup(store.WithMeter(t.Context(), &meter), splitPath(path)); err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return meter.Requests.Load(), meter.Bytes.Load()
+}
+
+func copyFile(t *testing.T, from, to string) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(lake, from))
+	if err == nil {
+		err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(to, content, 0o644))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestStepsCostNothing(t *testing.T) {
+	tree := mustOpen(t, Config{Source: lake}) // with a refresh of 0
+	for _, table := range []string{"flights", "sales", "events"} {
+		if requests, _ := cost(t, tree, table); requests == 0 {
+			t.Errorf("the real entry %s was not checked", table)
+		}
+		cost(t, tree, table+"/where") // learns what kind of table it is
+		for _, steps := range []string{"where/x.in/from/orders/select/id/end", "select/nothing/limit", "by/year", "meta/schema", "parts"} {
+			if requests, _ := cost(t, tree, table+"/"+steps); requests != 0 {
+				t.Errorf("%s/%s costs %d requests", table, steps, requests)
+			}
+		}
+	}
+}
+
+func TestLookupReadsNoRows(t *testing.T) {
+	tree := mustOpen(t, Config{Source: lake})
+	for _, table := range []string{"flights", "orders"} {
+		if _, bytes := cost(t, tree, table+"/schema.csv"); bytes == 0 {
+			t.Errorf("the footer of %s was not counted", table)
+		}
+	}
+	const view = "flights/where/flight.in/from/orders/where/price.gt.100/select/id/end/order/dest/"
+	for _, file := range []string{"data.csv", "data.parquet", "count", "explain", "analyze"} {
+		if _, bytes := cost(t, tree, view+file); bytes != 0 {
+			t.Errorf("looking up %s reads %d bytes", file, bytes)
+		}
+	}
+}
+
+func TestPartitionFiltersSpareFooters(t *testing.T) {
+	source := t.TempDir()
+	copyFile(t, "loads.parquet", filepath.Join(source, "k=1", "a.parquet"))
+	copyFile(t, "customers.parquet", filepath.Join(source, "k=2", "a.parquet"))
+	copyFile(t, "../make_lake.py", filepath.Join(source, "k=3", "damaged.parquet"))
+	tree := mustOpen(t, Config{Source: source})
+	for view, want := range map[string]string{
+		"where/k.eq.1":                   "6",
+		"where/k.eq.1/or/k.eq.2":         "206",
+		"where/k < 3 and id > 5":         "196",
+		"select/id,k/order/id/where/k=2": "200",
+		"where/filename.starts.k%3D1":    "6",
+	} {
+		if got := mustRead(t, tree, view+"/count"); got != want {
+			t.Errorf("%s has %s rows, want %s", view, got, want)
+		}
+	}
+	// Here the filter is not about the folders, so every file is needed.
+	for _, view := range []string{"limit/300/where/k.eq.1", "select/id as k/where/k.eq.1", "where/k.eq.1/or/id.eq.1"} {
+		if _, err := read(t.Context(), tree, splitPath(view+"/count")); err == nil || !strings.Contains(err.Error(), "damaged.parquet") {
+			t.Errorf("%s: got %v, want the damaged file named", view, err)
+		}
+	}
+
+	if err := os.RemoveAll(filepath.Join(source, "k=3")); err != nil {
+		t.Fatal(err)
+	}
+	for view, want := range map[string]string{"where/k.eq.1/where/name.null": "6", "where/name.ne.x and false": "200"} {
+		if got := mustRead(t, tree, view+"/count"); got != want {
+			t.Errorf("%s has %s rows, want %s", view, got, want)
+		}
+	}
+}
+
+func TestOverridesAndPins(t *testing.T) {
+	source := t.TempDir()
+	for _, name := range []string{"live/a.parquet", "held/a.parquet", "attached/a.parquet", "slow/a.parquet"} {
+		copyFile(t, "loads.parquet", filepath.Join(source, name))
+	}
+	tree := mustOpen(t, Config{
+		Source:    source,
+		Tables:    map[string][]string{"early": {filepath.Join(source, "attached")}},
+		Overrides: map[string]Options{"held": {Pin: true}, "early": {Pin: true}, "slow": {Refresh: time.Hour}},
+	})
+	for _, table := range []string{"live", "held", "slow"} {
+		mustRead(t, tree, table+"/count")
+	}
+	for _, folder := range []string{"live", "held", "attached", "slow"} {
+		copyFile(t, "loads.parquet", filepath.Join(source, folder, "b.parquet"))
+	}
+	for table, want := range map[string]string{"live": "12", "held": "6", "early": "6", "attached": "12", "slow": "6"} {
+		if got := mustRead(t, tree, table+"/count"); got != want {
+			t.Errorf("%s has %s rows, want %s", table, got, want)
+		}
+	}
+}
+
+func TestOpenRefuses(t *testing.T) {
+	for want, config := range map[string]Config{
+		`did you mean "flights"`:   {Source: lake, Overrides: map[string]Options{"flihgts": {}}},
+		"only a table or a folder": {Source: lake, Overrides: map[string]Options{"flights/limit/1": {}}},
+		`did you mean "dep_delay"`: {Source: lake, Views: map[string]string{"late": "flights/where/dep_dealy.gt.60"}},
+		"not the directory":        {Source: lake, Views: map[string]string{"late": "flights/data.csv"}},
+		"name itself":              {Source: lake, Views: map[string]string{"a": "b/limit/1", "b": "a/limit/1"}},
+		"three slashes":            {Source: "file://data/lake"},
+		"table t: ":                {Tables: map[string][]string{"t": {lake + "/flights.parquet", lake + "/absent.parquet"}}},
+	} {
+		if _, err := open(t, config); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q in it", err, want)
+		}
+	}
+}
+
+func TestFailuresAreBounded(t *testing.T) {
+	var f failures
+	for i := range 3 * maxFailures {
+		f.record([]string{strings.Repeat("d", i+1)}, "", "", errors.New(strings.Repeat("é", maxMessageBytes)))
+	}
+	message, ok := f.standing([]string{strings.Repeat("d", 3*maxFailures)})
+	if len(f.recent) != maxFailures || !ok || len(message) > maxMessageBytes+len("…") {
+		t.Errorf("%d failures are kept, the latest (%v) with %d bytes", len(f.recent), ok, len(message))
+	}
+}
+
+// FuzzPath requires that the tree agrees with itself on any path: what it lists can be
+// looked up, and what it refuses has an error file that says why.
+func FuzzPath(f *testing.F) {
+	for _, seed := range []string{
+		"", "orders/where/id.lt.5/or/status.eq.open/limit/3/offset/1/data.csv", "loads/group/id/agg/count/@count",
+		"orders/where/ts.gt/from/loads/agg/max.ts/end/explain", "orders/where/id.in/from/loads/where/id.eq/from",
+		"sales/year=2024/files/**/by/region/region.eq.east/hive", "sales/year%3D2024/meta/files/error", "sales/hive/year=2024",
+		"events/version/1/meta/adds/select/error", "events/asof/2100-01-01/parts", "loads/end/from/end/or/error",
+		"first/offset/1/with/filename/rowgroup/2/data.parquet", "loads/where/id='1'/select/error/count", "loads/by/nothing/count",
+	} {
+		f.Add(seed)
+	}
+	config := Config{Tables: map[string][]string{}, Views: map[string]string{"first": "loads/limit/2"}, Options: Options{Pin: true}}
+	for _, name := range []string{"orders.parquet", "loads.parquet", "sales", "events"} {
+		config.Tables[strings.TrimSuffix(name, ".parquet")] = []string{filepath.Join(lake, name)}
+	}
+	tree := mustOpen(f, config)
+	f.Fuzz(func(t *testing.T, text string) {
+		path := splitPath(text)
+		for end := range len(path) + 1 {
+			entry, err := tree.Lookup(t.Context(), path[:end])
+			switch {
+			case errors.Is(err, ErrArgument):
+				checkExplained(t, tree, path[:end-1])
+			case errors.Is(err, ErrNotFound) || errors.Is(err, store.ErrChanged):
+			case err != nil:
+				t.Fatalf("%q: %v", path[:end], err)
+			case entry.Dir:
+				checkListing(t, tree, path[:end])
+				continue
+			case tree.Spool().WriteTo(t.Context(), entry.File, io.Discard, func(_, _ int64) {}) != nil:
+				checkExplained(t, tree, path[:end-1])
+			}
+			return
+		}
+	})
+}
+
+func checkExplained(t *testing.T, tree *Tree, directory []string) {
+	message, err := read(t.Context(), tree, append(slices.Clip(directory), "@error"))
+	if errors.Is(err, ErrNotFound) { // a dataset has no steps, and so no @
+		message, err = read(t.Context(), tree, append(slices.Clip(directory), "error"))
+	}
+	if err != nil || len(message) < 2 || strings.Contains(message, "internal error") {
+		t.Fatalf("%q: the error file gives %q, %v", directory, message, err)
+	}
+}
+
+func checkListing(t *testing.T, tree *Tree, directory []string) {
+	listing, err := tree.List(t.Context(), directory)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		t.Fatalf("%q: %v", directory, err)
+	}
+	for _, listed := range listing[:min(len(listing), 30)] {
+		entry, err := tree.Lookup(t.Context(), append(slices.Clip(directory), listed.Name))
+		if err != nil || entry.Dir != listed.Dir {
+			t.Fatalf("%q lists %+v, which is %+v, %v", directory, listed, entry, err)
+		}
+	}
+}

@@ -69,7 +69,7 @@ func (p *actionParser) finish() changes {
 
 // parseLines takes one action from each line that is not blank.
 func (p *actionParser) parseLines(lines string) error {
-	p.files.expect(strings.Count(lines, "\n") + 1)
+	p.files.expected = strings.Count(lines, "\n") + 1
 	for line := range strings.Lines(lines) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue

@@ -101,22 +101,19 @@ func (t *texts) at(row int32) string {
 // blockBuilder copies file actions into blocks.
 type blockBuilder struct {
 	version  int64
-	expected int
+	expected int // about how many more actions will come, to size the next block
 	open     *block
 	codes    map[string]int32 // of the open block's partition values
 	done     []*block
 }
 
-// expect says about how many more actions will come, to size the next block.
-func (b *blockBuilder) expect(rows int) { b.expected = min(rows, maxBlockRows) }
-
 func (b *blockBuilder) start(first *fileAction) {
-	n := b.expected
+	n := min(max(b.expected, 1), maxBlockRows, maxBlockBytes/(len(first.name)+len(first.stats))+1)
 	b.codes = map[string]int32{}
 	b.open = &block{
 		id: blockIDs.Add(1), version: b.version,
-		names:       texts{make([]byte, 0, min(n*(len(first.name)+4), maxBlockBytes)), make([]uint32, 0, n)},
-		packedStats: texts{make([]byte, 0, min(n*len(first.stats), maxBlockBytes)), make([]uint32, 0, n)},
+		names:       texts{make([]byte, 0, n*(len(first.name)+4)), make([]uint32, 0, n)},
+		packedStats: texts{make([]byte, 0, n*len(first.stats)*9/8), make([]uint32, 0, n)},
 		removed:     make([]bool, 0, n), partitionCodes: make([]int32, 0, n),
 		sizes: make([]int64, 0, n), modified: make([]int64, 0, n), rows: make([]int64, 0, n),
 	}
@@ -126,6 +123,7 @@ func (b *blockBuilder) add(action *fileAction) {
 	if b.open == nil {
 		b.start(action)
 	}
+	b.expected--
 	open := b.open
 	code, ok := b.codes[action.partitionValues]
 	if !ok {

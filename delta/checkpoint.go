@@ -58,6 +58,7 @@ func (l *tableLog) readParquet(ctx context.Context, version int64, file store.Ob
 	defer run.Close()
 	parse := func(ctx context.Context, part scan.Part) (changes, error) {
 		parser := l.newParser(version)
+		parser.files.expected = int(part.Rows)
 		err := part.Produce(ctx, func(batch *vector.Batch) error {
 			if err := parser.parseBatch(fields, batch); err != nil {
 				return fmt.Errorf("%s: %w", table.Name, err)

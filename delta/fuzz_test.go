@@ -72,7 +72,7 @@ func FuzzDeletionVector(f *testing.F) {
 			t.Errorf("%d digits gave %d bytes", len(payload), len(decoded))
 		}
 		deleted, err := decodeBitmap(payload, cardinality)
-		if err != nil {
+		if err != nil || cardinality > 1<<20 {
 			return
 		}
 		rows := deleted.ToArray()

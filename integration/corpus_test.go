@@ -159,3 +159,24 @@ func unpack(t *testing.T, archive string) string {
 		}
 	}
 }
+
+func TestComparerSeesDifferences(t *testing.T) {
+	harness.NeedPython(t, "pyarrow", "numpy")
+	compare := startComparer(t)
+	for view, same := range map[string]bool{
+		"loads/order/ts.desc":                    true,
+		"loads/offset/1":                         false,
+		"loads/drop/ts":                          false,
+		"customers":                              true,
+		"customers/select/name,id,vip,addr,tags": false,
+		"customers/select/id,name,id > 100 as vip,addr,tags": false,
+	} {
+		table, _, _ := strings.Cut(view, "/")
+		for _, output := range []string{"data.parquet", "data.jsonl", "data.csv"} {
+			saved := harness.WriteFile(t, filepath.Join(t.TempDir(), output), harness.Cat(t, harness.Lake(), view+"/"+output))
+			if difference := compare(t, filepath.Join(harness.Lake(), table+".parquet"), saved); (difference == "") != same {
+				t.Errorf("%s/%s: got %q, want the same rows: %v", view, output, difference, same)
+			}
+		}
+	}
+}

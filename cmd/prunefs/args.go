@@ -101,8 +101,7 @@ func mountHelperArgs(args []string) ([]string, error) {
 	if len(arguments) != 2 {
 		return nil, errors.New("usage: mount.prunefs SOURCE MOUNTPOINT [-o OPTIONS]")
 	}
-	// fstab has no way to leave the source out.
-	if arguments[0] == "none" || arguments[0] == "prunefs" {
+	if arguments[0] == noSource {
 		arguments = arguments[1:]
 	}
 	return append(translated, arguments...), nil

@@ -103,11 +103,14 @@ func (r mountRequest) logFile() string {
 	return r.Options.LogFile
 }
 
+// noSource stands for a missing source in fstab and in the mount table.
+const noSource = "none"
+
 // sourceName is what `mount` and `df` show, and what `mount -a` compares with fstab.
 func (r mountRequest) sourceName() string {
 	source := r.Options.Source
 	if source == "" {
-		return "prunefs"
+		return noSource
 	}
 	if absolute, err := filepath.Abs(source); err == nil && !strings.Contains(source, "://") {
 		return absolute

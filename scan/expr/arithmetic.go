@@ -35,7 +35,7 @@ func arithmetic(name string, args []Expr) (Expr, error) {
 	case t.Kind == vector.Float:
 	case name == "/" || name == "//" && !exactDivision:
 		t = vector.Float64Type
-	case t.Kind == vector.Decimal && name != "%" && name != "//":
+	case t.Kind == vector.Decimal && t != hugeIntType && name != "%" && name != "//":
 		return decimalArithmetic(name, args, t)
 	}
 	args, err := castAll(args, t)

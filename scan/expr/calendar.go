@@ -87,7 +87,8 @@ func unitName(written string) string {
 func datePart(name string, args []Expr) (Expr, error) {
 	name = unitName(name)
 	e, part := args[0], dateParts[name]
-	if ofClock := name == "hour" || name == "minute" || strings.HasSuffix(name, "second"); !ofClock || e.Type().Kind != vector.Time {
+	ofClock := name == "hour" || name == "minute" || strings.HasSuffix(name, "second")
+	if !ofClock || e.Type().Kind != vector.Time {
 		var err error
 		if e, err = instantArgument(name, e); err != nil {
 			return nil, err
@@ -95,7 +96,11 @@ func datePart(name string, args []Expr) (Expr, error) {
 	}
 	c := clockOf(e.Type())
 	f := &function{name: name, monotonic: strings.HasSuffix(name, "year") && name != "dayofyear"}
-	f.kernel = map1(func(ticks int64) int64 { return int64(part(c.time(ticks))) })
+	if ofClock {
+		f.kernel = map1(func(ticks int64) int64 { return int64(part(c.time(ticks))) })
+	} else {
+		f.kernel = byDay(func(t time.Time) (int64, bool) { return int64(part(t)), true })
+	}
 	return f.call(vector.Int64Type, e), nil
 }
 
@@ -168,7 +173,14 @@ func dateTrunc(name string, args []Expr) (Expr, error) {
 	t := microsLike(e.Type())
 	from, to := clockOf(e.Type()), clockOf(t)
 	f := &function{name: name, monotonic: true, canFail: true}
-	f.kernel = try2(func(_ string, ticks int64) (int64, bool) { return to.ticks(p.start(from.time(ticks))) })
+	switch length := p.length.Microseconds(); {
+	case p.months > 0 || p.length >= day:
+		f.kernel = byDay(func(t time.Time) (int64, bool) { return to.ticks(p.start(t)) })
+	case from == to:
+		f.kernel = try2(func(_ string, ticks int64) (int64, bool) { return subtract(ticks, floorMod(ticks, length)) })
+	default:
+		f.kernel = try2(func(_ string, ticks int64) (int64, bool) { return to.ticks(p.start(from.time(ticks))) })
+	}
 	return f.call(t, args[0], e), nil
 }
 

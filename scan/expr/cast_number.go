@@ -111,6 +111,11 @@ func rescaler(from, to *vector.Type) *function {
 	_, highFits := scaled(high)
 	f := &function{monotonic: true, canFail: !lowFits || !highFits}
 	switch {
+	case to.Kind == vector.Date && !f.canFail:
+		f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
+			daysOf(out.Ints, args[0])
+			return nil
+		}
 	case from.Storage() == vector.Ints && to.Storage() == vector.Ints && ratio.Num().IsInt64() && ratio.Denom().IsInt64():
 		f.kernel = rescaleInts(to, ratio.Num().Int64(), ratio.Denom().Int64())
 	case from.Storage() != vector.Strings && to.Storage() != vector.Strings && ratio.Denom().IsInt64():

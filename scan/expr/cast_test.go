@@ -75,34 +75,3 @@ func TestLikeMatchesAsARegexpDoes(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkEvaluator(b *testing.B) {
-	money := vector.DecimalType(15, 2)
-	batch := &vector.Batch{Rows: vector.BatchRows}
-	var columns []Expr
-	for i := range 3 {
-		v := new(vector.Vector).Reset(money, batch.Rows)
-		for row := range v.Ints {
-			v.Ints[row] = rand.Int64N(100)
-		}
-		batch.Columns, columns = append(batch.Columns, v), append(columns, &Column{Index: i, Field: vector.Field{Type: money}})
-	}
-	one := must(Number("1"))
-	charge := must(Call("*", must(Call("*", columns[0], must(Call("-", one, columns[1])))), must(Call("+", one, columns[2]))))
-	filter := must(Compare(Gt, columns[0], Quoted("0.5")))
-	b.Run("arithmetic", func(b *testing.B) {
-		for e := NewEvaluator(charge); b.Loop(); {
-			_, _ = e.Eval(batch)
-		}
-	})
-	b.Run("select", func(b *testing.B) {
-		for e := NewEvaluator(filter); b.Loop(); {
-			_, _ = e.Select(batch)
-		}
-	})
-	b.Run("judge", func(b *testing.B) {
-		for b.Loop() {
-			Judge(filter, func(*Column) Bounds { return Bounds{HasMin: true} })
-		}
-	})
-}

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -220,7 +219,13 @@ func (op Op) kernel(t *vector.Type) kernel {
 	case vector.Strings:
 		return comparing(op, strings.Compare)
 	}
-	return comparing(op, cmp.Compare[int64])
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		a, b := args[0].Ints[:out.Len], args[1].Ints[:out.Len]
+		for i := range a {
+			out.Ints[i] = int64(op.holds(bit(a[i] > b[i]) - bit(a[i] < b[i])))
+		}
+		return nil
+	}
 }
 
 func comparing[T stored](op Op, compare func(a, b T) int) kernel {

@@ -1,6 +1,9 @@
 package expr
 
-import "prunefs/scan/vector"
+import (
+	"prunefs/scan/simd"
+	"prunefs/scan/vector"
+)
 
 // Evaluator computes one expression, batch after batch, for one goroutine. Its
 // results are lent until its next call, and for no longer than the batch.
@@ -69,15 +72,10 @@ func choose(s step, in input, out []int32) ([]int32, error) {
 // trueRows relies on a null being stored as zero. Like the other loops that pick
 // rows, it always writes and sometimes advances, so it has no branch to mispredict.
 func trueRows(v *vector.Vector, out []int32) []int32 {
-	n := 0
 	if v.Dict != nil {
-		truths := v.Dict.Ints
-		for i, code := range v.Codes[:v.Len] {
-			out[n] = int32(i)
-			n += int(truths[code])
-		}
-		return out[:n]
+		return simd.Select(out, v.Codes[:v.Len], v.Dict.Ints)
 	}
+	n := 0
 	for i, truth := range v.Ints[:v.Len] {
 		out[n] = int32(i)
 		n += int(truth)
@@ -159,6 +157,10 @@ func (o *operand) flat(in input) (*vector.Vector, error) {
 	v, err := o.step.eval(in)
 	if err != nil {
 		return nil, err
+	}
+	// A constant is spread out only when the number of rows changes.
+	if _, constant := o.step.(*literalStep); constant && v.Dict != nil && o.scratch.Len == v.Len && v.Len > 0 {
+		return &o.scratch, nil
 	}
 	return v.Flat(&o.scratch), nil
 }

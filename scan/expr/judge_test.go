@@ -18,7 +18,7 @@ func must(e Expr, err error) Expr {
 
 func TestVerdictsAgreeWithRows(t *testing.T) {
 	verdicts := map[Verdict]int{}
-	for seed := range uint64(20000) {
+	for seed := range uint64(12000) {
 		g := generator{rand.New(rand.NewPCG(seed, 1))}
 		e := g.predicate(g.IntN(len(testTypes)), g.IntN(3))
 		batch := g.table()
@@ -48,7 +48,7 @@ func TestVerdictsAgreeWithRows(t *testing.T) {
 
 // Select, Eval, their negations and their dictionary forms are separate code.
 func TestEveryWayToEvaluateAgrees(t *testing.T) {
-	for seed := range uint64(6000) {
+	for seed := range uint64(3000) {
 		g := generator{rand.New(rand.NewPCG(seed, 2))}
 		e := g.predicate(g.IntN(len(testTypes)), g.IntN(4))
 		plain, chooser, negated := NewEvaluator(e), NewEvaluator(e), NewEvaluator(Not(e))

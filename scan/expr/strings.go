@@ -119,8 +119,11 @@ func edge(name string, args []Expr) (Expr, error) {
 	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type)
 }
 
-// Nested calls of replace multiply a length, and could take all memory.
-const longestReplaced = 16 << 20
+// mostGrowth bounds the text that one call adds to a batch. Repeated calls multiply
+// a length, and could otherwise take all memory.
+const mostGrowth = 64 << 20
+
+var errTooMuchText = fmt.Errorf("the text would grow by more than the limit of %d MiB for each %d rows", mostGrowth>>20, vector.BatchRows)
 
 func replace(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, canFail: true, kernel: func(out *vector.Vector, args []*vector.Vector) error {
@@ -130,8 +133,8 @@ func replace(name string, args []Expr) (Expr, error) {
 			if out.Strings[row] = s; old == "" {
 				continue
 			}
-			if growth += strings.Count(s, old) * (len(replacement) - len(old)); growth > longestReplaced {
-				return fmt.Errorf("%d rows would grow by more than %d MiB", out.Len, longestReplaced>>20)
+			if growth += strings.Count(s, old) * (len(replacement) - len(old)); growth > mostGrowth {
+				return errTooMuchText
 			}
 			out.Strings[row] = strings.ReplaceAll(s, old, replacement)
 		}
@@ -171,11 +174,16 @@ func concat(name string, args []Expr) (Expr, error) {
 		return nil, err
 	}
 	f := &function{name: name, seesNulls: name == "concat", kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		size := 0
+		size, largest := 0, 0
 		for _, arg := range args {
+			before := size
 			for _, s := range arg.Strings[:out.Len] {
 				size += len(s)
 			}
+			largest = max(largest, size-before)
+		}
+		if size-largest > mostGrowth {
+			return errTooMuchText
 		}
 		joined := make([]byte, 0, size)
 		for row := range out.Strings {

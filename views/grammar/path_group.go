@@ -16,7 +16,7 @@ func (p *path) group(q *sql.Query, items []sql.Item, keys []sql.Key) []string {
 		if at := slices.IndexFunc(q.Items, func(item sql.Item) bool { return identity(item.Node) == identity(n) }); at >= 0 {
 			wanted = q.Items[at]
 		}
-		named.add(n, itemName(wanted))
+		named.add(wanted.Node, itemName(wanted))
 	}
 	for _, n := range p.groupKeys(q) {
 		add(n)

@@ -26,7 +26,8 @@ type local struct {
 
 // Local returns the local file system without the excluded folders, which it never
 // touches by any path. They need not exist yet. Links are followed, but listings leave
-// out those that go round in a circle, and whatever is neither a file nor a folder.
+// out those that go round in a circle, the mount points of other prunefs daemons, and
+// whatever is neither a file nor a folder.
 func Local(excluded ...string) Store {
 	l := &local{}
 	for _, folder := range excluded {
@@ -92,9 +93,13 @@ func (l *local) List(ctx context.Context, folder, after string) ([]Object, error
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name <= after })
 	slices.Sort(names)
+	var own unix.Stat_t
+	if err := unix.Fstat(int(dir.Fd()), &own); err != nil {
+		return nil, localError(folder, err)
+	}
 	entries := make([]Object, 0, len(names))
 	for _, name := range names {
-		if o, ok := l.entry(dir, folder, name); ok {
+		if o, ok := l.entry(dir, own.Dev, folder, name); ok {
 			entries = append(entries, o)
 		}
 	}
@@ -102,14 +107,15 @@ func (l *local) List(ctx context.Context, folder, after string) ([]Object, error
 }
 
 // entry describes one name in the open folder, unless listings leave it out.
-func (l *local) entry(dir *os.File, folder, name string) (Object, bool) {
+func (l *local) entry(dir *os.File, device uint64, folder, name string) (Object, bool) {
 	path := Join(folder, name)
 	if slices.Contains(l.excluded, Join(dir.Name(), name)) {
 		return Object{}, false
 	}
 	var st unix.Stat_t
 	err := unix.Fstatat(int(dir.Fd()), name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	if errors.Is(err, fs.ErrNotExist) {
+	mounted := err != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR && st.Dev != device
+	if errors.Is(err, fs.ErrNotExist) || mounted && isPrunefsMount(Join(dir.Name(), name)) {
 		return Object{}, false
 	}
 	if err == nil && st.Mode&unix.S_IFMT == unix.S_IFLNK {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/moby/sys/mountinfo"
 )
 
 // maxLinks is the kernel's own limit on the links in one path.
@@ -55,4 +57,11 @@ func (l *local) leadsBack(folder, target string) bool {
 		}
 	}
 	return false
+}
+
+// isPrunefsMount reports whether a link-free path is where some prunefs is mounted.
+// Its data.parquet files would repeat the rows of the source around it.
+func isPrunefsMount(path string) bool {
+	mounts, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter("fuse.prunefs"))
+	return slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool { return m.Mountpoint == path })
 }

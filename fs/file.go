@@ -6,6 +6,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"prunefs/views"
 	"prunefs/views/spool"
 )
 
@@ -20,19 +21,33 @@ type openFile struct {
 
 // Open starts no work. A file of unknown size bypasses the page cache, and so does one
 // copied from a remote source, whose reads the cache would cut into small requests.
-func (f *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (f *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
 		return fuse.EROFS
 	}
 	n := f.inodes.get(in.NodeId)
+	request := begin(cancel, &in.InHeader)
+	defer request.end()
+	handle, err := f.openInSpool(request, n)
+	if err != nil {
+		return request.status(err)
+	}
 	n.opened.Store(true)
-	file := &openFile{f.spool.Open(n.source), n}
+	file := &openFile{handle, n}
 	out.Fh = f.files.add(file)
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH
-	if _, known := f.knownSize(n); !known || n.source.Volatile || file.Remote() {
+	if _, known := f.knownSize(n); !known || n.volatile || file.Remote() {
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
 	return fuse.OK
+}
+
+func (f *fileSystem) openInSpool(request *request, n *inode) (*spool.Handle, error) {
+	source, err := f.inodes.sourceOf(n, func() (views.Entry, error) { return f.tree.Lookup(request, n.path()) })
+	if err != nil {
+		return nil, err
+	}
+	return f.spool.Open(source), nil
 }
 
 func (f *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
@@ -68,9 +83,9 @@ func (f *fileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byt
 // known by. A difference is a bug, but must not pass for the end of the file.
 func (f *fileSystem) keptItsSize(n *inode) bool {
 	before, wasKnown := n.size.get()
-	now, known := f.spool.KnownSize(n.source)
+	now, known := f.spool.KnownSize(n.spoolKey)
 	if wasKnown && known && now != before {
-		slog.Error("a file changed its size when it was produced again", "path", n.source.Path, "before", before, "now", now)
+		slog.Error("a file changed its size when it was produced again", "path", n.path(), "before", before, "now", now)
 		return false
 	}
 	return true

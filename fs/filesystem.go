@@ -88,7 +88,7 @@ func (f *fileSystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fu
 	request := begin(cancel, &in.InHeader)
 	defer request.end()
 	n := f.inodes.get(in.NodeId)
-	if n.source != nil {
+	if n.isFile {
 		return request.status(f.statFile(request, n, in.Flags()&fuse.FUSE_GETATTR_FH != 0, out))
 	}
 	entry, err := f.lookupDir(request, n)
@@ -131,7 +131,7 @@ func (f *fileSystem) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
 	switch {
 	case in.Mask&unix.W_OK != 0:
 		return fuse.EROFS
-	case in.Mask&unix.X_OK != 0 && f.inodes.get(in.NodeId).source != nil:
+	case in.Mask&unix.X_OK != 0 && f.inodes.get(in.NodeId).isFile:
 		return fuse.EACCES
 	}
 	return fuse.OK

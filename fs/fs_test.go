@@ -286,3 +286,23 @@ func TestUnusedInodesAreShedButNotAWorkingDirectory(t *testing.T) {
 	output, _ := finish()
 	expect(t, "pwd", output, s.path("dhome/d")+"\n")
 }
+
+// A descriptor made with O_PATH pins an inode without opening it.
+func TestAnInodeOutlivesItsSource(t *testing.T) {
+	s := mountSynthetic(t)
+	s.shell("echo one >version")
+	var pinned [2]string
+	for i, name := range []string{"d/3", "version"} {
+		descriptor, err := unix.Open(s.path(name), unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer unix.Close(descriptor)
+		pinned[i] = "/proc/self/fd/" + strconv.Itoa(descriptor)
+	}
+	s.shell("echo two >version; ls mnt/d/{100..200} mnt/collect >/dev/null")
+	expect(t, "an unchanged file", harness.ReadFile(t, pinned[0]), string(lines(0, 3)))
+	if content, err := os.ReadFile(pinned[1]); !errors.Is(err, syscall.ESTALE) {
+		t.Errorf("a changed file gave %q, %v", content, err)
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
+	"weak"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"github.com/zeebo/xxh3"
@@ -22,15 +24,18 @@ type inode struct {
 	name   string
 
 	// Only files have these.
-	source  *spool.Source
-	key     string
-	modTime time.Time
-	opened  atomic.Bool
-	size    sizeState
+	isFile   bool
+	volatile bool
+	key      string // of the version
+	spoolKey string // differs from key for one run of a volatile file
+	modTime  time.Time
+	opened   atomic.Bool
+	size     sizeState
 
 	// The table guards these.
 	lookups uint64
 	lastUse uint64
+	source  weak.Pointer[spool.Source]
 }
 
 // path returns the names from the root, with room for one more.
@@ -55,12 +60,14 @@ func inodeNumber(text string, seed uint64) uint64 { return xxh3.HashStringSeed(t
 
 // standsFor reports whether a new lookup that found entry may be given this inode.
 func (n *inode) standsFor(entry views.Entry) bool {
-	if entry.Dir || n.source == nil {
-		return entry.Dir && n.source == nil
+	if entry.Dir || !n.isFile {
+		return entry.Dir && !n.isFile
 	}
-	usedUp := n.source.Volatile && n.opened.Load()
-	return n.key == entry.File.Key && n.modTime.Equal(entry.ModTime) && !usedUp
+	usedUp := n.volatile && n.opened.Load()
+	return n.isVersion(entry) && n.modTime.Equal(entry.ModTime) && !usedUp
 }
+
+func (n *inode) isVersion(entry views.Entry) bool { return !entry.Dir && n.key == entry.File.Key }
 
 type childKey struct {
 	parent uint64
@@ -73,6 +80,11 @@ type inodeTable struct {
 	byID   map[uint64]*inode
 	byName map[childKey]*inode
 	clock  uint64 // advances with every lookup, and supplies the ids
+
+	// A source holds its view's plan, which for a wide table is far larger than an inode.
+	// So it lives only while it is open or among the last looked up.
+	recent   [64]*spool.Source
+	attached int
 
 	crowded   chan struct{} // signals that the kernel should be asked to forget some
 	threshold int
@@ -114,10 +126,14 @@ func (t *inodeTable) remember(parent *inode, name string, entry views.Entry) *in
 	if n == nil || !n.standsFor(entry) {
 		n = &inode{id: t.clock, number: parent.pathNumber(name), parent: parent, name: name}
 		if !entry.Dir {
-			n.source, n.key, n.modTime = entry.File.Anew(), entry.File.Key, entry.ModTime
+			n.isFile, n.volatile, n.modTime = true, entry.File.Volatile, entry.ModTime
+			n.key, n.spoolKey = entry.File.Key, entry.File.Anew().Key
 			n.number = inodeNumber(n.key, n.number)
 		}
 		t.byID[n.id], t.byName[key] = n, n
+	}
+	if n.isFile {
+		t.attach(n, entry)
 	}
 	n.lookups++
 	n.lastUse = t.clock
@@ -129,6 +145,40 @@ func (t *inodeTable) remember(parent *inode, name string, entry views.Entry) *in
 		}
 	}
 	return n
+}
+
+// attach returns the file's source, and takes it from entry if it has none.
+func (t *inodeTable) attach(n *inode, entry views.Entry) *spool.Source {
+	source := n.source.Value()
+	if source == nil {
+		source = new(*entry.File)
+		source.Key = n.spoolKey
+		n.source = weak.Make(source)
+	}
+	t.attached++
+	t.recent[t.attached%len(t.recent)] = source
+	return source
+}
+
+// sourceOf returns a file's source, using lookup if it was let go. That fails with ESTALE
+// if the path now leads to another version, and the kernel then looks the name up again.
+func (t *inodeTable) sourceOf(n *inode, lookup func() (views.Entry, error)) (*spool.Source, error) {
+	t.mu.Lock()
+	source := n.source.Value()
+	t.mu.Unlock()
+	if source != nil {
+		return source, nil
+	}
+	entry, err := lookup()
+	if err != nil {
+		return nil, err
+	}
+	if !n.isVersion(entry) {
+		return nil, syscall.ESTALE
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.attach(n, entry), nil
 }
 
 func (t *inodeTable) forget(id, lookups uint64) {

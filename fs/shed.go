@@ -27,7 +27,7 @@ func (f *fileSystem) shedInodes() {
 	// Before Linux 6.18 a name can only be invalidated, in use or not. That is harmless
 	// for a file, but would take a program's working directory from under it.
 	for _, n := range old {
-		if n.source != nil {
+		if n.isFile {
 			f.server.EntryNotify(n.parent.id, n.name)
 		}
 	}

@@ -34,7 +34,7 @@ func (s *sizeState) get() (size int64, known bool) {
 func (n *inode) learnSize(size int64) {
 	n.size.mu.Lock()
 	defer n.size.mu.Unlock()
-	if !n.source.Volatile {
+	if !n.volatile {
 		n.size.size, n.size.known = size, true
 	}
 }
@@ -64,7 +64,7 @@ func (n *inode) guessedForOthers(pid uint32, after time.Time) bool {
 
 // sizeTimeout returns how long the kernel may rely on a true size.
 func (n *inode) sizeTimeout() time.Duration {
-	if n.source.Volatile {
+	if n.volatile {
 		return 0
 	}
 	return forever
@@ -74,7 +74,7 @@ func (f *fileSystem) knownSize(n *inode) (size int64, known bool) {
 	if size, known = n.size.get(); known {
 		return size, true
 	}
-	if size, known = f.spool.KnownSize(n.source); known {
+	if size, known = f.spool.KnownSize(n.spoolKey); known {
 		n.learnSize(size)
 	}
 	return size, known
@@ -99,7 +99,7 @@ func (f *fileSystem) statFile(request *request, n *inode, forSeek bool, out *fus
 			return err
 		}
 	}
-	if forSeek && n.guessedForOthers(request.pid, asked) && !n.source.Volatile {
+	if forSeek && n.guessedForOthers(request.pid, asked) && !n.volatile {
 		if err := f.impressSize(request, n, size); err != nil {
 			return err
 		}
@@ -119,7 +119,10 @@ func (f *fileSystem) guessSize(request *request, n *inode, forSeek bool) (size i
 		// The notice outdates the reply, so the kernel passes the 0 on without storing it.
 		return 0, f.server.InodeNotify(n.id, -1, 0).Ok(), nil
 	case habits&streams != 0:
-		handle := f.spool.Open(n.source)
+		handle, err := f.openInSpool(request, n)
+		if err != nil {
+			return 0, false, err
+		}
 		defer handle.Close()
 		empty, err := handle.Empty(request)
 		return hugeSize, !empty, err
@@ -128,7 +131,13 @@ func (f *fileSystem) guessSize(request *request, n *inode, forSeek bool) (size i
 }
 
 func (f *fileSystem) waitForSize(request *request, n *inode) (int64, error) {
-	handle := f.spool.Open(n.source)
+	if size, known := f.knownSize(n); known {
+		return size, nil
+	}
+	handle, err := f.openInSpool(request, n)
+	if err != nil {
+		return 0, err
+	}
 	defer handle.Close()
 	size, err := handle.Size(request)
 	if err == nil {
@@ -163,12 +172,9 @@ func (f *fileSystem) Lseek(cancel <-chan struct{}, in *fuse.LseekIn, out *fuse.L
 	if f.programs.of(request.pid)&streams != 0 {
 		return fuse.EINVAL
 	}
-	size, known := f.knownSize(f.inodes.get(in.NodeId))
-	if !known {
-		var err error
-		if size, err = f.waitForSize(request, f.inodes.get(in.NodeId)); err != nil {
-			return request.status(err)
-		}
+	size, err := f.waitForSize(request, f.inodes.get(in.NodeId))
+	if err != nil {
+		return request.status(err)
 	}
 	if in.Offset >= uint64(size) {
 		return fuse.Status(syscall.ENXIO)

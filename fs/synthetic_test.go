@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -107,6 +108,10 @@ func (t *syntheticTree) Lookup(_ context.Context, path []string) (views.Entry, e
 	name, key := path[len(path)-1], strings.Join(path, "/")
 	if name == "lookup-panic" {
 		panic("in a lookup")
+	}
+	if name == "collect" {
+		runtime.GC()
+		return entry, nil
 	}
 	if name == "version" {
 		content, err := os.ReadFile(filepath.Join(t.folder, name))

@@ -17,7 +17,7 @@ const unknownSize = -1
 // result is the state of one file that its readers share.
 type result struct {
 	spool  *Spool
-	source *Source
+	source Source
 
 	ctx       context.Context // the content's; done once the content is closed
 	cancel    context.CancelFunc
@@ -63,7 +63,7 @@ type segment struct {
 }
 
 func (s *Spool) newResult(source *Source) *result {
-	r := &result{spool: s, source: source, handles: map[*Handle]struct{}{}, waiters: map[*waiter]struct{}{}}
+	r := &result{spool: s, source: *source, handles: map[*Handle]struct{}{}, waiters: map[*waiter]struct{}{}}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.pullMore.L = &s.mu
 	s.byKey[source.Key] = r
@@ -116,14 +116,15 @@ func (r *result) requestSegment() {
 		return
 	}
 	r.opened = true
-	r.spool.workers.Go(r.runContent)
+	open := r.source.Open
+	r.spool.workers.Go(func() { r.runContent(open) })
 }
 
 // runContent owns the content from its opening to its closing.
-func (r *result) runContent() {
+func (r *result) runContent(open func(context.Context) (Content, error)) {
 	var content Content
 	err := budget.Guard(func() (err error) {
-		if content, err = r.source.Open(r.ctx); err != nil {
+		if content, err = open(r.ctx); err != nil {
 			return err
 		}
 		r.spool.mu.Lock()
@@ -214,9 +215,10 @@ func (r *result) stopSegments() {
 func (r *result) closeContent() {
 	r.cancel()
 	r.pullMore.Signal()
-	r.progress = nil
+	// These refer to the plan and its run, which may be large.
+	r.progress, r.source.Open, r.source.Failed, r.source.Succeeded = nil, nil, nil, nil
 	for _, seg := range r.segments {
-		seg.Produce = nil // it refers to the plan and its run
+		seg.Produce = nil
 	}
 }
 

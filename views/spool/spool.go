@@ -88,11 +88,11 @@ func (s *Spool) Open(source *Source) *Handle {
 	return h
 }
 
-// KnownSize returns the size of the source's bytes if no work is needed to tell.
-func (s *Spool) KnownSize(source *Source) (size int64, known bool) {
+// KnownSize returns the size of the file with a key, if no work is needed to tell.
+func (s *Spool) KnownSize(key string) (size int64, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.byKey[source.Key]; r != nil && r.finished() {
+	if r := s.byKey[key]; r != nil && r.finished() {
 		return r.placedBytes, true
 	}
 	return 0, false

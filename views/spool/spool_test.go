@@ -130,7 +130,7 @@ func TestBytesAreReadableBeforeTheirSegmentEndsAndLeavingStopsIt(t *testing.T) {
 	h.Close()
 	<-stopped
 	settle(t, h)
-	if size, known := s.KnownSize(f.source("a")); known {
+	if size, known := s.KnownSize("a"); known {
 		t.Errorf("the size is %d", size)
 	}
 }

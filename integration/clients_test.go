@@ -1,0 +1,113 @@
+package integration
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"prunefs/integration/harness"
+)
+
+// textClients are shell scripts that read the file $1, in a folder of their own.
+var textClients = map[string]string{
+	"cat to a pipe":   `cat "$1" | md5sum`,
+	"cat to a file":   `cat "$1" >out; md5sum out`,
+	"cat twice":       `cat "$1" "$1" | md5sum`,
+	"busybox cat":     `busybox cat "$1" >out; md5sum out`,
+	"busybox to pipe": `busybox cat "$1" | md5sum`,
+	"head":            `head -5 "$1"`,
+	"head -n -3":      `head -n -3 "$1" | md5sum`,
+	"head -c -3":      `head -c -3 "$1" | md5sum`,
+	"tail":            `tail -5 "$1"`,
+	"tail -n +2":      `tail -n +2 "$1" | md5sum`,
+	"tac":             `tac "$1" | md5sum`,
+	"wc":              `wc <"$1"`,
+	"wc -c":           `wc -c <"$1"`,
+	"wc -l":           `wc -l <"$1"`,
+	"grep":            `grep 77 "$1" | md5sum`,
+	"grep -r":         `grep -rh --include="${1##*/}" 77 "${1%/*}" | md5sum`,
+	"awk":             `awk -F, '{n += $2} END {print NR, n}' "$1"`,
+	"gawk":            `gawk -F, '{n += $2} END {print NR, n}' "$1"`,
+	"mawk":            `mawk -F, '{n += $2} END {print NR, n}' "$1"`,
+	"sed":             `sed -n '2p;$p' "$1"`,
+	"cut":             `cut -d, -f2 "$1" | md5sum`,
+	"uniq":            `uniq -w2 "$1" | md5sum`,
+	"paste":           `paste "$1" "$1" | md5sum`,
+	"nl":              `nl "$1" | md5sum`,
+	"md5sum":          `md5sum "$1" | cut -c-32`,
+	"bash":            `test -s "$1"; all=$(<"$1"); echo ${#all}; { read -r a; read -r b; tail -1; } <"$1"; echo "$a $b"`,
+	"dash":            `dash -c 'test -s "$0"; { read -r a; md5sum; } <"$0"; echo "$a"' "$1"`,
+	"sh":              `sh -c 'test -f "$0" && test -s "$0" && read -r a <"$0" && echo "$a"' "$1"`,
+	"sort":            `LC_ALL=C sort -t, -k2 "$1" | md5sum`,
+	"dd skip":         `dd if="$1" bs=70001 skip=13 count=9 status=none | md5sum`,
+	"cp":              `cp "$1" out; cp "$1" out; md5sum out`,
+	"tar":             `tar -C "${1%/*}" -cf - "${1##*/}" | tar -xOf - | md5sum`,
+	"rsync":           `rsync "$1" out; md5sum out`,
+	"gzip":            `gzip -1nc "$1" | gunzip | md5sum`,
+	"cmp":             `cmp "$1" "$2" && echo same`,
+	"cmp -s":          `cmp -s "$1" "$2" && echo same`,
+	"test -s":         `env test -s "$1" && echo full`,
+	"stat":            `stat -c '%s %F %a' "$1"`,
+	"ls after wc":     `wc -c "$1" >/dev/null; ls -l "$1" | cut -d' ' -f5; find "$1" -printf %s; du -b "$1" | cut -f1`,
+}
+
+// freshViews gives paths of views that have the same rows but were never read before.
+type freshViews struct {
+	mount *harness.Mounted
+	used  int
+}
+
+func (v *freshViews) next(file string) string {
+	v.used++
+	return v.mount.Path(fmt.Sprintf("numbers/select/id,c1,c2,c3/where/id.gt.-%d/where/c1.ne.5/%s", v.used, file))
+}
+
+// mountFreshViews also writes ordinary files with the content of the views' outputs.
+func mountFreshViews(t *testing.T) (views *freshViews, ordinary string) {
+	source, ordinary := makeNumbers(t, 120_000, 16_384), t.TempDir()
+	views = &freshViews{mount: harness.Mount(t, source)}
+	for _, file := range []string{"data.csv", "data.parquet"} {
+		view := strings.TrimPrefix(views.next(file), views.mount.Path(""))
+		harness.WriteFile(t, filepath.Join(ordinary, file), harness.Cat(t, source, view))
+	}
+	return views, ordinary
+}
+
+func TestShellToolsSeeAnOrdinaryFile(t *testing.T) {
+	harness.Need(t, "busybox", "gawk", "mawk", "dash", "rsync")
+	views, folder := mountFreshViews(t)
+	ordinary := filepath.Join(folder, "data.csv")
+	for name, script := range textClients {
+		t.Run(name, func(t *testing.T) {
+			script = "set -o pipefail; " + script
+			want := harness.Shell(t, t.TempDir(), script, ordinary, ordinary)
+			view := views.next("data.csv")
+			for _, state := range []string{"never read", "read before"} {
+				if got := harness.Shell(t, t.TempDir(), script, view, ordinary); got != want || want == "" {
+					t.Errorf("a view %s gives %q, an ordinary file %q", state, got, want)
+				}
+			}
+		})
+	}
+}
+
+func TestLibrariesSeeAnOrdinaryFile(t *testing.T) {
+	harness.NeedPython(t, "duckdb", "polars", "pandas", "pyarrow")
+	views, ordinary := mountFreshViews(t)
+	harness.Python(t, "clients.py", ordinary, views.mount.Path("numbers/select/id,c1,c2,c3/where/c1.ne.5"))
+}
+
+func TestMakeRebuildsOnlyAfterTheSourceChanges(t *testing.T) {
+	harness.Need(t, "make")
+	source := makeNumbers(t, 10, 2048)
+	m := harness.Mount(t, "--refresh=0", source)
+	got := harness.Shell(t, t.TempDir(), `
+		printf 'out: %s\n\t@cp $< $@; echo made\n' "$2" >Makefile
+		touch -d '1 hour ago' "$1/numbers.parquet"
+		make -s; make -s; touch -d '1 minute ago' out; make -s; echo touching
+		touch "$1/numbers.parquet"; make -s`, source, m.Path("numbers/data.csv"))
+	if got != "made\ntouching\nmade\n" {
+		t.Errorf("got %q", got)
+	}
+}

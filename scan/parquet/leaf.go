@@ -28,6 +28,9 @@ type leafState struct {
 	pager  pager
 	nested bool // whether its levels are needed, to assemble what is around it
 
+	// The dictionary is read out of turn, if at all, so it has a window of its own.
+	dictionaryPager pager
+
 	locations []pageLocation // the offset index, if it is in use
 	spans     []store.Range  // the parts of the chunk that may be read
 
@@ -67,7 +70,7 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type, nested bool) *le
 	r := leafReaders.Get().(*leafReader)
 	r.leafState = leafState{
 		group: g, leaf: leaf, as: as, nested: nested,
-		pager: pager{group: g, chunk: chunk, readAhead: readAhead},
+		pager: pager{group: g, chunk: chunk, readAhead: readAhead}, dictionaryPager: pager{group: g, chunk: chunk},
 		spans: []store.Range{chunk.Bytes}, next: chunk.Bytes.Offset, unseen: chunk.Values,
 	}
 	return r
@@ -77,6 +80,7 @@ func (r *leafReader) close() {
 	r.retired = append(r.retired, r.page, r.dictionaryPage)
 	r.recycle()
 	r.pager.release()
+	r.dictionaryPager.release()
 	// Stale strings would keep whole pages from the collector.
 	for _, strings := range [][]string{r.out.Strings, r.entries.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
@@ -95,21 +99,34 @@ func (r *leafReader) recycle() {
 
 var errChunkEnds = errors.New("its pages end before its last row")
 
-// readHeader reads the header at offset, which must lie in one of the spans.
-func (r *leafReader) readHeader(offset int64) (pageHeader, error) {
-	if err := r.enterSpan(offset); err != nil {
-		return pageHeader{}, err
-	}
-	return r.pager.header(offset)
-}
-
-func (r *leafReader) enterSpan(offset int64) error {
+// pagerAt returns the pager for an offset, which must lie in one of the spans.
+func (r *leafReader) pagerAt(offset int64) (*pager, error) {
 	i := sort.Search(len(r.spans), func(i int) bool { return r.spans[i].End() > offset })
 	if i == len(r.spans) || offset < r.spans[i].Offset {
-		return errChunkEnds
+		return nil, errChunkEnds
 	}
-	r.pager.limit = r.spans[i].End()
-	return nil
+	p := &r.pager
+	if chunk := p.chunk; offset < chunk.DataOffset && chunk.Bytes.Length > p.readAhead {
+		p = &r.dictionaryPager
+	}
+	p.limit = r.spans[i].End()
+	return p, nil
+}
+
+func (r *leafReader) readHeader(offset int64) (pageHeader, error) {
+	p, err := r.pagerAt(offset)
+	if err != nil {
+		return pageHeader{}, err
+	}
+	return p.header(offset)
+}
+
+func (r *leafReader) readBody(h pageHeader) ([]byte, error) {
+	p, err := r.pagerAt(h.body.Offset - 1)
+	if err != nil {
+		return nil, err
+	}
+	return p.body(h)
 }
 
 // nextPage moves to the next data page without loading it.
@@ -173,13 +190,6 @@ func (r *leafReader) load() error {
 	}
 	r.coded = false
 	return nil
-}
-
-func (r *leafReader) readBody(h pageHeader) ([]byte, error) {
-	if err := r.enterSpan(h.body.Offset - 1); err != nil {
-		return nil, err
-	}
-	return r.pager.body(h)
 }
 
 func (r *leafReader) decodePage() error {

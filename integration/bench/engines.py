@@ -43,13 +43,27 @@ Run = Callable[[str], object]
 Way = Callable[[], Run]
 
 
+class Unavailable(Exception):
+    """The peer cannot take part on this machine."""
+
+
+def load_httpfs(db: duckdb.DuckDBPyConnection) -> None:
+    """Loads the extension that the user installed, or else the one packaged beside Python."""
+    packaged = Path(sys.prefix).glob(f"duckdb/extensions/v{duckdb.__version__}/*/httpfs.duckdb_extension")
+    for extension in ("httpfs", *map(str, packaged)):
+        try:
+            return db.load_extension(extension)
+        except duckdb.IOException as error:
+            refusal = str(error)
+    raise Unavailable(refusal)
+
+
 def connect(task: Task) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "preserve_insertion_order": False})
     db.execute("set temp_directory = ?", [task.scratch])
     db.execute("set enable_progress_bar = false")
     if task.endpoint:
-        found = Path(sys.prefix).glob(f"duckdb/extensions/v{duckdb.__version__}/*/httpfs.duckdb_extension")
-        db.load_extension(str(next(found, "httpfs")))
+        load_httpfs(db)
         db.execute(
             "create secret (type s3, key_id ?, secret ?, endpoint ?, url_style 'path', use_ssl false)",
             [
@@ -104,8 +118,16 @@ def join_order(task: Task) -> str:
     return spell(json.loads(plan)[0])
 
 
+def storage_options(task: Task) -> dict[str, str] | None:
+    if not task.endpoint:
+        return None
+    names = ("aws_access_key_id", "aws_secret_access_key", "aws_region")
+    credentials = {name: os.environ[name.upper()] for name in names}
+    return {"aws_endpoint_url": task.endpoint, "aws_allow_http": "true", **credentials}
+
+
 def open_delta(task: Task) -> Callable[[], DeltaTable]:
-    options = {"AWS_ENDPOINT_URL": task.endpoint, "AWS_ALLOW_HTTP": "true"} if task.endpoint else None
+    options = storage_options(task)
     if not task.loaded:
         return partial(DeltaTable, task.source, storage_options=options)
     table = DeltaTable(task.source, storage_options=options)
@@ -118,8 +140,10 @@ def with_polars(task: Task, streaming: bool, raw_files: bool) -> Run:
     def run(path: str) -> None:
         if raw_files:
             table = pl.scan_parquet(task.source + "/**/*.parquet", hive_partitioning=task.query == "q1")
+        elif task.is_delta:
+            table = pl.scan_delta(delta())
         else:
-            table = pl.scan_delta(delta()) if task.is_delta else pl.scan_parquet(task.source)
+            table = pl.scan_parquet(task.source, storage_options=storage_options(task))
         result = POLARS[task.query](table)
         # Snappy is what the others write, and is quicker than its default.
         if task.format == "csv":

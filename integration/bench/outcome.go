@@ -20,6 +20,8 @@ type outcome struct {
 	name   string
 	answer string // the same for all who returned the same rows
 	plan   string
+	// unavailable is set for DuckDB on S3 if it will not load httpfs.
+	unavailable bool
 }
 
 // summarise takes the median of each measure, and logs it.
@@ -81,6 +83,10 @@ func (b *bench) add(r row) {
 // race checks the answers, and adds a row for our speed against the fastest rival.
 // A wanted ratio of zero is no target.
 func (b *bench) race(title string, wanted float64, ours outcome, rivals ...outcome) {
+	if i := slices.IndexFunc(rivals, func(o outcome) bool { return o.unavailable }); i >= 0 {
+		b.add(row{title: title, ours: ours, theirs: rivals[i], result: "not measured", target: fmt.Sprintf("%.3g×", wanted)})
+		return
+	}
 	b.agree(ours, rivals...)
 	best := slices.MinFunc(rivals, func(x, y outcome) int { return cmp.Compare(x.Wall, y.Wall) })
 	r := row{title: title, ours: ours, theirs: best, ratio: best.Wall / ours.Wall, wanted: wanted}

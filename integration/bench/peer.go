@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"log"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,6 +30,7 @@ type task struct {
 type reply struct {
 	Samples      []sample
 	Answer, Plan string
+	Unavailable  string // why the peer cannot take part
 }
 
 func (b *bench) ask(engine string, t task) (r reply) {
@@ -54,6 +56,11 @@ func (b *bench) ask(engine string, t task) (r reply) {
 func (b *bench) peers(t task, engines ...string) (outcomes []outcome) {
 	for _, engine := range engines {
 		r := b.ask(engine, t)
+		if r.Unavailable != "" {
+			log.Printf("  %s was not measured: %s", engine, r.Unavailable)
+			outcomes = append(outcomes, outcome{name: engine, unavailable: true})
+			continue
+		}
 		o := b.summarise(engine, r.Samples)
 		o.answer = r.Answer
 		outcomes = append(outcomes, o)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from answer import answer
 from deltalake import DeltaTable
-from engines import Task, Way, join_order, needed_bytes, ways
+from engines import Task, Unavailable, Way, join_order, needed_bytes, ways
 
 Sample = dict[str, float]
 
@@ -57,7 +57,10 @@ def main(task: Task) -> dict[str, object]:
     if task.query == "join":  # once only, since a second run would find a mount's views cached
         samples = [sample(ways(task)[0], result)]
         return {"samples": samples, "answer": answer(task.query, result), "plan": join_order(task)}
-    samples = measure(task, result)
+    try:
+        samples = measure(task, result)
+    except Unavailable as reason:
+        return {"unavailable": str(reason)}
     if task.query == "files":
         files = len(DeltaTable(task.source).file_uris())
         return {"samples": samples, "answer": f"files: {Path(result).read_text()}/{files}"}

@@ -61,6 +61,7 @@ POLARS: dict[str, Callable[[pl.LazyFrame], pl.LazyFrame]] = {
     "late": lambda t: t.filter(pl.col("dep_delay") > 60),
     "five": lambda t: t.select("flight_date", "carrier", "origin", "dep_delay", "fare"),
     "lookup": lambda t: t.filter(pl.col("id") < 100),
+    "year": lambda t: t.filter(year=2020).select("carrier", "dep_delay"),
     "top": lambda t: t.sort("dep_delay", descending=True, nulls_last=True).head(10),
     "sort": lambda t: t.select("flight_date", "carrier", "dep_delay").sort("dep_delay", nulls_last=True),
     "q1": q1,

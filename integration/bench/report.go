@@ -46,6 +46,9 @@ func (b *bench) markdown() string {
 		if r.target != "" {
 			met = map[bool]string{true: "yes", false: "**no**"}[r.met]
 		}
+		if r.theirs.unavailable {
+			against, met = r.theirs.name+" would not load httpfs", "unknown"
+		}
 		fmt.Fprintf(&page, "| %d | %s | %s | %s | %s | %s | %s |\n", r.workload, r.title, r.ours.sample, against, r.result, r.target, met)
 	}
 	const versions = "import importlib.metadata as m; print(*(p + ' ' + m.version(p) for p in ['duckdb', 'polars', 'deltalake']), sep=', ')"

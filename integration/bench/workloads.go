@@ -101,6 +101,7 @@ func remoteYear(b *bench) {
 	t := task{Query: "year", Source: b.remoteTable("flights.parquet"), Format: "csv"}
 	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths("flights/where/year.eq.2020/select/carrier,dep_delay/data.csv")})
 	b.race("2 columns of one year on S3", 1, ours, b.peers(t, duckDB)...)
+	b.race("The same, against Polars", 0, ours, b.peers(t, polars)...)
 	needed := b.summarise("footer and chunks", b.ask("", task{Query: "needed bytes", Source: b.table("flights.parquet")}).Samples)
 	fetched := outcome{sample: sample{Bytes: ours.Bytes}}
 	b.within("The bytes fetched for it", 1.1, fetched.Bytes/needed.Bytes, fetched, needed)

@@ -101,11 +101,7 @@ func (g grouped) Filter(predicate scan.Predicate) scan.Plan {
 
 func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {
 	l := g.layOut()
-	way, err := l.slowestWay(ctx, run)
-	if err != nil {
-		return err
-	}
-	read := l.rows
+	way, read := l.slowestWay(ctx, run), l.rows
 	if way == fromMetadata {
 		read = read.Keep(nil)
 	}

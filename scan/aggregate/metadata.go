@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"prunefs/scan"
@@ -17,45 +18,47 @@ const (
 )
 
 // slowestWay names the plan without reading data.
-func (l *layout) slowestWay(ctx context.Context, run *scan.Run) (string, error) {
-	for _, grain := range []scan.Grain{scan.Summaries, scan.RowGroups} {
-		if ok, err := l.allSummarised(ctx, run, grain); ok || err != nil {
-			return fromMetadata, err
-		}
+func (l *layout) slowestWay(ctx context.Context, run *scan.Run) string {
+	switch {
+	case l.summarisedParts(ctx, run) != nil:
+		return fromMetadata
+	case len(l.keys) > 0 && l.partsIfAll(ctx, run, scan.RowGroups, l.inOnePartition) != nil:
+		return partitioned
 	}
-	if len(l.keys) > 0 {
-		if ok, err := l.everyPart(ctx, run, scan.Summaries, l.inOnePartition); ok || err != nil {
-			return partitioned, err
-		}
-	}
-	return hashed, nil
+	return hashed
 }
 
-// grain returns whole files if none of them then needs even its footer read.
-func (l *layout) grain(ctx context.Context, run *scan.Run) (scan.Grain, error) {
-	if ok, err := l.allSummarised(ctx, run, scan.Summaries); ok || err != nil {
-		return scan.Summaries, err
-	}
-	return scan.RowGroups, nil
-}
-
-func (l *layout) allSummarised(ctx context.Context, run *scan.Run, grain scan.Grain) (bool, error) {
+// summarisedParts returns the input's parts if none needs reading, or else nil. It tries
+// whole files first, which do not even need their footers read.
+func (l *layout) summarisedParts(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
 	if !l.summarisable() {
-		return false, nil
+		return nil
 	}
-	return l.everyPart(ctx, run, grain, func(part scan.Part) bool { return part.Rows == 0 || l.summarise(part) != nil })
+	summarised := func(part scan.Part) bool { return part.Rows == 0 || l.summarise(part) != nil }
+	if parts := l.partsIfAll(ctx, run, scan.Summaries, summarised); parts != nil {
+		return parts
+	}
+	return l.partsIfAll(ctx, run, scan.RowGroups, summarised)
 }
 
-func (l *layout) everyPart(ctx context.Context, run *scan.Run, grain scan.Grain, test func(scan.Part) bool) (bool, error) {
+// partsIfAll returns the input's parts, not to be read, if all pass a test, or else nil.
+// A failure counts as not passing: whatever reads the input instead will report it.
+func (l *layout) partsIfAll(ctx context.Context, run *scan.Run, grain scan.Grain, test func(scan.Part) bool) iter.Seq2[scan.Part, error] {
 	if !l.usePartitions || !scan.Direct(l.rows) {
-		return false, nil
+		return nil
 	}
-	for part, err := range l.rows.Parts(ctx, run, grain) {
+	// Looking at parts counts neither as progress nor against --max-scan.
+	env := *run.Env
+	env.MaxScan = 0
+	survey := scan.NewRun(&env)
+	run.OnClose(survey.Close)
+	parts := l.rows.Parts(ctx, survey, grain)
+	for part, err := range parts {
 		if err != nil || !test(part) {
-			return false, err
+			return nil
 		}
 	}
-	return true, nil
+	return parts
 }
 
 func (l *layout) inOnePartition(part scan.Part) bool {

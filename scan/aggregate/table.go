@@ -52,11 +52,11 @@ func (l *layout) aggregate(ctx context.Context, run *scan.Run) (*result, error) 
 }
 
 func (a *aggregation) readAll(ctx context.Context) error {
-	grain, err := a.grain(ctx, a.run)
-	if err != nil {
-		return err
+	parts := a.summarisedParts(ctx, a.run)
+	if parts == nil {
+		parts = a.rows.Parts(ctx, a.run, scan.RowGroups)
 	}
-	err = runs.EachPart(ctx, a.run, a.rows.Parts(ctx, a.run, grain), a.readPart)
+	err := runs.EachPart(ctx, a.run, parts, a.readPart)
 	var flushes errgroup.Group
 	for _, t := range a.tables.Drain() {
 		flushes.Go(func() error {

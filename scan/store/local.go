@@ -47,12 +47,13 @@ func (l *local) Stat(_ context.Context, path string) (Object, error) {
 	if !filepath.IsAbs(path) {
 		return Object{}, fmt.Errorf("%s: not an absolute path", path)
 	}
-	real, err := l.resolve("/", path)
+	fd, _, err := l.openFD(path, unix.O_PATH)
 	if err != nil {
 		return Object{}, localError(path, err)
 	}
+	defer unix.Close(fd)
 	var st unix.Stat_t
-	if err := unix.Lstat(real, &st); err != nil {
+	if err := unix.Fstat(fd, &st); err != nil {
 		return Object{}, localError(path, err)
 	}
 	return l.object(path, &st)
@@ -140,12 +141,12 @@ func (l *local) entry(dir *os.File, device uint64, folder, name string) (Object,
 
 // open returns a file whose Name is its link-free path.
 func (l *local) open(path string, flags int) (*os.File, error) {
-	real, err := l.resolve("/", path)
+	// Without O_NONBLOCK, opening a pipe that took a file's place would never return.
+	fd, real, err := l.openFD(path, unix.O_RDONLY|unix.O_NONBLOCK|flags)
 	if err != nil {
 		return nil, err
 	}
-	// Without O_NONBLOCK, opening a pipe that took a file's place would never return.
-	return os.OpenFile(real, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|flags, 0)
+	return os.NewFile(uintptr(fd), real), nil
 }
 
 // Identify looks at the file, which is cheap here, and ties later reads to what it saw.

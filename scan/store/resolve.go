@@ -10,12 +10,38 @@ import (
 	"syscall"
 
 	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 )
 
 // maxLinks is the kernel's own limit on the links in one path.
 const maxLinks = 40
 
 var errExcluded = fmt.Errorf("%w: the mount point and the cache folder are never part of a source", ErrNotFound)
+
+// openFD opens an absolute path, and also returns it free of links.
+func (l *local) openFD(name string, flags int) (fd int, real string, err error) {
+	flags |= unix.O_CLOEXEC
+	// Most paths have no links, and then their spelling alone shows where they lead.
+	if path.Clean(name) == name && !slices.ContainsFunc(l.excluded, func(folder string) bool { return holds(folder, name) }) {
+		how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS}
+		if fd, err := unix.Openat2(unix.AT_FDCWD, name, &how); err == nil {
+			return fd, name, nil
+		}
+	}
+	if real, err = l.resolve("/", name); err != nil {
+		return -1, "", err
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		fd, err = unix.Open(real, flags|unix.O_NOFOLLOW, 0)
+	}
+	return fd, real, err
+}
+
+// holds reports whether a path is a folder or lies below it.
+func holds(folder, path string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && (rest == "" || rest[0] == '/' || folder == "/")
+}
 
 // resolve follows name from the link-free folder real, and returns a link-free path.
 // It does the kernel's work one element at a time, so as to stop short of an excluded
@@ -52,7 +78,7 @@ func (l *local) leadsBack(folder, target string) bool {
 	real := "/"
 	for element := range strings.SplitSeq(folder, "/") {
 		real, _ = l.resolve(real, element)
-		if target == "/" || strings.HasPrefix(real+"/", target+"/") {
+		if holds(target, real) {
 			return true
 		}
 	}

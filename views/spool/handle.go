@@ -30,6 +30,7 @@ type Handle struct {
 	streak      int   // how many reads in a row led there
 	streakBytes int64
 	planned     int // segments before this one were already started ahead of it
+	fetched     int // the same, for ranges of remote sources
 	lastRead    time.Time
 	closed      bool
 
@@ -44,7 +45,7 @@ func (h *Handle) join() {
 	}
 	s.unpark(r)
 	r.handles[h] = struct{}{}
-	h.result, h.planned = r, 0
+	h.result, h.planned, h.fetched = r, 0, 0
 }
 
 func (h *Handle) leave() {
@@ -133,7 +134,7 @@ func (h *Handle) beginRead(offset int64) {
 		slack = 0 // a reader that skips columns must not have them fetched
 	}
 	if offset < h.position-slack || offset > h.position+slack {
-		h.streak, h.streakBytes, h.planned, h.position = 0, 0, 0, offset
+		h.position, h.streak, h.streakBytes, h.planned, h.fetched = offset, 0, 0, 0, 0
 	}
 	h.streak++
 	h.lastRead = time.Now()

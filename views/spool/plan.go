@@ -35,6 +35,9 @@ func (r *result) plan() {
 		if h.streak >= sequentialStreak || h.streak > 0 && !r.finished() {
 			r.planAhead(h)
 		}
+		if h.streak >= sequentialStreak && r.remote {
+			r.fetchAhead(h)
+		}
 	}
 }
 
@@ -72,7 +75,6 @@ func (r *result) planFor(w *waiter) {
 // It starts each only once, or a full cache would have it drop and remake for ever.
 func (r *result) planAhead(h *Handle) {
 	first := r.indexAt(h.position)
-	h.planned = max(h.planned, first)
 	produced := 0
 	for i := first; i < first+maxLookAhead; i++ {
 		if i == len(r.segments) {
@@ -81,16 +83,18 @@ func (r *result) planAhead(h *Handle) {
 		}
 		seg := r.segments[i]
 		if seg.isRange() {
-			if i >= r.placed || !r.worthFetching(seg, h) {
+			if i < r.placed && seg.offset > h.position+aheadBytes {
 				return
 			}
-		} else if produced++; produced > r.window(seg) {
+			continue
+		}
+		if produced++; produced > r.window(seg) {
 			return
 		}
 		if i < h.planned {
 			continue
 		}
-		if seg.Produce != nil && seg.lacksFrom(h.position) && !r.startEarly(seg) {
+		if seg.lacksFrom(h.position) && !r.startEarly(seg) {
 			return
 		}
 		h.planned = i + 1

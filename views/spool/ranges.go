@@ -45,17 +45,19 @@ func (r *result) addRange(whole encode.Segment) {
 	}
 }
 
-// worthFetching reports whether a placed range lies close enough before a sequential
-// reader. The reach grows with what it has read, so little is fetched in vain.
-func (r *result) worthFetching(seg *segment, h *Handle) bool {
-	reach := int64(aheadBytes)
-	if seg.Remote {
-		if h.streak < sequentialStreak {
-			return false
+// fetchAhead fetches the remote ranges before a sequential reader, each only once. The
+// reach grows with what it has read, so little is fetched in vain.
+func (r *result) fetchAhead(h *Handle) {
+	reach := h.position + min(2*h.streakBytes, r.spool.memory.limit/4)
+	for h.fetched = max(h.fetched, r.indexAt(h.position)); h.fetched < r.placed; h.fetched++ {
+		seg := r.segments[h.fetched]
+		if seg.offset >= reach || seg.isRange() && seg.Remote && seg.lacksFrom(h.position) && !r.startEarly(seg) {
+			return
 		}
-		reach = min(2*h.streakBytes, r.spool.memory.limit/4)
 	}
-	return seg.offset < h.position+reach
+	if r.placed == len(r.segments) && r.placedBytes < reach {
+		r.requestSegment()
+	}
 }
 
 // openSources holds the source files that a result read last.

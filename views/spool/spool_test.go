@@ -343,3 +343,20 @@ func TestIdleResultsAreBounded(t *testing.T) {
 		t.Errorf("%d opens, %d closes", f.opens.Load(), f.closes.Load())
 	}
 }
+
+func TestProductionLooksPastRanges(t *testing.T) {
+	s, from, second := newSpool(t, mib, 0), &testStore{}, make(chan struct{})
+	f := new(testFile).custom(func(ctx context.Context, emit func([]byte) error) error {
+		select {
+		case <-second:
+			return emit([]byte("x"))
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}).copied(from, "a", kib).custom(func(context.Context, func([]byte) error) error { close(second); return nil })
+	h := s.Open(f.source("a"))
+	defer h.Close()
+	if got, err := read(t, h, 0, 1); err != nil || string(got) != "x" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,6 +81,50 @@ func TestUnmountOfBusyMount(t *testing.T) {
 	}
 	_ = file.Close()
 	harness.Eventually(t, "the daemon ends", m.Exited)
+}
+
+func TestDetachedDaemonLeavesItsSuccessorAlone(t *testing.T) {
+	old := harness.Mount(t, harness.Lake())
+	holdOpen(t, old.Path("flights/data.csv"))
+	harness.Output(t, "prunefs", "unmount", "--lazy", old.Dir)
+	successor := harness.MountAt(t, old.Dir, harness.Lake())
+	old.Stop(syscall.SIGTERM)
+	if got := successor.Read("loads/count"); got != "6\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestIdleDaemonReturnsMemory(t *testing.T) {
+	if harness.Race() {
+		t.Skip("the race detector keeps its own memory")
+	}
+	m := harness.Mount(t, harness.Lake())
+	idle, _ := m.Resident()
+	for i := range 20 {
+		m.Read(fmt.Sprintf("flights/order/tail,dest/offset/%d/agg/sum.distance/data.csv", i))
+	}
+	const margin = 24 << 20
+	if _, peak := m.Resident(); peak < idle+margin {
+		t.Fatalf("the work took only %d MiB, so there is nothing to return", (peak-idle)>>20)
+	}
+	harness.Eventually(t, "the memory is returned", func() bool {
+		now, _ := m.Resident()
+		return now < idle+margin
+	})
+}
+
+func TestCatShowsProgressOnlyOnATerminal(t *testing.T) {
+	harness.Need(t, "script")
+	harness.Binary(t)
+	// The reader stalls until the terminal has shown progress.
+	got := harness.Shell(t, t.TempDir(), `
+		export LAKE=$1 SHELL=/bin/sh
+		script -qefc 'prunefs cat "$LAKE" flights/data.csv | { until grep -q "scann[e]d" screen; do sleep 0.1; done; wc -l; }' screen
+		prunefs cat "$LAKE" flights/data.csv 2>errors | { sleep 1; cat >/dev/null; }
+		test ! -s errors`, harness.Lake())
+	if !regexp.MustCompile(`of 60,000 rows \(\d+%\)\r\x1b\[K60001\r\n$`).MatchString(got) {
+		t.Errorf("want progress that is erased before the count; got %q", got)
+	}
 }
 
 func TestDeadMountIsCleared(t *testing.T) {

@@ -58,12 +58,8 @@ func controlAddress(mount *mountinfo.Info) *net.UnixAddr {
 	return &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("@prunefs/%d:%d", mount.Major, mount.Minor)}
 }
 
-// listenForControl answers for the mount at mountPoint until it is closed.
-func listenForControl(mountPoint string, status func() string) (io.Closer, error) {
-	mount, err := findMount(mountPoint)
-	if err != nil {
-		return nil, err
-	}
+// listenForControl answers for a mount until it is closed.
+func listenForControl(mount *mountinfo.Info, status func() string) (io.Closer, error) {
 	listener, err := net.ListenUnix("unix", controlAddress(mount))
 	// The device's number may come from a mount whose daemon is only now ending.
 	for tries := 0; errors.Is(err, syscall.EADDRINUSE) && tries < 100; tries++ {

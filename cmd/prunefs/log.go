@@ -25,11 +25,7 @@ func startLog(request mountRequest) (*logFile, error) {
 		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 		return nil, nil
 	}
-	path, err := filepath.Abs(request.logFile())
-	if err != nil {
-		return nil, err
-	}
-	log := &logFile{path: path}
+	log := &logFile{path: request.logFile()}
 	if _, err := log.Write(nil); err != nil {
 		if request.Options.LogFile != "" {
 			return nil, fmt.Errorf("--log-file: %w", err)

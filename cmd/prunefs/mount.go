@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -92,7 +93,7 @@ func (r mountRequest) localPaths() []string {
 	if o.CacheDir == "" {
 		paths = append(paths, mountopts.DefaultCacheDir())
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" || strings.Contains(path, "://") })
+	return slices.DeleteFunc(paths, func(path string) bool { return !isLocal(path) })
 }
 
 // logFile returns "" for standard error.
@@ -100,23 +101,24 @@ func (r mountRequest) logFile() string {
 	if r.Options.LogFile == "" && !r.Options.Foreground {
 		return mountopts.DefaultLogFile()
 	}
-	return r.Options.LogFile
+	return absolute(r.Options.LogFile)
 }
 
 // noSource stands for a missing source in fstab and in the mount table.
 const noSource = "none"
 
 // sourceName is what `mount` and `df` show, and what `mount -a` compares with fstab.
-func (r mountRequest) sourceName() string {
-	source := r.Options.Source
-	if source == "" {
-		return noSource
+func (r mountRequest) sourceName() string { return cmp.Or(absolute(r.Options.Source), noSource) }
+
+// absolute leaves an empty path or a URL as it is.
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil && isLocal(path) {
+		return full
 	}
-	if absolute, err := filepath.Abs(source); err == nil && !strings.Contains(source, "://") {
-		return absolute
-	}
-	return source
+	return path
 }
+
+func isLocal(path string) bool { return path != "" && !strings.Contains(path, "://") }
 
 func isWithin(path, folder string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")

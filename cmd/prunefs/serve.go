@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/moby/sys/mountinfo"
+
 	"prunefs/fs"
 	"prunefs/views"
 )
@@ -63,16 +65,20 @@ func serveTree(stopping context.Context, request mountRequest, tree *views.Tree,
 	if err != nil {
 		return err
 	}
+	mount, err := findMount(request.MountPoint)
+	if err != nil {
+		return errors.Join(err, unmount(request.MountPoint, true))
+	}
 	unmounted := make(chan struct{})
 	go func() {
 		server.Wait()
 		close(unmounted)
 	}()
-	started, source := time.Now(), request.sourceName()
-	control, err := listenForControl(request.MountPoint, func() string {
+	started, source, log := time.Now(), request.sourceName(), cmp.Or(request.logFile(), "standard error")
+	control, err := listenForControl(mount, func() string {
 		return fmt.Sprintf("mount: %s\nsource: %s\nversion: %s\npid: %d\nuptime: %v\nlog: %s\n%s%s",
 			request.MountPoint, source, buildVersion(), os.Getpid(), time.Since(started).Round(time.Second),
-			cmp.Or(request.logFile(), "standard error"), memoryStatus(request.Options.Memory), tree.Status())
+			log, memoryStatus(request.Options.Memory), tree.Status())
 	})
 	if err != nil {
 		slog.Warn("prunefs status will not work for this mount", "error", err)
@@ -87,7 +93,7 @@ func serveTree(stopping context.Context, request mountRequest, tree *views.Tree,
 	select {
 	case <-unmounted:
 	case <-stopping.Done():
-		err = unmountOnSignal(request.MountPoint)
+		err = unmountOnSignal(mount)
 	}
 	slog.Info("unmounted")
 	return err
@@ -95,14 +101,14 @@ func serveTree(stopping context.Context, request mountRequest, tree *views.Tree,
 
 // unmountOnSignal ends even a busy mount: whoever sent the signal wants the daemon
 // gone. Programs that still read from it get an error, never a short file.
-func unmountOnSignal(mountPoint string) error {
-	if _, err := findMount(mountPoint); err != nil {
-		return nil //nolint:nilerr // already detached, so there is nothing to do
+func unmountOnSignal(mount *mountinfo.Info) error {
+	if now, _ := findMount(mount.Mountpoint); now == nil || now.ID != mount.ID {
+		return nil // already detached, and perhaps another daemon has the place
 	}
-	err := unmount(mountPoint, false)
+	err := unmount(mount.Mountpoint, false)
 	if errors.Is(err, errBusy) {
 		slog.Warn("detaching the mount; its open files will fail", "reason", err)
-		err = unmount(mountPoint, true)
+		err = unmount(mount.Mountpoint, true)
 	}
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"prunefs/mountopts"
 	"prunefs/views"
 )
@@ -34,7 +36,7 @@ func openTree(ctx context.Context, options *mountopts.Options, exclude ...string
 // home, as in many containers, a temporary one.
 func defaultCache() (dir string, remove func(), err error) {
 	dir = mountopts.DefaultCacheDir()
-	if os.MkdirAll(dir, 0o700) == nil {
+	if os.MkdirAll(dir, 0o700) == nil && unix.Access(dir, unix.W_OK) == nil {
 		return dir, func() {}, nil
 	}
 	dir, err = os.MkdirTemp("", "prunefs-cache-")

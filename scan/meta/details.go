@@ -3,27 +3,32 @@ package meta
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/parquet"
 )
 
 // details are the fields of a footer that no scan needs, and so the cache leaves out.
 // The numbers are the field ids of parquet.thrift.
 type details struct {
-	RowGroups []struct {
-		Chunks []struct {
-			FileOffset int64        `thrift:"2"`
-			MetaData   chunkDetails `thrift:"3"`
-		} `thrift:"1"`
-		Bytes           int64              `thrift:"2"`
-		CompressedBytes thrift.Null[int64] `thrift:"6"`
-	} `thrift:"4"`
+	RowGroups  []groupDetails `thrift:"4"`
 	Encryption struct {
 		GCM *struct{} `thrift:"1"`
 		CTR *struct{} `thrift:"2"`
 	} `thrift:"8"`
 	SigningKey []byte `thrift:"9"`
+}
+
+type groupDetails struct {
+	Chunks []struct {
+		FileOffset int64        `thrift:"2"`
+		MetaData   chunkDetails `thrift:"3"`
+	} `thrift:"1"`
+	Bytes           int64              `thrift:"2"`
+	CompressedBytes thrift.Null[int64] `thrift:"6"`
 }
 
 type chunkDetails struct {
@@ -68,6 +73,11 @@ func (s source) details(ctx context.Context) (*details, error) {
 	var d details
 	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(encoded)).Decode(&d); err != nil {
 		return nil, fmt.Errorf("%s: damaged footer: %w", s.Object.URL(), err)
+	}
+	if !slices.EqualFunc(d.RowGroups, s.footer.RowGroups, func(a groupDetails, b parquet.RowGroup) bool {
+		return len(a.Chunks) == len(b.Chunks)
+	}) {
+		return nil, fmt.Errorf("%s: damaged footer: it lists its row groups twice", s.Object.URL())
 	}
 	return &d, nil
 }

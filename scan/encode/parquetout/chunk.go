@@ -84,11 +84,9 @@ func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 	case w.isPlain:
 		err = w.addPlain(v.Flat(&w.flat))
 	case v.Dict != nil:
-		err = w.addCoded(v)
+		err = w.addCoded(w.addCodes(v.Len), v)
 	default:
-		var codes []int32
-		w.codes, codes = extend(w.codes, v.Len)
-		err = w.intern(codes, v)
+		err = w.intern(w.addCodes(v.Len), v)
 	}
 	if err == nil && !w.isPlain && w.dictionaryIsHopeless() {
 		err = w.dropDictionary()
@@ -97,6 +95,11 @@ func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 		err = w.endPage()
 	}
 	return err
+}
+
+func (w *chunkWriter) addCodes(n int) (codes []int32) {
+	w.codes, codes = extend(w.codes, n)
+	return codes
 }
 
 func (w *chunkWriter) addPlain(v *vector.Vector) error {
@@ -108,17 +111,17 @@ func (w *chunkWriter) addPlain(v *vector.Vector) error {
 	return err
 }
 
-func (w *chunkWriter) addCoded(v *vector.Vector) error {
-	if entries := w.recoder.newEntries(v); len(entries) > 0 {
-		w.ids = vector.Resize(w.ids, len(entries))
-		if err := w.intern(w.ids, w.flat.Gather(v.Dict, entries)); err != nil {
-			return err
-		}
-		w.recoder.learn(w.ids)
+func (w *chunkWriter) addCoded(codes []int32, v *vector.Vector) error {
+	if w.recoder.recode(codes, v) {
+		return nil
 	}
-	var codes []int32
-	w.codes, codes = extend(w.codes, v.Len)
-	w.recoder.recode(codes, v.Codes)
+	entries := w.recoder.newEntries(v.Codes)
+	w.ids = vector.Resize(w.ids, len(entries))
+	if err := w.intern(w.ids, w.flat.Gather(v.Dict, entries)); err != nil {
+		return err
+	}
+	w.recoder.learn(w.ids)
+	w.recoder.recode(codes, v)
 	return nil
 }
 

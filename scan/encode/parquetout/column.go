@@ -59,7 +59,8 @@ func (w *columnWriter) chunks() (chunks []*chunkWriter) {
 // append adds rows to a top-level column. Heavy rows go in a few at a time, which
 // keeps pages near their intended size.
 func (w *columnWriter) append(v *vector.Vector) error {
-	if weight(v, 0, v.Len) > pageBytes {
+	staysCoded := v.Dict != nil && !w.chunk.isPlain
+	if !staysCoded && weight(v, 0, v.Len) > pageBytes {
 		if v.Len > 1 {
 			if err := w.append(v.Slice(0, v.Len/2)); err != nil {
 				return err

@@ -104,19 +104,30 @@ type recoder struct {
 	unseen []int32
 }
 
-// newEntries returns the entries of v's dictionary that v is the first to use. The
-// caller passes their codes to learn.
-func (r *recoder) newEntries(v *vector.Vector) []int32 {
+// recode sets dst to our codes for the rows of v, and reports whether all were known.
+func (r *recoder) recode(dst []int32, v *vector.Vector) bool {
 	if r.source != v.Dict {
 		r.source, r.ours = v.Dict, vector.Resize(r.ours, v.Dict.Len)
 		clear(r.ours)
+		return false
 	}
-	ours, unseen, count := r.ours, vector.Resize(r.unseen, v.Len), 0
-	for _, code := range v.Codes {
-		if ours[code] == 0 {
-			ours[code], unseen[count] = -1, code
-			count++
-		}
+	dst, ours, signs := dst[:len(v.Codes)], r.ours, int32(0)
+	for i, code := range v.Codes {
+		dst[i] = ours[code] - 1
+		signs |= dst[i]
+	}
+	return signs >= 0
+}
+
+// newEntries returns the entries that recode did not know, each once. The caller
+// passes our codes for them to learn. A branch here would be hard to predict.
+func (r *recoder) newEntries(codes []int32) []int32 {
+	ours, unseen, count := r.ours, vector.Resize(r.unseen, len(codes)), int32(0)
+	for _, code := range codes {
+		isNew := int32(oneUnless(ours[code] != 0))
+		ours[code] |= isNew
+		unseen[count] = code
+		count += isNew
 	}
 	r.unseen = unseen[:count]
 	return r.unseen
@@ -125,12 +136,5 @@ func (r *recoder) newEntries(v *vector.Vector) []int32 {
 func (r *recoder) learn(codes []int32) {
 	for i, entry := range r.unseen {
 		r.ours[entry] = codes[i] + 1
-	}
-}
-
-func (r *recoder) recode(dst, codes []int32) {
-	dst, ours := dst[:len(codes)], r.ours
-	for i, code := range codes {
-		dst[i] = ours[code] - 1
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"prunefs/integration/harness"
+	"prunefs/integration/s3server"
 )
 
 // textClients are shell scripts that read the file $1, in a folder of their own.
@@ -109,5 +110,26 @@ func TestMakeRebuildsOnlyAfterTheSourceChanges(t *testing.T) {
 		touch "$1/numbers.parquet"; make -s`, source, m.Path("numbers/data.csv"))
 	if got != "made\ntouching\nmade\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestCopiedRangesOfS3AreFetchedAsTheyAreRead(t *testing.T) {
+	source, server := makeNumbers(t, 400_000, 122_880), s3server.ForTest(t)
+	if err := s3server.Upload(server, source, "lake"); err != nil {
+		t.Fatal(err)
+	}
+	ordinary := harness.WriteFile(t, filepath.Join(t.TempDir(), "data.parquet"), harness.Cat(t, source, "numbers/data.parquet"))
+	size := int64(len(harness.ReadFile(t, ordinary)))
+	for script, most := range map[string]int64{
+		`md5sum <"$1"`:     size + size/10,
+		`cat "$1" | cksum`: size + size/10,
+		`duckdb -no-init -csv -c "select sum(c1), sum(c20) from '$1'"`: size / 5,
+	} {
+		m := harness.Mount(t, "--endpoint", server.Endpoint(), "--cache-dir", t.TempDir(), "s3://"+s3server.Bucket+"/lake")
+		server.Reset()
+		got, want := harness.Shell(t, source, script, m.Path("numbers/data.parquet")), harness.Shell(t, source, script, ordinary)
+		if got != want || server.Bytes() > most {
+			t.Errorf("%s gave %q after fetching %d of %d bytes; want %q", script, got, server.Bytes(), size, want)
+		}
 	}
 }

@@ -197,8 +197,13 @@ func TestS3FailuresHaveTheirErrnoAndPass(t *testing.T) {
 	if err = errors.Join(err, server.Put("ware house/lake/flights.parquet", other)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := m.TryRead("flights/data.csv"); !errors.Is(err, syscall.ESTALE) && m.Read("flights/data.csv") != m.Read("orders/data.csv") {
-		t.Errorf("a replaced object gave %v", err)
+	// The kernel itself may try again after ESTALE, and then finds the new object.
+	want := m.Read("orders/data.csv")
+	if got, err := m.TryRead("flights/data.csv"); !errors.Is(err, syscall.ESTALE) && got != want {
+		t.Errorf("a replaced object gave %d bytes, %v", len(got), err)
+	}
+	if m.Read("flights/data.csv") != want {
+		t.Error("the next open did not find the new object")
 	}
 	if log := m.Log(); strings.Contains(log, s3server.AccessKey) || strings.Contains(log, s3server.SecretKey) {
 		t.Error("the log holds a key")

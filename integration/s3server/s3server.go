@@ -200,19 +200,22 @@ type counting struct {
 	http.ResponseWriter
 	server  *Server
 	request *Request
-	refused bool
+	status  int
 }
 
 func (c *counting) Unwrap() http.ResponseWriter { return c.ResponseWriter }
 
 func (c *counting) WriteHeader(status int) {
-	c.refused = status >= http.StatusMultipleChoices
-	c.ResponseWriter.WriteHeader(status)
+	// gofakes3 sends a second status when its client has hung up.
+	if c.status == 0 {
+		c.status = status
+		c.ResponseWriter.WriteHeader(status)
+	}
 }
 
 // Write counts first, so that a client that has its answer finds it counted.
 func (c *counting) Write(p []byte) (int, error) {
-	if !c.refused {
+	if c.WriteHeader(http.StatusOK); c.status < http.StatusMultipleChoices {
 		c.server.mu.Lock()
 		c.request.Bytes += int64(len(p))
 		c.server.mu.Unlock()

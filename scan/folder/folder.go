@@ -49,6 +49,8 @@ func NewCatalog(env *scan.Env, refresh time.Duration, pin bool) *Catalog {
 	return &Catalog{env: env, refresh: refresh, pin: pin}
 }
 
+func (c *Catalog) maxAge(s store.Store) time.Duration { return store.TrustedAge(s, c.refresh) }
+
 // Place is a file or folder inside a source.
 type Place struct {
 	store.Object
@@ -69,7 +71,7 @@ func (c *Catalog) Locate(ctx context.Context, s store.Store, path string) (Place
 }
 
 func (c *Catalog) stat(ctx context.Context, s store.Store, path string) (store.Object, error) {
-	return metacache.Refresh(ctx, c.env.Cache, "folder stat "+s.URL(path), c.refresh,
+	return metacache.Refresh(ctx, c.env.Cache, "folder stat "+s.URL(path), c.maxAge(s),
 		func(ctx context.Context, _ store.Object) (store.Object, int64, error) {
 			o, err := s.Stat(ctx, path)
 			return o, objectSize(o), err

@@ -202,6 +202,18 @@ func TestChangesAreSeenUnlessPinned(t *testing.T) {
 	})
 }
 
+func TestAChangeThatAReadMeetsEndsTheRefreshPeriod(t *testing.T) {
+	everywhere(t, "t/a f.parquet", func(l *lake) {
+		l.refresh = time.Hour
+		for table, file := range map[string]string{"t": "t/a", "f": "f.parquet"} {
+			source := l.Source(l.find(table))
+			must(source.Check(t.Context()))
+			l.put(file, parquetOf(struct{ Other int64 }{}))
+			l.expect("Other:int64 |")(source.Table(t.Context(), table, nil))
+		}
+	})
+}
+
 func TestRepeatedLookupReadsNothing(t *testing.T) {
 	everywhere(t, "t/y=1/a t/y=2/b", func(l *lake) {
 		l.refresh = time.Hour

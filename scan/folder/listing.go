@@ -29,7 +29,7 @@ type Listing struct {
 // A remote folder that was a Delta table is taken to be one still, since reading its
 // log checks that anyway. Call Recheck on finding the log gone.
 func (c *Catalog) List(ctx context.Context, folder Place) (*Listing, error) {
-	return c.list(ctx, folder, c.refresh, folder.Store.Remote())
+	return c.list(ctx, folder, c.maxAge(folder.Store), folder.Store.Remote())
 }
 
 // Recheck is List with nothing taken from earlier looks.
@@ -62,7 +62,7 @@ func (c *Catalog) Find(ctx context.Context, folder Place, name string) (_ Place,
 	if pinned, ok := c.pinnedNames.Load(key); ok {
 		return pinned.(Place), true, nil
 	}
-	maxAge := c.refresh
+	maxAge := c.maxAge(folder.Store)
 	if _, pinned := c.pinnedFiles.Load(c.Source(folder).key); pinned {
 		maxAge = metacache.Forever // or every step after a pinned table would cost a listing
 	}

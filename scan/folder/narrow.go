@@ -58,7 +58,7 @@ func (s *Source) ifSmall(ctx context.Context) (*fileSet, error) {
 		set   *fileSet
 		large bool
 	}
-	found, err := metacache.Refresh(ctx, s.catalog.env.Cache, "folder page "+s.key, s.catalog.refresh,
+	found, err := metacache.Refresh(ctx, s.catalog.env.Cache, "folder page "+s.key, s.maxAge(),
 		func(ctx context.Context, previous probe) (probe, int64, error) {
 			if previous.large {
 				return previous, 0, nil

@@ -159,9 +159,17 @@ func (s *Source) checkAbove(ctx context.Context) error {
 	return nil
 }
 
+func (s *Source) maxAge() time.Duration {
+	maxAge := metacache.Forever
+	for _, m := range s.members {
+		maxAge = min(maxAge, s.catalog.maxAge(m.Store))
+	}
+	return maxAge
+}
+
 // list returns all the source's files.
 func (s *Source) list(ctx context.Context) (*fileSet, error) {
-	maxAge := s.catalog.refresh
+	maxAge := s.maxAge()
 	if s.single {
 		maxAge = 0 // its one Object is cached already, and the two ages must not add up
 	}

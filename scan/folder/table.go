@@ -2,6 +2,7 @@ package folder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"prunefs/metacache"
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
 
@@ -26,6 +28,14 @@ func (s *Source) Table(ctx context.Context, name string, filter *Filter) (*scan.
 	if s.single {
 		filter = nil
 	}
+	table, err := s.table(ctx, name, filter)
+	if errors.Is(err, store.ErrChanged) {
+		return s.table(ctx, name, filter) // which lists again, now that the store has noticed
+	}
+	return table, err
+}
+
+func (s *Source) table(ctx context.Context, name string, filter *Filter) (*scan.Table, error) {
 	set, err := s.files(ctx, filter)
 	if err != nil {
 		return nil, err
@@ -39,7 +49,7 @@ func (s *Source) Table(ctx context.Context, name string, filter *Filter) (*scan.
 		return nil, err
 	}
 	if filter != nil && united.shadows(set.keys) {
-		return s.Table(ctx, name, nil)
+		return s.table(ctx, name, nil)
 	}
 	table := &scan.Table{
 		Name:     name,

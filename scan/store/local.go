@@ -20,6 +20,7 @@ import (
 var errSpecial = fmt.Errorf("%w: a pipe, socket or device is not data", ErrNotFound)
 
 type local struct {
+	Changes
 	excluded []string // link-free
 	ties     Ties[string]
 }
@@ -161,15 +162,15 @@ func (l *local) Open(_ context.Context, o Object) (Reader, error) {
 	}
 	file, err := l.open(o.Path, 0)
 	if errors.Is(err, fs.ErrNotExist) && o.Version != "" {
-		return nil, fmt.Errorf("%s: %w: it was removed", o.Path, ErrChanged)
+		return nil, l.Notice(fmt.Errorf("%s: %w: it was removed", o.Path, ErrChanged))
 	}
 	if err != nil {
 		return nil, localError(o.Path, err)
 	}
-	r := &localReader{object: o, file: file, fd: int(file.Fd())}
+	r := &localReader{store: l, object: o, file: file, fd: int(file.Fd())}
 	if err := l.checkOpened(r); err != nil {
 		_ = file.Close()
-		return nil, err
+		return nil, l.Notice(err)
 	}
 	return r, nil
 }
@@ -196,6 +197,7 @@ func (l *local) checkOpened(r *localReader) error {
 }
 
 type localReader struct {
+	store  *local
 	object Object
 	file   *os.File
 	fd     int
@@ -217,7 +219,7 @@ func (r *localReader) ReadAt(ctx context.Context, p []byte, offset int64) error 
 		err = r.checkUnchanged()
 	}
 	if err != nil {
-		return localError(r.object.Path, err)
+		return localError(r.object.Path, r.store.Notice(err))
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 // bucket is one bucket as a store.
 type bucket struct {
+	store.Changes
 	name    string
 	backend backend
 	ties    store.Ties[tie]
@@ -145,7 +146,7 @@ func (r *reader) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	case resized || errors.Is(err, errPastEnd):
 		err = store.ErrChanged
 	}
-	return r.bucket.named(o.Path, err)
+	return r.bucket.named(o.Path, r.bucket.Notice(err))
 }
 
 // readTied reads a file whose ETag is whichever was seen first.

@@ -93,6 +93,30 @@ def check_codecs_and_page_versions():
     same(encoded_columns("codecs", *sources), [], "codecs")
 
 
+def check_files_of_other_writers():
+    names = (
+        "bool",
+        "int8",
+        "uint32",
+        "uint64",
+        "date",
+        "string",
+        "binary",
+        "decimal9",
+        "decimal38",
+    )
+    table = table_of({name: flat_values()[name] for name in names} | {"list": nested_values()["list"]}, 900)
+    table = table.append_column("unique", pa.array(f"row {i}" for i in range(900)))
+    table = table.append_column("ratio", pa.array(i / 7 for i in range(900)))
+    db.register("sample", table)
+    sources = [write_with_duckdb(f"duck{v}", "from sample", f"parquet_version {v}") for v in ("v1", "v2")]
+    sources.append(checks.SOURCE / "polars.parquet")
+    pl.DataFrame(table).write_parquet(sources[-1])
+    for source in sources:
+        reads_as(source.stem, table)
+        same(encoded_columns(source.stem, source), [], source.stem)
+
+
 def check_encodings_that_a_reader_lacks_are_not_copied():
     amount = pa.decimal128(9, 2), decimals(9, 2)
     flat = flat_values()

@@ -14,7 +14,9 @@ const (
 	pageValues = 64 << 10
 	pageBytes  = 1 << 20
 
-	maxDictionaryBytes = 1 << 20
+	// Every leaf has a page open at once, so many leaves share openBytes among them.
+	openBytes    = 32 << 20
+	minPageBytes = 32 << 10
 )
 
 // chunkWriter encodes the chunks of one leaf, one after another. Each starts out
@@ -43,6 +45,7 @@ type chunkWriter struct {
 // that it stays in the processor's cache.
 type workspace struct {
 	pageWriter
+	limit            int // the bytes that a leaf's open page, or its dictionary, may reach
 	converter        converter
 	present, flat    vector.Vector
 	added            vector.Vector
@@ -91,7 +94,7 @@ func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 	if err == nil && !w.isPlain && w.dictionaryIsHopeless() {
 		err = w.dropDictionary()
 	}
-	if err == nil && (w.count >= pageValues || len(w.plain) >= pageBytes) {
+	if err == nil && (w.count >= pageValues || len(w.plain)+4*len(w.codes) >= w.limit) {
 		err = w.endPage()
 	}
 	return err
@@ -150,7 +153,7 @@ func (w *chunkWriter) dictionaryBytes() int {
 func (w *chunkWriter) dictionaryIsHopeless() bool {
 	const sample, rarestRepeat = 1024, 128
 	repeats := w.nonNull - int64(w.dictionary.entries.len())
-	return w.dictionaryBytes() > maxDictionaryBytes || w.nonNull >= sample && repeats < w.nonNull/rarestRepeat
+	return w.dictionaryBytes() > w.limit || w.nonNull >= sample && repeats < w.nonNull/rarestRepeat
 }
 
 // dictionaryPays reports whether the first page is smaller with it than without.

@@ -83,7 +83,7 @@ func (n *node) widelyReadable(c *parquet.Chunk) bool {
 		allowed |= setOf(format.BitPacked)
 	}
 	if n.physical != format.Boolean {
-		allowed |= setOf(format.PlainDictionary, format.RLEDictionary)
+		allowed |= setOf(format.PlainDictionary, format.RLEDictionary) //nolint:staticcheck // Old, but common.
 	}
 	switch n.physical {
 	case format.Int32, format.Int64:

@@ -9,7 +9,7 @@ import (
 
 // maxGroupBytes ends a row group whose size nobody asked for, since its compressed
 // pages wait in memory until it is whole.
-const maxGroupBytes = 32 << 20
+const maxGroupBytes = 64 << 20
 
 // groupWriter encodes batches into row groups, and emits each one as it ends.
 type groupWriter struct {
@@ -24,7 +24,7 @@ type groupWriter struct {
 }
 
 func newGroupWriter(columns []*node) *groupWriter {
-	w, space := new(groupWriter), new(workspace)
+	w, space := new(groupWriter), &workspace{limit: min(max(openBytes/len(leavesOf(columns...)), minPageBytes), pageBytes)}
 	for _, n := range columns {
 		column := newColumnWriter(n, space)
 		w.columns = append(w.columns, column)

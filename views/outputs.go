@@ -65,7 +65,7 @@ func (t *Tree) reportTo(directory []string, version string, file *spool.Source) 
 
 func (t *Tree) lookupOutput(ctx context.Context, r *route) (Entry, error) {
 	if table := r.view.table; r.output == snapshotFile && table.kind != kindDelta {
-		return Entry{}, notFound(fmt.Errorf("only a Delta table has a snapshot, and %s is not one", table.title()))
+		return Entry{}, notFound(needsDelta(snapshotFile, table))
 	}
 	q, err := t.plan(ctx, r)
 	if err != nil {

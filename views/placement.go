@@ -13,18 +13,18 @@ func choosesSource(word string) bool {
 
 // misplaced says why word cannot follow the view, or returns nil if it can.
 func (v *view) misplaced(word string) error {
-	first, name := len(v.steps) == 0, v.table.title()
+	first := len(v.steps) == 0
 	switch word {
 	case wordFiles:
 		if v.table.kind != kindFolder {
-			return fmt.Errorf("files/ works on a folder, and %s is not one; filter on filename instead", name)
+			return fmt.Errorf("files/ works on a folder, and %s is not one; filter on filename instead", v.table.title())
 		}
 		if !first {
 			return errors.New("files/ must be the first step, right after the folder")
 		}
 	case wordVersion, wordAsOf:
 		if v.table.kind != kindDelta {
-			return fmt.Errorf("%s/ works on a Delta table, and %s is not one", word, name)
+			return needsDelta(word+"/", v.table)
 		}
 		if !first {
 			return fmt.Errorf("%s/ must be the first step, right after the table", word)
@@ -43,6 +43,10 @@ func (v *view) misplaced(word string) error {
 		return errors.New("end/ has no from/ to close")
 	}
 	return nil
+}
+
+func needsDelta(what string, table *place) error {
+	return fmt.Errorf("%s is not a Delta table, so it has no %s (that takes a _delta_log folder)", table.title(), what)
 }
 
 // checkPlacement returns an error for the first step in a wrong place.

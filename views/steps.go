@@ -305,7 +305,7 @@ func (b *binding) metadata(s step) error {
 		names := metaNames(table)
 		return fmt.Errorf("meta/ has the tables %s, and no %q%s", strings.Join(names, ", "), s.argument, didYouMean(s.argument, names))
 	case b.query.delta == nil:
-		return fmt.Errorf("meta/%s works on a Delta table, and %s is not one", s.argument, table.title())
+		return needsDelta("meta/"+s.argument, table)
 	case s.argument == metaHistory:
 		plan = b.query.delta.History()
 	default:

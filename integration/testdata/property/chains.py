@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
-from tables import Column
+from tables import COMMITS, Column, commit_rows
 
 OPERATORS = {"eq": "==", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 PATTERNS = {"starts": "starts_with", "ends": "ends_with", "contains": "contains"}
@@ -230,6 +230,29 @@ def group_step(rng: random.Random, _: View, view: View) -> View:
     return view.then("agg", ",".join(path for path, _, _ in calls.values()), sql, columns) if calls else view
 
 
+def by_step(rng: random.Random, _: View, view: View) -> View:
+    c = rng.choice(view.flat())
+    value = rng.choice(c.values)
+    sql = f"select * from ({view.sql}) where {c.sql} = {quoted(value)}"
+    return view.then("by", f"{c.name}/{c.name}.eq.{word(value)}", sql)
+
+
+def rowgroup_step(rng: random.Random, _: View, view: View) -> View:
+    return view.then("rowgroup", str(rng.choice([50, 333, 2048, 4000])), view.sql)
+
+
+def first_step(rng: random.Random, table: View, layout: str) -> View:
+    """Chooses some of a folder's files, or a version of a Delta table."""
+    if layout == "folder":
+        sql = f"{table.sql} where regexp_matches(filename, '/([0-5]|1.)[.]parquet')"
+        return table.then("files", "**%2F[0-5].parquet,**%2F1?.parquet", sql)
+    if layout == "delta":
+        version = rng.randrange(COMMITS)
+        rows = (version + 1) * commit_rows(len(table.columns[0].values))
+        return table.then("version", str(version), f"{table.sql} where id < {rows}")
+    return table
+
+
 STEPS = [filter_step] * 5 + [
     select_step,
     select_step,
@@ -238,11 +261,14 @@ STEPS = [filter_step] * 5 + [
     order_step,
     slice_step,
     group_step,
+    group_step,
+    by_step,
+    rowgroup_step,
 ]
 
 
-def chain(rng: random.Random, table: View) -> View:
-    view = table
+def chain(rng: random.Random, table: View, layout: str) -> View:
+    view = first_step(rng, table, layout) if rng.random() < 0.2 else table
     for _ in range(rng.choice([1, 1, 2, 3, 4, 5])):
         view = rng.choice(STEPS)(rng, table, view)
     return view

@@ -4,6 +4,7 @@ Usage: check.py SOURCE PRUNED_MOUNT UNPRUNED_MOUNT SEED VIEWS_PER_TABLE
 """
 
 import math
+import os
 import random
 import sys
 from pathlib import Path
@@ -59,6 +60,14 @@ def check(rng: random.Random, view: View, want: pa.Table, pruned: Path, unpruned
         parts = pa.concat_tables(read(part) for part in sorted((pruned / view.path / "parts").iterdir()))
         if problem := difference(parts, want):
             return f"parts: {problem}"
+    if rng.random() < 0.15 and (keys := [c.name for c in view.output() if c.kind not in ("opaque", "float")]):
+        key = rng.choice(keys)
+        names = sorted(os.listdir(pruned / view.path / "by" / key))
+        if len(names) != len(want[key].unique()):
+            return f"by/{key} lists {len(names)} values, want {len(want[key].unique())}"
+        for name in rng.sample(names, min(len(names), 3)):
+            if int((pruned / view.path / "by" / key / name / "count").read_text()) == 0:
+                return f"by/{key}/{name} is empty"
     return None
 
 
@@ -78,7 +87,7 @@ def main(source: Path, pruned: Path, unpruned: Path, seed: int, views: int) -> i
         rows, columns = write_table(rng, source, name, layout)
         oracle.from_arrow(rows.append_column("seq", pa.array(range(len(rows))))).create(name)
         for _ in range(views):
-            view = chain(rng, View(name, f"from {name}", columns))
+            view = chain(rng, View(name, f"from {name}", columns), layout)
             if any(len(segment.encode()) > MAX_SEGMENT_BYTES for segment in view.path.split("/")):
                 continue
             sql = f"select {', '.join(c.sql for c in view.output())} from ({view.sql}) order by seq"

@@ -34,6 +34,7 @@ TEXTS = [
     "z\n",
 ]
 FLOATS = [math.nan, math.inf, -math.inf, 0.0, -0.0]
+COMMITS = 3
 EPOCH = dt.datetime(1970, 1, 1)
 
 
@@ -170,6 +171,10 @@ def write_folder(rng: random.Random, table: pa.Table, folder: Path) -> None:
         write(rng, table.take(rows).drop_columns(["yr", "place"]), folder / name)
 
 
+def commit_rows(rows: int) -> int:
+    return rows // COMMITS + 1
+
+
 def locate(table: pa.Table, files: list[Path], base: Path) -> pa.Table:
     """Returns the rows in the order of their files, with where each is stored."""
 
@@ -197,7 +202,7 @@ def write_table(rng: random.Random, source: Path, name: str, layout: str) -> tup
         if layout == "folder":
             write_folder(rng, table, source / name)
         else:
-            for batch in table.to_batches(len(table) // 3 + 1):
+            for batch in table.to_batches(commit_rows(len(table))):
                 deltalake.write_deltalake(source / name, batch, mode="append", partition_by=["yr", "place"])
         files = list((source / name).rglob("*.parquet"))
     table = locate(table, files, source)

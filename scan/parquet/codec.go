@@ -10,10 +10,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"prunefs/scan/simd"
 )
 
 var errPageSize = errors.New("its size differs from its header's")
@@ -28,11 +29,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		copy(dst, src)
 		return exactly(len(dst), len(src), nil)
 	case format.Snappy:
-		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
-			return errPageSize
-		}
-		_, err := s2.Decode(dst, src)
-		return err
+		return simd.Unsnappy(dst, src)
 	case format.Zstd:
 		return decompressZstd(dst, src)
 	case format.Gzip:

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/parquet-go/bitpack"
+
+	"prunefs/scan/vector"
 )
 
 var errShortPage = errors.New("it holds fewer values than its header says")
@@ -105,6 +107,18 @@ func (h *hybrid) pick(dst, positions []int32) error {
 		}
 	}
 	return nil
+}
+
+// readAndPick is pick by way of unpacking all the values from the first to the last.
+func (h *hybrid) readAndPick(dst, positions []int32, scratch *[]int32) error {
+	first := positions[0]
+	stretch := vector.Resize(*scratch, int(positions[len(positions)-1]-first)+1)
+	*scratch = stretch
+	err := h.read(stretch, int(first))
+	for i, position := range positions {
+		dst[i] = stretch[position-first]
+	}
+	return err
 }
 
 // fill doubles what it has written, since copying is faster than a loop of stores.

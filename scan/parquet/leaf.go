@@ -52,14 +52,14 @@ type leafState struct {
 
 // leafScratch is memory worth keeping from one chunk to the next.
 type leafScratch struct {
-	out, entries, flattened         vector.Vector
-	plain                           plainValues
-	present                         presence
-	pageDefs, pageReps              []uint8
-	defs, reps                      []uint8 // of the rows last read, if asked for
-	filled                          filling // of the rows being appended
-	gaps, positions, picked, packed []int32
-	retired                         [][]byte // pages that out may still point into
+	out, entries, flattened                  vector.Vector
+	plain                                    plainValues
+	present                                  presence
+	pageDefs, pageReps                       []uint8
+	defs, reps                               []uint8 // of the rows last read, if asked for
+	filled                                   filling // of the rows being appended
+	gaps, positions, picked, packed, stretch []int32
+	retired                                  [][]byte // pages that out may still point into
 }
 
 var leafReaders = sync.Pool{New: func() any { return new(leafReader) }}
@@ -245,8 +245,7 @@ func (r *leafReader) startPlain(p *plainValues, page *[]byte, encoding format.En
 
 var errNoDictionary = errors.New("its dictionary is missing")
 
-// loadDictionary decodes the dictionary page, with a null as its last entry if the
-// leaf can be null.
+// loadDictionary decodes the dictionary page into r.entries, with a null after its values.
 func (r *leafReader) loadDictionary() error {
 	if r.dictionary != nil {
 		return nil
@@ -280,10 +279,19 @@ func (r *leafReader) loadDictionary() error {
 		}
 	}
 	spreadNulls(entries, 0, []int32{int32(h.values)})
-	// The header is new for each chunk, because users recognise a dictionary by its address.
-	if r.dictionary = entries.Slice(0, h.values+1); r.leaf.Defined == 0 {
-		r.dictionary = entries.Slice(0, h.values)
-		r.dictionary.Nulls = nil
+	r.dictionary = entries.Slice(0, h.values)
+	r.dictionary.Nulls = nil
+	if r.leaf.Defined > 0 && r.pager.chunk.Statistics.Nulls != 0 {
+		r.admitNull()
 	}
 	return nil
+}
+
+// admitNull adds the null to the dictionary. It is left out until the footer or a page
+// shows one, which spares every later kernel its test for nulls. The vector is new
+// each time, because its users recognise a dictionary by its address.
+func (r *leafReader) admitNull() {
+	if r.dictionary.Len < r.entries.Len {
+		r.dictionary = r.entries.Slice(0, r.entries.Len)
+	}
 }

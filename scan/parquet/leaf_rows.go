@@ -191,6 +191,9 @@ var errBadCode = errors.New("it refers to an entry that its dictionary lacks")
 func (r *leafReader) appendValues(first int, positions []int32) error {
 	out, rows, count := &r.out, r.filled.rows, r.filled.values
 	at := out.Len
+	if count < rows && r.dictionary != nil {
+		r.admitNull()
+	}
 	if r.coded || count == 0 && out.Dict != nil {
 		if at == 0 || out.Dict != nil {
 			out.Dict, out.Len = r.dictionary, at+rows
@@ -224,15 +227,22 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 	return err
 }
 
+// denseSpread is how far apart selected codes may be for unpacking them all to pay.
+const denseSpread = 8
+
 func (r *leafReader) readCodes(dst []int32, first int, positions []int32) (err error) {
 	codes, null := dst, int32(r.dictionaryHeader.values)
 	if r.filled.values < len(dst) {
 		r.packed = vector.Resize(r.packed, len(dst))
 		codes = r.packed[:r.filled.values]
 	}
-	if positions == nil {
+	switch {
+	case len(codes) == 0:
+	case positions == nil:
 		err = r.codes.read(codes, first)
-	} else {
+	case int(positions[len(codes)-1]-positions[0]) < denseSpread*len(codes):
+		err = r.codes.readAndPick(codes, positions, &r.stretch)
+	default:
 		err = r.codes.pick(codes, positions)
 	}
 	if err == nil && !simd.AllBelow(codes, null) {

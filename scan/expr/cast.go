@@ -55,6 +55,11 @@ func convert(e Expr, t *vector.Type, name string) (Expr, error) {
 		}
 		return e, nil
 	}
+	// Text needs no conversion to be used as other text, and one would hide the
+	// column from its bloom filter.
+	if name == "" && !constant && sameBytes(e.Type(), t) {
+		return e, nil
+	}
 	f, err := caster(e.Type(), t)
 	if err != nil {
 		return nil, err
@@ -69,14 +74,13 @@ func convert(e Expr, t *vector.Type, name string) (Expr, error) {
 
 // caster returns the function, as yet unnamed, that converts between two types.
 func caster(from, to *vector.Type) (*function, error) {
-	bytesLike := func(t *vector.Type) bool { return t.IsText() || t.Kind == vector.Binary }
 	switch {
 	case from.Storage() == vector.Nested && from.Kind == to.Kind:
 		return nestedCaster(from, to)
 	case from.Storage() == vector.Nested && to.IsText():
 		return &function{kernel: eachValue(formatNested)}, nil
 	case from.Storage() == vector.Nested || to.Storage() == vector.Nested || to.Kind == vector.Null:
-	case from.IsText() && to.IsText(), (bytesLike(from) || from.Kind == vector.UUID) && to.Kind == vector.Binary:
+	case sameBytes(from, to):
 		return &function{kernel: map1(func(s string) string { return s }), monotonic: true}, nil
 	case from.Kind == vector.Binary && to.IsText():
 		return &function{kernel: map1(binaryAsText)}, nil
@@ -95,6 +99,14 @@ func caster(from, to *vector.Type) (*function, error) {
 		}
 	}
 	return nil, fmt.Errorf("cannot cast %s to %s", from, to)
+}
+
+// sameBytes reports whether a cast between two types leaves a string as it is.
+func sameBytes(from, to *vector.Type) bool {
+	if to.Kind == vector.Binary {
+		return from.IsText() || from.Kind == vector.Binary || from.Kind == vector.UUID
+	}
+	return from.IsText() && to.IsText()
 }
 
 // binaryAsText keeps bytes that are text, since old writers store strings with no

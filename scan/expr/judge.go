@@ -88,7 +88,7 @@ func judgeAlone(e Expr, b Bounds) Verdict {
 	if value, constant := Constant(e); constant {
 		return verdictOf(value.Int == 0, value.Int != 0)
 	}
-	var c criterion = isTrue
+	c := isTrue
 	if o, ok := e.(*operation); ok {
 		switch op := o.operator.(type) {
 		case junction:

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 
+	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
 
@@ -129,7 +130,7 @@ func exactRounding(from, to *vector.Type, round func(float64) float64, places in
 			return n/divisor + carry(bit(rest > 0)-bit(rest < 0), max(rest, -rest) >= divisor/2)
 		})
 	}
-	divisor, factor := powerOfTen(from.Scale-places), powerOfTen(max(-places, 0))
+	divisor, factor := text.PowerOfTen(from.Scale-places), text.PowerOfTen(max(-places, 0))
 	return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
 		n := vector.Unscaled(from, args[0].Value(row))
 		n, rest := n.QuoRem(n, divisor, new(big.Int))
@@ -140,5 +141,3 @@ func exactRounding(from, to *vector.Type, round func(float64) float64, places in
 		return vector.FromUnscaled(to, n), nil
 	})
 }
-
-func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }

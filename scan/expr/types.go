@@ -53,7 +53,7 @@ func tickRatio(from, to *vector.Type) *big.Rat {
 		case t.Unit != 0:
 			return big.NewRat(int64(t.Unit), 1)
 		}
-		return new(big.Rat).SetInt(powerOfTen(t.Scale))
+		return new(big.Rat).SetInt(text.PowerOfTen(t.Scale))
 	}
 	return new(big.Rat).Quo(perUnit(to), perUnit(from))
 }
@@ -84,7 +84,8 @@ func precisionOf(t *vector.Type) int {
 // commonType returns the type in which expressions meet. Quoted text, and whole
 // numbers that fit, take the type of the others.
 func commonType(args []Expr, mostDigits int) (*vector.Type, bool) {
-	t, ok, anyQuoted := vector.NullType, true, false
+	t := vector.NullType
+	var ok, anyQuoted bool
 	var numbers []Expr
 	for _, arg := range args {
 		if l, isLiteral := arg.(*literal); isLiteral && l.loose {

@@ -100,7 +100,7 @@ func ParseTicks(t *vector.Type, s string) (*big.Rat, error) {
 	if !ok {
 		return nil, parseError(s, "a number", "1500 or 1.5")
 	}
-	return n.Mul(n, new(big.Rat).SetInt(parsePower(t.Scale))), nil
+	return n.Mul(n, new(big.Rat).SetInt(PowerOfTen(t.Scale))), nil
 }
 
 // TickRange returns the least and the greatest number that a type of ParseTicks,
@@ -117,7 +117,7 @@ func TickRange(t *vector.Type) (low, high *big.Int) {
 		high = new(big.Int).Lsh(one, uint(t.Bits))
 		return new(big.Int), high.Sub(high, one)
 	case vector.Decimal:
-		high = parsePower(t.Precision)
+		high = PowerOfTen(t.Precision)
 		high.Sub(high, one)
 		return new(big.Int).Neg(high), high
 	case vector.Date:
@@ -126,7 +126,8 @@ func TickRange(t *vector.Type) (low, high *big.Int) {
 	return big.NewInt(math.MinInt64), big.NewInt(math.MaxInt64)
 }
 
-func parsePower(n int) *big.Int {
+// PowerOfTen returns a new number, 10 to the power n.
+func PowerOfTen(n int) *big.Int {
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
 }
 
@@ -136,11 +137,13 @@ func parsedTicks(t *vector.Type, seconds, nanos int64) *big.Rat {
 	return n.Mul(n, big.NewRat(int64(t.Unit), 1))
 }
 
-// The lengths are bounded so that a short text cannot ask for a huge number.
-var parsableNumber = regexp.MustCompile(`^[-+]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][-+]?\d{1,3})?$`)
+// The length and the exponent are bounded so that no text can ask for a huge number.
+const longestNumber = 800
+
+var parsableNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
 
 func parseExactNumber(s string) (*big.Rat, bool) {
-	if !parsableNumber.MatchString(s) {
+	if len(s) > longestNumber || !parsableNumber.MatchString(s) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(s)

@@ -56,8 +56,8 @@ func (b *binder) bind(n *sql.Node) (expr.Expr, error) {
 	case sql.Subquery:
 		return nil, errors.New("a subquery is written as a path: where/COLUMN.in/from/TABLE/select/COLUMN/end")
 	case sql.Operator:
-		if n.Is("-") && n.Args[0].Is("-") && n.Args[0].Args[0].Kind == sql.Number && bareDate.MatchString(n.String()) {
-			return nil, fmt.Errorf("%s would be a subtraction; for the date, write '%[1]s' in single quotes", n)
+		if err := b.quotingSlip(n); err != nil {
+			return nil, err
 		}
 	case sql.Call:
 		if n.IsAggregate() {
@@ -88,6 +88,19 @@ func (b *binder) bindName(n *sql.Node) (expr.Expr, error) {
 		return nil, clockError(n.Text)
 	}
 	return nil, b.noColumn(n.Text)
+}
+
+// quotingSlip catches valid SQL in which quotes are almost surely missing or wrong.
+func (b *binder) quotingSlip(n *sql.Node) error {
+	first := n.Args[0]
+	_, compares := comparisons[n.Text]
+	switch {
+	case n.Is("-") && first.Is("-") && first.Args[0].Kind == sql.Number && bareDate.MatchString(n.String()):
+		return fmt.Errorf("%s would be a subtraction; for the date, write '%[1]s' in single quotes", n)
+	case compares && first.Kind == sql.String && n.Args[1].IsLiteral() && b.exact[first.Text] != nil:
+		return fmt.Errorf("%s is text, not the column; write %s", first, sql.QuoteName(first.Text))
+	}
+	return nil
 }
 
 // withQuotingHint explains an unknown column that stands where a value usually does.

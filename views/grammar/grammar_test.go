@@ -112,6 +112,10 @@ func describeNames(outputs Outputs, err error) (string, error) {
 	return strings.Join(outputs.Names, "|"), err
 }
 
+func infallible(describe func(string) string) func(string) (string, error) {
+	return func(argument string) (string, error) { return describe(argument), nil }
+}
+
 var commands = map[string]func(argument string) (string, error){
 	"where":  describePredicate,
 	"select": func(argument string) (string, error) { return describeOutputs(sample.Select(argument)) },
@@ -122,8 +126,8 @@ var commands = map[string]func(argument string) (string, error){
 		keys, err := sample.Order(argument)
 		return fmt.Sprint(keys), err
 	},
-	"implied": func(argument string) (string, error) { return fmt.Sprint(sample.Implied(argument)), nil },
-	"safe":    func(argument string) (string, error) { return SafeSpelling(argument), nil },
+	"implied": infallible(func(argument string) string { return fmt.Sprint(sample.Implied(argument)) }),
+	"safe":    infallible(SafeSpelling),
 	"path":    PathOf,
 }
 

@@ -85,11 +85,15 @@ func (b *binder) addItem(outputs *Outputs, raw string) error {
 	}
 	source := unescapeSQL(raw)
 	item, err := sql.ParseItem(source)
-	if err != nil {
+	switch {
+	case err != nil && strings.HasPrefix(loosely(source), "distinct "):
+		return errors.New("for distinct rows, use group/ with the columns; to count them, agg/distinct.COLUMN")
+	case err != nil:
 		return b.neitherNameNorSQL(raw, syntaxError(raw, err))
-	}
-	if item.Node.Kind == sql.Star && b.aggregation == nil {
+	case item.Node.Kind == sql.Star && b.aggregation == nil:
 		return b.addStar(outputs, item.Exclude)
+	case item.Node.IsLiteral() && item.Alias == "":
+		return fmt.Errorf("%s is a constant, not a column; name a column without single quotes, or a constant with AS", item.Node)
 	}
 	e, err := b.bind(item.Node)
 	if unknown := new(unknownColumn); errors.As(err, &unknown) {

@@ -262,8 +262,8 @@ func (p *path) spellItems(items []sql.Item) []string {
 		spelled[i] = p.spell(item.Node)
 		word, column, isWord := aggregateWord(item.Node)
 		switch {
-		case itemName(item) != itemName(sql.Item{Node: item.Node}):
-			spelled[i] = escapeSQL(item.Node.String() + " as " + sql.QuoteName(item.Alias))
+		case item.Node.IsLiteral() || itemName(item) != itemName(sql.Item{Node: item.Node}):
+			spelled[i] = escapeSQL(item.Node.String() + " as " + sql.QuoteName(itemName(item)))
 		case item.Exclude != nil:
 			exclude := sql.Node{Kind: sql.Call, Text: "* exclude", Args: item.Exclude}
 			spelled[i] = escapeSQL(exclude.String())

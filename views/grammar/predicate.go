@@ -139,6 +139,10 @@ func (s Scope) Implied(argument string) expr.Expr {
 	if p, err := s.Predicate(argument); err == nil {
 		return p.Expr
 	}
+	// With all the columns, it might be read as one value, AND and all.
+	if _, isPlain := splitPlain(argument); isPlain || len(wordForms(argument)) > 0 {
+		return nil
+	}
 	n, err := sql.ParseExpression(unescapeSQL(argument))
 	if err != nil {
 		return nil

@@ -159,10 +159,16 @@ func (b *binder) noColumn(name string) *unknownColumn {
 	return err
 }
 
+// longestSuggested bounds the cost of comparing a word with every candidate.
+const longestSuggested = 256
+
 // Nearest returns the candidate that a word is most likely a slip for, if any is near.
 func Nearest(word string, candidates []string) (nearest string, ok bool) {
 	word = loosely(word)
 	length := utf8.RuneCountInString(word)
+	if length > longestSuggested {
+		return "", false
+	}
 	best := min(max(2, length/3), length-1) + 1
 	for _, candidate := range candidates {
 		key := loosely(candidate)

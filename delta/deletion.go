@@ -12,7 +12,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
@@ -189,7 +188,7 @@ func decodeBitmap(payload []byte, cardinality int64) (*roaring64.Bitmap, error) 
 	if err == nil {
 		err = deleted.Validate()
 	}
-	if err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) { // that one is only wasteful
+	if err != nil {
 		return nil, fmt.Errorf("its bitmap is damaged: %w", err)
 	}
 	if count := deleted.GetCardinality(); count != uint64(cardinality) {

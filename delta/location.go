@@ -18,24 +18,26 @@ var absoluteURI = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*):(?://([^/]*))?(
 // canonical gives every spelling of a file in the log one name: its path within
 // the table or, outside it, an absolute path or a URL. It is decoded exactly once.
 func (l *tableLog) canonical(uri string) string {
-	var origin string // the scheme and bucket, or "" for a local file
 	if strings.Contains(uri, ":/") {
 		if match := absoluteURI.FindStringSubmatch(uri); match != nil {
-			origin, uri = originOf(strings.ToLower(match[1]), match[2]), match[3]
-			return l.relative(origin + path.Clean(decode(uri)))
+			name, _ := below(l.folder, originOf(strings.ToLower(match[1]), match[2])+path.Clean(decode(match[3])))
+			return name
 		}
 	}
 	name := path.Clean(decode(uri))
 	if name[0] != '/' && name != ".." && !strings.HasPrefix(name, "../") {
 		return name
 	}
+	origin, folder := splitURL(l.folder.URL())
 	if name[0] != '/' {
-		name = path.Join("/", l.folder.Path, name)
-	}
-	origin, _ = splitURL(l.folder.URL())
-	return l.relative(origin + name)
+		name, _ = below(l.folder, origin+path.Join(folder, name))
+	} else if inside, ok := below(l.folder, origin+name); ok {
+		name = inside
+	} // Any other path without a scheme is a local one, as it is to Spark.
+	return name
 }
 
+// originOf spells a scheme and bucket as stores do. It is "" for a local file.
 func originOf(scheme, authority string) string {
 	switch {
 	case scheme == "file" && (authority == "" || authority == "localhost"):
@@ -67,14 +69,9 @@ func splitURL(location string) (origin, rest string) {
 	return scheme + "://" + authority, "/" + rest
 }
 
-// below returns the path of a location within a folder, if it is in it.
+// below returns the path of a location within a folder, or else the location itself.
 func below(folder store.Object, location string) (string, bool) {
 	return strings.CutPrefix(location, strings.TrimSuffix(folder.URL(), "/")+"/")
-}
-
-func (l *tableLog) relative(location string) string {
-	name, _ := below(l.folder, location)
-	return name
 }
 
 func isExternal(name string) bool {

@@ -93,7 +93,8 @@ func (l *tableLog) rebuild(ctx context.Context, version int64) (*state, error) {
 	}
 	switch newest := files.newest(); {
 	case newest < 0:
-		return nil, fmt.Errorf("%w: there is no commit in %s", ErrNotTable, LogFolder)
+		return nil, fmt.Errorf("%w: %s is gone or has no commit; if the folder is now plain Parquet, mount it again",
+			ErrNotTable, LogFolder)
 	case version == latest:
 		version = newest
 	case version > newest:
@@ -127,13 +128,17 @@ func (l *tableLog) listFor(ctx context.Context, version int64) (*listing, error)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	hinted := make(chan *listing, 1)
-	go budget.Guard(func() error { //nolint:errcheck // the whole listing answers instead
-		if files := l.listFromHint(ctx, version); files != nil {
+	go func() {
+		var files *listing
+		err := budget.Guard(func() error {
+			files = l.listFromHint(ctx, version)
+			return ctx.Err()
+		})
+		if err == nil && files != nil {
 			hinted <- files
 			cancel()
 		}
-		return nil
-	})
+	}()
 	whole, err := l.list(ctx, 0)
 	select {
 	case files := <-hinted:

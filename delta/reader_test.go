@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -122,4 +123,26 @@ func TestAsOf(t *testing.T) {
 	}
 	_, err := f.AsOf(t.Context(), f.source, time.UnixMilli(999))
 	expectError(t, err, "version 0 at 1970-01-01T00:00:01Z")
+}
+
+// endlessLog never finishes listing from the start, like a log of millions of commits.
+type endlessLog struct{ *watchedStore }
+
+func (e endlessLog) List(ctx context.Context, folder, after string) ([]store.Object, error) {
+	if strings.Trim(after, "0") == "" {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	return e.watchedStore.List(ctx, folder, after)
+}
+
+func TestTheHintOvertakesALongListing(t *testing.T) {
+	f := newFixture(t)
+	f.must(os.CopyFS(f.dir, os.DirFS("../testdata/lake/events")))
+	f.store.remote, f.source.Folder.Store = true, endlessLog{f.store}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	s, err := f.Latest(ctx, f.source)
+	f.must(err)
+	expect(t, "version", s.Version, 13)
 }

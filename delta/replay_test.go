@@ -206,3 +206,23 @@ func TestEveryFailedRequestSurfaces(t *testing.T) {
 		t.Errorf("only %d requests mattered, with a checkpoint and three commits to read", failures)
 	}
 }
+
+// bucketStore spells its paths as keys of a bucket.
+type bucketStore struct{ store.Store }
+
+func (bucketStore) URL(key string) string { return "s3://bucket/" + key }
+
+func TestNamesInABucket(t *testing.T) {
+	log := &tableLog{folder: store.Object{Store: bucketStore{}, Path: "lake/t"}}
+	for uri, want := range map[string]string{
+		"s3a://bucket/lake/t/a%20b": "a b",
+		"/lake/t/a":                 "a",
+		"../t/a":                    "a",
+		"../t2/a":                   "s3://bucket/lake/t2/a",
+		"s3://other/lake/t/a":       "s3://other/lake/t/a",
+		"/x/a":                      "/x/a",
+		"file:/x/a":                 "/x/a",
+	} {
+		expect(t, uri, log.canonical(uri), want)
+	}
+}

@@ -41,6 +41,8 @@ func StartSeaweed(t testing.TB) *Seaweed {
 	ports := freePorts(t, 8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+		// It has no flag for the place of this socket.
+		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[2*i+1])) })
 	}
 	runUntilCleanup(t, dir, args)
 
@@ -53,7 +55,7 @@ func StartSeaweed(t testing.TB) *Seaweed {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
 		_, _ = s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
-		return s.Put("ready", []byte("x")) == nil && s.Delete("ready") == nil
+		return s.Put(".ready", []byte("x")) == nil
 	})
 	return s
 }
@@ -97,9 +99,9 @@ func freePorts(t testing.TB, n int) []int {
 // Endpoint returns the server's URL.
 func (s *Seaweed) Endpoint() string { return s.endpoint }
 
-// Put writes an object.
+// Put writes an object. Soon after the start, one write waits some 20 seconds.
 func (s *Seaweed) Put(key string, data []byte) error {
-	ctx, cancel := context.WithTimeout(context.Background(), harness.Timeout()/6)
+	ctx, cancel := context.WithTimeout(context.Background(), harness.Timeout()/2)
 	defer cancel()
 	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: &key, Body: bytes.NewReader(data)})
 	return err

@@ -93,6 +93,21 @@ func TestManagedTablesAreRefused(t *testing.T) {
 	})
 }
 
+func TestDeltaTableWithoutItsLogIsNoPlainFolder(t *testing.T) {
+	everywhere(t, "a/d/_delta_log/0.json a/d/x.parquet a/ok.parquet", func(l *lake) {
+		must(l.IsDelta(t.Context(), l.find("a/d")))
+		if l.remove("a/d/_delta_log/0.json"); l.server == nil {
+			l.remove("a/d/_delta_log")
+		}
+		if !must(l.IsDelta(t.Context(), l.find("a/d"))) {
+			l.t.Error("its raw files are shown")
+		}
+		l.expect("a/d is a Delta table")(l.table("a", nil))
+		l.remove("a/d/x.parquet")
+		l.expect("| a/ok.parquet |")(l.table("a", nil))
+	})
+}
+
 func (l *lake) attached(paths ...string) (*Source, error) {
 	var list []store.Object
 	for _, path := range paths {

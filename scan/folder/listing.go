@@ -24,18 +24,14 @@ type Listing struct {
 	named   map[string]int // positions in entries, by every name that resolves
 }
 
-// List returns what a folder holds.
-//
-// A remote folder that was a Delta table is taken to be one still, since reading its
-// log checks that anyway. Call Recheck on finding the log gone.
+// List returns what a folder holds. One that was ever a Delta table stays one.
 func (c *Catalog) List(ctx context.Context, folder Place) (*Listing, error) {
-	return c.list(ctx, folder, c.maxAge(folder.Store), folder.Store.Remote())
+	return c.list(ctx, folder, c.maxAge(folder.Store))
 }
 
-// Recheck is List with nothing taken from earlier looks.
+// Recheck is List with nothing taken from earlier listings.
 func (c *Catalog) Recheck(ctx context.Context, folder Place) (*Listing, error) {
-	c.pinnedNames.Delete(folder.key())
-	return c.list(ctx, folder, 0, false)
+	return c.list(ctx, folder, 0)
 }
 
 // IsDelta reports whether a place is a Delta table.
@@ -66,7 +62,7 @@ func (c *Catalog) Find(ctx context.Context, folder Place, name string) (_ Place,
 	if _, pinned := c.pinnedFiles.Load(c.Source(folder).key); pinned {
 		maxAge = metacache.Forever // or every step after a pinned table would cost a listing
 	}
-	listing, err := c.list(ctx, folder, maxAge, folder.Store.Remote())
+	listing, err := c.list(ctx, folder, maxAge)
 	if err != nil {
 		return Place{}, false, err
 	}
@@ -99,15 +95,19 @@ func (c *Catalog) listed(ctx context.Context, file Place) (store.Object, bool) {
 	return store.Object{}, false
 }
 
-func (c *Catalog) list(ctx context.Context, folder Place, maxAge time.Duration, stayDelta bool) (*Listing, error) {
+func (c *Catalog) list(ctx context.Context, folder Place, maxAge time.Duration) (*Listing, error) {
+	if _, known := deltaTables.Load(location{folder.Store, folder.Path}); known {
+		return &Listing{Delta: true, ModTime: folder.ModTime}, nil
+	}
 	return metacache.Refresh(ctx, c.env.Cache, "folder listing "+folder.URL(), maxAge,
-		func(ctx context.Context, previous *Listing) (*Listing, int64, error) {
-			if stayDelta && previous != nil && previous.Delta {
-				return previous, 0, nil
-			}
+		func(ctx context.Context, _ *Listing) (*Listing, int64, error) {
 			entries, delta, err := entriesUnlessDelta(ctx, folder)
-			if err != nil || delta {
-				return &Listing{Delta: true, ModTime: folder.ModTime}, 0, err
+			if err != nil {
+				return nil, 0, err
+			}
+			if delta {
+				deltaTables.Store(location{folder.Store, folder.Path}, nil)
+				return &Listing{Delta: true, ModTime: folder.ModTime}, 0, nil
 			}
 			var size int64
 			for _, o := range entries {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"prunefs/scan/store"
 )
@@ -24,6 +25,27 @@ var markers = map[string]string{
 	deltaLog:          "a Delta table",
 	".hoodie":         "a Hudi table",
 	"_spark_metadata": "the output of a Spark stream, with a _spark_metadata log",
+}
+
+// deltaTables holds the location of every folder ever seen to be a Delta table. While
+// one is removed or written anew it has data files and no log, and must not pass for a
+// plain folder then. A store belongs to one mount, so all its Catalogs agree.
+var deltaTables sync.Map
+
+type location struct {
+	store store.Store
+	path  string
+}
+
+// knownTables returns the kinds of the managed tables seen earlier in a store, by folder.
+func knownTables(s store.Store) map[string]string {
+	known := map[string]string{}
+	for key := range deltaTables.Range {
+		if at := key.(location); at.store == s {
+			known[at.path] = markers[deltaLog]
+		}
+	}
+	return known
 }
 
 func isIcebergFile(o store.Object) bool {

@@ -45,7 +45,9 @@ func (w *walk) run(ctx context.Context) error {
 		w.files = []store.Object{w.Object}
 		return nil
 	}
-	w.managed = map[string]string{}
+	if !w.raw {
+		w.managed = knownTables(w.Store)
+	}
 	inside, flat := w.pattern.start()
 	if inside != "" && slices.ContainsFunc(strings.Split(inside, "/"), hidden) {
 		return nil
@@ -163,6 +165,9 @@ func (w *walk) visit(o store.Object) error {
 }
 
 func (w *walk) foundManaged(folder, kind string) error {
+	if kind == markers[deltaLog] {
+		deltaTables.Store(location{w.Store, folder}, nil)
+	}
 	switch {
 	case w.raw:
 	case w.pattern == nil:
@@ -173,7 +178,7 @@ func (w *walk) foundManaged(folder, kind string) error {
 	return nil
 }
 
-// checkManaged fails if the pattern chose a file of a managed table.
+// checkManaged fails if any file found is of a managed table.
 func (w *walk) checkManaged() error {
 	if len(w.managed) == 0 {
 		return nil

@@ -33,8 +33,8 @@ func Local(excluded ...string) Store {
 	l := &local{}
 	for _, folder := range excluded {
 		if absolute, err := filepath.Abs(folder); folder != "" && err == nil {
-			real, _ := l.resolve("/", absolute)
-			l.excluded = append(l.excluded, real)
+			resolved, _ := l.resolve("/", absolute)
+			l.excluded = append(l.excluded, resolved)
 		}
 	}
 	return l
@@ -143,11 +143,11 @@ func (l *local) entry(dir *os.File, device uint64, folder, name string) (Object,
 // open returns a file whose Name is its link-free path.
 func (l *local) open(path string, flags int) (*os.File, error) {
 	// Without O_NONBLOCK, opening a pipe that took a file's place would never return.
-	fd, real, err := l.openFD(path, unix.O_RDONLY|unix.O_NONBLOCK|flags)
+	fd, resolved, err := l.openFD(path, unix.O_RDONLY|unix.O_NONBLOCK|flags)
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(fd), real), nil
+	return os.NewFile(uintptr(fd), resolved), nil
 }
 
 // Identify looks at the file, which is cheap here, and ties later reads to what it saw.

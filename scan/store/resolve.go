@@ -19,7 +19,7 @@ const maxLinks = 40
 var errExcluded = fmt.Errorf("%w: the mount point and the cache folder are never part of a source", ErrNotFound)
 
 // openFD opens an absolute path, and also returns it free of links.
-func (l *local) openFD(name string, flags int) (fd int, real string, err error) {
+func (l *local) openFD(name string, flags int) (fd int, resolved string, err error) {
 	flags |= unix.O_CLOEXEC
 	// Most paths have no links, and then their spelling alone shows where they lead.
 	if path.Clean(name) == name && !slices.ContainsFunc(l.excluded, func(folder string) bool { return holds(folder, name) }) {
@@ -28,13 +28,13 @@ func (l *local) openFD(name string, flags int) (fd int, real string, err error) 
 			return fd, name, nil
 		}
 	}
-	if real, err = l.resolve("/", name); err != nil {
+	if resolved, err = l.resolve("/", name); err != nil {
 		return -1, "", err
 	}
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		fd, err = unix.Open(real, flags|unix.O_NOFOLLOW, 0)
+		fd, err = unix.Open(resolved, flags|unix.O_NOFOLLOW, 0)
 	}
-	return fd, real, err
+	return fd, resolved, err
 }
 
 // holds reports whether a path is a folder or lies below it.
@@ -43,21 +43,21 @@ func holds(folder, path string) bool {
 	return ok && (rest == "" || rest[0] == '/' || folder == "/")
 }
 
-// resolve follows name from the link-free folder real, and returns a link-free path.
+// resolve follows name from a folder that is already resolved, and returns a link-free path.
 // It does the kernel's work one element at a time, so as to stop short of an excluded
 // folder: one stat inside the mount point could leave the daemon waiting for itself.
 // On an error it also returns the path as far as it could be resolved, plus the rest.
-func (l *local) resolve(real, name string) (string, error) {
+func (l *local) resolve(resolved, name string) (string, error) {
 	for links := 0; name != ""; {
 		element, rest, _ := strings.Cut(name, "/")
-		next := path.Join(real, element)
+		next := path.Join(resolved, element)
 		if slices.Contains(l.excluded, next) {
 			return path.Join(next, rest), errExcluded
 		}
 		target, err := os.Readlink(next)
 		switch {
 		case errors.Is(err, syscall.EINVAL): // not a link
-			real, name = next, rest
+			resolved, name = next, rest
 		case err != nil:
 			return path.Join(next, rest), err
 		case links == maxLinks:
@@ -65,20 +65,20 @@ func (l *local) resolve(real, name string) (string, error) {
 		default:
 			links++
 			if name = target + "/" + rest; path.IsAbs(target) {
-				real = "/"
+				resolved = "/"
 			}
 		}
 	}
-	return real, nil
+	return resolved, nil
 }
 
 // leadsBack reports whether going from folder to the link-free folder target would
 // start a circle: whether target holds any folder on the way to folder.
 func (l *local) leadsBack(folder, target string) bool {
-	real := "/"
+	resolved := "/"
 	for element := range strings.SplitSeq(folder, "/") {
-		real, _ = l.resolve(real, element)
-		if holds(target, real) {
+		resolved, _ = l.resolve(resolved, element)
+		if holds(target, resolved) {
 			return true
 		}
 	}

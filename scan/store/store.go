@@ -3,6 +3,9 @@
 // An Object names one version of a file. Every read is checked against that
 // version, so bytes of two versions are never mixed, and whatever is derived from
 // an Object can be cached under its Identity for ever.
+//
+// Local is the file system, and package s3 makes the buckets. Fetch turns the ranges
+// that a scan needs into few requests, and a Meter in the context counts their cost.
 package store
 
 import (

@@ -72,7 +72,7 @@ func (b *bucket) Stat(ctx context.Context, path string) (store.Object, error) {
 
 // isFailure reports whether an error leaves no point in asking another way.
 func isFailure(err error) bool {
-	return err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDenied)
+	return err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDenied) || errors.Is(err, errNoCredentials)
 }
 
 func (b *bucket) Page(ctx context.Context, q store.Query) ([]store.Object, string, error) {

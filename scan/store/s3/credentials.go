@@ -29,6 +29,8 @@ const (
 	credentialTimeout = 20 * time.Second
 )
 
+var errNoCredentials = fmt.Errorf("%w: no usable AWS credentials", store.ErrDenied)
+
 func loadConfig(ctx context.Context, o Options) (aws.Config, error) {
 	settings := []func(*config.LoadOptions) error{
 		config.WithRegion(o.Region),
@@ -130,6 +132,6 @@ func explainCredentials(err error) error {
 	} else if strings.Contains(cause, "EC2 IMDS") {
 		cause = "none are set"
 	}
-	return fmt.Errorf("%w: no usable AWS credentials (%s); set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
-		"choose a --profile, or add --anonymous for a public bucket", store.ErrDenied, cause)
+	return fmt.Errorf("%w (%s); set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
+		"choose a --profile, or add --anonymous for a public bucket", errNoCredentials, cause)
 }

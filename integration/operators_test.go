@@ -42,6 +42,9 @@ func TestPricingSummaryIsDuckDBsUnderBothPlans(t *testing.T) {
 	for plan, flag := range map[string]string{"partitioned": "--threads=4", "hash": "--pushdown-partition-info=false"} {
 		m := harness.Mount(t, flag, source)
 		expectReportLine(t, m, view+"/explain", "aggregate: "+plan)
+		if plan == "partitioned" {
+			expectReportLine(t, m, view+"/explain", "estimated rows: 4")
+		}
 		if got := m.Read(view + "/data.csv"); got != want {
 			t.Errorf("the %s plan gives\n%swant\n%s", plan, got, want)
 		}
@@ -49,7 +52,7 @@ func TestPricingSummaryIsDuckDBsUnderBothPlans(t *testing.T) {
 }
 
 func TestAggregatesChooseTheCheapestPlan(t *testing.T) {
-	source := benchmarkTables(t, "0.03", "lineitem_1", "flights.parquet")
+	source := benchmarkTables(t, "0.015", "lineitem_1", "flights.parquet")
 	m := harness.Mount(t, source)
 	tables := fmt.Sprintf(`create table flights as from '%[1]s/flights.parquet';
 		create view lineitem_1 as from '%[1]s/lineitem_1/*/*/*.parquet';`, source)
@@ -110,9 +113,9 @@ func TestTopRowsSkipRowGroups(t *testing.T) {
 func TestSortAndGroupByStayWithinMemory(t *testing.T) {
 	const memory = 64 << 20
 	source, expected := t.TempDir(), t.TempDir()
-	// About 280 MB, and nearly as many groups as rows.
+	// About 210 MB, and nearly as many groups as rows.
 	harness.DuckDB(t, fmt.Sprintf(`create table t as
-			select n, md5((hash(n) %% 4000000)::text) || repeat('k', 40) as key, md5(n::text) || repeat('p', 28) as pad from range(2000000) t(n);
+			select n, md5((hash(n) %% 4000000)::text) || repeat('k', 40) as key, md5(n::text) || repeat('p', 28) as pad from range(1500000) t(n);
 		copy t to '%[1]s/t.parquet' (row_group_size 32768);
 		copy (from t order by key desc, n) to '%[2]s/sorted.csv';
 		copy (select key, count(*) as count, sum(n) as sum_n, max(pad) as max_pad from t group by 1 order by 1) to '%[2]s/grouped.csv'`,

@@ -99,9 +99,10 @@ func (g grouped) Filter(predicate scan.Predicate) scan.Plan {
 	return g
 }
 
-func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {
+func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) (err error) {
 	l := g.layOut()
-	way, read := l.slowestWay(ctx, run), l.rows
+	way, parts := l.slowestWay(ctx, run)
+	read := l.rows
 	if way == fromMetadata {
 		read = read.Keep(nil)
 	}
@@ -111,8 +112,10 @@ func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report
 	report.Add("aggregate", way)
 	if len(g.keys) == 0 {
 		report.EstimatedRows = 1
+	} else if parts != nil {
+		report.EstimatedRows, err = l.countKeys(parts)
 	}
-	return nil
+	return err
 }
 
 func (g grouped) Parts(ctx context.Context, run *scan.Run, _ scan.Grain) iter.Seq2[scan.Part, error] {

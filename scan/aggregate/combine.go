@@ -21,7 +21,6 @@ type combiner struct {
 	lastKey      []byte
 
 	stateRows, groups []int32 // the rows of a batch that hold states, and whose they are
-	states            vector.Vector
 }
 
 func (l *layout) newCombiner(run *scan.Run) *combiner {
@@ -62,9 +61,9 @@ func (c *combiner) add(batch *vector.Batch) error {
 }
 
 func (c *combiner) mergeStates(states []*vector.Vector) {
-	for i, a := range c.accumulators {
+	for _, a := range c.accumulators {
 		a.resize(c.keys.Len())
-		a.merge(c.groups, c.states.Gather(states[i], c.stateRows))
+		states = a.merge(c.groups, c.stateRows, states)
 	}
 	c.stateRows, c.groups = c.stateRows[:0], c.groups[:0]
 }

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"unsafe"
+
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
 )
@@ -67,8 +69,8 @@ func (e *numberExtreme) addEach(groups []int32, v *vector.Vector) {
 	}
 }
 
-func (e *numberExtreme) merge(groups []int32, exported *vector.Vector) {
-	e.mergeBy(groups, exported, func(into, from *uint64) { *into = max(*into, *from) })
+func (e *numberExtreme) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
+	return e.mergeBy(groups, rows, columns, func(into, from *uint64) { *into = max(*into, *from) })
 }
 
 func (e *numberExtreme) values(counts []int64) *vector.Vector {
@@ -92,7 +94,7 @@ type bytesExtreme struct {
 
 func (e *bytesExtreme) resize(groups int) { e.best = resized(e.best, groups) }
 
-func (e *bytesExtreme) size() int64 { return int64(e.bytes + 3*stringHeader*cap(e.best)) }
+func (e *bytesExtreme) size() int64 { return int64(e.bytes + int(unsafe.Sizeof(e.best))*cap(e.best)) }
 
 func (e *bytesExtreme) spell(v *vector.Vector) (values []string, nulls []bool) {
 	v = v.Flat(&e.flat)
@@ -140,21 +142,27 @@ func (e *bytesExtreme) offerEach(groups []int32, values []string, nulls []bool) 
 	}
 }
 
-func (e *bytesExtreme) export() *vector.Vector {
-	v := new(vector.Vector).Reset(vector.BinaryType, len(e.best))
-	v.Nulls = make([]bool, v.Len)
-	for i, best := range e.best {
-		v.Strings[i], v.Nulls[i] = vector.AsString(best), best == nil
+func (e *bytesExtreme) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	v := e.flat.Reset(vector.BinaryType, len(groups))
+	v.Nulls = vector.Resize(v.Nulls, v.Len)
+	for i, group := range groups {
+		v.Strings[i], v.Nulls[i] = vector.AsString(e.best[group]), e.best[group] == nil
 	}
-	return v
+	return append(columns, v)
 }
 
-func (e *bytesExtreme) merge(groups []int32, exported *vector.Vector) {
+func (e *bytesExtreme) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
+	exported := e.flat.Gather(columns[0], rows)
 	e.offerEach(groups, exported.Strings, exported.Nulls)
+	return columns[1:]
 }
 
 func (e *bytesExtreme) values([]int64) *vector.Vector {
-	v := e.export()
+	all := make([]int32, len(e.best))
+	for group := range all {
+		all[group] = int32(group)
+	}
+	v := e.export(nil, all)[0]
 	if e.t.Storage() == vector.Strings {
 		v.Type = e.t
 		return v

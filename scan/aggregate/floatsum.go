@@ -133,6 +133,6 @@ func (s *floatSum) addEach(groups []int32, v *vector.Vector) {
 	}
 }
 
-func (s *floatSum) merge(groups []int32, exported *vector.Vector) {
-	s.mergeBy(groups, exported, (*binnedSum).merge)
+func (s *floatSum) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
+	return s.mergeBy(groups, rows, columns, (*binnedSum).merge)
 }

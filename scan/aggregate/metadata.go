@@ -17,15 +17,32 @@ const (
 	hashed       = "hash"
 )
 
-// slowestWay names the plan without reading data.
-func (l *layout) slowestWay(ctx context.Context, run *scan.Run) string {
-	switch {
-	case l.summarisedParts(ctx, run) != nil:
-		return fromMetadata
-	case len(l.keys) > 0 && l.partsIfAll(ctx, run, scan.RowGroups, l.inOnePartition) != nil:
-		return partitioned
+// slowestWay names the plan without reading data. Unless that is hashed, it also returns
+// the input's parts, each of which has one key.
+func (l *layout) slowestWay(ctx context.Context, run *scan.Run) (string, iter.Seq2[scan.Part, error]) {
+	if parts := l.summarisedParts(ctx, run); parts != nil {
+		return fromMetadata, parts
 	}
-	return hashed
+	if len(l.keys) > 0 {
+		if parts := l.partsIfAll(ctx, run, scan.RowGroups, l.inOnePartition); parts != nil {
+			return partitioned, parts
+		}
+	}
+	return hashed, nil
+}
+
+// countKeys returns how many groups there are at most, in parts that each have one key.
+func (l *layout) countKeys(parts iter.Seq2[scan.Part, error]) (int64, error) {
+	var seen index
+	for part, err := range parts {
+		if err != nil {
+			return 0, err
+		}
+		if key, ok := l.soleKey(part); ok {
+			seen.find(key, 1)
+		}
+	}
+	return int64(seen.keys.Len()), nil
 }
 
 // summarisedParts returns the input's parts if none needs reading, or else nil. It tries

@@ -91,8 +91,8 @@ func (s *exactSum) addEach(groups []int32, v *vector.Vector) {
 	}
 }
 
-func (s *exactSum) merge(groups []int32, exported *vector.Vector) {
-	s.mergeBy(groups, exported, func(into, from *int192) { *into = into.plus(*from) })
+func (s *exactSum) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
+	return s.mergeBy(groups, rows, columns, func(into, from *int192) { *into = into.plus(*from) })
 }
 
 // as returns the sum as a value of type t, and whether it fits.

@@ -17,7 +17,7 @@ const mostKeys = 1 << 26
 
 // aggregation is one execution of an aggregate.
 //
-// Each row of its set is a tag and then an exported state for each measure. A row with
+// Each row of its set is a tag and then the exported state of each measure. A row with
 // tag 0 has a group's key. A row with tag n has that key followed by n and a value of
 // the nth distinct column, so it sorts after its group and next to its duplicates.
 type aggregation struct {
@@ -25,14 +25,21 @@ type aggregation struct {
 	run    *scan.Run
 	set    *runs.Set
 	tables runs.Workspaces[table]
+
+	emptyStates []*vector.Vector // one row, for rows of distinct values to carry
 }
 
 func (l *layout) aggregate(ctx context.Context, run *scan.Run) (*result, error) {
-	types := []*vector.Type{vector.Int64Type}
-	for range l.measures {
-		types = append(types, vector.BinaryType)
+	var emptyStates []*vector.Vector
+	for _, a := range l.newAccumulators() {
+		a.resize(1)
+		emptyStates = a.export(emptyStates, []int32{0})
 	}
-	a := &aggregation{layout: l, run: run, set: runs.NewSet(run.Env, types)}
+	types := []*vector.Type{vector.Int64Type}
+	for _, column := range emptyStates {
+		types = append(types, column.Type)
+	}
+	a := &aggregation{layout: l, run: run, set: runs.NewSet(run.Env, types), emptyStates: emptyStates}
 	a.tables.New = a.newTable
 	defer a.set.Close()
 	if err := a.readAll(ctx); err != nil {
@@ -175,11 +182,15 @@ func (t *table) addSummary(s *summary) error {
 	return t.flushIfFull()
 }
 
-func (t *table) flushIfFull() error {
-	size, keys := t.groups.size(), t.groups.keys.Len()
+func (t *table) stateSize() (size int64) {
 	for _, a := range t.accumulators {
 		size += a.size()
 	}
+	return size
+}
+
+func (t *table) flushIfFull() error {
+	size, keys := t.groups.size()+t.stateSize(), t.groups.keys.Len()
 	for _, x := range t.seen {
 		size, keys = size+x.size(), keys+x.keys.Len()
 	}
@@ -195,25 +206,26 @@ func (t *table) flush() error {
 	var sorter sortkey.Sorter
 	for tag, x := range append([]*index{t.groups}, t.seen...) {
 		x.slots = nil
-		rows := runs.Rows{Keys: &x.keys, Columns: t.stateColumns(tag, x.keys.Len())}
-		if err := t.set.Add(runs.Place{}, rows, sorter.Sort(&x.keys)); err != nil {
+		if err := t.set.Add(runs.Place{}, t.rowsOf(tag, &x.keys), sorter.Sort(&x.keys)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *table) stateColumns(tag, rows int) []*vector.Vector {
-	columns := []*vector.Vector{vector.Repeat(t.tags[tag], rows)}
-	if tag == 0 {
+func (t *table) rowsOf(tag int, keys *sortkey.List) runs.Rows {
+	pick := func(columns []*vector.Vector, rows []int32) []*vector.Vector {
+		columns = append(columns, vector.Repeat(t.tags[tag], len(rows)))
+		if tag > 0 {
+			for _, empty := range t.emptyStates {
+				columns = append(columns, vector.Repeat(empty, len(rows)))
+			}
+			return columns
+		}
 		for _, a := range t.accumulators {
-			columns = append(columns, a.export())
+			columns = a.export(columns, rows)
 		}
 		return columns
 	}
-	noState := vector.Repeat(vector.Of(vector.BinaryType, vector.Value{}), rows)
-	for range t.accumulators {
-		columns = append(columns, noState)
-	}
-	return columns
+	return runs.Rows{Keys: keys, Bytes: max(t.stateSize()*oneIf(tag == 0), int64(8*len(t.emptyStates)*keys.Len())), Pick: pick}
 }

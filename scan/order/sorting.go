@@ -124,7 +124,7 @@ type buffer struct {
 	place   runs.Place
 	lease   spill.Lease
 	keys    *sortkey.List
-	columns []*vector.Builder
+	columns []*column
 
 	encoder    sortkey.Encoder
 	sorter     sortkey.Sorter
@@ -142,7 +142,7 @@ func (s *sorting) newBuffer() *buffer {
 func (b *buffer) discard() {
 	b.keys, b.sorter, b.columns = new(sortkey.List), sortkey.Sorter{}, nil
 	for _, t := range b.types {
-		b.columns = append(b.columns, vector.NewBuilder(t))
+		b.columns = append(b.columns, &column{entries: vector.NewBuilder(t)})
 	}
 	b.lease.Release()
 }
@@ -157,12 +157,12 @@ func (b *buffer) add(batch *vector.Batch) error {
 			b.keys.Append(key)
 		}
 		for i, column := range b.columns {
-			column.Append(batch.Columns[i])
+			column.append(batch.Columns[i])
 		}
 	}
 	size := b.keys.Size()
 	for _, column := range b.columns {
-		size += column.Size()
+		size += column.size()
 	}
 	if !b.lease.Cover(size) {
 		defer b.discard()
@@ -185,16 +185,23 @@ func (b *buffer) encode(columns []*vector.Vector, rows int) [][]byte {
 func (b *buffer) flush() error {
 	order := b.sorter.Sort(b.keys)
 	order = order[:min(int64(len(order)), b.wanted)]
-	rows := runs.Rows{Keys: b.keys}
+	rows := runs.Rows{Keys: b.keys, Pick: b.pick}
 	for _, column := range b.columns {
-		rows.Columns = append(rows.Columns, column.Vector())
+		rows.Bytes += sizeOf(column.rows())
 	}
 	b.leaders.offer(b.place.Part, b.keys, order)
 	err := b.set.Add(b.place, rows, order)
 	b.place.Piece++
 	b.keys.Reset()
 	for _, column := range b.columns {
-		column.Reset()
+		column.reset()
 	}
 	return err
+}
+
+func (b *buffer) pick(columns []*vector.Vector, rows []int32) []*vector.Vector {
+	for _, column := range b.columns {
+		columns = append(columns, column.picked.Gather(column.rows(), rows))
+	}
+	return columns
 }

@@ -166,7 +166,7 @@ func (b *buffer) addAhead(batch *vector.Batch, limit *leader) error {
 	}
 	b.sieve.rows = ahead
 	for i, column := range b.columns {
-		column.Append(b.sieve.gathered[i].Gather(batch.Columns[i], ahead))
+		column.append(b.sieve.gathered[i].Gather(batch.Columns[i], ahead))
 	}
 	return nil
 }

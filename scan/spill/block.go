@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -33,8 +34,8 @@ func (p *Packer) Pack(dst []byte, columns ...*vector.Vector) []byte {
 
 func (p *Packer) packColumn(dst []byte, v *vector.Vector) []byte {
 	dst = binary.AppendUvarint(dst, uint64(v.Len))
-	if slices.Contains(v.Nulls, true) {
-		dst = append(binary.AppendUvarint(dst, uint64(v.Len)), bytesOf(v.Nulls)...)
+	if bytes.IndexByte(Bytes(v.Nulls), 1) >= 0 {
+		dst = append(binary.AppendUvarint(dst, uint64(v.Len)), Bytes(v.Nulls)...)
 	} else {
 		dst = append(dst, 0)
 	}
@@ -42,9 +43,9 @@ func (p *Packer) packColumn(dst []byte, v *vector.Vector) []byte {
 	case storage == vector.Ints:
 		return packInts(dst, v.Ints)
 	case storage == vector.Floats:
-		return append(dst, bytesOf(v.Floats)...)
+		return append(dst, Bytes(v.Floats)...)
 	case storage == vector.Wides:
-		return append(dst, bytesOf(v.Wides)...)
+		return append(dst, Bytes(v.Wides)...)
 	case storage == vector.Strings:
 		return p.packStrings(dst, v.Strings)
 	case v.Type.Kind == vector.Struct:
@@ -96,7 +97,8 @@ func packInts(dst []byte, values []int64) []byte {
 
 const wordSize = 8
 
-func bytesOf[T any](values []T) []byte {
+// Bytes views the memory of values that hold no pointers.
+func Bytes[T any](values []T) []byte {
 	var one T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(one)))
 }
@@ -133,14 +135,14 @@ func vectors(reused []*vector.Vector, n int) []*vector.Vector {
 func (b *Block) unpack(v *vector.Vector, t *vector.Type) {
 	v.Reset(t, b.count())
 	v.Nulls = vector.Resize(v.Nulls, b.count())
-	b.fill(bytesOf(v.Nulls))
+	b.fill(Bytes(v.Nulls))
 	switch t.Storage() {
 	case vector.Ints:
 		b.unpackInts(v.Ints)
 	case vector.Floats:
-		b.fill(bytesOf(v.Floats))
+		b.fill(Bytes(v.Floats))
 	case vector.Wides:
-		b.fill(bytesOf(v.Wides))
+		b.fill(Bytes(v.Wides))
 	case vector.Strings:
 		b.unpackStrings(v.Strings)
 	case vector.Nested:

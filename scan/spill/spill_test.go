@@ -37,8 +37,8 @@ func TestBlocksComeBackFromMemoryAndDisk(t *testing.T) {
 			t.Fatalf("got %s, want %s", rowtest.Spell(got), rowtest.Spell(values[from:]))
 		}
 	}
-	if store.memory.held == 0 || store.Spilled() == 0 {
-		t.Errorf("%d bytes in memory and %d on disk, want some in each", store.memory.held, store.Spilled())
+	if store.memory.held == 0 || store.onDisk == 0 {
+		t.Errorf("%d bytes in memory and %d on disk, want some in each", store.memory.held, store.onDisk)
 	}
 	if names, _ := os.ReadDir(dir); len(names) > 0 {
 		t.Errorf("a crash would leave %v behind", names)

@@ -135,13 +135,6 @@ func (s *Store) explain(err error) error {
 	}
 }
 
-// Spilled returns how many bytes went to disk.
-func (s *Store) Spilled() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.onDisk
-}
-
 // Close gives back the memory and the disk. It may be called again.
 func (s *Store) Close() {
 	s.mu.Lock()

@@ -46,7 +46,7 @@ func (s *Set) seek(m *merger, index int32, start fence) (passed int64, err error
 		return r.blocks[start.block].rowsTo, err
 	}
 	after := func(key string) bool { return key > startKey || key == startKey && index > start.run }
-	at := max(sort.Search(len(r.blocks), func(i int) bool { return after(r.blocks[i].firstKey) })-1, 0)
+	at := max(sort.Search(len(r.blocks), func(i int) bool { return after(r.blocks[i].fenceKey) })-1, 0)
 	c, err := m.open(r, at)
 	if err != nil {
 		return 0, err

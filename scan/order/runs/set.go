@@ -1,9 +1,10 @@
 // Package runs is an external merge sort whose result can be read from any rank.
 //
 // Threads sort what fits in their buffers and add it to a Set as runs. A run is a
-// list of small blocks in a spill.Store, and the first key of each block, its
-// fence, stays in memory. Rows are ordered by key, then by their run's Place, then
-// by position in the run, so the result does not depend on where runs were cut.
+// list of small blocks in a spill.Store. Only their fences stay in memory: for each
+// block, a key that sorts between it and the one before. Rows are ordered by key, then
+// by their run's Place, then by position in the run, so the result does not depend on
+// where runs were cut.
 //
 // The merged rows are never stored. To read from some rank, the sorted fences give
 // a place in every run that is a little before it, and the runs are merged from
@@ -27,8 +28,8 @@ import (
 )
 
 const (
-	// A read wastes half a block of each run, so blocks are small. Those of merged
-	// runs are larger, to keep the fences of a huge sort few.
+	// A read wastes half a block of each run, so blocks are small. Those of a sort
+	// that needs several passes are larger, to keep its fences few.
 	blockRows       = 256
 	mergedBlockRows = 1024
 	blockBytes      = 48 << 10
@@ -42,10 +43,9 @@ type Set struct {
 	env   *scan.Env
 	types []*vector.Type // the key, then the columns
 
-	adding  sync.Mutex
-	store   *spill.Store
-	runs    []*run
-	spilled int64 // by the stores before this one
+	adding sync.Mutex
+	store  *spill.Store
+	runs   []*run
 
 	fences []fence
 }
@@ -66,12 +66,12 @@ type run struct {
 }
 
 type block struct {
-	firstKey string
+	fenceKey string
 	chunk    spill.Chunk
 	rowsTo   int64 // the rows of the run before this block
 }
 
-// fence is the first row of a block.
+// fence is the place just before a block.
 type fence struct {
 	run, block int32
 	rankLimit  int64 // no more rows than this come before it
@@ -89,9 +89,6 @@ func (s *Set) newStore() *spill.Store { return spill.NewStore(s.env.Budget.Opera
 // Close frees the rows. It must not be called during Finish.
 func (s *Set) Close() { s.store.Close() }
 
-// Spilled returns how many bytes went to disk.
-func (s *Set) Spilled() int64 { return s.spilled + s.store.Spilled() }
-
 // Rows returns the number of rows.
 func (s *Set) Rows() (rows int64) {
 	for _, r := range s.runs {
@@ -102,29 +99,10 @@ func (s *Set) Rows() (rows int64) {
 
 // Rows are unsorted rows in memory.
 type Rows struct {
-	Keys    *sortkey.List
-	Columns []*vector.Vector
-}
-
-// rowBytes returns about how much memory a row takes, on average.
-func (r Rows) rowBytes() int64 {
-	size := r.Keys.Size()
-	for _, column := range r.Columns {
-		size += sizeOf(column)
-	}
-	return size / int64(r.Keys.Len())
-}
-
-func sizeOf(v *vector.Vector) int64 {
-	size := int64(len(v.Nulls) + 4*len(v.Offsets) + 8*(len(v.Codes)+len(v.Ints)+len(v.Floats)) +
-		16*(len(v.Wides)+len(v.Strings)))
-	for _, s := range v.Strings {
-		size += int64(len(s))
-	}
-	for _, child := range v.Children {
-		size += sizeOf(child)
-	}
-	return size
+	Keys  *sortkey.List
+	Bytes int64 // about how much memory their columns take when flat
+	// Pick appends the columns of some rows, lent until the next call.
+	Pick func(columns []*vector.Vector, rows []int32) []*vector.Vector
 }
 
 // Add stores the given rows, which are in key order, as a run. Threads may add at once.
@@ -132,19 +110,14 @@ func (s *Set) Add(place Place, rows Rows, order []int32) error {
 	if len(order) == 0 {
 		return nil
 	}
-	w := newWriter(s.store, place, rows.rowBytes(), blockRows)
-	columns := make([]*vector.Vector, len(s.types))
-	for i := range columns {
-		columns[i] = new(vector.Vector)
-	}
+	w := newWriter(s.store, place, (rows.Keys.Size()+rows.Bytes)/int64(rows.Keys.Len()), s.nextBlockRows())
+	columns := []*vector.Vector{new(vector.Vector)}
 	for picked := range slices.Chunk(order, w.blockRows) {
 		keys := columns[0].Reset(vector.BinaryType, len(picked))
 		for i, row := range picked {
 			keys.Strings[i] = rows.Keys.At(row)
 		}
-		for i, column := range rows.Columns {
-			columns[i+1].Gather(column, picked)
-		}
+		columns = rows.Pick(columns[:1], picked)
 		if err := w.write(&vector.Batch{Rows: len(picked), Columns: columns}); err != nil {
 			return err
 		}
@@ -156,6 +129,15 @@ func (s *Set) Add(place Place, rows Rows, order []int32) error {
 	defer s.adding.Unlock()
 	s.runs = append(s.runs, w.run)
 	return nil
+}
+
+func (s *Set) nextBlockRows() int64 {
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	if len(s.runs) > mostRuns {
+		return mergedBlockRows
+	}
+	return blockRows
 }
 
 // Finish readies the set for reading, after the last Add.
@@ -194,7 +176,6 @@ func (s *Set) mergeNeighbours(ctx context.Context, width int) error {
 		store.Close()
 		return err
 	}
-	s.spilled += s.store.Spilled()
 	s.store.Close()
 	s.store, s.runs = store, merged
 	return nil
@@ -252,7 +233,7 @@ func (s *Set) sortFences() {
 	}
 }
 
-func (s *Set) keyOf(f fence) string { return s.runs[f.run].blocks[f.block].firstKey }
+func (s *Set) keyOf(f fence) string { return s.runs[f.run].blocks[f.block].fenceKey }
 
 func (r *run) blockRows(i int) int64 {
 	if i+1 < len(r.blocks) {

@@ -14,6 +14,7 @@ type writer struct {
 	blockRows int
 
 	packer  spill.Packer
+	lastKey []byte
 	pending []byte
 	ends    []int // of the blocks in pending, which are the run's last
 }
@@ -28,8 +29,9 @@ func newWriter(store *spill.Store, place Place, rowBytes int64, mostRows int64) 
 
 // write adds a block, whose first column is the keys.
 func (w *writer) write(rows *vector.Batch) error {
-	first := strings.Clone(rows.Columns[0].Strings[0])
-	w.run.blocks = append(w.run.blocks, block{firstKey: first, rowsTo: w.run.rows})
+	keys := rows.Columns[0].Strings
+	w.run.blocks = append(w.run.blocks, block{fenceKey: w.fenceBefore(keys[0]), rowsTo: w.run.rows})
+	w.lastKey = append(w.lastKey[:0], keys[len(keys)-1]...)
 	w.run.rows += int64(rows.Rows)
 	w.pending = w.packer.Pack(w.pending, rows.Columns...)
 	w.ends = append(w.ends, len(w.pending))
@@ -37,6 +39,20 @@ func (w *writer) write(rows *vector.Batch) error {
 		return nil
 	}
 	return w.flush()
+}
+
+// fenceBefore returns the shortest start of a key that is above the last key written,
+// or all of it if they are equal. Long keys then take little memory.
+func (w *writer) fenceBefore(key string) string {
+	shared := 0
+	for shared < min(len(key), len(w.lastKey)) && key[shared] == w.lastKey[shared] {
+		shared++
+	}
+	key = key[:min(shared+1, len(key))]
+	if n := len(w.run.blocks); n > 0 && w.run.blocks[n-1].fenceKey == key {
+		return w.run.blocks[n-1].fenceKey
+	}
+	return strings.Clone(key)
 }
 
 func (w *writer) flush() error {

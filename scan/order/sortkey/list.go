@@ -45,12 +45,15 @@ const WordSize = 8
 
 // Word returns the bytes of key from at as a number, with zeros past its end.
 func Word(key string, at int) uint64 {
-	if at+WordSize <= len(key) {
-		return binary.BigEndian.Uint64(unsafe.Slice(unsafe.StringData(key), len(key))[at:])
+	rest := unsafe.Slice(unsafe.StringData(key), len(key))[min(at, len(key)):]
+	// Short keys are read in overlapping pieces, which takes fewer branches than a loop.
+	switch n := uint(len(rest)); {
+	case n >= WordSize:
+		return binary.BigEndian.Uint64(rest)
+	case n >= 4:
+		return uint64(binary.BigEndian.Uint32(rest))<<32 | uint64(binary.BigEndian.Uint32(rest[n-4:]))<<(64-8*n)
+	case n > 0:
+		return uint64(rest[0])<<56 | uint64(rest[n/2])<<(56-8*(n/2)) | uint64(rest[n-1])<<(64-8*n)
 	}
-	word := uint64(0)
-	for i := len(key) - 1; i >= at; i-- {
-		word = word>>8 | uint64(key[i])<<56
-	}
-	return word
+	return 0
 }

@@ -1,0 +1,86 @@
+package order
+
+import "prunefs/scan/vector"
+
+// column collects a column of a buffer. It copies a dictionary once and keeps the
+// codes, which are a quarter the size of strings to hold and to put in order.
+type column struct {
+	entries *vector.Builder
+	codes   []int32 // each row's entry, or none while rows and entries are the same
+
+	dict      *vector.Vector // the last one copied
+	dictStart int32
+
+	coded, picked vector.Vector
+}
+
+func (c *column) append(v *vector.Vector) {
+	const entriesPerRow = 8 // worth copying, given that more batches will follow
+	start := int32(c.entries.Vector().Len)
+	if v.Dict == nil || v.Dict != c.dict && v.Dict.Len > entriesPerRow*v.Len {
+		if c.entries.Append(v); c.dict != nil {
+			c.appendCodes(start, start+int32(v.Len))
+		}
+		return
+	}
+	if c.dict == nil {
+		c.appendCodes(0, start)
+	}
+	if v.Dict != c.dict {
+		c.dict, c.dictStart = v.Dict, start
+		c.entries.Append(v.Dict)
+	}
+	c.codes = append(c.codes, v.Codes...)
+	if c.dictStart > 0 {
+		added := c.codes[len(c.codes)-v.Len:]
+		for i := range added {
+			added[i] += c.dictStart
+		}
+	}
+}
+
+func (c *column) appendCodes(from, to int32) {
+	for code := from; code < to; code++ {
+		c.codes = append(c.codes, code)
+	}
+}
+
+func (c *column) size() int64 { return c.entries.Size() + 4*int64(cap(c.codes)) }
+
+func (c *column) rows() *vector.Vector {
+	entries := c.entries.Vector()
+	if c.dict == nil {
+		return entries
+	}
+	c.coded = vector.Vector{Type: entries.Type, Len: len(c.codes), Dict: entries, Codes: c.codes}
+	return &c.coded
+}
+
+func (c *column) reset() {
+	c.entries.Reset()
+	c.codes, c.dict = c.codes[:0], nil
+}
+
+// sizeOf returns the memory of a vector once it is flat.
+func sizeOf(v *vector.Vector) int64 {
+	size := int64(v.Len) * 9
+	switch storage := v.Type.Storage(); {
+	case storage == vector.Wides:
+		size *= 2
+	case storage == vector.Strings && v.Dict != nil:
+		size *= 2
+		for _, code := range v.Codes {
+			size += int64(len(v.Dict.Strings[code]))
+		}
+	case storage == vector.Strings:
+		size *= 2
+		for _, s := range v.Strings {
+			size += int64(len(s))
+		}
+	case storage == vector.Nested:
+		for _, child := range v.Children {
+			size += sizeOf(child)
+		}
+	}
+	return size
+}

@@ -49,18 +49,18 @@ func runCorpus(t *testing.T, mount func(t *testing.T, folder string) *harness.Mo
 	compare := startComparer(t)
 	for _, c := range corpusCases(t) {
 		t.Run(c.kind+"/"+c.name, func(t *testing.T) {
-			view := shared.Path(c.path)
+			m, view := shared.For(t), c.path
 			if strings.HasSuffix(c.path, ".tar.zst") {
-				view = mount(t, unpack(t, filepath.Join(corpus, c.path))).Path(c.name)
+				m, view = mount(t, unpack(t, filepath.Join(corpus, c.path))), c.name
 			}
 			if c.version != "" {
 				view += "/version/" + c.version
 			}
 			if c.outcome == "error" {
-				checkRefused(t, c, view)
+				checkRefused(t, c, m, view)
 				return
 			}
-			if count := readOutput(t, view, "count"); count != c.rows+"\n" {
+			if count := m.Read(view + "/count"); count != c.rows+"\n" {
 				t.Errorf("count is %q, want %s", count, c.rows)
 			}
 			if c.expected == "" {
@@ -70,7 +70,7 @@ func runCorpus(t *testing.T, mount func(t *testing.T, folder string) *harness.Mo
 			rows, _ := strconv.Atoi(c.rows)
 			regrouped := fmt.Sprintf("rowgroup/%d/data.parquet", rows/3+1)
 			for _, output := range []string{"data.parquet", regrouped, "data.jsonl", "data.csv"} {
-				saved := harness.WriteFile(t, filepath.Join(t.TempDir(), output), readOutput(t, view, output))
+				saved := harness.WriteFile(t, filepath.Join(t.TempDir(), output), m.Read(view+"/"+output))
 				if difference := compare(t, filepath.Join(corpus, c.expected), saved); difference != "" {
 					t.Errorf("%s: %s", output, difference)
 				}
@@ -79,30 +79,14 @@ func runCorpus(t *testing.T, mount func(t *testing.T, folder string) *harness.Mo
 	}
 }
 
-func tryRead(t *testing.T, path string) (string, error) {
-	t.Helper()
-	content, err := harness.Within(t, "reading "+path, func() ([]byte, error) { return os.ReadFile(path) })
-	return string(content), err
-}
-
-func readOutput(t *testing.T, view, name string) string {
-	t.Helper()
-	content, err := tryRead(t, view+"/"+name)
-	if err != nil {
-		message, _ := tryRead(t, filepath.Dir(view+"/"+name)+"/error")
-		t.Fatalf("%v\n%s", err, message)
-	}
-	return content
-}
-
 // checkRefused wants each format to fail, and the message to name the cause.
-func checkRefused(t *testing.T, c corpusCase, view string) {
+func checkRefused(t *testing.T, c corpusCase, m *harness.Mounted, view string) {
 	causes, _, _ := strings.Cut(strings.TrimPrefix(c.note, "must name: "), ";")
 	for _, output := range []string{"data.csv", "data.parquet"} {
-		if content, err := tryRead(t, view+"/"+output); err == nil {
+		if content, err := m.TryRead(view + "/" + output); err == nil {
 			t.Fatalf("%s gave %d bytes, want an error", output, len(content))
 		}
-		message := readOutput(t, view, "error")
+		message := m.Read(view + "/error")
 		ownPath := strings.NewReplacer(c.path, "", filepath.Base(c.path), "")
 		rest := strings.ToLower(ownPath.Replace(message))
 		if !slices.ContainsFunc(strings.Split(strings.ToLower(causes), "|"), func(cause string) bool { return strings.Contains(rest, cause) }) {

@@ -11,22 +11,27 @@ import (
 )
 
 // TestManual runs the examples of the manual, in order, in a folder that looks like a clone.
+// A page that does not mount the sample lake finds it at mnt; one that mounts S3 is left out.
 //
 // In a ```console block, a line that starts with "$ " is a command, which goes on over
 // indented lines. It must succeed and print the lines below it, if any, where "..." stands for
 // any text. A block of another kind whose first line is a comment with a file's name is
 // that file. Commands that need S3, root or Go's other tools are left out.
 func TestManual(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/getting-started.md", "docs/commands.md", "docs/recipes.md"} {
-		t.Run(filepath.Base(page), func(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
+	for _, path := range append(pages, filepath.Join(harness.Root(), "README.md")) {
+		page := harness.ReadFile(t, path)
+		if !strings.Contains(page, "```console") || strings.Contains(page, "\n$ prunefs mount s3://") {
+			continue
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
 			harness.NeedFUSE(t)
 			harness.Binary(t)
 			dir := pretendClone(t)
-			examples := examplesOf(t, harness.ReadFile(t, filepath.Join(harness.Root(), page)), dir)
-			if len(examples) == 0 {
-				t.Fatal("the page has no examples")
+			if !strings.Contains(page, "mount testdata/lake mnt") {
+				harness.MountAt(t, dir+"/mnt", harness.Lake())
 			}
-			for _, e := range examples {
+			for _, e := range examplesOf(t, page, dir) {
 				t.Run(strings.Fields(e.command)[0], func(t *testing.T) { e.check(t, dir) })
 			}
 		})
@@ -82,7 +87,11 @@ func (e example) check(t *testing.T, dir string) {
 	if module := pythonImports.FindStringSubmatch(e.command); module != nil && program == "python3" {
 		harness.NeedPython(t, module[1])
 	}
-	got := harness.Shell(t, dir, "export LC_ALL=C.UTF-8 MAKELEVEL=\n"+e.command)
+	script := e.command
+	if strings.HasPrefix(e.output, program+": ") { // the program's own message, perhaps of a failure
+		script = "{ " + script + "} 2>&1 || true"
+	}
+	got := harness.Shell(t, dir, "export LC_ALL=C.UTF-8 MAKELEVEL=\n"+script)
 	want := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(e.output)), `\.\.\.`, ".*")
 	if e.output != "" && !regexp.MustCompile("^(?s)"+want+"$").MatchString(strings.TrimSpace(got)) {
 		t.Errorf("$ %s%s\nbut the manual shows:\n%s", e.command, got, e.output)

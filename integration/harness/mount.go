@@ -62,6 +62,13 @@ func MountAt(t testing.TB, dir string, args ...string) *Mounted {
 	return m
 }
 
+// For returns the same mount for use in a subtest, which its methods then fail.
+func (m *Mounted) For(t testing.TB) *Mounted {
+	shared := *m
+	shared.t = t
+	return &shared
+}
+
 // Path returns where a path from the mount's root is. It is not cleaned.
 func (m *Mounted) Path(path string) string { return m.Dir + "/" + path }
 

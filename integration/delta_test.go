@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -138,12 +139,12 @@ func TestDeltaReadsWhileTheTableChanges(t *testing.T) {
 	}
 	defer open.Close()
 
+	committed := map[string]bool{first.Rows: true}
 	for round, steps := range []string{
 		"append delete append checkpoint update optimize append compact_log overwrite append checkpoint delete",
 		"recreate append recreate append recreate checkpoint append update optimize",
 	} {
-		committed := map[string]bool{live.Read(view): true}
-		stop := readRepeatedly(live.Path(view))
+		stop := readRepeatedly(t, live.Path(view))
 		for step := range strings.FieldsSeq(steps) {
 			commit := take(step)
 			committed[commit.Rows] = true
@@ -174,8 +175,9 @@ func TestDeltaReadsWhileTheTableChanges(t *testing.T) {
 }
 
 // readRepeatedly reads a file again and again. stop returns what that gave.
-func readRepeatedly(path string) (stop func() (seen map[string]bool, failures []error)) {
-	seen, done := map[string]bool{}, make(chan struct{})
+func readRepeatedly(t *testing.T, path string) (stop func() (seen map[string]bool, failures []error)) {
+	seen := map[string]bool{}
+	ctx, cancel := context.WithCancel(t.Context())
 	var failures []error
 	var reader sync.WaitGroup
 	reader.Go(func() {
@@ -186,17 +188,14 @@ func readRepeatedly(path string) (stop func() (seen map[string]bool, failures []
 				failures = append(failures, err)
 			}
 			select {
-			case <-done:
+			case <-ctx.Done():
 				return
 			case <-time.After(time.Millisecond):
-			}
-			if len(failures) > 10000 { // the test has ended early, and taken the mount down
-				return
 			}
 		}
 	})
 	return func() (map[string]bool, []error) {
-		close(done)
+		cancel()
 		reader.Wait()
 		return seen, failures
 	}

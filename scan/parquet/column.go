@@ -40,6 +40,9 @@ func (f *Footer) Column(path []vector.Field, matching Matching) (*Column, error)
 		if kind := node.Field.Type.Kind; depth < len(path)-1 && kind != vector.Struct && kind != vector.Null {
 			return nil, mismatch(node, field)
 		}
+		if err := refuseShredded(node, field); err != nil {
+			return nil, err
+		}
 		siblings = node.Children
 	}
 	return matching.bind(node, path[len(path)-1])
@@ -83,8 +86,8 @@ func (m Matching) bind(node *Node, field vector.Field) (*Column, error) {
 	if from.Kind != field.Type.Kind {
 		return nil, mismatch(node, field)
 	}
-	if isVariant(field.Type) && (Matching{}).find(node.Children, vector.Field{Name: "typed_value"}) != nil {
-		return nil, fmt.Errorf("column %q is a shredded variant, and variantShredding is not supported", field.Name)
+	if err := refuseShredded(node, field); err != nil {
+		return nil, err
 	}
 	for i, wanted := range field.Type.Fields {
 		var child *Node
@@ -105,6 +108,14 @@ func (m Matching) bind(node *Node, field vector.Field) (*Column, error) {
 		}
 	}
 	return c, nil
+}
+
+// refuseShredded fails for a variant whose values lie partly outside its value field.
+func refuseShredded(node *Node, field vector.Field) error {
+	if isVariant(field.Type) && (Matching{}).find(node.Children, vector.Field{Name: "typed_value"}) != nil {
+		return fmt.Errorf("column %q is a shredded variant, and variantShredding is not supported", field.Name)
+	}
+	return nil
 }
 
 func isVariant(t *vector.Type) bool {

@@ -29,11 +29,6 @@ func (c *Catalog) List(ctx context.Context, folder Place) (*Listing, error) {
 	return c.list(ctx, folder, c.maxAge(folder.Store))
 }
 
-// Recheck is List with nothing taken from earlier listings.
-func (c *Catalog) Recheck(ctx context.Context, folder Place) (*Listing, error) {
-	return c.list(ctx, folder, 0)
-}
-
 // IsDelta reports whether a place is a Delta table.
 func (c *Catalog) IsDelta(ctx context.Context, p Place) (bool, error) {
 	if !p.Dir {

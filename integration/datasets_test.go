@@ -19,6 +19,7 @@ import sys, duckdb, pyarrow.parquet as pq
 pq.write_to_dataset(duckdb.sql(sys.argv[1]).to_arrow_table(), sys.argv[2], partition_cols=["year", "city"])`,
 		rows, filepath.Join(source, "t"))
 	m := harness.Mount(t, source)
+	var cases []string
 	for view, query := range map[string]string{
 		"t":                              "from (%s)",
 		"t/where/n.lt.40/drop/year":      "select n, city from (%s) where n < 40",
@@ -26,8 +27,9 @@ pq.write_to_dataset(duckdb.sql(sys.argv[1]).to_arrow_table(), sys.argv[2], parti
 		"t/where/n.lt.0":                 "from (%s) where n < 0",
 		"t/group/year/agg/count/limit/2": "select year, count(*) as count from (%s) group by 1 order by 1 limit 2",
 	} {
-		harness.Python(t, "datasets/readers.py", m.Path(view), fmt.Sprintf(query, rows))
+		cases = append(cases, m.Path(view), fmt.Sprintf(query, rows))
 	}
+	harness.Python(t, "datasets/readers.py", cases...)
 
 	for view, want := range map[string]int{"t": 15, "t/where/year.eq.1": 5, "t/where/n.lt.0": 1, "t/order/n": 1, "t/limit/9": 1} {
 		if got := m.List(view + "/parts"); len(got) != want {

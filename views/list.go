@@ -17,13 +17,13 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 	if err != nil {
 		return nil, t.walkFailed(path, err)
 	}
-	var real []string
+	var tables []string
 	if table := r.current().table; r.real() {
-		if real, err = t.realNames(ctx, table, table.catalog); err != nil {
+		if tables, err = t.realNames(ctx, table, table.catalog); err != nil {
 			return nil, t.walkFailed(path, err)
 		}
 		if !table.isTable() {
-			return entries(real, true), nil
+			return entries(tables, true), nil
 		}
 	}
 	own, err := t.listView(ctx, r)
@@ -39,11 +39,11 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 	}
 	// A real entry wins over a word, which is then listed in the spelling that reaches it.
 	for i, entry := range own {
-		if slices.Contains(real, entry.Name) {
+		if slices.Contains(tables, entry.Name) {
 			own[i].Name = "@" + entry.Name
 		}
 	}
-	return append(entries(real, true), own...), nil
+	return append(entries(tables, true), own...), nil
 }
 
 // routeTo walks to a directory, and learns what kind of table the path ends in.
@@ -70,14 +70,14 @@ func entries(names []string, dir bool) []Entry {
 // listView lists a directory at or below a table. An error is for its error file.
 func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
 	v := r.current()
-	if r.pending != "" || r.inner != nil {
+	if r.pending != "" || r.inner != nil && r.dataset == nil {
 		if err := t.checkUnfinished(ctx, r); err != nil {
 			return nil, err
 		}
-		switch r.pending {
-		case "":
+		switch {
+		case r.pending == "" && v.last().word != wordBy:
 			return entries(append(v.nextWords(), wordEnd), true), nil
-		case wordMeta:
+		case r.pending == wordMeta:
 			return entries(metaNames(v.table), true), nil
 		}
 		return nil, nil

@@ -204,26 +204,21 @@ func deltaSource(p *place) delta.Source {
 	return source
 }
 
-func (t *Tree) deltaSnapshot(ctx context.Context, v *view) (taken *delta.Snapshot, err error) {
+func (t *Tree) deltaSnapshot(ctx context.Context, v *view) (*delta.Snapshot, error) {
 	source := deltaSource(v.table)
 	switch s := v.source(); s.word {
 	case wordVersion:
-		var version int64
-		if version, err = wholeNumber(s); err != nil {
+		version, err := wholeNumber(s)
+		if err != nil {
 			return nil, badArgument(err)
 		}
-		taken, err = t.delta.Version(ctx, source, version)
+		return t.delta.Version(ctx, source, version)
 	case wordAsOf:
-		var at vector.Value
-		if at, err = text.Parse(vector.TimestampType(vector.Micros, true), grammar.Unescape(s.argument)); err != nil {
+		at, err := text.Parse(vector.TimestampType(vector.Micros, true), grammar.Unescape(s.argument))
+		if err != nil {
 			return nil, badArgument(fmt.Errorf("asof/ takes a time: %w", err))
 		}
-		taken, err = t.delta.AsOf(ctx, source, time.UnixMicro(at.Int))
-	default:
-		taken, err = t.delta.Latest(ctx, source)
+		return t.delta.AsOf(ctx, source, time.UnixMicro(at.Int))
 	}
-	if errors.Is(err, delta.ErrNotTable) {
-		_, _ = v.table.catalog.Recheck(ctx, v.table.at) // so that the next walk finds a folder
-	}
-	return taken, err
+	return t.delta.Latest(ctx, source)
 }

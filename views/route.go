@@ -164,7 +164,7 @@ func (w *walker) view(ctx context.Context, nested bool) (*view, error) {
 			}
 		}
 		segment := w.take()
-		if nested && strings.TrimPrefix(segment, "@") == wordEnd {
+		if nested && strings.TrimPrefix(segment, "@") == wordEnd && v.last().word != wordBy {
 			return v, nil
 		}
 		if err := w.word(ctx, v, segment); err != nil {

@@ -73,9 +73,6 @@ func (t *Tree) walk(ctx context.Context, path []string, find finder) (*route, er
 func (t *Tree) Lookup(ctx context.Context, path []string) (Entry, error) {
 	path = slices.Clone(path) // the entry keeps it
 	entry, err := t.lookup(ctx, path)
-	if errors.Is(err, delta.ErrNotTable) {
-		entry, err = t.lookup(ctx, path) // the folder has been looked at again since
-	}
 	if err != nil {
 		return Entry{}, t.explainUnknown(ctx, err)
 	}
@@ -143,8 +140,8 @@ func (t *Tree) explainUnknown(ctx context.Context, err error) error {
 	}
 	names := slices.Concat(argumentWords, listedOutputs, []string{wordParts, wordHive})
 	if len(unknown.view.steps) == 0 {
-		real, _ := t.realNames(ctx, unknown.view.table, t.anyAge)
-		names = append(real, names...)
+		tables, _ := t.realNames(ctx, unknown.view.table, t.anyAge)
+		names = append(tables, names...)
 	}
 	return &guessedName{unknown, names}
 }

@@ -22,6 +22,7 @@ type outlook struct {
 	all       totals
 	estimate  float64
 	overlaps  map[*filter]*overlap
+	files     int // that the table's own metadata keeps
 	uncounted int // files whose footers were not read
 	problem   error
 }
@@ -34,8 +35,7 @@ func (s *tableScan) Explain(ctx context.Context, run *Run, report *Report) error
 		o.all.rows += max(file.Rows, 0)
 		o.all.bytes += file.Object.Size
 	}
-	files := slices.Collect(l.files())
-	if err := o.survey(ctx, run, s, files); err != nil {
+	if err := o.survey(ctx, run, s, l); err != nil {
 		return err
 	}
 	run.mu.Lock()
@@ -49,7 +49,7 @@ func (s *tableScan) Explain(ctx context.Context, run *Run, report *Report) error
 	report.Set("filters", spellFilters(l.filters))
 	report.Set("file filters", spellFilters(l.fileFilters()))
 	report.setShare("columns", l.tableColumns(), int64(len(l.table.Fields)))
-	report.setShare("files", int64(len(files)), int64(l.table.Files.Len()+l.table.Unlisted))
+	report.setShare("files", int64(o.files), int64(l.table.Files.Len()+l.table.Unlisted))
 	report.setShare("row groups", o.kept.rowGroups, o.all.rowGroups)
 	report.setShare("rows scanned", o.kept.rows, o.all.rows)
 	report.setShare("bytes", o.kept.bytes, o.all.bytes)
@@ -84,11 +84,19 @@ func (l *layout) tableColumns() int64 {
 
 // survey reads the footers and indexes of the files. A file that a log names and that
 // is gone ends the survey but not explain, which is where one looks for such things.
-func (o *outlook) survey(ctx context.Context, run *Run, s *tableScan, files []*fileScan) error {
+func (o *outlook) survey(ctx context.Context, run *Run, s *tableScan, l *layout) error {
+	var files []*fileScan
+	for f := range l.files() {
+		if o.files++; o.files <= explainedFiles {
+			files = append(files, f)
+		} else {
+			o.addWhole(f)
+		}
+	}
 	surveyed := 0
 	var failure error
 	pieces := func(yield func(*piece, error) bool) {
-		for f, err := range s.loadFiles(ctx, run.Env, slices.Values(files[:min(len(files), explainedFiles)]), false) {
+		for f, err := range s.loadFiles(ctx, run.Env, slices.Values(files), false) {
 			if failure = err; err != nil {
 				return
 			}
@@ -111,13 +119,18 @@ func (o *outlook) survey(ctx context.Context, run *Run, s *tableScan, files []*f
 	if failure != nil && !errors.Is(failure, store.ErrNotFound) {
 		return failure
 	}
-	o.problem, o.uncounted = failure, len(files)-surveyed
+	o.problem = failure
 	for _, f := range files[surveyed:] {
-		o.kept.rows += max(f.file.Rows, 0)
-		o.kept.bytes += f.file.Object.Size
-		o.estimate += float64(max(f.file.liveRows(), 0))
+		o.addWhole(f)
 	}
 	return nil
+}
+
+func (o *outlook) addWhole(f *fileScan) {
+	o.uncounted++
+	o.kept.rows += max(f.file.Rows, 0)
+	o.kept.bytes += f.file.Object.Size
+	o.estimate += float64(max(f.file.liveRows(), 0))
 }
 
 // previewPiece narrows a piece as producing it would, short of reading any page.
@@ -144,10 +157,14 @@ func (o *outlook) addFile(f *fileScan) {
 }
 
 func (o *outlook) addPiece(r *pieceReader) {
+	var wanted int64
 	for _, rows := range r.wanted {
-		r.tally.rows += rows.To - rows.From
+		wanted += rows.To - rows.From
 	}
-	r.tally.rowGroups = min(r.tally.rows, 1)
+	// With no column to make, the rows are only counted.
+	if len(r.outputs) > 0 || len(r.open) > 0 {
+		r.tally.rows, r.tally.rowGroups = wanted, min(wanted, 1)
+	}
 	for i, count := range r.tally.counters() {
 		*o.kept.counters()[i] += *count
 	}
@@ -164,7 +181,7 @@ func (o *outlook) addPiece(r *pieceReader) {
 		}
 		o.overlaps[f].add(f.Expr, r.slots[f.slots[0]].Type(), bounds)
 	}
-	o.estimate += min(max(estimate, 1), float64(r.tally.rows))
+	o.estimate += min(max(estimate, 1), float64(wanted))
 }
 
 func (o *outlook) addRemarks(l *layout, report *Report) {

@@ -31,7 +31,11 @@ func damage(random *rand.Rand, content string) string {
 // A flipped bit in a value cannot be noticed without a checksum. What must hold is
 // that a read ends, and either fails with a message or has all the rows of the footer.
 func TestDamagedParquetFiles(t *testing.T) {
-	const copies, rows = 1000, 200
+	const rows = 200
+	copies := 1000
+	if harness.Race() {
+		copies = 200
+	}
 	harness.NeedPython(t, "pyarrow")
 	originals, source := t.TempDir(), t.TempDir()
 	harness.Python(t, "rewrite_lake.py", harness.Lake(), originals)

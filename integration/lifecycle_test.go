@@ -238,3 +238,17 @@ func TestFstab(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// Only this test's namespace sees the empty /dev.
+func TestWithoutFUSE(t *testing.T) {
+	harness.NeedFUSE(t)
+	needRoot(t)
+	harness.Need(t, "unshare", "mount")
+	result := harness.Exec(t, "unshare", "--mount", "sh", "-ec",
+		`mount -t tmpfs none /dev; touch /dev/null; "$0" cat "$1" loads/count; "$0" mount "$1" "$2"`,
+		harness.Binary(t), harness.Lake(), t.TempDir())
+	requireFailure(t, result, "install the fuse3 package")
+	if result.Stdout != "6\n" {
+		t.Errorf("cat printed %q", result.Stdout)
+	}
+}

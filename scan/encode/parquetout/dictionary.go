@@ -2,6 +2,7 @@ package parquetout
 
 import (
 	"math/bits"
+	"runtime"
 
 	"github.com/zeebo/xxh3"
 
@@ -33,6 +34,7 @@ func hashWord(word int64) uint64 {
 // of those that were new.
 func (d *dictionary) intern(codes []int32, values stored, added []int32) []int32 {
 	d.reserve(values.len())
+	d.warm(values.len())
 	slots, mask, shift := d.slots, uint64(len(d.slots)-1), d.shift()
 	words := d.entries.words
 	for i, word := range values.words {
@@ -59,6 +61,21 @@ func (d *dictionary) intern(codes []int32, values stored, added []int32) []int32
 		codes[i] = slots[slot] - 1
 	}
 	return added
+}
+
+// warm reads the table in order before n lookups that would touch most of it. Decoding
+// the batch has pushed it out of the processor's cache, and fetching it back line by
+// line at random costs several times as much.
+func (d *dictionary) warm(n int) {
+	const slotsPerLine = 16
+	if 4*n*slotsPerLine < len(d.slots) {
+		return
+	}
+	var sum int32
+	for i := 0; i < len(d.slots); i += slotsPerLine {
+		sum += d.slots[i]
+	}
+	runtime.KeepAlive(sum)
 }
 
 func (d *dictionary) addArray(array string) {

@@ -10,9 +10,6 @@ import (
 	"prunefs/views/spool"
 )
 
-// preferredRead is st_blksize, from which cat, cp, awk and Python take their buffer size.
-const preferredRead = maxRequest
-
 // openFile is what a program has open.
 type openFile struct {
 	*spool.Handle

@@ -43,8 +43,6 @@ type Server struct {
 }
 
 const (
-	// maxRequest is the largest read that the kernel sends by default.
-	maxRequest = 1 << 20
 	// maxBackground is generous, so that read-ahead on slow views holds up no others.
 	maxBackground = 1024
 	// spareProcessors lets requests be served while every thread scans. Without them a
@@ -73,7 +71,7 @@ func mount(tree tree, mountpoint string, options Options) (*Server, error) {
 		Options:                  []string{"ro"},
 		AllowOther:               options.AllowOther,
 		DirectMount:              os.Geteuid() == 0,
-		MaxWrite:                 maxRequest,
+		MaxWrite:                 tree.Spool().ReadSize(),
 		MaxBackground:            maxBackground,
 		DisableXAttrs:            true,
 		DisableReadDirPlus:       true, // a listing must not plan every view in it

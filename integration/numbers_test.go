@@ -89,7 +89,7 @@ func (v numbersView) verify(path string) error {
 		return err
 	}
 	defer file.Close()
-	reader := bufio.NewReaderSize(file, 128<<10)
+	reader := bufio.NewReaderSize(file, 1<<20) // as cat reads
 	want := []byte(v.header() + "\n")
 	for i := max(v.from, 0); ; i++ {
 		if got, err := reader.ReadSlice('\n'); err != nil || !bytes.Equal(got, want) {

@@ -194,7 +194,7 @@ func (s *Spool) WriteTo(ctx context.Context, source *Source, w io.Writer, progre
 	if progress != nil {
 		defer h.watch(progress)()
 	}
-	scratch := make([]byte, 1<<20)
+	scratch := make([]byte, s.ReadSize())
 	for offset := int64(0); ctx.Err() == nil; {
 		bytes, err := h.Read(ctx, scratch, offset, func() bool { return true })
 		if err != nil || bytes.Len() == 0 {

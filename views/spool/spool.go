@@ -186,3 +186,14 @@ func (s *Spool) unpark(r *result) {
 
 // Threads returns how many segments are computed at once.
 func (s *Spool) Threads() int { return s.threads }
+
+// ReadSize returns the best size for a read. Large reads are cheapest, but each that
+// waits holds a buffer of its size, so a small memory gets smaller ones.
+func (s *Spool) ReadSize() int {
+	const smallest, largest, readers = 128 << 10, 1 << 20, 128
+	size := largest
+	for size > smallest && int64(size)*readers > s.memory.limit {
+		size /= 2
+	}
+	return size
+}

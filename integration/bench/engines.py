@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,7 +60,14 @@ def load_httpfs(db: duckdb.DuckDBPyConnection) -> None:
 
 
 def connect(task: Task) -> duckdb.DuckDBPyConnection:
-    db = duckdb.connect(config={"autoinstall_known_extensions": False, "preserve_insertion_order": False})
+    db = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "preserve_insertion_order": False,
+            # conda-forge builds httpfs itself, so it does not carry DuckDB's signature.
+            "allow_unsigned_extensions": bool(task.endpoint),
+        }
+    )
     db.execute("set temp_directory = ?", [task.scratch])
     db.execute("set enable_progress_bar = false")
     if task.endpoint:
@@ -165,7 +173,7 @@ def with_deltalake(task: Task, datafusion: bool) -> Run:
             Path(path).write_text(str(len(kept)))
         elif datafusion:
             # DataFusion cuts a mean of decimals short.
-            sql = SQL[task.query].replace("avg(l_", "avg(1e0 * l_")
+            sql = re.sub(r"avg\((\w+)\)", r"avg(\1::double)", SQL[task.query])
             write_csv(pa.table(QueryBuilder().register("t", delta()).execute(sql).read_all()), path)
         else:
             write_csv(delta().to_pyarrow_table(filters=[("id", "<", 100)]), path)

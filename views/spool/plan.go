@@ -57,10 +57,15 @@ func (r *result) planFor(w *waiter) {
 	} else if seg.run == nil {
 		r.start(seg)
 	}
-	if first < r.placed || w.from < r.placedBytes+aheadBytes {
+	if first < r.placed {
 		return
 	}
-	for i := first + 1; i < first+maxLookAhead; i++ {
+	// One read may span any number of small segments, so the window moves on within it.
+	ahead := r.window(r.segments[first])
+	if w.from >= r.placedBytes+aheadBytes {
+		ahead = maxLookAhead
+	}
+	for i := first + 1; i < first+ahead; i++ {
 		if i == len(r.segments) {
 			r.requestSegment()
 			return

@@ -360,3 +360,26 @@ func TestProductionLooksPastRanges(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestSmallSegmentsRunInParallelWithinOneRead(t *testing.T) {
+	const pairs = 30
+	f := &testFile{}
+	for range pairs {
+		// The first of a pair ends only once the second has started.
+		first, second, started := f.grow(10), f.grow(10), make(chan struct{})
+		f.custom(func(ctx context.Context, emit func([]byte) error) error {
+			select {
+			case <-started:
+			case <-ctx.Done():
+			}
+			return encode.Bytes(first).Produce(ctx, emit)
+		})
+		f.custom(func(ctx context.Context, emit func([]byte) error) error {
+			close(started)
+			return encode.Bytes(second).Produce(ctx, emit)
+		})
+	}
+	h := newSpool(t, mib, 0).Open(f.source("small"))
+	defer h.Close()
+	f.check(t, h, 0, mib)
+}

@@ -51,7 +51,7 @@ func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done 
 }
 
 // place is where a cell is in memory. The caller's Cells keep that alive.
-type place struct{ address, length uintptr }
+type place struct{ address, length uintptr } //nolint:unused // only the assembly uses the fields
 
 // joinBlocks takes a tile of rows at a time, and first lists its cells, column by
 // column, in the order of output. Copying then need not wait for a chain of loads

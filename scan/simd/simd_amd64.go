@@ -1,6 +1,8 @@
 package simd
 
 import (
+	"sync"
+
 	"golang.org/x/sys/cpu"
 )
 
@@ -53,14 +55,20 @@ func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done 
 // place is where a cell is in memory. The caller's Cells keep that alive.
 type place struct{ address, length uintptr } //nolint:unused // only the assembly uses the fields
 
+// A tile fits in the first-level cache. On the stack it would be cleared for every batch.
+type tile [1024]place
+
+var tiles = sync.Pool{New: func() any { return new(tile) }}
+
 // joinBlocks takes a tile of rows at a time, and first lists its cells, column by
 // column, in the order of output. Copying then need not wait for a chain of loads
 // before each store, and the columns do not evict each other from the cache.
 func joinBlocks(dst []byte, columns []Cells, from, to int) (written, done int) {
-	var places [1024]place
-	if inBlocks(to-from) == 0 || 8*len(columns) > len(places) {
+	if inBlocks(to-from) == 0 || 8*len(columns) > len(tile{}) {
 		return 0, from
 	}
+	places := tiles.Get().(*tile)
+	defer tiles.Put(places)
 	for done = from; to-done >= 8; {
 		rows := inBlocks(min(len(places)/len(columns), to-done))
 		for i := range columns {

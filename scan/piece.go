@@ -18,6 +18,8 @@ type piece struct {
 	rows     parquet.RowRange
 	open     []*filter // those not proven for the whole row group
 	outputs  []int     // slots
+
+	dictionaries *parquet.Dictionaries // shared by the slices of a row group; nil for a whole one
 }
 
 func (p *piece) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGroup] }
@@ -176,6 +178,7 @@ func (r *pieceReader) locate(ctx context.Context, slots []int, dictionaries bool
 		return nil, err
 	}
 	r.reader = r.footer.OpenRowGroup(ctx, r.source, r.rowGroup)
+	r.reader.Slice(r.rows, r.dictionaries)
 	r.readers = make([]*parquet.ColumnReader, len(r.slots))
 	for _, slot := range slots {
 		if r.readers[slot], err = r.reader.Column(r.columns[slot]); err != nil {

@@ -156,11 +156,18 @@ func (f *fileScan) pieces(run *Run, grain Grain) iter.Seq[*piece] {
 			}
 			// Each slice of a remote row group would fetch the dictionaries again.
 			split := grain == Slices && group.Rows > 2*sliceRows && !f.file.Object.Store.Remote() && f.footer.Splittable()
+			var dictionaries *parquet.Dictionaries
+			if split {
+				dictionaries = new(parquet.Dictionaries)
+			}
 			for from, to := int64(0), int64(0); from < group.Rows; from = to {
 				if to = group.Rows; split {
 					to = min(from+sliceRows, to)
 				}
-				p := &piece{fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to}, open: open, outputs: f.outputs}
+				p := &piece{
+					fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to},
+					open: open, outputs: f.outputs, dictionaries: dictionaries,
+				}
 				if p.liveRows() > 0 && !yield(p) {
 					return
 				}

@@ -28,8 +28,12 @@ func decodeFooter(encoded []byte) (*Footer, []ColumnOrder, error) {
 			f.Rows = c.int64()
 		case 4:
 			hasRowGroups = true
+			// Each row group is given room for as many chunks as the last really had, so
+			// that a damaged footer cannot claim memory out of proportion to its size.
+			chunks := max(len(f.Elements)-1, 0)
 			for range c.items() {
-				f.RowGroups = append(f.RowGroups, c.rowGroup(len(f.Elements)))
+				group := c.rowGroup(len(f.Elements), chunks)
+				f.RowGroups, chunks = append(f.RowGroups, group), len(group.Chunks)
 			}
 		case 5:
 			for range c.items() {
@@ -137,12 +141,12 @@ func (c *cursor) columnOrder() ColumnOrder {
 	return order
 }
 
-func (c *cursor) rowGroup(elements int) RowGroup {
+func (c *cursor) rowGroup(elements, chunks int) RowGroup {
 	group := RowGroup{Rows: -1}
 	for id := range c.fields {
 		switch id {
 		case 1:
-			group.Chunks = make([]Chunk, 0, max(elements-1, 0))
+			group.Chunks = make([]Chunk, 0, chunks)
 			for i := range c.items() {
 				group.Chunks = append(group.Chunks, Chunk{})
 				c.chunk(&group.Chunks[i])

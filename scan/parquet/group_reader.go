@@ -17,6 +17,9 @@ type GroupReader struct {
 	index  int
 	group  *RowGroup
 
+	rows         RowRange      // the whole row group, or a slice
+	dictionaries *Dictionaries // nil unless it is a slice
+
 	leaves    []*leafReader
 	locations map[int][]pageLocation // by leaf
 }
@@ -26,7 +29,14 @@ type RowRange struct{ From, To int64 }
 
 // OpenRowGroup prepares to read a row group from source, which it does not close.
 func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index int) *GroupReader {
-	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: &f.RowGroups[index]}
+	group := &f.RowGroups[index]
+	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}}
+}
+
+// Slice says that g reads only some rows, and that other readers, with the same
+// dictionaries, read the rest.
+func (g *GroupReader) Slice(rows RowRange, dictionaries *Dictionaries) {
+	g.rows, g.dictionaries = rows, dictionaries
 }
 
 // Close gives back the memory of its ColumnReaders, and of all they returned.
@@ -126,10 +136,17 @@ func (g *GroupReader) UseSource(source store.Reader, readAhead int64) {
 }
 
 // Pages returns how many data pages were decompressed, and how many are known of.
+// A page that spans slices belongs to the first, and to any other that decompresses it.
 func (g *GroupReader) Pages() (read, known int) {
 	for _, leaf := range g.leaves {
 		read += leaf.pagesRead
-		known += max(leaf.pagesSeen, len(g.locations[leaf.leaf.Leaf]))
+		indexed := 0
+		for _, page := range g.locations[leaf.leaf.Leaf] {
+			if g.rows.From <= page.firstRow && page.firstRow < g.rows.To {
+				indexed++
+			}
+		}
+		known += max(leaf.pagesSeen, leaf.pagesRead, indexed)
 	}
 	return read, known
 }

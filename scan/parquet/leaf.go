@@ -3,7 +3,6 @@ package parquet
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"sort"
 	"sync"
 
@@ -44,7 +43,8 @@ type leafState struct {
 	coded    bool
 
 	dictionaryHeader *pageHeader
-	dictionary       *vector.Vector
+	entries          *vector.Vector // the dictionary's values, and then a null
+	dictionary       *vector.Vector // entries, with or without that null
 
 	page, dictionaryPage []byte
 	pagesSeen, pagesRead int
@@ -52,7 +52,7 @@ type leafState struct {
 
 // leafScratch is memory worth keeping from one chunk to the next.
 type leafScratch struct {
-	out, entries, flattened                  vector.Vector
+	out, ownEntries, flattened               vector.Vector
 	plain                                    plainValues
 	present                                  presence
 	pageDefs, pageReps                       []uint8
@@ -82,7 +82,7 @@ func (r *leafReader) close() {
 	r.pager.release()
 	r.dictionaryPager.release()
 	// Stale strings would keep whole pages from the collector.
-	for _, strings := range [][]string{r.out.Strings, r.entries.Strings, r.flattened.Strings, r.plain.arrays} {
+	for _, strings := range [][]string{r.out.Strings, r.ownEntries.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
 	}
 	r.leafState, r.out.Dict, r.plain.data = leafState{}, nil, nil
@@ -149,7 +149,9 @@ func (r *leafReader) nextPage() error {
 			r.dictionaryHeader = &h
 		case format.DataPage, format.DataPageV2:
 			r.header = h
-			r.pagesSeen++
+			if r.firstRow >= r.group.rows.From {
+				r.pagesSeen++
+			}
 			if r.unseen -= int64(h.values); r.unseen < 0 {
 				return errors.New("its pages hold more values than the footer says")
 			}
@@ -241,57 +243,4 @@ func (r *leafReader) startPlain(p *plainValues, page *[]byte, encoding format.En
 	}
 	p.reset(r.leaf, values)
 	return nil
-}
-
-var errNoDictionary = errors.New("its dictionary is missing")
-
-// loadDictionary decodes the dictionary page into r.entries, with a null after its values.
-func (r *leafReader) loadDictionary() error {
-	if r.dictionary != nil {
-		return nil
-	}
-	if r.dictionaryHeader == nil {
-		h, err := r.readHeader(r.pager.chunk.Bytes.Offset)
-		if err != nil {
-			return err
-		}
-		if h.kind != format.DictionaryPage {
-			return errNoDictionary
-		}
-		r.dictionaryHeader = &h
-	}
-	h := *r.dictionaryHeader
-	var err error
-	if r.dictionaryPage, err = r.readBody(h); err != nil {
-		return err
-	}
-	if h.encoding != format.Plain && h.encoding != format.PlainDictionary {
-		return fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
-	}
-	var values plainValues
-	if err := r.startPlain(&values, &r.dictionaryPage, format.Plain, r.dictionaryPage, h.values); err != nil {
-		return damagedPage(h, err)
-	}
-	entries := r.entries.Reset(r.as, h.values+1)
-	if h.values > 0 {
-		if err := values.read(entries, 0, 0, h.values); err != nil {
-			return damagedPage(h, err)
-		}
-	}
-	spreadNulls(entries, 0, []int32{int32(h.values)})
-	r.dictionary = entries.Slice(0, h.values)
-	r.dictionary.Nulls = nil
-	if r.leaf.Defined > 0 && r.pager.chunk.Statistics.Nulls != 0 {
-		r.admitNull()
-	}
-	return nil
-}
-
-// admitNull adds the null to the dictionary. It is left out until the footer or a page
-// shows one, which spares every later kernel its test for nulls. The vector is new
-// each time, because its users recognise a dictionary by its address.
-func (r *leafReader) admitNull() {
-	if r.dictionary.Len < r.entries.Len {
-		r.dictionary = r.entries.Slice(0, r.entries.Len)
-	}
 }

@@ -181,7 +181,7 @@ func (p *pager) body(h pageHeader) ([]byte, error) {
 		return nil, damagedPage(h, errors.New("its checksum does not match"))
 	}
 	codec := p.chunk.Codec
-	if h.stored {
+	if h.stored && !p.group.footer.writer.alwaysCompress {
 		codec = format.Uncompressed
 	}
 	page := paddedBuffer(h.uncompressed)

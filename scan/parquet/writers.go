@@ -10,6 +10,7 @@ import (
 type writerTraits struct {
 	shortChunkSizes bool // a chunk's size leaves out its dictionary's header (PARQUET-816)
 	badByteDecimals bool // decimals stored as bytes were compared without sign (PARQUET-1655)
+	alwaysCompress  bool // version 2 pages are compressed even if they say not (ARROW-10353)
 	impliedOrder    bool // bounds follow the type's order even with no column_orders
 	singlePages     bool // a chunk is usually one page, however many rows it has
 }
@@ -23,6 +24,7 @@ func identifyWriter(createdBy string) writerTraits {
 	return writerTraits{
 		shortChunkSizes: name == "parquet-mr" && before(1, 2, 9),
 		badByteDecimals: strings.HasPrefix(name, "parquet-cpp") && before(4) || name == "parquet-rs" && before(20),
+		alwaysCompress:  name == "parquet-cpp" && before(2),
 		impliedOrder:    name == "DuckDB",
 		singlePages:     name == "DuckDB",
 	}

@@ -16,8 +16,7 @@ type openFile struct {
 	inode *inode
 }
 
-// Open starts no work. A file of unknown size bypasses the page cache, and so does one
-// copied from a remote source, whose reads the cache would cut into small requests.
+// Open starts no work.
 func (f *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
 		return fuse.EROFS
@@ -33,10 +32,20 @@ func (f *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 	file := &openFile{handle, n}
 	out.Fh = f.files.add(file)
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH
-	if _, known := f.knownSize(n); !known || n.volatile || file.Remote() {
+	if f.bypassesPageCache(file) {
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
 	return fuse.OK
+}
+
+// bypassesPageCache holds for a file of unknown size, and for one copied from a source.
+// The page cache would cut its reads into small requests, and hold its bytes a second
+// time. Older kernels cannot map such a file, so there only a remote source is worth it.
+func (f *fileSystem) bypassesPageCache(file *openFile) bool {
+	_, known := f.knownSize(file.inode)
+	copies, remote := file.Copies()
+	canMap := f.server.KernelSettings().Flags64()&fuse.CAP_DIRECT_IO_ALLOW_MMAP != 0
+	return !known || file.inode.volatile || remote || copies && canMap
 }
 
 func (f *fileSystem) openInSpool(request *request, n *inode) (*spool.Handle, error) {

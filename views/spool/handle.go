@@ -95,11 +95,11 @@ func (h *Handle) Empty(ctx context.Context) (bool, error) {
 	return end == 0, h.report(ctx, err == nil && end == 0, err)
 }
 
-// Remote reports whether reading the file is known to fetch ranges over a network.
-func (h *Handle) Remote() bool {
+// Copies reports whether the file is known to hold ranges of a source, and of a remote one.
+func (h *Handle) Copies() (ranges, remote bool) {
 	h.spool.mu.Lock()
 	defer h.spool.mu.Unlock()
-	return h.result.remote
+	return h.result.copies, h.result.remote
 }
 
 // Read returns len(scratch) bytes from offset, fewer only at the end of the file. They

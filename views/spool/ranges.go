@@ -25,6 +25,7 @@ func (r *result) addRange(whole encode.Segment) {
 	if whole.Range.Length == 0 {
 		return
 	}
+	r.copies = true
 	if whole.Remote = whole.Source.Store.Remote(); !whole.Remote {
 		r.append(whole, whole.Range.Length)
 		return

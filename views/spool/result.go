@@ -43,7 +43,8 @@ type result struct {
 	waiters map[*waiter]struct{}
 	lastUse time.Time
 	keep    bool // someone waited for the size, and will want the bytes next
-	remote  bool // some segment is a range of a remote source
+	copies  bool // some segment is a range of a source
+	remote  bool // and of a remote one
 
 	idlePlace *list.Element
 	idleTimer *time.Timer

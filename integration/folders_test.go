@@ -143,3 +143,67 @@ func TestReplacedFileGivesTheNewRows(t *testing.T) {
 		t.Errorf("a removed file is still counted: %v", err)
 	}
 }
+
+func TestColumnsDoNotDependOnPushdown(t *testing.T) {
+	dir := t.TempDir()
+	for file, columns := range map[string]string{
+		"added/k=1": "1 a, 'x' gone", "added/k=2": "2.5::double later, 2 a",
+		"wider/k=1": "1::int a", "wider/k=2": "5000000000 a",
+		"clash/k=1": "1 a", "clash/k=2": "'two' a",
+	} {
+		harness.Shell(t, dir, "mkdir -p "+file)
+		harness.DuckDB(t, fmt.Sprintf("copy (select %s) to '%s/%s/f.parquet'", columns, dir, file))
+	}
+	all, none := harness.Mount(t, dir), harness.Mount(t, "--pushdown-filters=none", dir)
+	for _, table := range []string{"added", "wider", "clash"} {
+		for _, k := range []string{"1", "2", "3"} {
+			for _, file := range []string{"schema.csv", "data.csv", "group/k/agg/count/data.csv"} {
+				path := table + "/where/k.eq." + k + "/" + file
+				if got, want := none.Read(path), all.Read(path); got != want {
+					t.Errorf("%s is %q without pushdown, and %q with it", path, got, want)
+				}
+			}
+		}
+	}
+	if got := harness.DuckDB(t, "from '"+none.Path("added/where/k.eq.2/data.parquet")+"'"); got != "later,a,k\n2.5,2,2\n" {
+		t.Errorf("got %q", got)
+	}
+	if report := none.Read("added/where/k.eq.1/explain"); !strings.Contains(report, "files: 2/2\n") {
+		t.Errorf("without pushdown, explain says:\n%s", report)
+	}
+}
+
+func TestPartOfAManagedTableIsNoSource(t *testing.T) {
+	dir := t.TempDir()
+	for table, marker := range map[string]string{
+		"delta": "_delta_log/00000000000000000000.json", "hudi": ".hoodie/hoodie.properties",
+		"iceberg/data": "../metadata/v1.metadata.json", "plain/data": "../metadata/notes.txt",
+	} {
+		folder := filepath.Join(dir, table)
+		writeNumberedFiles(t, folder+"/k=1", 2)
+		harness.WriteFile(t, filepath.Join(folder, marker), "{}")
+		inner := folder + "/k=1/hundred=0"
+		for _, args := range [][]string{{inner, "count"}, {"--table", "t=" + inner, "--table", "t=" + folder + "/k=1", "t/count"}} {
+			got := harness.Prunefs(t, append([]string{"cat"}, args...)...)
+			if plain := table == "plain/data"; plain && got.Stdout != "2\n" || !plain && !strings.Contains(got.Stderr, "dead rows") {
+				t.Errorf("%q gives %q and %q", args, got.Stdout, got.Stderr)
+			}
+		}
+		if got := harness.Cat(t, "--table", "raw="+inner+"/*.parquet", "raw/count"); got != "2\n" {
+			t.Errorf("a glob in %s has %q rows", table, got)
+		}
+	}
+}
+
+func TestDeltaTableReplacedByPlainParquet(t *testing.T) {
+	dir := t.TempDir()
+	harness.Shell(t, dir, `cp -r "$1"/events .`, harness.Lake())
+	m := harness.Mount(t, "--refresh=0", dir)
+	m.Read("events/count")
+	harness.Shell(t, dir, `rm -r events; mkdir events; cp "$1"/loads.parquet events`, harness.Lake())
+	expectError(t, m, "events", "if the folder is now plain Parquet, mount it again")
+	harness.Shell(t, dir, "rm -r events")
+	if _, err := m.Stat("events"); !os.IsNotExist(err) {
+		t.Errorf("a deleted table gives %v", err)
+	}
+}

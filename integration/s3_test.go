@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"prunefs/integration/harness"
 	"prunefs/integration/s3server"
@@ -232,5 +234,67 @@ func TestS3BadSourceFailsTheMount(t *testing.T) {
 		if got.Code == 0 || !strings.Contains(got.Stderr, c.want) {
 			t.Errorf("%s: status %d: %s", c.source, got.Code, got.Stderr)
 		}
+	}
+}
+
+func TestS3DeltaLookupAfterRefresh(t *testing.T) {
+	harness.NeedPython(t, "deltalake", "pyarrow")
+	server, dir := s3server.ForTest(t), t.TempDir()
+	harness.Python(t, `
+import sys, deltalake, pyarrow as pa
+for k in range(2):
+    ids = range(10000 * k, 10000 * k + 10000)
+    deltalake.write_deltalake(sys.argv[1], pa.table({"id": ids, "twice": [2 * i for i in ids]}), mode="append")`, dir+"/db/ids")
+	m := harness.Mount(t, uploaded(t, server, dir, "--refresh=500ms")...)
+	m.Read("db/ids/count")
+	time.Sleep(600 * time.Millisecond)
+	server.Reset()
+	if got := m.Read("db/ids/where/id.eq.10250/data.csv"); got != "id,twice\n10250,20500\n" {
+		t.Errorf("got %q", got)
+	}
+	// A slow machine may check the log twice.
+	others := slices.DeleteFunc(server.Requests(), func(r s3server.Request) bool { return strings.Contains(r.String(), "_delta_log") })
+	if len(others) != 1 {
+		t.Errorf("a lookup took the requests %v, want the log's listing and one more", server.Requests())
+	}
+}
+
+func TestS3DeltaTableGoesAndComesBack(t *testing.T) {
+	server, dir := s3server.ForTest(t), smallDeltaLake(t)
+	harness.WriteFile(t, dir+"/notes.txt", "kept")
+	m := harness.Mount(t, uploaded(t, server, dir, "--refresh=0")...)
+	for _, noticedBy := range []string{"a view", "a listing"} {
+		if got := m.Read("ids/count"); got != "400\n" {
+			t.Fatalf("got %q rows", got)
+		}
+		for file := range strings.Lines(harness.Shell(t, dir, "find ids -type f")) {
+			if err := server.Delete("ware house/" + filepath.Base(dir) + "/" + strings.TrimSpace(file)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if noticedBy == "a listing" {
+			m.List("")
+		}
+		if rows, err := m.TryRead("ids/count"); err == nil {
+			t.Errorf("a deleted table has %q rows", rows)
+		}
+		if _, err := m.Stat("ids"); !errors.Is(err, os.ErrNotExist) {
+			t.Errorf("after %s, the deleted table gives %v", noticedBy, err)
+		}
+		uploaded(t, server, dir)
+	}
+	if got := m.Read("ids/count"); got != "400\n" {
+		t.Errorf("the table came back with %q rows", got)
+	}
+}
+
+func TestCacheSizeIsOneBound(t *testing.T) {
+	server, dir := s3server.ForTest(t), t.TempDir()
+	writeNumberedFiles(t, dir, 1)
+	if status := harness.Mount(t, uploaded(t, server, dir, "--cache-size=6GiB")...).Status(); strings.Count(status, "of 3.0 GiB") != 2 {
+		t.Errorf("with S3, the status is:\n%s", status)
+	}
+	if status := harness.Mount(t, dir, "--cache-size=6GiB").Status(); strings.Count(status, "of 6.0 GiB") != 1 {
+		t.Errorf("without S3, the status is:\n%s", status)
 	}
 }

@@ -110,7 +110,11 @@ func (c *configFile) readTopKey(key string, value any) error {
 	s := findSetting(key)
 	if s == nil || s.name == tableSetting || s.name == configSetting {
 		known := slices.DeleteFunc(settingKeys(), func(key string) bool { return key == tableSetting || key == configSetting })
-		return fmt.Errorf("unknown key %q%s", key, DidYouMean(key, append(known, "source", "tables", "views")))
+		hint := DidYouMean(key, append(known, "source", "tables", "views"))
+		if _, isText := value.(string); hint == "" && isText {
+			hint = "; a named view goes under a line [views], and a table under [tables]"
+		}
+		return fmt.Errorf("unknown key %q%s", key, hint)
 	}
 	assignments, err := c.assign(s, key, value)
 	c.assignments = append(c.assignments, assignments...)

@@ -187,6 +187,7 @@ func TestBadConfigs(t *testing.T) {
 		"[tables]\na = 3":                        "tables.a must be a path",
 		"[tables]\na = 'x'\n[views]\na = 'b/c'":  `"a" names both a table and a view`,
 		"[views]\n'a/b' = 'c'":                   `"a/b" cannot name a directory`,
+		"late = 'flights/limit/1'":               "goes under a line [views]",
 		"cache_size = '1G'\ncache-size = '2G'":   "are the same setting",
 		"threads = [1]":                          "threads must be a string, a number",
 		"source = 'lake'\nmemory = 1GiB":         "line 2",

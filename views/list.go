@@ -18,7 +18,7 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 		return nil, t.walkFailed(path, err)
 	}
 	var tables []string
-	if table := r.current().table; r.real() {
+	if table := r.current().table; r.real() && (r.inner == nil || t.checkUnfinished(ctx, r) == nil) {
 		if tables, err = t.realNames(ctx, table, table.catalog); err != nil {
 			return nil, t.walkFailed(path, err)
 		}
@@ -120,6 +120,14 @@ func (t *Tree) checkUnfinished(ctx context.Context, r *route) error {
 		}
 		if len(finished.steps) > 0 {
 			if _, err := t.resolve(ctx, &finished); errors.Is(err, ErrArgument) {
+				return err
+			}
+		}
+		if v != r.current() {
+			// Of the step that waits for the inner view, all else can be checked already.
+			open := view{table: v.table, steps: slices.Clone(v.steps)}
+			open.steps[len(open.steps)-1].inner = nil
+			if _, err := t.resolve(ctx, &open); errors.Is(err, ErrArgument) && !errors.Is(err, errNoValue) {
 				return err
 			}
 		}

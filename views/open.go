@@ -46,10 +46,11 @@ func Open(ctx context.Context, config Config) (*Tree, error) {
 		local:     store.Local(append(slices.Clip(config.Exclude), config.CacheDir)...),
 	}
 	t.anyAge = folder.NewCatalog(t.env, metacache.Forever, false)
+	remoteCache := remoteCacheSize(config)
 	t.s3 = sync.OnceValues(func() (*s3.Client, error) {
 		return s3.New(context.WithoutCancel(ctx), s3.Options{
 			Endpoint: config.Endpoint, Region: config.Region, Profile: config.Profile, Anonymous: config.Anonymous,
-			CacheDir: config.CacheDir, CacheSize: config.CacheSize,
+			CacheDir: config.CacheDir, CacheSize: remoteCache,
 		})
 	})
 	for entry, options := range config.Overrides {
@@ -64,10 +65,21 @@ func Open(ctx context.Context, config Config) (*Tree, error) {
 	if err := t.checkNames(ctx); err != nil {
 		return nil, err
 	}
-	if t.spool, err = spool.New(shares, config.CacheDir, config.CacheSize); err != nil {
+	if t.spool, err = spool.New(shares, config.CacheDir, config.CacheSize-remoteCache); err != nil {
 		return nil, err
 	}
 	return t, nil
+}
+
+// remoteCacheSize returns the part of the cache folder that is for bytes fetched from S3.
+// The spool has the rest.
+func remoteCacheSize(config Config) int64 {
+	for _, source := range append(slices.Concat(slices.Collect(maps.Values(config.Tables))...), config.Source) {
+		if _, _, remote, _ := s3.ParseURL(source); remote {
+			return config.CacheSize / 2
+		}
+	}
+	return 0
 }
 
 // splitPath returns the segments of a path from the root, as the kernel would give them.
@@ -195,6 +207,9 @@ func (t *Tree) bucket(ctx context.Context, name string) (store.Store, error) {
 // checkSource fails if a source is of no use at all, and pins it if its rules say so.
 func (t *Tree) checkSource(ctx context.Context, p place) error {
 	err := p.classify(ctx, p.catalog)
+	if err == nil && p.kind == kindFolder {
+		err = folder.CheckSource(ctx, p.at)
+	}
 	switch {
 	case err != nil:
 	case p.kind == kindFile:

@@ -15,14 +15,14 @@ import (
 // pathFilter returns what rules out a folder's files by their paths, before any footer
 // is read, or nil if nothing may. The view still applies its filters to the rows.
 func pathFilter(v *view) *folder.Filter {
-	if kind := v.table.kind; kind != kindFolder && kind != kindList || !v.table.PushdownFilters.prunes(false) {
+	if kind := v.table.kind; kind != kindFolder && kind != kindList {
 		return nil
 	}
 	conditions := leadingConditions(v.steps)
 	if len(conditions) == 0 {
 		return nil
 	}
-	return &folder.Filter{Key: fmt.Sprintf("%q", conditions), Bind: func(fields []vector.Field) func([]vector.Value) bool {
+	bind := func(fields []vector.Field) func([]vector.Value) bool {
 		var bound []expr.Expr
 		for _, alternatives := range conditions {
 			if e := bindAlternatives(grammar.Scope{Fields: fields}, alternatives); e != nil {
@@ -33,7 +33,8 @@ func pathFilter(v *view) *folder.Filter {
 			return nil
 		}
 		return rejects(fields, expr.And(bound...))
-	}}
+	}
+	return &folder.Filter{Key: fmt.Sprintf("%q", conditions), Bind: bind, ColumnsOnly: !v.table.PushdownFilters.prunes(false)}
 }
 
 // leadingConditions returns the arguments of each constant where/ and its or/ steps, as

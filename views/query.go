@@ -155,6 +155,9 @@ func (r *resolver) take(ctx context.Context, q *query, filter *folder.Filter) (e
 		if q.delta, err = r.tree.deltaSnapshot(ctx, q.view); err == nil {
 			q.table = q.delta.Table
 		}
+		if table := q.view.table; err == nil || errors.Is(err, delta.ErrNotTable) {
+			table.catalog.Vouch(table.at, err == nil)
+		}
 	default:
 		q.table, err = folderTable(ctx, q.view, filter)
 	}

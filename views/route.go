@@ -208,7 +208,7 @@ func (w *walker) start(ctx context.Context) (*view, error) {
 func (w *walker) word(ctx context.Context, v *view, segment string) error {
 	word := strings.TrimPrefix(segment, "@")
 	switch {
-	case v.table.kind == kindNothing:
+	case v.table.kind == kindNothing && (word != errorFile || w.depth == 1):
 	case isOutput(word):
 		if len(w.rest) > 0 {
 			return notFound(fmt.Errorf("%s is a file, so nothing can follow it", segment))

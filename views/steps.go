@@ -10,6 +10,7 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/aggregate"
 	"prunefs/scan/expr"
+	"prunefs/scan/folder"
 	"prunefs/scan/meta"
 	"prunefs/scan/order"
 	"prunefs/scan/vector"
@@ -177,7 +178,9 @@ func (b *binding) filter(at int, steps []step) error {
 	var alternatives []expr.Expr
 	prune := true
 	for i, s := range steps {
-		predicate, err := b.scope().Predicate(s.argument)
+		scope := b.scope()
+		scope.Spellings = b.spellings
+		predicate, err := scope.Predicate(s.argument)
 		if err != nil {
 			return err
 		}
@@ -195,11 +198,17 @@ func (b *binding) filter(at int, steps []step) error {
 	return nil
 }
 
+func (b *binding) spellings(c *expr.Column) []string {
+	return folder.Spellings(b.query.table, b.columnsOf([]expr.Expr{c})[0].source)
+}
+
 func (b *binding) pin(c *expr.Column, segment string) {
 	if len(c.Path) == 0 && c.Index < len(b.columns) {
 		b.columns[c.Index].holds = append(slices.Clip(b.columns[c.Index].holds), segment)
 	}
 }
+
+var errNoValue = errors.New("has no value")
 
 // condition returns the expression of the where/ or or/ at a position.
 func (b *binding) condition(at int, predicate grammar.Predicate) (expr.Expr, error) {
@@ -210,7 +219,7 @@ func (b *binding) condition(at int, predicate grammar.Predicate) (expr.Expr, err
 	case predicate.Dynamic == nil:
 		return nil, fmt.Errorf("%s is complete, so from/ has nothing to give it; end it at the operator, as in id.in/from/VIEW/end", argument)
 	case inner == nil:
-		return nil, fmt.Errorf("%s has no value; write %[1]s.VALUE, or take it from another view with %[1]s/from/VIEW/end", argument)
+		return nil, fmt.Errorf("%s %w; write %[1]s.VALUE, or take it from another view with %[1]s/from/VIEW/end", argument, errNoValue)
 	case b.values == nil:
 		b.takesMany[at] = predicate.Dynamic.Many()
 		return expr.Bool(true), predicate.Dynamic.Check(inner.checked.fields())

@@ -20,13 +20,14 @@ const parallelWalks = 16
 
 // fileSet is what a listing found, with no footer read. It never changes.
 type fileSet struct {
-	files    []file // in row order
-	keys     []vector.Field
-	leftOut  int
-	unlisted int // folders
-	identity string
-	modTime  time.Time
-	size     int64
+	files     []file // in row order
+	keys      []vector.Field
+	spellings [][]string // the sorted values of each key that is text
+	leftOut   int
+	unlisted  int // folders
+	identity  string
+	modTime   time.Time
+	size      int64
 }
 
 type file struct {

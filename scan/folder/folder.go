@@ -41,6 +41,9 @@ type Catalog struct {
 	// Pins are kept outside the cache, which may forget.
 	pinnedNames sync.Map // of Place by the folder's key and the name, and IsDelta by the key alone
 	pinnedFiles sync.Map // of *fileSet, by Source.key
+	// vouched holds the location of each remote Delta table that could be read last
+	// time, and of the folders above it.
+	vouched sync.Map
 }
 
 // NewCatalog returns a catalog that misses a change for at most refresh. With pin, a

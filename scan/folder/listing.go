@@ -24,6 +24,11 @@ type Listing struct {
 	named   map[string]int // positions in entries, by every name that resolves
 }
 
+func (l *Listing) has(name string) bool {
+	_, found := l.named[name]
+	return found
+}
+
 // List returns what a folder holds. One that was ever a Delta table stays one.
 func (c *Catalog) List(ctx context.Context, folder Place) (*Listing, error) {
 	return c.list(ctx, folder, c.maxAge(folder.Store))
@@ -37,7 +42,7 @@ func (c *Catalog) IsDelta(ctx context.Context, p Place) (bool, error) {
 	if delta, ok := c.pinnedNames.Load(p.key()); ok {
 		return delta.(bool), nil
 	}
-	listing, err := c.List(ctx, p)
+	listing, err := c.list(ctx, p, c.ageAlong(p, "", c.maxAge(p.Store)))
 	if err != nil {
 		return false, err
 	}
@@ -57,7 +62,10 @@ func (c *Catalog) Find(ctx context.Context, folder Place, name string) (_ Place,
 	if _, pinned := c.pinnedFiles.Load(c.Source(folder).key); pinned {
 		maxAge = metacache.Forever // or every step after a pinned table would cost a listing
 	}
-	listing, err := c.list(ctx, folder, maxAge)
+	listing, err := c.list(ctx, folder, c.ageAlong(folder, name, maxAge))
+	if err == nil && !listing.has(name) {
+		listing, err = c.list(ctx, folder, maxAge)
+	}
 	if err != nil {
 		return Place{}, false, err
 	}
@@ -70,6 +78,30 @@ func (c *Catalog) Find(ctx context.Context, folder Place, name string) (_ Place,
 		c.pinnedNames.Store(key, child)
 	}
 	return child, true, nil
+}
+
+// Vouch says whether the log of a Delta table could just be read. A log that is checked
+// for each view proves that the folders above it exist, so the way there needs no listing.
+func (c *Catalog) Vouch(table Place, readable bool) {
+	for path := table.Path; table.Store.Remote(); path = parent(path) {
+		if at := (location{table.Store, path}); readable {
+			c.vouched.Store(at, nil)
+		} else {
+			c.vouched.Delete(at)
+		}
+		if len(path) <= len(table.Root) {
+			return
+		}
+	}
+}
+
+// ageAlong returns how old a folder's listing may be to find one name in it, or with
+// no name, to learn what the folder is.
+func (c *Catalog) ageAlong(folder Place, name string, usual time.Duration) time.Duration {
+	if _, ok := c.vouched.Load(location{folder.Store, store.Join(folder.Path, name)}); ok {
+		return metacache.Forever
+	}
+	return usual
 }
 
 // listed returns a file as its folder's listing has it now, if it was found there.

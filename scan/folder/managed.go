@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 const (
 	deltaLog        = "_delta_log"
 	icebergMetadata = "metadata"
+	icebergData     = "data"
 	icebergTable    = "an Iceberg table"
 )
 
@@ -71,6 +73,29 @@ func (c *Catalog) checkAbove(ctx context.Context, folder Place) error {
 		}
 	}
 	return nil
+}
+
+// CheckSource fails if a source's folder is a partition of a managed table above it, or
+// the data folder of an Iceberg table. A folder that cannot be read is taken for plain.
+func CheckSource(ctx context.Context, source Place) error {
+	for folder := source; folder.Path != parent(folder.Path); {
+		above := folder.at(parent(folder.Path))
+		if folder.Name() == icebergData {
+			if files, _ := above.Store.List(ctx, store.Join(above.Path, icebergMetadata), ""); slices.ContainsFunc(files, isIcebergFile) {
+				return managedError(above, icebergTable)
+			}
+		}
+		if _, _, partition := cutPartition(folder.Name()); !partition {
+			break
+		}
+		for _, marker := range slices.Sorted(maps.Keys(markers)) {
+			if o, err := above.Store.Stat(ctx, store.Join(above.Path, marker)); err == nil && o.Dir {
+				return managedError(above, markers[marker])
+			}
+		}
+		folder = above
+	}
+	return ctx.Err()
 }
 
 // listUnmanaged is List for a folder that must not be a managed table.

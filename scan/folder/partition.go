@@ -50,7 +50,16 @@ func (set *fileSet) findPartitions(s *Source) error {
 		*byFolder[folder] = partitions[i]
 		set.size += int64(64 + 64*len(keys))
 	}
-	set.keys = keys
+	set.keys, set.spellings = keys, make([][]string, len(keys))
+	for k, key := range keys {
+		for _, p := range partitions {
+			if key.Type.IsText() && !p.values[k].Null {
+				set.spellings[k] = append(set.spellings[k], p.values[k].Text)
+			}
+		}
+		slices.Sort(set.spellings[k])
+		set.spellings[k] = slices.Compact(set.spellings[k])
+	}
 	return nil
 }
 

@@ -18,6 +18,9 @@ type Filter struct {
 	// no row with those values can pass whatever its other columns hold, or nil if it
 	// has nothing to say. The test is not called in parallel and must not keep values.
 	Bind func(fields []vector.Field) (skip func(values []vector.Value) bool)
+	// ColumnsOnly keeps the files that are ruled out in the table, with no say in its
+	// columns. They still go if they do not fit those columns.
+	ColumnsOnly bool
 }
 
 // judge applies a Filter to partitions of one set of keys.

@@ -107,6 +107,9 @@ func (c *Catalog) attach(ctx context.Context, s store.Store, path string) (membe
 		return member{Place: folder, pattern: p, raw: true}, err
 	}
 	place, err := c.Locate(ctx, s, path)
+	if err == nil && place.Dir {
+		err = CheckSource(ctx, place)
+	}
 	return member{Place: place}, err
 }
 

@@ -30,9 +30,47 @@ func (s *Source) Table(ctx context.Context, name string, filter *Filter) (*scan.
 	}
 	table, err := s.table(ctx, name, filter)
 	if errors.Is(err, store.ErrChanged) {
-		return s.table(ctx, name, filter) // which lists again, now that the store has noticed
+		table, err = s.table(ctx, name, filter) // which lists again, now that the store has noticed
 	}
-	return table, err
+	if err != nil || filter == nil || !filter.ColumnsOnly {
+		return table, err
+	}
+	whole, err := s.table(ctx, name, nil)
+	if err != nil && !isBadFile(err) {
+		return nil, err
+	}
+	if err != nil || !keepColumns(whole, table) {
+		return table, nil //nolint:nilerr // A file that is ruled out must not fail the view.
+	}
+	return whole, nil
+}
+
+// keepColumns gives a table the columns of one made from some of its files, unless
+// any of those is different in it.
+func keepColumns(whole, part *scan.Table) bool {
+	for _, f := range part.Fields {
+		if !slices.ContainsFunc(whole.Fields, func(w vector.Field) bool {
+			return w.Name == f.Name && w.Nullable == f.Nullable && w.Type.Equal(f.Type)
+		}) {
+			return false
+		}
+	}
+	files, kept := whole.Files.(*fileList), part.Files.(*fileList)
+	if !slices.EqualFunc(files.set.keys, kept.set.keys, func(a, b vector.Field) bool { return a.Name == b.Name }) {
+		return false
+	}
+	whole.Fields, whole.Partitions, files.firstKey = part.Fields, part.Partitions, kept.firstKey
+	whole.Identity += " with the columns of " + part.Identity
+	return true
+}
+
+// Spellings returns the distinct values of a table's field if it is text from the names
+// of key=value folders, and otherwise nothing.
+func Spellings(table *scan.Table, field int) []string {
+	if files, ok := table.Files.(*fileList); ok && field >= files.firstKey && field-files.firstKey < len(files.set.keys) {
+		return files.set.spellings[field-files.firstKey]
+	}
+	return nil
 }
 
 func (s *Source) table(ctx context.Context, name string, filter *Filter) (*scan.Table, error) {

@@ -46,8 +46,13 @@ func (s Scope) Predicate(argument string) (Predicate, error) {
 	if err != nil {
 		return b.afterSQL(argument, forms, err)
 	}
+	if number := leadingNumber.FindString(argument); number != "" && b.exact[number] != nil && len(expr.Columns(e)) == 0 {
+		return Predicate{}, fmt.Errorf(`in SQL %s is a number; for the column, write "%[1]s" in double quotes, or the word form, as in %[1]s.gt.5`, number)
+	}
 	return conditionOf(e)
 }
+
+var leadingNumber = regexp.MustCompile(`^[0-9.]+`)
 
 var errTooLong = fmt.Errorf("the argument is longer than the limit of %d KiB", sql.MaxLength>>10)
 

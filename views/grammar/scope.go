@@ -34,6 +34,9 @@ type Scope struct {
 	// Virtual counts the last Fields that are in the output only if named. They
 	// yield to a real column of the same name, unless written with an @.
 	Virtual int
+	// Spellings, which may be nil, gives the sorted values of a text column that comes
+	// from the names of folders.
+	Spellings func(*expr.Column) []string
 }
 
 // Column returns the column or struct field that a whole argument names.

@@ -64,6 +64,9 @@ func (b *binder) bindWords(subject expr.Expr, form wordForm) (Predicate, error) 
 		if err != nil {
 			return Predicate{}, err
 		}
+		if err := b.spellingSlip(subject, form); err != nil {
+			return Predicate{}, err
+		}
 		args = append(args, values...)
 	case form.op == "between":
 		return Predicate{}, errors.New("between takes two values, as in x.between.1,5; to take them from views, use ge and le")
@@ -85,6 +88,9 @@ func (b *binder) values(t *vector.Type, form wordForm) ([]expr.Expr, error) {
 		}
 	}
 	if err := form.listSlip(t, raws); err != nil {
+		return nil, err
+	}
+	if err := b.conditionInList(form, raws); err != nil {
 		return nil, err
 	}
 	values := make([]expr.Expr, len(raws))
@@ -110,15 +116,15 @@ func (f wordForm) takesList() bool { return wordMeanings[f.op] == "in" || f.op =
 
 // listSlip catches commas that were probably not meant as they would be read.
 func (f wordForm) listSlip(t *vector.Type, raws []string) error {
-	inner, bracketed := strings.CutPrefix(f.value, "(")
-	inner, closed := strings.CutSuffix(inner, ")")
+	list := bracketedList.FindStringSubmatch(f.value)
 	switch {
 	case f.op == "between" && len(raws) != 2:
 		return fmt.Errorf("between takes two values, as in %s.between.1,5, but has %d", f.subject, len(raws))
 	case len(raws) == 1:
 		return nil
-	case f.takesList() && bracketed && closed && !strings.HasSuffix(raws[0], ")"):
-		return fmt.Errorf("a list has no brackets; write %s.%s.%s, or %%28 for a bracket that is part of a value", f.subject, f.op, inner)
+	case f.takesList() && list != nil && !strings.ContainsAny(raws[0], ")]}"):
+		return fmt.Errorf("a list has no brackets; write %s.%s.%s, or %s for a bracket that is part of a value",
+			f.subject, f.op, list[2], Escape(list[1]))
 	case f.takesList():
 		return nil
 	case wordOperator.MatchString(raws[1]):
@@ -130,7 +136,24 @@ func (f wordForm) listSlip(t *vector.Type, raws []string) error {
 		f.op, f.value, f.subject, strings.ReplaceAll(f.value, ",", "%2C"))
 }
 
-var bareDate = regexp.MustCompile(`^\s*[-+]?\d{4,}[-/]\d\d?[-/]\d\d?\s*$`)
+// conditionInList catches a second condition after the last value of a list.
+func (b *binder) conditionInList(list wordForm, raws []string) error {
+	for i := 1; i < len(raws); i++ {
+		for _, form := range wordForms(raws[i]) {
+			if column, _ := b.findRaw(form.subject); column != nil && (form.hasValue || wordMeanings[form.op] == "is null") {
+				return fmt.Errorf("a comma does not join conditions; write where/%s.%s.%s/where/%s, or '%s' in single quotes if it is a value",
+					list.subject, list.op, strings.Join(raws[:i], ","), strings.Join(raws[i:], ","), raws[i])
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	bracketedList = regexp.MustCompile(`^([(\[{])(.*)[)\]}]$`)
+	otherQuotes   = regexp.MustCompile(`^\s*["“‘]([^"]*)["”’]\s*$`)
+	bareDate      = regexp.MustCompile(`^\s*[-+]?\d{4,}[-/]\d\d?[-/]\d\d?\s*$`)
+)
 
 // meansMidnight reports whether the operator, given a date for a timestamp, would
 // take the first instant of the day where the whole day may be meant.
@@ -143,6 +166,9 @@ func (f wordForm) valueSlip(t *vector.Type, raw string) error {
 	switch {
 	case strings.EqualFold(strings.TrimSpace(raw), "null"):
 		return fmt.Errorf("no value equals null; write %s.null or %[1]s.notnull, or '%s' in single quotes for the text", f.subject, raw)
+	case t.IsText() && f.op != "contains" && otherQuotes.MatchString(raw):
+		return fmt.Errorf("only single quotes are dropped from a value; write '%s', or '%s' if the marks are part of it",
+			otherQuotes.FindStringSubmatch(raw)[1], raw)
 	case t.Kind == vector.Timestamp && meansMidnight(f.op, Unescape(raw)):
 		return fmt.Errorf("%s is a timestamp, so %s with the date %s would mean its first instant; "+
 			"use ge and lt with dates, or give the time, as in %[3]sT00:00:00", f.subject, f.op, raw)

@@ -31,6 +31,10 @@ type read struct {
 	into   []byte
 }
 
+// smallFile is the size up to which a file from a Delta log is fetched whole with its
+// footer. The log has ruled out what it could, so its rows are nearly always wanted next.
+const smallFile = 256 << 10
+
 // cached is a backend with a disk cache.
 type cached struct {
 	backend
@@ -51,10 +55,16 @@ func (c *cached) get(ctx context.Context, r *read) error {
 	if len(rest) == 0 {
 		return nil
 	}
+	fetched, start := rest, missing.Offset
+	if o := r.object; o.Version == "" && o.Size <= smallFile && missing.End() == o.Size && file.Tag == "" {
+		fetched, start = make([]byte, o.Size), 0
+		r.offset, r.into = start, fetched
+	}
 	err := c.backend.get(ctx, r)
 	if err == nil {
+		copy(rest, fetched[missing.Offset-start:])
 		file.Tag = r.etag
-		file.Write(rest, missing.Offset)
+		file.Write(fetched, start)
 	} else if errors.Is(err, store.ErrChanged) && r.object.Version == "" {
 		file.Drop() // or its old ETag would be taken up again
 	}

@@ -51,13 +51,18 @@ func TestEverythingBelowABadArgumentListsOnlyError(t *testing.T) {
 	for _, bad := range []string{"flights/limit/x", "flights/where/nope.in/from", "flights/limit/x/where/year.in/from"} {
 		below := []string{"", "/sales", "/sales/select", "/sales/select/year", "/sales/select/year/end", "/flights/meta"}
 		if !strings.HasSuffix(bad, "from") {
-			below = []string{"", "/select", "/select/year", "/parts", "/hive", "/by/year", "/by/year/year.null", "/meta"}
+			below = []string{"", "/select", "/select/year", "/parts", "/hive", "/hive/k=1", "/by/year", "/by/year/year.null", "/meta"}
 		}
 		for _, rest := range below {
 			if names := m.List(bad + rest); !slices.Equal(names, []string{"error"}) || m.Read(bad+rest+"/error") == "" {
 				t.Errorf("%s%s lists %q", bad, rest, names)
 			}
 		}
+	}
+	const manyRows = "flights/where/year.gt/from/sales/select/year/end"
+	expectError(t, m, manyRows, "one row")
+	if names := m.List(manyRows); !slices.Equal(names, []string{"error"}) {
+		t.Errorf("%s lists %q", manyRows, names)
 	}
 	for dir, want := range map[string]string{"": "sales", "/flights": "select", "/sales/select/year": "end"} {
 		if names := m.List("flights/where/year.in/from" + dir); !slices.Contains(names, want) {

@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"path"
@@ -228,6 +229,9 @@ func (t *Tree) lookupInDataset(ctx context.Context, r *route) (Entry, error) {
 	q, err := t.plan(ctx, r)
 	if err != nil {
 		t.failures.record(r.directory(), "", "", err)
+		if !isPart && errors.Is(err, ErrArgument) {
+			return Entry{Dir: true}, nil // to hold the error file
+		}
 		return Entry{}, err
 	}
 	if !isPart {

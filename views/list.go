@@ -11,7 +11,7 @@ import (
 )
 
 // List returns the Name and Dir of each entry that the directory at path shows.
-// It scans rows only for by/COLUMN, and for the dynamic filters of a dataset.
+// It scans rows only for by/COLUMN, and for the dynamic filters of a dataset or a failed view.
 func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 	r, err := t.routeTo(ctx, slices.Clone(path))
 	if err != nil {
@@ -95,6 +95,12 @@ func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
 		if v.last().word == wordBy {
 			names, err := t.distinctValues(ctx, q)
 			return entries(names, true), err
+		}
+		// An inner view shows its wrong shape only when it runs, which is not worth doing sooner.
+		if _, failed := t.failures.standing(r.path); failed && len(q.inner) > 0 {
+			if _, err := t.runnable(ctx, q); errors.Is(err, ErrArgument) {
+				return nil, err
+			}
 		}
 	}
 	files := slices.Clone(listedOutputs)

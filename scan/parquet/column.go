@@ -103,9 +103,7 @@ func (m Matching) bind(node *Node, field vector.Field) (*Column, error) {
 		c.children = append(c.children, bound)
 	}
 	if !slices.ContainsFunc(c.children, func(child *Column) bool { return child.node != nil }) {
-		for c.shape = node; len(c.shape.Children) > 0; {
-			c.shape = c.shape.Children[0]
-		}
+		c.shape = node.firstLeaf()
 	}
 	return c, nil
 }

@@ -11,6 +11,9 @@ import (
 	"prunefs/scan/vector"
 )
 
+// legacyDictionary is the older name of both a dictionary's encoding and its codes'.
+const legacyDictionary = format.PlainDictionary //nolint:staticcheck // files still use it
+
 // Dictionaries lets the slices of one row group decode each dictionary once between
 // them. It holds them weakly, so one that no slice is using takes no memory for long.
 type Dictionaries struct {
@@ -82,7 +85,7 @@ func (r *leafReader) loadDictionary() (err error) {
 // *page, and a null after them.
 func (r *leafReader) decodeDictionary(entries *vector.Vector, page *[]byte) (err error) {
 	h := *r.dictionaryHeader
-	if h.encoding != format.Plain && h.encoding != format.PlainDictionary {
+	if h.encoding != format.Plain && h.encoding != legacyDictionary {
 		return fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
 	}
 	if *page, err = r.readBody(h); err != nil {

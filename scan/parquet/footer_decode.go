@@ -192,7 +192,7 @@ func (c *cursor) chunk(chunk *Chunk) {
 
 const (
 	levelEncodings      = 1<<format.RLE | 1<<format.BitPacked
-	dictionaryEncodings = 1<<format.PlainDictionary | 1<<format.RLEDictionary
+	dictionaryEncodings = 1<<legacyDictionary | 1<<format.RLEDictionary
 )
 
 func (c *cursor) chunkMetadata(chunk *Chunk) {

@@ -177,7 +177,7 @@ func (r *leafReader) load() error {
 		return nil
 	}
 	h := r.header
-	r.coded = h.encoding == format.RLEDictionary || h.encoding == format.PlainDictionary
+	r.coded = h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
 	var err error
 	if r.page, err = r.readBody(h); err != nil {
 		return err

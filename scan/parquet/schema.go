@@ -86,7 +86,7 @@ func (f *Footer) members(g *group) ([]*Node, error) {
 // member resolves a field of a struct. A bare repeated field is a required list.
 func (f *Footer) member(g *group) (*Node, error) {
 	node, err := f.value(g)
-	if err != nil || g.Repetition != format.Repeated {
+	if err != nil || g.Repetition != format.Repeated || g.storesNothing() {
 		return node, err
 	}
 	list := g.nested(vector.List, node)
@@ -96,6 +96,9 @@ func (f *Footer) member(g *group) (*Node, error) {
 
 // value resolves one occurrence of g, whether or not g repeats.
 func (f *Footer) value(g *group) (*Node, error) {
+	if g.storesNothing() {
+		return g.node(vector.NullType), nil
+	}
 	if len(g.children) == 0 {
 		return f.leaf(g)
 	}
@@ -121,6 +124,15 @@ func (f *Footer) value(g *group) (*Node, error) {
 		return nil, err
 	}
 	return g.nested(vector.Struct, members...), nil
+}
+
+// storesNothing reports whether g is a group with no leaf below it. With no levels to
+// say whether it is there, it reads as null.
+func (g *group) storesNothing() bool {
+	if len(g.children) == 0 {
+		return !g.HasPhysical
+	}
+	return !slices.ContainsFunc(g.children, func(child *group) bool { return !child.storesNothing() })
 }
 
 // listElement applies the format's backward-compatibility rules, which say when the
@@ -164,6 +176,19 @@ func fieldsOf(nodes []*Node) []vector.Field {
 		fields[i] = node.Field
 	}
 	return fields
+}
+
+// firstLeaf returns nil for a group that stores nothing.
+func (n *Node) firstLeaf() *Node {
+	if n.Element != nil {
+		return n
+	}
+	for _, child := range n.Children {
+		if leaf := child.firstLeaf(); leaf != nil {
+			return leaf
+		}
+	}
+	return nil
 }
 
 // name spells a leaf in messages.

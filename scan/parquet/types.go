@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -55,9 +54,6 @@ func (e *Element) width() int {
 // leafType returns the type of a leaf. An annotation that is unknown, or that does
 // not suit the physical type, is ignored.
 func (e *Element) leafType() (*vector.Type, error) {
-	if !e.HasPhysical {
-		return nil, errors.New("it has neither a type nor fields")
-	}
 	if e.Physical == format.FixedLenByteArray && e.TypeLength <= 0 {
 		return nil, fmt.Errorf("its fixed length is %d", e.TypeLength)
 	}

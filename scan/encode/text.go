@@ -2,6 +2,7 @@ package encode
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"prunefs/scan"
@@ -10,12 +11,15 @@ import (
 	"prunefs/scan/vector"
 )
 
-// Text returns the rows of a plan, which has at least one column, in a text format.
-// Each part is a segment.
+// Text returns the rows of a plan in a text format. Each part is a segment.
 func Text(ctx context.Context, run *scan.Run, plan scan.Plan, format Format) Segments {
 	fields := plan.Fields()
-	d := newDialect(format, fields)
 	return func(yield func(Segment, error) bool) {
+		if len(fields) == 0 {
+			yield(Segment{}, errors.New("the table has no columns, so there is nothing to write"))
+			return
+		}
+		d := newDialect(format, fields)
 		// The header waits for the first part, so that a view that cannot start gives no bytes.
 		header := sync.OnceValue(func() bool { return yield(Bytes(d.header), nil) })
 		for part, err := range plan.Parts(ctx, run, scan.Slices) {

@@ -104,3 +104,15 @@ func TestCSVReadsBackWhateverTheCodingAndWidth(t *testing.T) {
 		t.Fatalf("%d records read back (%v), and they differ from the %d written", len(got), err, len(want))
 	}
 }
+
+func TestATableWithNoColumnsIsAnError(t *testing.T) {
+	var last error
+	for _, last = range Text(t.Context(), nil, scan.Values(nil, nil), JSONL) {
+		if last == nil {
+			t.Fatal("it has a segment")
+		}
+	}
+	if last == nil || !strings.Contains(last.Error(), "no columns") {
+		t.Errorf("got %v", last)
+	}
+}

@@ -111,15 +111,25 @@ func placed(op Op, t *vector.Type, ticks *big.Rat, spelled string) comparison {
 	below, above := Op(bit(op&Lt != 0)), Op(bit(op&Gt != 0))
 	floor := new(big.Int).Div(ticks.Num(), ticks.Denom())
 	switch {
-	case !inRange(t, floor) && floor.Sign() < 0:
+	case !canHold(t, floor) && floor.Sign() < 0:
 		c.op, floor = above*anyOutcome, new(big.Int)
-	case !inRange(t, floor):
+	case !canHold(t, floor):
 		c.op, floor = below*anyOutcome, new(big.Int)
 	case !ticks.IsInt():
 		c.op = below*Le | above*Gt
 	}
 	c.value = vector.FromUnscaled(t, floor)
 	return c
+}
+
+// canHold reports whether a column of type t may hold a number. Some writers store
+// decimals with more digits than they declare, so for those the storage decides.
+func canHold(t *vector.Type, ticks *big.Int) bool {
+	if t.Kind != vector.Decimal {
+		return inRange(t, ticks)
+	}
+	bits := map[vector.Storage]int{vector.Ints: 64, vector.Wides: 128, vector.Strings: 8 * vector.HugeDecimalSize}
+	return ticks.BitLen() < bits[t.Storage()]
 }
 
 // A comparison is the criterion "op value".

@@ -156,3 +156,16 @@ func TestJudgingAndSelectingDoNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations for each batch", allocations)
 	}
 }
+
+func TestADecimalPastItsDeclaredPrecisionIsCompared(t *testing.T) {
+	column := &Column{Field: vector.Field{Name: "d", Type: vector.DecimalType(3, 1)}}
+	equal, err := Compare(Eq, column, Quoted("12345.6"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := vector.Of(column.Type(), vector.Value{Int: 5}, vector.Value{Int: 123456})
+	rows, err := NewEvaluator(equal).Select(&vector.Batch{Rows: 2, Columns: []*vector.Vector{values}})
+	if err != nil || len(rows) != 1 || rows[0] != 1 {
+		t.Errorf("selected rows %v (%v), want the second", rows, err)
+	}
+}

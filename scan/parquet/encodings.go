@@ -56,13 +56,13 @@ func cast[T any](data []byte) []T {
 }
 
 func unpackBooleans(encoding format.Encoding, data []byte, count int) ([]byte, error) {
-	runs := hybrid{width: 1, packed: data, end: 8 * len(data)}
+	runs := hybrid{data: data, width: 1, next: len(data), end: 8 * len(data), packed: true}
 	if encoding == format.RLE {
 		encoded, _, err := cutPrefixed(data)
 		if err != nil {
 			return nil, err
 		}
-		runs = hybrid{width: 1, rest: encoded}
+		runs = hybrid{data: encoded, width: 1}
 	}
 	plain := paddedBuffer(4 * count)
 	values := cast[int32](plain)

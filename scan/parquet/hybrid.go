@@ -16,59 +16,68 @@ var errShortPage = errors.New("it holds fewer values than its header says")
 // dictionary codes. Values are asked for by position, never going back, and the
 // runs in between are stepped over without unpacking.
 type hybrid struct {
-	rest  []byte // padded
+	data  []byte // padded
 	width uint
+	next  int // where the header of the next run is
 
 	// The current run covers positions start up to end.
 	start, end int
-	packed     []byte // nil if the run repeats value
-	value      int32
+	packed     bool
+	first      int // where its bits, or the value that it repeats, are
 }
 
 func newHybrid(data []byte, width uint) (hybrid, error) {
 	if width > 32 {
 		return hybrid{}, fmt.Errorf("its values are %d bits wide", width)
 	}
-	return hybrid{rest: data, width: width}, nil
+	return hybrid{data: data, width: width}, nil
 }
 
 // seek moves to the run that holds a position.
 func (h *hybrid) seek(position int) error {
-	for position >= h.end {
-		header, n := binary.Uvarint(h.rest)
-		if n <= 0 || header>>1 > 1<<31 {
-			return errShortPage
-		}
-		h.rest, h.start, h.packed, h.value = h.rest[n:], h.end, nil, 0
-		count := int(header >> 1)
-		switch {
-		case header&1 == 0:
-			size := int(h.width+7) / 8
-			if size > len(h.rest) {
-				return errShortPage
-			}
-			h.value = int32(binary.LittleEndian.Uint32(h.rest[:4]) & (1<<(8*size) - 1))
-			h.rest = h.rest[size:]
-		case h.width == 0:
-			count *= 8
-		default:
-			// Some writers do not pad the last run to its stated length.
-			size := count * int(h.width)
-			if count *= 8; size > len(h.rest) {
-				size = len(h.rest)
-				count = size * 8 / int(h.width)
-			}
-			h.packed, h.rest = h.rest[:size], h.rest[size:]
-		}
-		h.end += count
+	if position < h.end {
+		return nil
 	}
-	return nil
+	data, width, next, end := h.data, int(h.width), h.next, h.end
+	for next < len(data) {
+		header, n := uint64(data[next]), 1
+		if header >= 0x80 {
+			if header, n = binary.Uvarint(data[next:]); n <= 0 || header>>1 > 1<<31 {
+				break
+			}
+		}
+		first, count, size := next+n, int(header>>1), (width+7)/8
+		packed := header&1 != 0
+		if packed {
+			count, size = 8*count, count*width
+		}
+		if size > len(data)-first {
+			if !packed {
+				break
+			}
+			// Some writers do not pad the last run to its stated length.
+			size = len(data) - first
+			count = 8 * size / width
+		}
+		if next, end = first+size, end+count; position < end {
+			h.next, h.start, h.end, h.packed, h.first = next, end-count, end, packed && width > 0, first
+			return nil
+		}
+	}
+	return errShortPage
 }
 
-// unpackOne returns the value at an offset into the current bit-packed run.
-func (h *hybrid) unpackOne(offset int) int32 {
-	bit := uint(offset) * h.width
-	return int32(binary.LittleEndian.Uint64(h.packed[bit/8:bit/8+8]) >> (bit % 8) & (1<<(h.width&63) - 1))
+// word returns the eight bytes from an offset, which the padding allows anywhere.
+func word(data []byte, offset int) uint64 { return binary.LittleEndian.Uint64(data[offset : offset+8]) }
+
+// repeated returns the value of a run that is not packed.
+func (h *hybrid) repeated() int32 {
+	return int32(word(h.data, h.first) & (1<<((h.width+7)&56) - 1))
+}
+
+// unpack returns the value whose lowest bit is at a place in data.
+func unpack(data []byte, bit, width uint) int32 {
+	return int32(word(data, int(bit/8)) >> (bit % 8) & (1<<(width&63) - 1))
 }
 
 // read fills dst with the values from a position on.
@@ -78,17 +87,17 @@ func (h *hybrid) read(dst []int32, position int) error {
 			return err
 		}
 		run := dst[:min(len(dst), h.end-position)]
-		offset := position - h.start
+		bit := uint(8*h.first) + uint(position-h.start)*h.width
 		dst, position = dst[len(run):], position+len(run)
-		if h.packed == nil {
-			fill(run, h.value)
+		if !h.packed {
+			fill(run, h.repeated())
 			continue
 		}
-		for ; offset%8 != 0 && len(run) > 0; offset++ {
-			run[0], run = h.unpackOne(offset), run[1:]
+		for ; bit%8 != 0 && len(run) > 0; bit += h.width {
+			run[0], run = unpack(h.data, bit, h.width), run[1:]
 		}
 		if len(run) > 0 {
-			bitpack.Unpack(run, h.packed[offset/8*int(h.width):], h.width)
+			bitpack.Unpack(run, h.data[bit/8:], h.width)
 		}
 	}
 	return nil
@@ -96,14 +105,20 @@ func (h *hybrid) read(dst []int32, position int) error {
 
 // pick fills dst with the values at ascending positions.
 func (h *hybrid) pick(dst, positions []int32) error {
-	for i, position := range positions {
-		if int(position) >= h.end {
-			if err := h.seek(int(position)); err != nil {
-				return err
-			}
+	dst, data, width := dst[:len(positions)], h.data, h.width
+	for i := 0; i < len(positions); {
+		if err := h.seek(int(positions[i])); err != nil {
+			return err
 		}
-		if dst[i] = h.value; h.packed != nil {
-			dst[i] = h.unpackOne(int(position) - h.start)
+		if !h.packed {
+			for value := h.repeated(); i < len(positions) && int(positions[i]) < h.end; i++ {
+				dst[i] = value
+			}
+			continue
+		}
+		origin, end := uint(8*h.first)-uint(h.start)*width, h.end
+		for ; i < len(positions) && int(positions[i]) < end; i++ {
+			dst[i] = unpack(data, origin+uint(positions[i])*width, width)
 		}
 	}
 	return nil

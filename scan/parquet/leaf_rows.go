@@ -31,7 +31,8 @@ func (r *leafReader) readFlat(from, to int64, selection []int32) error {
 			err = r.appendValues(r.present.rank(first), nil)
 		} else {
 			n, _ := slices.BinarySearch(selection, int32(end-from))
-			err = r.appendSelected(selection[:n], int(from-r.firstRow))
+			r.positions = r.present.locate(&r.filled, r.positions, selection[:n], int(from-r.firstRow))
+			err = r.appendValues(0, r.positions)
 			selection = selection[n:]
 		}
 		if err != nil {
@@ -69,26 +70,6 @@ func (r *leafReader) seekFlat(row int64) error {
 	return r.load()
 }
 
-// appendSelected appends the entries at shift plus each of the offsets.
-func (r *leafReader) appendSelected(offsets []int32, shift int) error {
-	positions := vector.Resize(r.positions, len(offsets))
-	if r.present.all {
-		r.filled.reset(len(offsets), len(offsets))
-		for i, offset := range offsets {
-			positions[i] = offset + int32(shift)
-		}
-	} else {
-		r.filled.reset(len(offsets), 0)
-		for i, offset := range offsets {
-			entry := int(offset) + shift
-			positions[r.filled.values] = int32(r.present.rank(entry))
-			r.filled.mark(i, r.present.bit(entry))
-		}
-	}
-	r.positions = positions[:r.filled.values]
-	return r.appendValues(0, r.positions)
-}
-
 // readNested reads rows from up to to into r.defs and r.reps, and into r.out a value
 // or a null for each entry whose definition level is at least slot.
 func (r *leafReader) readNested(from, to int64, slot uint8) error {
@@ -104,7 +85,7 @@ func (r *leafReader) readNested(from, to int64, slot uint8) error {
 		r.filled.rows = 0
 		for _, def := range r.pageDefs[first:last] {
 			if def == r.leaf.Defined {
-				r.filled.mark(r.filled.rows, 1)
+				r.filled.mark(r.filled.rows)
 			}
 			if def >= slot {
 				r.filled.rows++

@@ -67,7 +67,7 @@ func (l levelRuns) decode(dst []uint8) error {
 		return nil
 	}
 	width := bits.Len8(l.highest)
-	runs := hybrid{rest: l.data, width: uint(width)}
+	runs := hybrid{data: l.data, width: uint(width)}
 	var block [512]int32
 	for at := 0; at < len(dst); at += len(block) {
 		levels := block[:min(len(block), len(dst)-at)]

@@ -1,7 +1,7 @@
 package parquet
 
 import (
-	"encoding/binary"
+	"math"
 	"math/bits"
 
 	"prunefs/scan/vector"
@@ -20,18 +20,18 @@ func (p *presence) decode(defs levelRuns, count int, scratch *[]uint8) error {
 	if p.all = defs.highest == 0 || count == 0; p.all {
 		return nil
 	}
-	runs := hybrid{rest: defs.data, width: uint(bits.Len8(defs.highest))}
-	if !defs.legacy && runs.seek(0) == nil && runs.packed == nil && runs.end >= count && runs.value == int32(defs.highest) {
+	runs := hybrid{data: defs.data, width: uint(bits.Len8(defs.highest))}
+	if !defs.legacy && runs.seek(0) == nil && !runs.packed && runs.end >= count && runs.repeated() == int32(defs.highest) {
 		p.all = true
 		return nil
 	}
 	p.words = vector.Resize(p.words, count/64+2)
-	clear(p.words)
 	if defs.highest == 1 && !defs.legacy {
 		if err := p.copyRuns(&runs, count); err != nil {
 			return err
 		}
 	} else {
+		clear(p.words)
 		*scratch = vector.Resize(*scratch, count)
 		if err := defs.decode(*scratch); err != nil {
 			return err
@@ -51,33 +51,61 @@ func (p *presence) decode(defs levelRuns, count int, scratch *[]uint8) error {
 	return nil
 }
 
-// copyRuns handles levels of one bit, whose packed runs are bitmaps already.
+// copyRuns handles levels of one bit, whose packed runs are bitmaps already. It starts
+// from all ones, so that the commonest kind of run costs nothing.
 func (p *presence) copyRuns(runs *hybrid, count int) error {
-	for at := 0; at < count; {
+	words := p.words
+	fill(words, math.MaxUint64)
+	for at := 0; at < count; at = runs.end {
 		if err := runs.seek(at); err != nil {
 			return err
 		}
-		if runs.value > 1 {
+		if !runs.packed && runs.repeated() > 1 {
 			return errBadLevel
 		}
-		for end := min(runs.end, count); at < end; {
-			n := min(64, end-at)
-			word := -uint64(runs.value)
-			if runs.packed != nil {
-				offset := (at - runs.start) / 8
-				word = binary.LittleEndian.Uint64(runs.packed[offset : offset+8])
+		if !runs.packed && runs.repeated() == 1 {
+			continue
+		}
+		for end, offset := min(runs.end, count), runs.first; at < end; at, offset = at+64, offset+8 {
+			missing := ^uint64(0) >> (64 - uint(min(64, end-at)))
+			if runs.packed {
+				missing &^= word(runs.data, offset)
 			}
-			word &= ^uint64(0) >> (64 - n)
-			p.words[at/64] |= word << (at % 64)
-			p.words[at/64+1] |= word >> (64 - at%64)
-			at += n
+			index, shift := uint(at)/64, uint(at)%64
+			words[index] &^= missing << shift
+			words[index+1] &^= missing >> (64 - shift)
 		}
 	}
 	return nil
 }
 
-// bit returns 1 if an entry holds a value. It is not for a page in which all do.
-func (p *presence) bit(entry int) uint64 { return p.words[uint(entry)/64] >> (uint(entry) % 64) & 1 }
+// locate sets f to the entries at shift plus each of the offsets, and returns the
+// positions of their values in the memory of positions.
+func (p *presence) locate(f *filling, positions, offsets []int32, shift int) []int32 {
+	positions = vector.Resize(positions, len(offsets))
+	if f.reset(len(offsets), len(offsets)); p.all {
+		for i, offset := range offsets {
+			positions[i] = offset + int32(shift)
+		}
+		return positions
+	}
+	words, before, values := p.words, p.before, 0
+	for block := range f.words {
+		var filled uint64
+		for i, offset := range offsets[64*block : min(64*block+64, len(offsets))] {
+			entry := uint(int(offset) + shift)
+			// With the entry's own bit on top, the others are those ahead of it.
+			if upTo := words[entry/64] << (63 - entry%64); int64(upTo) < 0 {
+				positions[values] = before[entry/64] + int32(bits.OnesCount64(upTo)) - 1
+				filled |= 1 << (i & 63)
+				values++
+			}
+		}
+		f.words[block] = filled
+	}
+	f.values = values
+	return positions[:values]
+}
 
 // rank returns the number of values ahead of an entry.
 func (p *presence) rank(entry int) int {
@@ -110,9 +138,9 @@ func (f *filling) reset(rows, values int) {
 	clear(f.words)
 }
 
-func (f *filling) mark(row int, bit uint64) {
-	f.words[uint(row)/64] |= bit << (uint(row) % 64)
-	f.values += int(bit)
+func (f *filling) mark(row int) {
+	f.words[uint(row)/64] |= 1 << (uint(row) % 64)
+	f.values++
 }
 
 // appendGaps appends the rows that have no value.

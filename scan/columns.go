@@ -33,14 +33,6 @@ func descend(c *expr.Column, path []int) *expr.Column {
 	return c
 }
 
-func pick[T any](items []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = items[position]
-	}
-	return picked
-}
-
 func fieldNames(fields []vector.Field) string {
 	return spellAll(fields, ", ", func(f vector.Field) string { return f.Name })
 }

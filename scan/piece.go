@@ -57,7 +57,7 @@ func (p *piece) part() Part {
 	}
 	part.Keep = func(columns []int) Part {
 		kept := *p
-		kept.outputs = pick(p.outputs, columns)
+		kept.outputs = vector.Pick(nil, p.outputs, columns)
 		return kept.part()
 	}
 	if whole {

@@ -78,8 +78,8 @@ func narrow(input Plan, exprs []expr.Expr) (Plan, []expr.Expr) {
 
 // keepAfter drops columns from the output of a plan that cannot avoid making them.
 func keepAfter(input Plan, columns []int) Plan {
-	p := &projection{input: input, fields: pick(input.Fields(), columns)}
-	for _, c := range pick(columnsOf(input.Fields()), columns) {
+	p := &projection{input: input, fields: vector.Pick(nil, input.Fields(), columns)}
+	for _, c := range vector.Pick(nil, columnsOf(input.Fields()), columns) {
 		p.exprs = append(p.exprs, c)
 	}
 	return p
@@ -88,7 +88,7 @@ func keepAfter(input Plan, columns []int) Plan {
 func (p *projection) Fields() []vector.Field { return p.fields }
 
 func (p *projection) Keep(columns []int) Plan {
-	return project(p.input, pick(p.fields, columns), pick(p.exprs, columns))
+	return project(p.input, vector.Pick(nil, p.fields, columns), vector.Pick(nil, p.exprs, columns))
 }
 
 // Filter restates the predicate over the input, where it may prune.
@@ -140,7 +140,7 @@ func projectPart(in Part, exprs []expr.Expr) Part {
 		if len(columns) == 0 && in.Keep != nil {
 			return in.Keep(nil)
 		}
-		return projectPart(in, pick(exprs, columns))
+		return projectPart(in, vector.Pick(nil, exprs, columns))
 	}
 	if in.Origin != nil && in.Origin.Stored != nil {
 		origin := *in.Origin

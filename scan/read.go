@@ -32,7 +32,7 @@ func (s *tableScan) Fields() []vector.Field { return s.fields }
 
 func (s *tableScan) Keep(columns []int) Plan {
 	kept := *s
-	kept.fields, kept.outputs = pick(s.fields, columns), pick(s.outputs, columns)
+	kept.fields, kept.outputs = vector.Pick(nil, s.fields, columns), vector.Pick(nil, s.outputs, columns)
 	return &kept
 }
 

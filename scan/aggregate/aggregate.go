@@ -68,19 +68,11 @@ type grouped struct {
 
 var _ scan.Filterer = grouped{}
 
-func (g grouped) Fields() []vector.Field { return at(g.fields, g.columns) }
+func (g grouped) Fields() []vector.Field { return vector.Pick(nil, g.fields, g.columns) }
 
 func (g grouped) Keep(columns []int) scan.Plan {
-	g.columns = at(g.columns, columns)
+	g.columns = vector.Pick(nil, g.columns, columns)
 	return g
-}
-
-func at[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
 }
 
 // Filter applies a test on keys to the input, where it may skip files: the rows of

@@ -87,7 +87,7 @@ func (c *combiner) finishGroups() (err error) {
 			}
 		}
 	}
-	err = c.result.add(&vector.Batch{Rows: len(keys), Columns: at(all, c.columns)})
+	err = c.result.add(&vector.Batch{Rows: len(keys), Columns: vector.Pick(nil, all, c.columns)})
 	c.keys.Reset()
 	for _, a := range c.accumulators {
 		a.resize(0)

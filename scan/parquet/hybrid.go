@@ -90,7 +90,7 @@ func (h *hybrid) read(dst []int32, position int) error {
 		bit := uint(8*h.first) + uint(position-h.start)*h.width
 		dst, position = dst[len(run):], position+len(run)
 		if !h.packed {
-			fill(run, h.repeated())
+			vector.Fill(run, h.repeated())
 			continue
 		}
 		for ; bit%8 != 0 && len(run) > 0; bit += h.width {
@@ -134,15 +134,4 @@ func (h *hybrid) readAndPick(dst, positions []int32, scratch *[]int32) error {
 		dst[i] = stretch[position-first]
 	}
 	return err
-}
-
-// fill doubles what it has written, since copying is faster than a loop of stores.
-func fill[T any](dst []T, value T) {
-	const seed = 16
-	for i := range dst[:min(len(dst), seed)] {
-		dst[i] = value
-	}
-	for done := seed; done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
-	}
 }

@@ -55,7 +55,7 @@ func (p *presence) decode(defs levelRuns, count int, scratch *[]uint8) error {
 // from all ones, so that the commonest kind of run costs nothing.
 func (p *presence) copyRuns(runs *hybrid, count int) error {
 	words := p.words
-	fill(words, math.MaxUint64)
+	vector.Fill(words, math.MaxUint64)
 	for at := 0; at < count; at = runs.end {
 		if err := runs.seek(at); err != nil {
 			return err

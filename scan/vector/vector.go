@@ -212,10 +212,22 @@ func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // Pick returns the given rows of src, in the memory of dst. If rows ascend, dst
 // may be src.
-func Pick[T any](dst, src []T, rows []int32) []T {
+func Pick[T any, Row int32 | int](dst, src []T, rows []Row) []T {
 	dst = Resize(dst, len(rows))
 	for i, row := range rows {
 		dst[i] = src[row]
 	}
 	return dst
+}
+
+// Fill sets all of dst. It doubles what it has written, since copying is faster than a
+// loop of stores.
+func Fill[T any](dst []T, value T) {
+	const seed = 16
+	for i := range dst[:min(len(dst), seed)] {
+		dst[i] = value
+	}
+	for done := seed; done < len(dst); done *= 2 {
+		copy(dst[done:], dst[:done])
+	}
 }

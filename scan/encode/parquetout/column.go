@@ -117,7 +117,7 @@ func (w *columnWriter) appendFlat(v *vector.Vector) error {
 		nulls, codes = v.Dict.Nulls, v.Codes
 	}
 	if len(nulls) == 0 && v.Type.Kind != vector.Null {
-		fill(definitions, 1)
+		vector.Fill(definitions, 1)
 		return c.addValues(v)
 	}
 	if definitions == nil {
@@ -168,15 +168,6 @@ func oneUnless(b bool) uint8 {
 		return 0
 	}
 	return 1
-}
-
-func fill(levels []uint8, level uint8) {
-	if len(levels) > 0 {
-		levels[0] = level
-	}
-	for done := 1; done < len(levels); done *= 2 {
-		copy(levels[done:], levels[:done])
-	}
 }
 
 func (w *columnWriter) appendNested(v *vector.Vector, in *slots) error {

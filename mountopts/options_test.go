@@ -157,7 +157,6 @@ func TestBadCommandLines(t *testing.T) {
 		"--table flights.parquet":           "is not NAME=SOURCE",
 		"--table a/b=x":                     `"a/b" cannot name a directory`,
 		"--pushdown-filters some lake":      "constant_only",
-		"--endpoint 127.0.0.1:9000 lake":    "starts with http://",
 		"--anonymous --profile work lake":   "only one of",
 		"--config /no/such/file lake":       "/no/such/file",
 		"--config /dev/zero lake":           "larger than the limit",

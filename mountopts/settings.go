@@ -65,7 +65,7 @@ var settings = []*setting{
 	{"max-scan", "refuse views that would read more than `SIZE` (default: off)", "", 0,
 		field(parseLimit, func(o *Options) *int64 { return &o.MaxScan })},
 	{"endpoint", "`URL` of an S3-compatible service; implies path-style addresses", "", 0,
-		field(parseEndpoint, func(o *Options) *string { return &o.Endpoint })},
+		field(parseWord, func(o *Options) *string { return &o.Endpoint })},
 	{"region", "S3 `REGION`", "", 0,
 		field(parseWord, func(o *Options) *string { return &o.Region })},
 	{"profile", "`NAME` of a profile in the AWS config files", "", 0,

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -50,15 +49,6 @@ func parsePushdown(text string) (string, error) {
 		return "", fmt.Errorf("%q is not all, constant_only, dynamic_only or none", text)
 	}
 	return word, nil
-}
-
-func parseEndpoint(text string) (string, error) {
-	text = strings.TrimSpace(text)
-	address, err := url.Parse(text)
-	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		return "", fmt.Errorf("%q is not a URL that starts with http:// or https://", text)
-	}
-	return text, nil
 }
 
 // quantity is a number and its unit. It has no comma, since 1,500 can be read two ways.

@@ -36,6 +36,11 @@ func Open(ctx context.Context, config Config) (*Tree, error) {
 		return nil, err
 	}
 	config.CacheDir = cacheDir
+	if config.Endpoint != "" {
+		if _, err := s3.ParseEndpoint(config.Endpoint); err != nil {
+			return nil, err
+		}
+	}
 	shares := budget.New(config.Threads, config.Memory)
 	t := &Tree{
 		env:       &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, MaxScan: config.MaxScan},

@@ -59,7 +59,7 @@ type Client struct {
 func New(_ context.Context, options Options) (*Client, error) {
 	var err error
 	if options.Endpoint != "" {
-		options.Endpoint, err = parseEndpoint(options.Endpoint)
+		options.Endpoint, err = ParseEndpoint(options.Endpoint)
 	}
 	return &Client{options: options, patience: defaultPatience, buckets: map[string]store.Store{}}, err
 }
@@ -100,7 +100,7 @@ func (c *Client) connect(ctx context.Context) error {
 	}
 	sdk := awss3.NewFromConfig(config, func(o *awss3.Options) {
 		if endpoint := cmp.Or(c.options.Endpoint, aws.ToString(o.BaseEndpoint)); endpoint != "" {
-			endpoint, err = parseEndpoint(endpoint)
+			endpoint, err = ParseEndpoint(endpoint)
 			o.BaseEndpoint, o.UsePathStyle = &endpoint, true
 		}
 		o.Credentials = provider
@@ -131,8 +131,8 @@ func (c *Client) CacheUse() (used, limit int64) {
 	return c.cache.Use()
 }
 
-// parseEndpoint supplies a missing scheme: http for this machine, https for any other.
-func parseEndpoint(text string) (string, error) {
+// ParseEndpoint supplies a missing scheme: http for this machine, https for any other.
+func ParseEndpoint(text string) (string, error) {
 	if strings.Contains(text, "@") {
 		return "", errors.New("the endpoint must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}

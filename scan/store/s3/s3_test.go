@@ -236,7 +236,7 @@ func TestSpellings(t *testing.T) {
 		"localhost:9000": "http://localhost:9000", "s3.example.com/": "https://s3.example.com",
 		"ftp://example.com": "", "http://key:secret@example.com": "", "http://": "",
 	} {
-		if got, err := parseEndpoint(text); got != want || (err != nil) != (want == "") {
+		if got, err := ParseEndpoint(text); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s is %q, %v", text, got, err)
 		}
 	}

@@ -82,6 +82,10 @@ func wantError(t *testing.T, err, kind error, text string) {
 func TestPassingFaultsAreRetried(t *testing.T) {
 	server := serve(t)
 	b := connect(t, server, Options{}, s3server.Bucket)
+	// A server that stalls before it has ever answered is taken for a wrong endpoint.
+	if err := readFolder(t, b); err != nil {
+		t.Fatal(err)
+	}
 	for name, fault := range map[string]s3server.Fault{
 		"throttle": s3server.Throttle, "429": s3server.Refuse(429, "TooManyRequests"), "crash": s3server.Crash,
 		"hangup": s3server.Hangup, "cut": s3server.Cut, "stall": s3server.Stall,

@@ -95,7 +95,7 @@ func (p *piece) chunks(slots []int, visit func(*parquet.Chunk)) {
 // size returns the bytes of some slots in the file, and about how much memory their
 // readers take: a page in both its forms, a dictionary, and a batch.
 func (p *piece) size(slots []int) (stored, working int64) {
-	const usualPages, vectors = 4 << 20, 64 << 10
+	const usualPages, vectors = 4 << 20, 32 * vector.BatchRows
 	pages := int64(usualPages)
 	if !p.footer.Splittable() {
 		pages = 128 << 20

@@ -143,8 +143,16 @@ func rowNumberBounds(from, to int64) expr.Bounds {
 	}
 }
 
-// sliceRows is about what DuckDB puts in a row group, and a whole number of batches.
-const sliceRows = 64 * vector.BatchRows
+// sliceRows is about what DuckDB puts in a row group, and a whole number of batches. A
+// page at the edge of two slices is decompressed by both, so a view with few columns,
+// whose slices give little output, has longer ones.
+func (l *layout) sliceRows() int64 {
+	const rows, narrow = 128 << 10, 8
+	if len(l.outputs) <= narrow {
+		return 2 * rows
+	}
+	return rows
+}
 
 // pieces yields the row groups, or slices of them, that the footer cannot rule out.
 func (f *fileScan) pieces(run *Run, grain Grain) iter.Seq[*piece] {
@@ -155,14 +163,14 @@ func (f *fileScan) pieces(run *Run, grain Grain) iter.Seq[*piece] {
 				continue
 			}
 			// Each slice of a remote row group would fetch the dictionaries again.
-			split := grain == Slices && group.Rows > 2*sliceRows && !f.file.Object.Store.Remote() && f.footer.Splittable()
+			split := grain == Slices && group.Rows > 2*f.sliceRows() && !f.file.Object.Store.Remote() && f.footer.Splittable()
 			var dictionaries *parquet.Dictionaries
 			if split {
 				dictionaries = new(parquet.Dictionaries)
 			}
 			for from, to := int64(0), int64(0); from < group.Rows; from = to {
 				if to = group.Rows; split {
-					to = min(from+sliceRows, to)
+					to = min(from+f.sliceRows(), to)
 				}
 				p := &piece{
 					fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to},

@@ -46,6 +46,17 @@ func newEnv(threads int) *Env {
 	return &Env{Budget: budget.New(threads, 64<<20), Cache: metacache.New(8 << 20)}
 }
 
+func writeFile(t *testing.T, name string, rows []reading, options ...peer.WriterOption) File {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	err := peer.WriteFile(path, rows, options...)
+	object, statErr := store.Local().Stat(t.Context(), path)
+	if err = errors.Join(err, statErr); err != nil {
+		t.Fatal(err)
+	}
+	return File{Name: name, Object: object, Rows: Unknown}
+}
+
 // newTable writes the table with parquet-go, and returns it with its live rows. Every
 // seventh row of the last file is deleted.
 func newTable(t *testing.T) (*Table, []reading) {
@@ -66,16 +77,10 @@ func newTable(t *testing.T) (*Table, []reading) {
 				live = append(live, rows[i])
 			}
 		}
-		path := filepath.Join(t.TempDir(), fmt.Sprint(n, ".parquet"))
-		err := peer.WriteFile(path, rows, peer.MaxRowsPerRowGroup(rowsPerGroup), peer.PageBufferSize(4000),
+		file := writeFile(t, fmt.Sprint(n, ".parquet"), rows, peer.MaxRowsPerRowGroup(rowsPerGroup), peer.PageBufferSize(4000),
 			peer.BloomFilters(peer.SplitBlockFilter(32, "even")))
-		object, statErr := store.Local().Stat(t.Context(), path)
-		if err = errors.Join(err, statErr); err != nil {
-			t.Fatal(err)
-		}
-		files = append(files, File{Name: object.Name(), Object: object, Rows: Unknown, Deletions: &Deletions{
-			Load: func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil },
-		}})
+		file.Deletions = &Deletions{Load: func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil }}
+		files = append(files, file)
 	}
 	fields := []vector.Field{
 		{Name: "id", Type: vector.Int64Type}, {Name: "even", Type: vector.Int64Type, Nullable: true}, {Name: "word", Type: vector.StringType},
@@ -217,5 +222,25 @@ func TestMaxScanRefusesOnlyWhatWouldReadMore(t *testing.T) {
 	}
 	if ids, err := collectIDs(t.Context(), env, Slice(Read(table), 0, 3)); err != nil || len(ids) != 3 {
 		t.Errorf("three rows: %v, %v", ids, err)
+	}
+}
+
+func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
+	rows := make([]reading, 600_000)
+	var want []int64
+	for i := range rows {
+		if rows[i] = (reading{ID: int64(i), Word: fmt.Sprint(i % 7)}); i%7 == 3 {
+			want = append(want, int64(i))
+		}
+	}
+	table, _ := newTable(t)
+	table.Files = plainFiles{writeFile(t, "large.parquet", rows)}
+	plan := Filter(Read(table), Predicate{compare(t, table, 2, expr.Eq, vector.Value{Text: "3"}), true})
+	parts := 0
+	for range plan.Parts(t.Context(), NewRun(newEnv(1)), Slices) {
+		parts++
+	}
+	if got, err := collectIDs(t.Context(), newEnv(2), plan); err != nil || parts < 2 || !slices.Equal(got, want) {
+		t.Errorf("%d parts gave %d rows (%v), want several parts and %d rows", parts, len(got), err, len(want))
 	}
 }

@@ -38,8 +38,24 @@ func highestBlocks(values []int32) (highest uint32, done int) {
 	return highest, done
 }
 
+// truthBits holds the truths of a small dictionary in two registers, where looking up
+// eight codes takes no loads.
+type truthBits [64]byte
+
 func selectBlocks(out, codes []int32, truths []int64) (selected, done int) {
-	if done = inBlocks(len(codes)); done > 0 {
+	switch done = inBlocks(len(codes)); {
+	case done == 0:
+	case len(truths) <= min(8*len(truthBits{}), done):
+		var bits truthBits
+		whole := inBlocks(len(truths))
+		if whole > 0 {
+			packAVX2(&bits, &truths[0], whole)
+		}
+		for i := whole; i < len(truths); i++ {
+			bits[i/8] |= byte(truths[i]) << (i % 8)
+		}
+		selected = selectByBitsAVX2(&out[0], &codes[0], done, &bits, &setLanes)
+	default:
 		selected = selectAVX2(&out[0], &codes[0], done, &truths[0], &setLanes)
 	}
 	return selected, done
@@ -85,6 +101,12 @@ func highestAVX2(values *int32, n int) uint32
 
 //go:noescape
 func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int
+
+//go:noescape
+func packAVX2(bits *truthBits, truths *int64, n int)
+
+//go:noescape
+func selectByBitsAVX2(out, codes *int32, n int, bits *truthBits, lanes *[256][8]int8) int
 
 //go:noescape
 func expandAVX2(dst, src *int32, n int, present *uint64, ranks *[256][8]int8, filler int32) int

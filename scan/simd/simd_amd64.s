@@ -23,6 +23,27 @@ block:
 	VZEROUPPER
 	RET
 
+// Both selecting kernels keep the block's first position in BX and in every lane of Y1,
+// and the number of positions written in R10.
+#define BEGIN_SELECTING \
+	XORL         BX, BX     \
+	XORL         R10, R10   \
+	VPXOR        Y1, Y1, Y1 \
+	MOVL         $8, AX     \
+	VMOVD        AX, X2     \
+	VPBROADCASTD X2, Y2
+
+// EMIT_POSITIONS writes those of the lanes set in AX, and compares the next block with the end.
+#define EMIT_POSITIONS \
+	VPMOVSXBD (R9)(AX*8), Y0  \
+	VPADDD    Y1, Y0, Y0      \
+	VMOVDQU   Y0, (DI)(R10*4) \
+	POPCNTL   AX, AX          \
+	ADDQ      AX, R10         \
+	VPADDD    Y2, Y1, Y1      \
+	ADDQ      $8, BX          \
+	CMPQ      BX, CX
+
 // Plain loads beat a gather on processors whose gather is microcoded or mitigated.
 #define ADD_TRUTH(lane) \
 	MOVL (4*lane)(SI)(BX*4), DX \
@@ -31,20 +52,15 @@ block:
 
 // func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int
 TEXT ·selectAVX2(SB), NOSPLIT, $0-48
-	MOVQ         out+0(FP), DI
-	MOVQ         codes+8(FP), SI
-	MOVQ         n+16(FP), CX
-	MOVQ         truths+24(FP), R8
-	MOVQ         lanes+32(FP), R9
-	XORL         BX, BX            // the block's first position
-	XORL         R10, R10          // positions written
-	VPXOR        Y1, Y1, Y1        // BX in every lane
-	MOVL         $8, AX
-	VMOVD        AX, X2
-	VPBROADCASTD X2, Y2
+	MOVQ out+0(FP), DI
+	MOVQ codes+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ truths+24(FP), R8
+	MOVQ lanes+32(FP), R9
+	BEGIN_SELECTING
 
 block:
-	XORL AX, AX
+	XORL    AX, AX
 	ADD_TRUTH(7)
 	ADD_TRUTH(6)
 	ADD_TRUTH(5)
@@ -53,15 +69,63 @@ block:
 	ADD_TRUTH(2)
 	ADD_TRUTH(1)
 	ADD_TRUTH(0)
-	MOVBLZX   AX, AX
-	VPMOVSXBD (R9)(AX*8), Y0
-	VPADDD    Y1, Y0, Y0
-	VMOVDQU   Y0, (DI)(R10*4)
-	POPCNTL   AX, AX
-	ADDQ      AX, R10
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $8, BX
-	CMPQ      BX, CX
+	MOVBLZX AX, AX
+	EMIT_POSITIONS
+	JB      block
+
+	MOVQ R10, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func packAVX2(bits *truthBits, truths *int64, n int)
+TEXT ·packAVX2(SB), NOSPLIT, $0-24
+	MOVQ bits+0(FP), DI
+	MOVQ truths+8(FP), SI
+	MOVQ n+16(FP), CX
+
+block:
+	VMOVDQU   (SI), Y0
+	VMOVDQU   32(SI), Y1
+	VPSLLQ    $63, Y0, Y0
+	VPSLLQ    $63, Y1, Y1
+	VMOVMSKPD Y0, AX
+	VMOVMSKPD Y1, BX
+	SHLL      $4, BX
+	ORL       BX, AX
+	MOVB      AX, (DI)
+	INCQ      DI
+	ADDQ      $64, SI
+	SUBQ      $8, CX
+	JNZ       block
+	VZEROUPPER
+	RET
+
+// func selectByBitsAVX2(out, codes *int32, n int, bits *truthBits, lanes *[256][8]int8) int
+TEXT ·selectByBitsAVX2(SB), NOSPLIT, $0-48
+	MOVQ     bits+24(FP), R8
+	VMOVDQU  (R8), Y8
+	VMOVDQU  32(R8), Y9
+	VPCMPEQD Y10, Y10, Y10
+	VPSRLD   $27, Y10, Y10    // 31 in every lane
+	MOVQ     out+0(FP), DI
+	MOVQ     codes+8(FP), SI
+	MOVQ     n+16(FP), CX
+	MOVQ     lanes+32(FP), R9
+	BEGIN_SELECTING
+
+block:
+	// Of a code's nine bits, the top one picks the register, the next three a word
+	// of it, and the low five the bit to shift into that word's sign.
+	VMOVDQU   (SI)(BX*4), Y3
+	VPSRLD    $5, Y3, Y4
+	VPERMD    Y8, Y4, Y5
+	VPERMD    Y9, Y4, Y6
+	VPSLLD    $23, Y3, Y4
+	VBLENDVPS Y4, Y6, Y5, Y5
+	VPANDN    Y10, Y3, Y3
+	VPSLLVD   Y3, Y5, Y5
+	VMOVMSKPS Y5, AX
+	EMIT_POSITIONS
 	JB        block
 
 	MOVQ R10, ret+40(FP)

@@ -33,9 +33,12 @@ func TestAllBelowFindsOneBadValueAnywhere(t *testing.T) {
 
 func TestSelectAndExpandMatchPlainLoops(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
-	truths := []int64{0, 1, 1, 0, 0}
-	for n := range 300 {
-		codes, present := randomCodes(r, n, 5), make([]uint64, n/64+1)
+	for n := range 1200 {
+		truths := make([]int64, 1+r.IntN(600))
+		for i := range truths {
+			truths[i] = r.Int64N(2)
+		}
+		codes, present := randomCodes(r, n, int32(len(truths))), make([]uint64, n/64+1)
 		var positions, expanded []int32
 		for i, code := range codes {
 			if expanded = append(expanded, -7); truths[code] == 1 {

@@ -4,7 +4,7 @@ import "slices"
 
 // BatchRows is the most rows in a batch: few enough that a handful of columns
 // stay in the processor's cache, and enough that per-batch costs vanish.
-const BatchRows = 2048
+const BatchRows = 4096
 
 // Batch is a run of rows, by column. Every row counts: filters are applied before
 // a batch is handed on. It may have no columns, and still has its Rows.

@@ -149,7 +149,7 @@ func TestSegmentsGiveTheSameBytesInAnyOrder(t *testing.T) {
 }
 
 func TestPagesAndRowGroupsStayBounded(t *testing.T) {
-	const rows, size = 1100, 32 << 10
+	const rows, size = vector.BatchRows/2 + 50, maxGroupBytes / vector.BatchRows // one batch fills a row group
 	noise := make([]byte, 2*rows*size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	run, v := newRun(t), new(vector.Vector).Reset(vector.BinaryType, 2*rows)

@@ -24,6 +24,9 @@ type Env struct {
 // remoteWidth is how many remote reads are started at once, to hide their latency.
 const remoteWidth = 48
 
+// worthARoundTrip is about how many bytes arrive in the time that a remote request waits.
+const worthARoundTrip = 1 << 20
+
 // width returns how many jobs on a file to keep under way.
 func (e *Env) width(remote bool) int {
 	if remote {

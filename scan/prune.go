@@ -91,7 +91,9 @@ func (f fileScan) load(ctx context.Context, env *Env) (_ *fileScan, err error) {
 	if f.file.Err != nil {
 		return nil, f.file.Err
 	}
-	if f.footer, err = env.Footer(ctx, f.file.Object); err != nil {
+	object := f.file.Object
+	object.WantedWhole = object.Version == "" && object.Size <= f.fetchWhole
+	if f.footer, err = env.Footer(ctx, object); err != nil {
 		return nil, err
 	}
 	f.columns, f.constants = make([]*parquet.Column, len(f.slots)), make([]*vector.Vector, len(f.slots))
@@ -202,9 +204,22 @@ func (s *tableScan) loadFiles(ctx context.Context, env *Env, files iter.Seq[*fil
 	})
 }
 
+// worthFetchingWhole returns the size up to which a file named by a log is fetched with
+// its footer. The log has ruled out what it could, so the rows are nearly always wanted next.
+func (l *layout) worthFetchingWhole() int64 {
+	switch read := l.tableColumns(); {
+	case read == 0:
+		return 0
+	case read < int64(len(l.table.Fields)):
+		return worthARoundTrip / 4
+	}
+	return worthARoundTrip
+}
+
 func (s *tableScan) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
 	return func(yield func(Part, error) bool) {
 		l := s.layout()
+		l.fetchWhole = l.worthFetchingWhole()
 		// A scan that may read only some of its parts is refused when it reaches the limit.
 		if run.Env.MaxScan > 0 && !s.limited && grain != Summaries {
 			if err := s.checkSize(ctx, run, l); err != nil {

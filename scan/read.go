@@ -60,10 +60,11 @@ func (s *tableScan) Filter(p Predicate) Plan {
 
 // layout is a scan with each column that it reads given a slot, once.
 type layout struct {
-	table   *Table
-	slots   []*expr.Column
-	outputs []int
-	filters []*filter
+	table      *Table
+	slots      []*expr.Column
+	outputs    []int
+	filters    []*filter
+	fetchWhole int64 // see worthFetchingWhole; 0 unless rows will be read
 }
 
 // filter is a term of the scan's predicate, over slots.

@@ -19,8 +19,7 @@ func (r *pieceReader) refine(ctx context.Context, slots []int, dictionaries bool
 		return nil
 	}
 	if r.file.Object.Store.Remote() {
-		// Each kind of proof costs a round trip, in which this much could be read instead.
-		const worthARoundTrip = 1 << 20
+		// Each kind of proof costs a round trip.
 		if stored, _ := r.size(slots); stored < worthARoundTrip {
 			return nil
 		}

@@ -17,7 +17,7 @@ const (
 	// leastHeapLimit keeps the collector from running without pause under a tiny --memory.
 	leastHeapLimit = 48 << 20
 	// heapSlack is how much garbage may gather between collections, however small the heap.
-	heapSlack = 64 << 20
+	heapSlack = 20 << 20
 	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
 	goLeastHeap = 4 << 20
 
@@ -36,12 +36,13 @@ func limitMemory(budget int64) {
 	}
 }
 
-// keepHeapSlack sets GOGC so that the heap may double or grow by heapSlack, whichever
+// keepHeapSlack sets GOGC so that the heap may grow by a quarter or by heapSlack, whichever
 // is more, and runs again after each collection. By default a short query on a heap
-// of 4 MiB would collect many times, and lose its pooled buffers each time.
+// of 4 MiB would collect many times, and lose its pooled buffers each time. A large
+// heap is mostly buffers, which cost the collector little, so it need not double.
 func keepHeapSlack(struct{}) {
 	live := max(readMetric("/gc/heap/live:bytes"), goLeastHeap)
-	debug.SetGCPercent(int(max(100*heapSlack/live, 100)))
+	debug.SetGCPercent(int(max(100*heapSlack/live, 25)))
 	runtime.AddCleanup(new(*byte), keepHeapSlack, struct{}{})
 }
 

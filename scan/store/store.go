@@ -77,6 +77,9 @@ type Object struct {
 	// known only from a Delta log, which never reuses a name: the store then ties
 	// the reads to the version that it first sees, and checks Size.
 	Version string
+	// WantedWhole lets a remote store answer a read of the file's end by fetching all
+	// of it into its cache, which saves the request that would follow.
+	WantedWhole bool
 	// Err is set on a listed entry that could not be examined, such as a broken link.
 	Err error
 }

@@ -31,10 +31,6 @@ type read struct {
 	into   []byte
 }
 
-// smallFile is the size up to which a file from a Delta log is fetched whole with its
-// footer. The log has ruled out what it could, so its rows are nearly always wanted next.
-const smallFile = 256 << 10
-
 // cached is a backend with a disk cache.
 type cached struct {
 	backend
@@ -56,7 +52,7 @@ func (c *cached) get(ctx context.Context, r *read) error {
 		return nil
 	}
 	fetched, start := rest, missing.Offset
-	if o := r.object; o.Version == "" && o.Size <= smallFile && missing.End() == o.Size && file.Tag == "" {
+	if o := r.object; o.WantedWhole && missing.End() == o.Size && file.Tag == "" {
 		fetched, start = make([]byte, o.Size), 0
 		r.offset, r.into = start, fetched
 	}

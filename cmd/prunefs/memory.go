@@ -17,7 +17,7 @@ const (
 	// leastHeapLimit keeps the collector from running without pause under a tiny --memory.
 	leastHeapLimit = 48 << 20
 	// heapSlack is how much garbage may gather between collections, however small the heap.
-	heapSlack = 20 << 20
+	heapSlack = 64 << 20
 	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
 	goLeastHeap = 4 << 20
 

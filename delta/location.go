@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -84,7 +85,7 @@ type place struct {
 	err   error
 }
 
-// resolveExternal opens the stores of the live files that are outside the table
+// resolveExternal opens the stores of the files in the log that are outside the table
 // and may be read, so that naming a file later takes no request.
 func (l *tableLog) resolveExternal(ctx context.Context, set *fileSet) (map[string]place, error) {
 	places := map[string]place{}
@@ -114,7 +115,7 @@ func (l *tableLog) open(ctx context.Context, origin string) (place, error) {
 		}
 	}
 	if origin == "" {
-		return place{store: store.Local()}, nil
+		return place{store: cmp.Or(l.options.Local, store.Local())}, nil
 	}
 	name, isS3 := strings.CutPrefix(origin, "s3://")
 	if !isS3 || l.options.Bucket == nil {

@@ -32,6 +32,8 @@ type Options struct {
 	Roots []store.Object
 	// AllowExternal lets a log name files anywhere.
 	AllowExternal bool
+	// Local reads a local file that a log names and no root is near. It may be nil.
+	Local store.Store
 	// Bucket opens a bucket that a log names and no root is in. It may be nil.
 	Bucket func(ctx context.Context, name string) (store.Store, error)
 }

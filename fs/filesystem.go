@@ -55,8 +55,9 @@ func newFileSystem(tree tree, mountpoint string, options Options) *fileSystem {
 
 func (f *fileSystem) Init(server *fuse.Server) { f.server = server }
 
-// Lookup never waits for a scan. The tree's caches use up the whole refresh period, so
-// the kernel may remember neither which version a name leads to nor that it is missing.
+// Lookup waits for no scan, unless the name is error. The tree's caches use up the whole
+// refresh period, so the kernel may remember neither which version a name leads to nor
+// that it is missing.
 func (f *fileSystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	request := begin(cancel, in)
 	defer request.end()

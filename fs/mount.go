@@ -8,8 +8,8 @@
 // programs trust stat. size.go says who is told what. interrupt.go says which
 // signals end a wait.
 //
-// It uses go-fuse's raw interface, because the inode table is a few lines here and
-// has to be kept small by us: paths are unbounded.
+// It uses go-fuse's raw interface, because paths are unbounded, so the inode table
+// has to be kept small by us.
 package fs
 
 import (

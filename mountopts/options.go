@@ -166,11 +166,16 @@ func checkName(name string) error {
 	return nil
 }
 
+// IsURL reports whether a source has a scheme. Hadoop writes file:/PATH with one slash.
+func IsURL(source string) bool {
+	return strings.Contains(source, "://") || strings.HasPrefix(strings.ToLower(source), "file:/")
+}
+
 // expandPath resolves a leading ~, which a shell leaves alone inside an option, and
 // starts a relative path at folder. A URL stays as it is.
 func expandPath(path, folder string) string {
 	switch {
-	case strings.Contains(path, "://") || filepath.IsAbs(path):
+	case IsURL(path) || filepath.IsAbs(path):
 		return path
 	case path == "~" || strings.HasPrefix(path, "~/"):
 		return homeDir() + path[1:]

@@ -196,3 +196,11 @@ func TestBadConfigs(t *testing.T) {
 		wantError(t, text, err, want)
 	}
 }
+
+func TestAURLIsNotTakenForARelativePath(t *testing.T) {
+	for _, url := range []string{"s3://lake/t", "file:///data/lake", "file:/data/lake"} {
+		if got := expandPath(url, "/etc"); got != url {
+			t.Errorf("%s became %s", url, got)
+		}
+	}
+}

@@ -11,8 +11,9 @@
 //
 //	files       partition values, log statistics   prune.go, no I/O
 //	row groups  footer statistics                  prune.go, the footer
-//	row groups  bloom filters, dictionaries        refine.go, a few small reads
+//	row groups  bloom filters                      refine.go, a few small reads
 //	pages       the page index                     refine.go, likewise
+//	row groups  dictionaries                       refine.go, a page of each filter column
 //	rows        the filter itself                  batches.go, filter columns first
 //
 // A filter that is proven for all rows is dropped from there down, which is what lets

@@ -244,3 +244,23 @@ func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
 		t.Errorf("%d parts gave %d rows (%v), want several parts and %d rows", parts, len(got), err, len(want))
 	}
 }
+
+func TestAFileFromALogIsNotReadUnderAnotherVersionsFooter(t *testing.T) {
+	table, _ := newTable(t)
+	file := writeFile(t, "old.parquet", []reading{{ID: 1}})
+	file.Object.Version = ""
+	table.Files = plainFiles{file}
+	env := newEnv(1)
+	for part, err := range Read(table).Parts(t.Context(), NewRun(env), RowGroups) {
+		replacement := writeFile(t, "new.parquet", []reading{{ID: 2}})
+		if err = errors.Join(err, os.Rename(replacement.Object.Path, file.Object.Path)); err != nil {
+			t.Fatal(err)
+		}
+		if ids, err := collectIDs(t.Context(), env, Read(table)); err != nil || !slices.Equal(ids, []int64{2}) {
+			t.Fatalf("a new scan gave %v, %v", ids, err)
+		}
+		if err := part.Produce(t.Context(), func(*vector.Batch) error { return nil }); !errors.Is(err, store.ErrChanged) {
+			t.Errorf("the old scan gave %v", err)
+		}
+	}
+}

@@ -111,7 +111,7 @@ func (t *Tree) openSources(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	options := delta.Options{AllowExternal: config.AllowExternal, Bucket: t.bucket}
+	options := delta.Options{AllowExternal: config.AllowExternal, Local: t.local, Bucket: t.bucket}
 	for _, p := range places {
 		if p.kind == kindDirectory {
 			options.Roots = append(options.Roots, p.at.Object)

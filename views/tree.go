@@ -10,7 +10,8 @@
 //
 // Looking up a step directory only walks, which is why a bad argument still gives a
 // directory. Listing a view, or looking up one of its files, also resolves and binds;
-// that reads metadata and never a data page. Only opening a file runs anything.
+// that reads metadata and never a data page. Only opening a file runs anything, except
+// that by/, dynamic filters and the error file may need a scan to answer.
 //
 // A file's key is its path plus the identity of every snapshot. The spool shares and
 // keeps bytes by that key, so a changed source is simply another file.

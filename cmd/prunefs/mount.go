@@ -118,7 +118,7 @@ func absolute(path string) string {
 	return path
 }
 
-func isLocal(path string) bool { return path != "" && !strings.Contains(path, "://") }
+func isLocal(path string) bool { return path != "" && !mountopts.IsURL(path) }
 
 func isWithin(path, folder string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")

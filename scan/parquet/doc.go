@@ -3,7 +3,7 @@
 //	PAR1 | row group: chunk, chunk, … | … | bloom filters | page indexes | footer | length | PAR1
 //	chunk: [dictionary page] data page, data page, …
 //
-// ReadFooter is the only eager step. A Footer never changes and may be shared.
+// ReadFooter is the only eager step. A Footer, a Column and Dictionaries may be shared.
 // Everything else belongs to one goroutine and is lazy: a ColumnReader is asked for
 // rows by position, steps over pages that hold none of them by their headers or by
 // the offset index, and decodes only the values asked for. Dictionary codes are
@@ -13,7 +13,7 @@
 // loop knows how many rows are due, so a chunk that ends early is an error, and the
 // structs keep an absent statistic apart from a zero.
 //
-// Statistics leave the package only as expr.Bounds, after bounds.go has dropped
+// Pruning sees statistics only as expr.Bounds, after bounds.go has dropped
 // whatever some writer is known to get wrong.
 package parquet
 

@@ -9,8 +9,8 @@
 //     that group's states.
 //   - hash: each row's group is looked up, by dictionary codes where there are some.
 //
-// All three update the same states, which are exact and indifferent to order, sums
-// of floats included. So the result does not depend on the way, the threads or the
+// All three update the same states, which are indifferent to order, even the sums
+// of floats. So the result does not depend on the way, the threads or the
 // memory, and a thread may fill its own table from any parts. A table that is full
 // or finished becomes a run of an external sort (package runs); one merge then
 // brings each group's states together, in the order of the output.

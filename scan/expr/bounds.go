@@ -11,6 +11,8 @@ type Bounds struct {
 	HasMin, HasMax bool
 	// Exact says that Min and Max are values that some row holds.
 	Exact bool
+	// MaxRounded says that Max was raised above a string that may have been cut short.
+	MaxRounded bool
 
 	NoNulls  bool
 	AllNulls bool

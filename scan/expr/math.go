@@ -80,7 +80,7 @@ func rounding(name string, args []Expr) (Expr, error) {
 	var places vector.Value
 	if len(args) > 1 {
 		var constant bool
-		if places, constant = Constant(args[1]); !constant || args[1].Type().Kind != vector.Int || max(places.Int, -places.Int) > 400 {
+		if places, constant = Constant(args[1]); !constant || args[1].Type().Kind != vector.Int || places.Null || places.Int < -400 || places.Int > 400 {
 			return nil, fmt.Errorf("round takes a small whole number of decimal places, not %s", args[1])
 		}
 	}

@@ -71,10 +71,8 @@ func orderedColumns(c *expr.Column) (columns []*expr.Column) {
 	case vector.List, vector.Map, vector.Null, vector.Interval:
 		return nil
 	case vector.Struct:
-		for i, field := range c.Type().Fields {
-			field.Name, field.Nullable = c.Field.Name+"."+field.Name, field.Nullable || c.Field.Nullable
-			inner := &expr.Column{Index: c.Index, Path: append(slices.Clip(c.Path), i), Field: field}
-			columns = append(columns, orderedColumns(inner)...)
+		for i := range c.Type().Fields {
+			columns = append(columns, orderedColumns(c.Child(i))...)
 		}
 		return columns
 	default:
@@ -115,7 +113,7 @@ func (l *layout) add(b expr.Bounds) {
 	}
 	// The reader rounds up a greatest string that may have been cut short, which would
 	// make row groups that hold one and the same value seem to overlap.
-	if next, ok := parquet.AfterPrefix(b.Min.Text, l.typ.IsText()); ok && next == b.Max.Text {
+	if next, ok := parquet.AfterPrefix(b.Min.Text, l.typ.IsText()); b.MaxRounded && ok && next == b.Max.Text {
 		b.Max = b.Min
 	}
 	// A bound points into its footer, which must stay free to leave the cache.

@@ -88,6 +88,7 @@ func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 		// A maximum may be a value cut short, and not all writers then round it up.
 		if s.MaxExact != True {
 			b.Max.Text, b.HasMax = AfterPrefix(greatest.Text, t.IsText())
+			b.MaxRounded = true
 		}
 	case t.Kind == vector.Float:
 		// A zero bound has a fixed sign, whichever zero the rows hold.

@@ -81,18 +81,20 @@ def check_clustering():
         "ascending": range(8),
         "runs": ["a"] * 5 + ["b"] * 3,
         "scattered": [0, 9] * 4,
+        "letters": ["A", "B"] * 4,
         "one_stray": [0, 1, 2, 5, 4, 6, 7, 8],
         "point": [{"x": -i} for i in range(8)],
         "tags": [[1]] * 8,
         "unmeasured": range(8),
     }
-    measured = ["ascending", "runs", "scattered", "one_stray", "point.x"]
+    measured = ["ascending", "runs", "scattered", "letters", "one_stray", "point.x"]
     write("layout/day=1/a", pa.table(columns), row_group_size=2, write_statistics=measured)
     want = [
         "name,row_groups,with_bounds,overlap,sorting_helps",
         "ascending,4,4,0.0,false",
         "runs,4,4,0.0,false",
         "scattered,4,4,1.0,true",
+        "letters,4,4,1.0,true",
         "one_stray,4,4,0.167,false",
         "point.x,4,4,0.0,false",
         "unmeasured,4,0,,",

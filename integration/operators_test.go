@@ -142,7 +142,9 @@ func TestSortAndGroupByStayWithinMemory(t *testing.T) {
 			t.Errorf("%s differs from DuckDB's result", view)
 		}
 		// The budget is for data; the rest is the program and garbage not yet collected.
-		if _, peak := m.Resident(); peak > memory*3/2 && !harness.Race() {
+		_, peak := m.Resident()
+		t.Logf("%s: peak of %d MiB", view, peak>>20)
+		if peak > memory*3/2 && !harness.Race() {
 			t.Errorf("%s took %d MiB with --memory %d MiB", view, peak>>20, memory>>20)
 		}
 	}

@@ -16,6 +16,8 @@ import (
 const (
 	// leastHeapLimit keeps the collector from running without pause under a tiny --memory.
 	leastHeapLimit = 48 << 20
+	// outsideHeap is resident memory that the collector does not count, mostly the program's code.
+	outsideHeap = 32 << 20
 	// heapSlack is how much garbage may gather between collections, however small the heap.
 	heapSlack = 64 << 20
 	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
@@ -25,11 +27,11 @@ const (
 )
 
 // limitMemory tunes the collector for a budget of so many bytes. The budget counts
-// what is in use; a fifth more is for garbage, which with the program's own code
+// what is in use; up to a fifth more is for garbage, which with the program's own code
 // keeps resident memory within 1.5 times the budget. GOMEMLIMIT and GOGC win.
 func limitMemory(budget int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(budget+budget/5, leastHeapLimit))
+		debug.SetMemoryLimit(max(min(budget+budget/5, budget+budget/2-outsideHeap), leastHeapLimit))
 	}
 	if os.Getenv("GOGC") == "" {
 		keepHeapSlack(struct{}{})
@@ -46,20 +48,29 @@ func keepHeapSlack(struct{}) {
 	runtime.AddCleanup(new(*byte), keepHeapSlack, struct{}{})
 }
 
-// releaseMemoryWhenIdle gives free memory back to the system once after each spell
-// of work. The runtime alone would take minutes, as an idle program never collects.
+// releaseMemoryWhenIdle gives free memory back to the system after each spell of work.
+// The runtime alone would take minutes, as an idle program never collects. It does so
+// again at doubling intervals, because results that are kept for a while expire later.
 func releaseMemoryWhenIdle(ctx context.Context) {
+	const lastRelease = 128 // intervals after the work, when every result has expired
 	ticker := time.NewTicker(idleInterval)
 	defer ticker.Stop()
 	var allocatedAtRelease uint64
+	idle := lastRelease
 	for before := cpuTime(); ; before = cpuTime() {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
+		if cpuTime()-before >= idleInterval/50 {
+			continue
+		}
 		allocated := readMetric("/gc/heap/allocs:bytes")
-		if cpuTime()-before < idleInterval/50 && allocated-allocatedAtRelease > goLeastHeap {
+		if idle++; allocated-allocatedAtRelease > goLeastHeap {
+			idle = 1
+		}
+		if idle <= lastRelease && idle&(idle-1) == 0 {
 			runtime.GC() // a sync.Pool lets go at the second collection
 			debug.FreeOSMemory()
 			allocatedAtRelease = allocated

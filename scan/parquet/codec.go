@@ -14,7 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"prunefs/scan/simd"
+	"prunefs/scan/codec/snappy"
 )
 
 var errPageSize = errors.New("its size differs from its header's")
@@ -29,7 +29,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		copy(dst, src)
 		return exactly(len(dst), len(src), nil)
 	case format.Snappy:
-		return simd.Unsnappy(dst, src)
+		return snappy.Decode(dst, src)
 	case format.Zstd:
 		return decompressZstd(dst, src)
 	case format.Gzip:

@@ -88,7 +88,7 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, page *[]byte) (err
 	if h.encoding != format.Plain && h.encoding != legacyDictionary {
 		return fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
 	}
-	if *page, err = r.readBody(h); err != nil {
+	if *page, err = r.readBody(h, nil); err != nil {
 		return err
 	}
 	var values plainValues

@@ -55,6 +55,7 @@ type leafScratch struct {
 	out, ownEntries, flattened               vector.Vector
 	plain                                    plainValues
 	present                                  presence
+	sparse                                   sparsePage
 	pageDefs, pageReps                       []uint8
 	defs, reps                               []uint8 // of the rows last read, if asked for
 	filled                                   filling // of the rows being appended
@@ -79,6 +80,7 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type, nested bool) *le
 func (r *leafReader) close() {
 	r.retired = append(r.retired, r.page, r.dictionaryPage)
 	r.recycle()
+	r.sparse.partial.End()
 	r.pager.release()
 	r.dictionaryPager.release()
 	// Stale strings would keep whole pages from the collector.
@@ -121,12 +123,12 @@ func (r *leafReader) readHeader(offset int64) (pageHeader, error) {
 	return p.header(offset)
 }
 
-func (r *leafReader) readBody(h pageHeader) ([]byte, error) {
+func (r *leafReader) readBody(h pageHeader, sparse *sparsePage) ([]byte, error) {
 	p, err := r.pagerAt(h.body.Offset - 1)
 	if err != nil {
 		return nil, err
 	}
-	return p.body(h)
+	return p.body(h, sparse)
 }
 
 // nextPage moves to the next data page without loading it.
@@ -135,6 +137,7 @@ func (r *leafReader) nextPage() error {
 		r.retired = append(r.retired, r.page)
 	}
 	r.page, r.loaded, r.entry = nil, false, 0
+	r.sparse.partial.End()
 	for {
 		h, err := r.readHeader(r.next)
 		if err != nil {
@@ -171,15 +174,20 @@ func (r *leafReader) jump(row int64) (rows int64, err error) {
 
 var errIndexMismatch = errors.New("a page's rows differ from its offset index")
 
-// load decompresses the current page and prepares its levels and values.
-func (r *leafReader) load() error {
+// load decompresses the current page and prepares its levels and values. few says that
+// hardly any of its rows are likely to be wanted.
+func (r *leafReader) load(few bool) error {
 	if r.loaded {
 		return nil
 	}
 	h := r.header
 	r.coded = h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
+	var sparse *sparsePage
+	if few && r.canBeSparse() {
+		sparse = &r.sparse
+	}
 	var err error
-	if r.page, err = r.readBody(h); err != nil {
+	if r.page, err = r.readBody(h, sparse); err != nil {
 		return err
 	}
 	if err := r.decodePage(); err != nil {
@@ -196,6 +204,9 @@ func (r *leafReader) load() error {
 
 func (r *leafReader) decodePage() error {
 	h := r.header
+	if err := r.fillLevels(); err != nil {
+		return err
+	}
 	reps, defs, values, err := cutLevels(h, r.leaf, r.page)
 	if err != nil {
 		return err

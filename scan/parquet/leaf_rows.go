@@ -23,6 +23,9 @@ func (r *leafReader) readFlat(from, to int64, selection []int32) error {
 		if err := r.seekFlat(row); err != nil {
 			return err
 		}
+		if err := r.load(selection != nil && int64(len(selection))*sparseSpread <= to-r.firstRow); err != nil {
+			return err
+		}
 		end := min(to, r.firstRow+int64(r.header.values))
 		var err error
 		if selection == nil {
@@ -49,7 +52,7 @@ func (r *leafReader) begin() {
 	r.defs, r.reps = r.defs[:0], r.reps[:0]
 }
 
-// seekFlat loads the page that holds a row. Those before it are never decompressed.
+// seekFlat moves to the page that holds a row. Those before it are never decompressed.
 func (r *leafReader) seekFlat(row int64) error {
 	for row >= r.firstRow+int64(r.header.values) {
 		if r.locations != nil {
@@ -67,7 +70,7 @@ func (r *leafReader) seekFlat(row int64) error {
 			return err
 		}
 	}
-	return r.load()
+	return nil
 }
 
 // readNested reads rows from up to to into r.defs and r.reps, and into r.out a value
@@ -152,7 +155,7 @@ func (r *leafReader) loadNextNested() error {
 		rows, err = r.jump(r.firstRow)
 	}
 	if err == nil {
-		err = r.load()
+		err = r.load(false)
 	}
 	switch {
 	case err != nil:
@@ -199,9 +202,13 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 	switch {
 	case count == 0:
 	case positions == nil:
-		err = r.plain.read(out, at, first, count)
+		if err = r.fillValues(first, first+count); err == nil {
+			err = r.plain.read(out, at, first, count)
+		}
 	default:
-		err = r.plain.pick(out, at, positions)
+		if err = r.fillValues(int(positions[0]), int(positions[count-1])+1); err == nil {
+			err = r.plain.pick(out, at, positions)
+		}
 	}
 	r.gaps = r.filled.appendGaps(r.gaps[:0])
 	spreadNulls(out, at, r.gaps)

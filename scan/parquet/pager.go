@@ -170,8 +170,9 @@ func (p *pager) check(h pageHeader) error {
 	return nil
 }
 
-// body returns a page's uncompressed bytes in a padded buffer for budget.Recycle.
-func (p *pager) body(h pageHeader) ([]byte, error) {
+// body returns a page's uncompressed bytes in a padded buffer for budget.Recycle. If
+// sparse is not nil, some may be left to it, and the pager must not move until it is done.
+func (p *pager) body(h pageHeader, sparse *sparsePage) ([]byte, error) {
 	raw, err := p.view(h.body.Offset, h.body.Length)
 	if err != nil {
 		return nil, err
@@ -186,7 +187,7 @@ func (p *pager) body(h pageHeader) ([]byte, error) {
 	}
 	page := paddedBuffer(h.uncompressed)
 	levels := copy(page, raw[:h.repBytes+h.defBytes])
-	if err := decompress(codec, page[levels:], raw[levels:]); err != nil {
+	if err := sparse.decompress(codec, page, levels, raw[levels:]); err != nil {
 		return nil, damagedPage(h, err)
 	}
 	return page, nil

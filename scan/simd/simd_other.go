@@ -9,5 +9,3 @@ func selectBlocks(_, _ []int32, _ []int64) (selected, done int) { return 0, 0 }
 func expandBlocks(_, _ []int32, _ []uint64, _ int32) (used, done int) { return 0, 0 }
 
 func joinBlocks(_ []byte, _ []Cells, from, _ int) (written, done int) { return 0, from }
-
-func unsnappyShort(_, _ []byte, written, read int) (nowWritten, nowRead int) { return written, read }

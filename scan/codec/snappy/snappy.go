@@ -1,0 +1,88 @@
+// Package snappy decompresses Snappy pages, whole or only where they are needed.
+//
+// Columns of numbers compress to elements of a few bytes, and where one starts is known
+// only from the one before, so a plain decoder mostly waits for its own last load. But
+// most writers compress each 64 KiB on its own:
+//
+//	src  | size | elements … | elements … | elements … |
+//	dst         |<- 64 KiB ->|<- 64 KiB ->|<- rest ->|
+//
+// survey.go finds those blocks, and checks that they fill the page, in a quarter of the time
+// that decoding takes. A reader of a few values then decodes only the blocks that hold them.
+//
+// The inner loops are in assembly. Without AVX2, the library decodes every page whole.
+package snappy
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/klauspost/compress/s2"
+)
+
+var errDamaged = errors.New("its Snappy data is damaged")
+
+const blockSize = 64 << 10
+
+// Decode fills dst exactly from src, or fails.
+func Decode(dst, src []byte) error {
+	whole, err := open(dst, src)
+	if err != nil {
+		return err
+	}
+	if hasAssembly {
+		return whole.decode(len(dst))
+	}
+	if _, err := s2.Decode(dst, src); err != nil {
+		return errDamaged
+	}
+	return nil
+}
+
+func open(dst, src []byte) (block, error) {
+	size, header := binary.Uvarint(src)
+	if header <= 0 || size != uint64(len(dst)) {
+		return block{}, errDamaged
+	}
+	return block{dst: dst, src: src[header:]}, nil
+}
+
+// Partial decodes the parts of a page that are asked for. Its zero value has none left to decode.
+type Partial struct {
+	whole  block
+	blocks []block
+	survey survey
+}
+
+// Begin is Decode, but may leave some of dst for Fill. src must last as long as that is called.
+func (p *Partial) Begin(dst, src []byte) (err error) {
+	p.End()
+	// A page that hardly shrank is long literals, which are quick to copy.
+	if hasAssembly && len(dst) > 2*blockSize && len(src) < len(dst)-len(dst)/16 {
+		if p.whole, err = open(dst, src); err != nil {
+			return err
+		}
+		if p.blocks = p.survey.appendBlocks(p.blocks, p.whole); len(p.blocks) > 0 {
+			return nil
+		}
+	}
+	return Decode(dst, src)
+}
+
+// Fill makes dst valid from one offset up to another.
+func (p *Partial) Fill(from, to int) error {
+	for i := from / blockSize; i < len(p.blocks) && i*blockSize < to; i++ {
+		if b := &p.blocks[i]; b.decode(min(to-i*blockSize, len(b.dst))) != nil {
+			// A copy may rightly reach into an earlier block. This also tells that from damage.
+			defer p.End()
+			return p.whole.decode(len(p.whole.dst))
+		}
+	}
+	return nil
+}
+
+// End forgets the page.
+func (p *Partial) End() {
+	clear(p.blocks)
+	p.whole, p.blocks = block{}, p.blocks[:0]
+}

@@ -1,0 +1,136 @@
+package snappy
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"testing"
+
+	library "github.com/klauspost/compress/snappy"
+)
+
+// compressible has literals and copies of every length up to 2^longest, near and far,
+// overlapping or not.
+func compressible(r *rand.Rand, size, longest int) []byte {
+	data := []byte{0}
+	for len(data) < size {
+		length, back := 1+r.IntN(1<<r.IntN(longest+1)), 1+r.IntN(min(len(data), 1<<r.IntN(18)))
+		fresh := r.IntN(3) == 0
+		for range length {
+			if data = append(data, data[len(data)-back]); fresh {
+				data[len(data)-1] = byte(r.Uint32())
+			}
+		}
+	}
+	return data[:size]
+}
+
+// inBlocks compresses each piece of so many bytes on its own, as Google's encoder does.
+func inBlocks(data []byte, size int) []byte {
+	page := binary.AppendUvarint(nil, uint64(len(data)))
+	for ; len(data) > 0; data = data[min(size, len(data)):] {
+		piece := library.Encode(nil, data[:min(size, len(data))])
+		_, header := binary.Uvarint(piece)
+		page = append(page, piece[header:]...)
+	}
+	return page
+}
+
+// checkAgainstLibrary decodes a page whole and in parts, and watches the bytes on both sides.
+func checkAgainstLibrary(t *testing.T, page []byte) {
+	const fence, most = 256, 1 << 20
+	size, n := binary.Uvarint(page)
+	if n <= 0 || n > 5 || size > most || size == 0 {
+		return
+	}
+	want, wantErr := library.DecodeStrict(nil, page)
+	inParts := func(dst, src []byte) error {
+		var p Partial
+		err := p.Begin(dst, src)
+		r := rand.New(rand.NewPCG(size, 1))
+		for i := 0; i < 8 && err == nil; i++ {
+			from := r.IntN(len(dst))
+			to := min(from+1+r.IntN(1<<r.IntN(17)), len(dst))
+			if err = p.Fill(from, to); err == nil && wantErr == nil && !bytes.Equal(dst[from:to], want[from:to]) {
+				t.Fatalf("bytes %d to %d of %d differ from the library's", from, to, size)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return p.Fill(0, len(dst))
+	}
+	for _, decode := range []func(dst, src []byte) error{Decode, inParts} {
+		fenced := make([]byte, fence+size+fence)
+		got := fenced[fence : fence+size]
+		// The library's quick decoder, which stands in for ours, takes a few things that Snappy lacks.
+		err := decode(got, page)
+		if err != nil && wantErr == nil || err == nil && wantErr != nil && hasAssembly || wantErr == nil && !bytes.Equal(got, want) {
+			t.Fatalf("a page of %d bytes gave %v, and the library %v, or their bytes differ", size, err, wantErr)
+		}
+		if clear(got); !bytes.Equal(fenced, make([]byte, len(fenced))) {
+			t.Fatal("it wrote outside its output")
+		}
+	}
+}
+
+func TestMatchesTheLibrary(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	for i := range 300 {
+		size := 1 + r.IntN(1<<r.IntN(18))
+		if i%3 == 0 {
+			size = (2+r.IntN(4))*blockSize + r.IntN(2)*r.IntN(blockSize)
+		}
+		page := inBlocks(compressible(r, size, 2+r.IntN(9)), []int{blockSize, blockSize, blockSize / 2, 2 * blockSize}[r.IntN(4)])
+		checkAgainstLibrary(t, page)
+		checkAgainstLibrary(t, page[:r.IntN(len(page))])
+		page[r.IntN(len(page))] ^= 1 << r.IntN(8)
+		checkAgainstLibrary(t, page)
+	}
+}
+
+func TestACopyMayReachIntoAnEarlierBlock(t *testing.T) {
+	data := compressible(rand.New(rand.NewPCG(6, 6)), 3*blockSize, 6)
+	page := inBlocks(data, blockSize)
+	const length, offset = 10, 100
+	binary.PutUvarint(page, uint64(len(data)+length))
+	page = append(page, (length-1)<<2|copy2, offset, 0)
+
+	var p Partial
+	got := make([]byte, len(data)+length)
+	if err := p.Begin(got, page); err != nil {
+		t.Fatal(err)
+	}
+	if err := p.Fill(len(data), len(got)); err != nil || !bytes.Equal(got[len(data):], data[len(data)-offset:][:length]) {
+		t.Errorf("got %v and %v", got[len(data):], err)
+	}
+}
+
+func TestUnwantedBlocksAreCheckedButNotWritten(t *testing.T) {
+	if !hasAssembly {
+		t.Skip("the library decodes whole pages")
+	}
+	data := compressible(rand.New(rand.NewPCG(7, 7)), 8*blockSize, 6)
+	page, got := inBlocks(data, blockSize), make([]byte, len(data))
+	var p Partial
+	const wanted = 5*blockSize + 1000
+	if err := p.Begin(got, page); err != nil {
+		t.Fatal(err)
+	}
+	if err := p.Fill(wanted, wanted+8); err != nil || !bytes.Equal(got[wanted:][:8], data[wanted:][:8]) {
+		t.Fatalf("the wanted bytes differ, or %v", err)
+	}
+	if clear(got[5*blockSize : wanted+8+2*margin]); !bytes.Equal(got, make([]byte, len(got))) {
+		t.Error("it wrote bytes that nobody asked for")
+	}
+	if p.Begin(got, page[:len(page)-1]) == nil {
+		t.Error("a page that is cut short was accepted")
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	r := rand.New(rand.NewPCG(5, 5))
+	f.Add(inBlocks(compressible(r, 2000, 8), blockSize))
+	f.Add(inBlocks(bytes.Repeat(compressible(r, 300, 4), 500), blockSize))
+	f.Fuzz(checkAgainstLibrary)
+}

@@ -48,6 +48,29 @@ func keepHeapSlack(struct{}) {
 	runtime.AddCleanup(new(*byte), keepHeapSlack, struct{}{})
 }
 
+// collectSlowGarbage keeps a long scan as small as a short one. Its garbage comes slowly, but
+// would in time fill all the slack. A collection each second costs little, so long as it has
+// not much more to look through than it may free.
+func collectSlowGarbage(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	var cycles, allocated uint64
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if readMetric("/gc/cycles/total:gc-cycles") == cycles {
+			if readMetric("/gc/heap/allocs:bytes")-allocated < readMetric("/gc/scan/total:bytes")/2 {
+				continue
+			}
+			runtime.GC()
+		}
+		cycles, allocated = readMetric("/gc/cycles/total:gc-cycles"), readMetric("/gc/heap/allocs:bytes")
+	}
+}
+
 // releaseMemoryWhenIdle gives free memory back to the system after each spell of work.
 // The runtime alone would take minutes, as an idle program never collects. It does so
 // again at doubling intervals, because results that are kept for a while expire later.
@@ -71,7 +94,7 @@ func releaseMemoryWhenIdle(ctx context.Context) {
 			idle = 1
 		}
 		if idle <= lastRelease && idle&(idle-1) == 0 {
-			runtime.GC() // a sync.Pool lets go at the second collection
+			runtime.GC() // pools let go at the second collection
 			debug.FreeOSMemory()
 			allocatedAtRelease = allocated
 		}

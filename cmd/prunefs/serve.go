@@ -85,6 +85,7 @@ func serveTree(stopping context.Context, request mountRequest, tree *views.Tree,
 	} else {
 		defer control.Close()
 	}
+	go collectSlowGarbage(stopping)
 	go releaseMemoryWhenIdle(stopping)
 	_ = os.Chdir("/") // or the daemon would keep its first folder's filesystem busy
 	slog.Info("mounted", "source", source, "version", buildVersion())

@@ -2,8 +2,9 @@ package budget
 
 import (
 	"math/bits"
-	"sync"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Buffers are recycled in size classes, four to each doubling, because fresh
@@ -13,7 +14,7 @@ const (
 	largestBuffer  = 64 << 20
 )
 
-var bufferPools [4*27 + 1]sync.Pool
+var buffers [4*27 + 1]Shelf[byte] // by class, each as its first byte
 
 func sizeClass(n int) (class, capacity int) {
 	n = max(n, smallestBuffer)
@@ -27,11 +28,25 @@ func Buffer(n int) []byte {
 	if n > largestBuffer {
 		return make([]byte, n)
 	}
-	class, capacity := sizeClass(n)
-	if first, ok := bufferPools[class].Get().(*byte); ok {
-		return unsafe.Slice(first, capacity)[:n]
+	// One that is up to twice too large is better than fresh memory.
+	for size := n; size < 2*max(n, smallestBuffer) && size <= largestBuffer; {
+		class, capacity := sizeClass(size)
+		if first := buffers[class].Take(); first != nil {
+			return unsafe.Slice(first, capacity)[:n]
+		}
+		size = capacity + 1
 	}
-	return make([]byte, n, capacity)
+	_, capacity := sizeClass(n)
+	return prefault(make([]byte, n, capacity))
+}
+
+// prefault has the kernel map all of b in one call, which costs a third less than a
+// fault for each page. It changes no byte, so a kernel that refuses does no harm.
+func prefault(b []byte) []byte {
+	if len(b) > 32<<10 { // Go starts those on a page
+		_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
+	}
+	return b
 }
 
 // Recycle offers a slice for reuse by Buffer. Nothing may refer to it afterwards.
@@ -40,6 +55,6 @@ func Recycle(b []byte) {
 		return
 	}
 	if class, capacity := sizeClass(cap(b)); capacity == cap(b) {
-		bufferPools[class].Put(unsafe.SliceData(b))
+		buffers[class].Put(unsafe.SliceData(b))
 	}
 }

@@ -60,12 +60,12 @@ type lineWriter struct {
 	emit    func([]byte) error
 }
 
-var idleCells = sync.Pool{New: func() any { return new(cells) }}
+var idleCells budget.ColumnShelves[cells]
 
 func newLineWriter(d *dialect, fields []vector.Field, emit func([]byte) error) *lineWriter {
 	w := &lineWriter{next: firstBlock, emit: emit}
 	add := func(t *vector.Type, null, suffix string) {
-		c := idleCells.Get().(*cells)
+		c := idleCells.Of(len(w.columns)).TakeOrNew()
 		c.value, c.null, c.suffix = d.appender(t), null, suffix
 		w.columns = append(w.columns, c)
 	}
@@ -83,9 +83,9 @@ func newLineWriter(d *dialect, fields []vector.Field, emit func([]byte) error) *
 func (w *lineWriter) close() {
 	const worthKeeping = 8 << 20
 	budget.Recycle(w.block)
-	for _, c := range w.columns {
+	for i, c := range w.columns {
 		if c.dict, c.index, c.value = nil, nil, nil; cap(c.text) <= worthKeeping {
-			idleCells.Put(c)
+			idleCells.Of(i).Put(c)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"sort"
-	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -63,12 +62,12 @@ type leafScratch struct {
 	retired                                  [][]byte // pages that out may still point into
 }
 
-var leafReaders = sync.Pool{New: func() any { return new(leafReader) }}
+var idleLeafReaders budget.ColumnShelves[leafReader]
 
 func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type, nested bool) *leafReader {
 	const readAhead = 32 << 10
 	chunk := &g.group.Chunks[leaf.Leaf]
-	r := leafReaders.Get().(*leafReader)
+	r := idleLeafReaders.Of(leaf.Leaf).TakeOrNew()
 	r.leafState = leafState{
 		group: g, leaf: leaf, as: as, nested: nested,
 		pager: pager{group: g, chunk: chunk, readAhead: readAhead}, dictionaryPager: pager{group: g, chunk: chunk},
@@ -87,8 +86,9 @@ func (r *leafReader) close() {
 	for _, strings := range [][]string{r.out.Strings, r.ownEntries.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
 	}
+	shelf := idleLeafReaders.Of(r.leaf.Leaf)
 	r.leafState, r.out.Dict, r.plain.data = leafState{}, nil, nil
-	leafReaders.Put(r)
+	shelf.Put(r)
 }
 
 func (r *leafReader) recycle() {

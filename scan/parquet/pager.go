@@ -123,6 +123,16 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 	return window, nil
 }
 
+// dropBefore gives up the window if little of it lies from offset on. The next column
+// then reads into the same memory, which is still in the processor's cache.
+func (p *pager) dropBefore(offset int64) {
+	if rest := p.window[offset-p.start:]; len(rest) < len(p.window)/8 {
+		kept := append(budget.Buffer(len(rest))[:0], rest...)
+		p.release()
+		p.window, p.start = kept, offset
+	}
+}
+
 func (p *pager) release() {
 	budget.Recycle(p.window)
 	p.window = nil
@@ -189,6 +199,9 @@ func (p *pager) body(h pageHeader, sparse *sparsePage) ([]byte, error) {
 	levels := copy(page, raw[:h.repBytes+h.defBytes])
 	if err := sparse.decompress(codec, page, levels, raw[levels:]); err != nil {
 		return nil, damagedPage(h, err)
+	}
+	if sparse == nil && len(raw) > 0 {
+		p.dropBefore(h.body.End())
 	}
 	return page, nil
 }

@@ -23,10 +23,10 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"sync"
 	"sync/atomic"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/encode"
 	"prunefs/scan/vector"
 )
@@ -85,8 +85,8 @@ type file struct {
 	columns   []*node // the physical schema
 	leaves    []*node
 	stretches []*stretch
-	chunks    int64     // planned so far
-	writers   sync.Pool // of *groupWriter for all columns, to reuse their buffers
+	chunks    int64                     // planned so far
+	writers   budget.Shelf[groupWriter] // for all columns, to reuse their buffers
 }
 
 // stretch describes consecutive chunks of the file: those of some columns of one
@@ -181,7 +181,7 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]
 	allColumns := to-from == len(f.columns)
 	var w *groupWriter
 	if allColumns {
-		w, _ = f.writers.Get().(*groupWriter)
+		w = f.writers.Take()
 	}
 	if w == nil {
 		w = newGroupWriter(f.columns[from:to])

@@ -65,7 +65,10 @@ func (n *node) appendPlain(dst []byte, values stored) []byte {
 
 // extend lengthens s by n elements of unspecified content, and also returns those.
 func extend[T any](s []T, n int) (all, added []T) {
-	all = slices.Grow(s, n)[:len(s)+n]
+	if n > cap(s)-len(s) {
+		s = slices.Grow(s, max(n, len(s))) // append's own steps of a quarter leave much garbage
+	}
+	all = s[:len(s)+n]
 	return all, all[len(s):]
 }
 

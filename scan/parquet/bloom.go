@@ -73,7 +73,7 @@ func decodeBloomHeader(data []byte) (start, size int64) {
 	if c.err != nil || known != 3 {
 		return 0, 0
 	}
-	return int64(c.in.BytesRead()), size
+	return int64(c.at), size
 }
 
 // Lacks reports that no row equals the value.

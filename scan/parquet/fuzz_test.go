@@ -107,9 +107,9 @@ func dropChecksum(header []byte) {
 	const nextFieldIsBinary = 0x18
 	c := newCursor(header)
 	for id := range c.fields {
-		if start := c.in.BytesRead(); id == 4 {
+		if start := c.at; id == 4 {
 			c.skip()
-			header[start-1], header[start] = nextFieldIsBinary, byte(c.in.BytesRead()-start-1)
+			header[start-1], header[start] = nextFieldIsBinary, byte(c.at-start-1)
 		}
 	}
 }

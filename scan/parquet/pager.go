@@ -150,7 +150,7 @@ func (p *pager) header(offset int64) (pageHeader, error) {
 		c := newCursor(data)
 		h := c.pageHeader()
 		if c.err == nil {
-			h.body.Offset = offset + int64(c.in.BytesRead())
+			h.body.Offset = offset + int64(c.at)
 			return h, p.check(h)
 		}
 		if want = 8 * int64(len(data)); offset+int64(len(data)) >= p.limit || want > maxHeaderBytes {

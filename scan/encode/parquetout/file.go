@@ -133,13 +133,24 @@ func (f *file) add(rows span) ([]encode.Segment, error) {
 		uncopied = i + 1
 		f.newStretch().Store(&[]group{{rows: part.Rows, chunks: chunks}})
 		for _, r := range ranges {
-			segments = append(segments, encode.Segment{Source: part.Origin.File.Object, Range: r, Remote: part.Remote()})
+			segments = appendRange(segments, encode.Segment{Source: part.Origin.File.Object, Range: r, Remote: part.Remote()})
 		}
 	}
 	if uncopied < len(f.columns) {
 		segments = append(segments, f.encoded(rows, uncopied, len(f.columns)))
 	}
 	return segments, nil
+}
+
+// appendRange joins a range of a local file to the last one, of the same file, if they touch.
+// Remote chunks stay apart, so that fetching ahead of a reader stops where its column does.
+func appendRange(segments []encode.Segment, next encode.Segment) []encode.Segment {
+	last := len(segments) - 1
+	if next.Remote || last < 0 || segments[last].Produce != nil || segments[last].Range.End() != next.Range.Offset {
+		return append(segments, next)
+	}
+	segments[last].Range.Length += next.Range.Length
+	return segments
 }
 
 func (f *file) newStretch() *stretch {

@@ -1,12 +1,13 @@
 package parquetout
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -41,15 +42,6 @@ func setOf(encodings ...format.Encoding) (set encodingSet) {
 
 func (s encodingSet) has(e format.Encoding) bool { return s&setOf(e) != 0 }
 
-func (s encodingSet) list() (encodings []format.Encoding) {
-	for e := format.Encoding(0); s>>e != 0; e++ {
-		if s.has(e) {
-			encodings = append(encodings, e)
-		}
-	}
-	return encodings
-}
-
 // writeFooter may be called once every stretch is described.
 func (f *file) writeFooter(ctx context.Context, emit func([]byte) error) error {
 	return f.run.Env.Budget.Work(ctx, func() error {
@@ -57,10 +49,7 @@ func (f *file) writeFooter(ctx context.Context, emit func([]byte) error) error {
 		if err != nil {
 			return err
 		}
-		w := footerWriter{emit: emit}
-		w.thrift = compact.NewWriter(&w.buffer)
-		w.encoder = thrift.NewEncoder(w.thrift)
-		return w.write(f, groups)
+		return (&footerWriter{emit: emit}).write(f, groups)
 	})
 }
 
@@ -75,6 +64,7 @@ func (f *file) rowGroups() ([]group, error) {
 		}
 		for _, g := range *groups {
 			if len(g.chunks) < len(f.leaves) {
+				open = slices.Grow(open, len(f.leaves)-len(open))
 				if open = append(open, g.chunks...); len(open) < len(f.leaves) {
 					continue
 				}
@@ -86,99 +76,122 @@ func (f *file) rowGroups() ([]group, error) {
 	return whole, nil
 }
 
-// footerWriter streams a FileMetaData, so that the row groups of a large file are
-// never all in memory in their bulky thrift form.
+// footerWriter streams a FileMetaData, so that a large one is never all in memory. The
+// numbers below are the field ids of parquet.thrift.
 type footerWriter struct {
-	buffer  bytes.Buffer
-	thrift  thrift.Writer
-	encoder *thrift.Encoder
+	buffer  []byte
 	emit    func([]byte) error
 	emitted int64
 }
 
-func (w *footerWriter) write(f *file, groups []group) error {
+const footerBlock = 256 << 10
+
+func (w *footerWriter) write(f *file, groups []group) (err error) {
 	head := footerHead{Version: 1, Schema: schemaElements(f.columns)}
 	for _, g := range groups {
 		head.Rows += g.rows
 	}
-	if err := w.encoder.Encode(&head); err != nil {
+	if w.buffer, err = thrift.Marshal(&compact, &head); err != nil {
 		return err
 	}
-	w.buffer.Truncate(w.buffer.Len() - 1) // the mark that ends a struct
-	err := errors.Join(
-		w.thrift.WriteField(thrift.Field{ID: 1, Delta: true, Type: thrift.LIST}),
-		w.thrift.WriteList(thrift.List{Size: int32(len(groups)), Type: thrift.STRUCT}))
-	if err != nil {
-		return err
-	}
-	if err := w.writeRowGroups(f.leaves, groups); err != nil {
-		return err
+	w.buffer = w.buffer[:len(w.buffer)-1] // the mark that ends a struct
+	footer := structWriter{out: &w.buffer, last: 3}
+	footer.list(4, thrift.STRUCT, len(groups))
+	offset := int64(len(magic))
+	for _, g := range groups {
+		if len(w.buffer) >= footerBlock {
+			if err := w.flush(); err != nil {
+				return err
+			}
+		}
+		offset = g.write(footer.structItem(), f.leaves, offset)
 	}
 	tail := footerTail{CreatedBy: createdBy, ColumnOrders: make([]columnOrder, len(f.leaves))}
 	if schema := arrowSchema(f.columns); schema != "" {
 		tail.KeyValues = []format.KeyValue{{Key: "ARROW:schema", Value: schema}}
 	}
-	if err := w.encoder.Encode(&tail); err != nil {
+	encoded, err := thrift.Marshal(&compact, &tail)
+	if err != nil {
 		return err
 	}
-	length := w.emitted + int64(w.buffer.Len())
+	w.buffer = append(w.buffer, encoded...)
+	length := w.emitted + int64(len(w.buffer))
 	if length > math.MaxInt32 {
 		return errors.New("the footer of data.parquet would exceed 2 GiB; ask for larger row groups with rowgroup/N")
 	}
-	w.buffer.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
+	w.buffer = append(binary.LittleEndian.AppendUint32(w.buffer, uint32(length)), magic...)
 	return w.flush()
 }
 
-func (w *footerWriter) writeRowGroups(leaves []*node, groups []group) error {
-	const blockSize = 1 << 20
-	offset := int64(len(magic))
-	columns := make([]columnChunk, len(leaves))
-	for _, g := range groups {
-		encoded := rowGroup{Columns: columns, Rows: g.rows, FileOffset: offset}
-		for i := range g.chunks {
-			c := &g.chunks[i]
-			columns[i].MetaData = c.metadata(leaves[i], offset)
-			encoded.Uncompressed += c.uncompressed
-			encoded.Size += c.size
-			offset += c.size
-		}
-		if err := w.encoder.Encode(&encoded); err != nil {
-			return err
-		}
-		if w.buffer.Len() >= blockSize {
-			if err := w.flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (w *footerWriter) flush() error {
-	block := budget.Buffer(w.buffer.Len())
-	w.emitted += int64(copy(block, w.buffer.Bytes()))
-	w.buffer.Reset()
+	block := budget.Buffer(len(w.buffer))
+	w.emitted += int64(copy(block, w.buffer))
+	w.buffer = w.buffer[:0]
 	return w.emit(block)
 }
 
-func (c *chunk) metadata(leaf *node, offset int64) columnMetaData {
-	m := columnMetaData{
-		Type: leaf.physical, Encodings: c.encodings.list(), Path: leaf.path, Codec: c.codec,
-		Values: c.values, Uncompressed: c.uncompressed, Size: c.size,
-		DataOffset: offset + c.dataOffset, Statistics: c.statistics.encoded(leaf),
+// write writes a RowGroup that starts at an offset, and returns where it ends.
+func (g *group) write(w structWriter, leaves []*node, start int64) (end int64) {
+	var uncompressed int64
+	end = start
+	w.list(1, thrift.STRUCT, len(g.chunks))
+	for i := range g.chunks {
+		c, column := &g.chunks[i], w.structItem()
+		column.int64(2, 0) // an offset that is deprecated, but required
+		c.write(column.nested(3), leaves[i], end)
+		column.end()
+		end, uncompressed = end+c.size, uncompressed+c.uncompressed
 	}
+	w.int64(2, uncompressed)
+	w.int64(3, g.rows)
+	w.int64(5, start)
+	w.int64(6, end-start)
+	w.end()
+	return end
+}
+
+// write writes a ColumnMetaData.
+func (c *chunk) write(w structWriter, leaf *node, offset int64) {
+	w.int32(1, int32(leaf.physical))
+	w.list(2, thrift.I32, bits.OnesCount32(uint32(c.encodings)))
+	for set := uint32(c.encodings); set != 0; set &= set - 1 {
+		w.intItem(int64(bits.TrailingZeros32(set)))
+	}
+	w.list(3, thrift.BINARY, len(leaf.path))
+	for _, name := range leaf.path {
+		w.stringItem(name)
+	}
+	w.int32(4, int32(c.codec))
+	w.int64(5, c.values)
+	w.int64(6, c.uncompressed)
+	w.int64(7, c.size)
+	w.int64(9, offset+c.dataOffset)
 	if c.dataOffset > 0 {
-		m.DictionaryOffset = offset
+		w.int64(11, offset)
 	}
+	c.statistics.write(w.nested(12), leaf)
+	if counts := c.pageCounts(); len(counts) > 0 {
+		w.list(13, thrift.STRUCT, len(counts))
+		for _, count := range counts {
+			item := w.structItem()
+			item.int32(1, int32(count.PageType))
+			item.int32(2, int32(count.Encoding))
+			item.int32(3, count.Count)
+			item.end()
+		}
+	}
+	w.end()
+}
+
+func (c *chunk) pageCounts() (counts []format.PageEncodingStats) {
 	if c.dictionaryPages > 0 {
-		m.PageCounts = []format.PageEncodingStats{
+		counts = []format.PageEncodingStats{
 			{PageType: format.DictionaryPage, Encoding: format.Plain, Count: 1},
 			{PageType: format.DataPage, Encoding: format.RLEDictionary, Count: c.dictionaryPages},
 		}
 	}
 	if c.plainPages > 0 {
-		m.PageCounts = append(m.PageCounts,
-			format.PageEncodingStats{PageType: format.DataPage, Encoding: format.Plain, Count: c.plainPages})
+		counts = append(counts, format.PageEncodingStats{PageType: format.DataPage, Encoding: format.Plain, Count: c.plainPages})
 	}
-	return m
+	return counts
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan"
@@ -63,12 +62,16 @@ func (n *node) setBounds(s *statistics, low, high vector.Value) error {
 			high.Float = 0
 		}
 	}
+	pair := vector.Vector{Type: n.typ, Len: 2, Ints: []int64{low.Int, high.Int}}
+	if n.typ.Storage() != vector.Ints { // the common kind does without a builder's allocations
+		pair = *vector.Of(n.typ, low, high)
+	}
 	var converter converter
-	stored, err := converter.convert(n, vector.Of(n.typ, low, high))
+	stored, err := converter.convert(n, &pair)
 	if err != nil {
 		return err
 	}
-	both := string(n.appendPlain(nil, stored))
+	both := string(n.appendPlain(make([]byte, 0, 2*wideSize), stored))
 	s.min, s.max, s.bounded = both[:len(both)/2], both[len(both)/2:], true
 	return nil
 }
@@ -94,20 +97,29 @@ func upperBound(s string, text bool) (string, bool) {
 	return parquet.AfterPrefix(prefix, text)
 }
 
-func (s *statistics) encoded(leaf *node) (e encodedStatistics) {
-	e.Nulls = thrift.Null[int64]{V: s.nulls, Valid: s.nulls >= 0}
-	e.Distinct = thrift.Null[int64]{V: s.distinct, Valid: s.distinct > 0}
-	e.NaNs.Valid = s.noNaN && leaf.typ.Kind == vector.Float
-	if !s.bounded {
-		return e
+// write writes a Statistics. An unknown count is left out, since a 0 would make readers skip nulls.
+func (s *statistics) write(w structWriter, leaf *node) {
+	// The deprecated bounds are compared as signed numbers.
+	if s.bounded && leaf.wordSize() > 0 && leaf.typ.Kind != vector.Uint {
+		w.string(1, s.max)
+		w.string(2, s.min)
 	}
-	e.Min, e.Max = thrift.New(s.min), thrift.New(s.max)
-	e.MinExact, e.MaxExact = thrift.New(s.minExact), thrift.New(s.maxExact)
-	// The deprecated fields are compared as signed numbers.
-	if leaf.wordSize() > 0 && leaf.typ.Kind != vector.Uint {
-		e.LegacyMin, e.LegacyMax = e.Min, e.Max
+	if s.nulls >= 0 {
+		w.int64(3, s.nulls)
 	}
-	return e
+	if s.distinct > 0 {
+		w.int64(4, s.distinct)
+	}
+	if s.bounded {
+		w.string(5, s.max)
+		w.string(6, s.min)
+		w.bool(7, s.maxExact)
+		w.bool(8, s.minExact)
+	}
+	if s.noNaN && leaf.typ.Kind == vector.Float {
+		w.int64(9, 0)
+	}
+	w.end()
 }
 
 // extremes tracks the least and greatest of the values that a chunk encodes.

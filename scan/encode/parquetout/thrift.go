@@ -1,12 +1,14 @@
 package parquetout
 
 import (
+	"encoding/binary"
+
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// These are the parts of parquet.thrift that we write. The library's own structs
-// cannot leave out a null count, and a count of 0 makes readers skip real nulls.
+// These are the parts of parquet.thrift that the library encodes for us. Row groups are
+// nearly all of a footer, and are written without its reflection.
 
 var compact thrift.CompactProtocol
 
@@ -29,45 +31,6 @@ type columnOrder struct {
 	OfType struct{} `thrift:"1,required"`
 }
 
-type rowGroup struct {
-	Columns      []columnChunk `thrift:"1,required"`
-	Uncompressed int64         `thrift:"2,required"`
-	Rows         int64         `thrift:"3,required"`
-	FileOffset   int64         `thrift:"5,required"`
-	Size         int64         `thrift:"6,required"`
-}
-
-type columnChunk struct {
-	FileOffset int64          `thrift:"2,required"` // deprecated, and 0
-	MetaData   columnMetaData `thrift:"3,required"`
-}
-
-type columnMetaData struct {
-	Type             format.Type                `thrift:"1,required"`
-	Encodings        []format.Encoding          `thrift:"2,required"`
-	Path             []string                   `thrift:"3,required"`
-	Codec            format.CompressionCodec    `thrift:"4,required"`
-	Values           int64                      `thrift:"5,required"`
-	Uncompressed     int64                      `thrift:"6,required"`
-	Size             int64                      `thrift:"7,required"`
-	DataOffset       int64                      `thrift:"9,required"`
-	DictionaryOffset int64                      `thrift:"11,optional"`
-	Statistics       encodedStatistics          `thrift:"12,optional"`
-	PageCounts       []format.PageEncodingStats `thrift:"13,optional"`
-}
-
-type encodedStatistics struct {
-	LegacyMax thrift.Null[string] `thrift:"1,optional"`
-	LegacyMin thrift.Null[string] `thrift:"2,optional"`
-	Nulls     thrift.Null[int64]  `thrift:"3,optional"`
-	Distinct  thrift.Null[int64]  `thrift:"4,optional"`
-	Max       thrift.Null[string] `thrift:"5,optional"`
-	Min       thrift.Null[string] `thrift:"6,optional"`
-	MaxExact  thrift.Null[bool]   `thrift:"7,optional"`
-	MinExact  thrift.Null[bool]   `thrift:"8,optional"`
-	NaNs      thrift.Null[int64]  `thrift:"9,optional"`
-}
-
 type pageHeader struct {
 	Type         format.PageType   `thrift:"1,required"`
 	Uncompressed int32             `thrift:"2,required"`
@@ -87,3 +50,62 @@ type dictionaryHeader struct {
 	Values   int32           `thrift:"1,required"`
 	Encoding format.Encoding `thrift:"2,required"`
 }
+
+// structWriter appends the fields of a struct in the compact protocol. Their ids must
+// ascend, in steps of at most 15.
+type structWriter struct {
+	out  *[]byte
+	last byte
+}
+
+func (w *structWriter) field(id byte, t thrift.Type) {
+	*w.out, w.last = append(*w.out, (id-w.last)<<4|byte(t)), id
+}
+
+func (w *structWriter) end() { *w.out = append(*w.out, byte(thrift.STOP)) }
+
+func (w *structWriter) int32(id byte, n int32) {
+	w.field(id, thrift.I32)
+	w.intItem(int64(n))
+}
+
+func (w *structWriter) int64(id byte, n int64) {
+	w.field(id, thrift.I64)
+	w.intItem(n)
+}
+
+func (w *structWriter) bool(id byte, b bool) {
+	if b {
+		w.field(id, thrift.TRUE)
+	} else {
+		w.field(id, thrift.FALSE)
+	}
+}
+
+func (w *structWriter) string(id byte, s string) {
+	w.field(id, thrift.BINARY)
+	w.stringItem(s)
+}
+
+// nested begins a struct, which must end before w goes on.
+func (w *structWriter) nested(id byte) structWriter {
+	w.field(id, thrift.STRUCT)
+	return w.structItem()
+}
+
+// list begins a list, whose items must follow.
+func (w *structWriter) list(id byte, of thrift.Type, size int) {
+	const long = 15
+	w.field(id, thrift.LIST)
+	if *w.out = append(*w.out, byte(min(size, long))<<4|byte(of)); size >= long {
+		*w.out = binary.AppendUvarint(*w.out, uint64(size))
+	}
+}
+
+func (w *structWriter) intItem(n int64) { *w.out = binary.AppendVarint(*w.out, n) }
+
+func (w *structWriter) stringItem(s string) {
+	*w.out = append(binary.AppendUvarint(*w.out, uint64(len(s))), s...)
+}
+
+func (w *structWriter) structItem() structWriter { return structWriter{out: w.out} }

@@ -28,15 +28,10 @@ func Buffer(n int) []byte {
 	if n > largestBuffer {
 		return make([]byte, n)
 	}
-	// One that is up to twice too large is better than fresh memory.
-	for size := n; size < 2*max(n, smallestBuffer) && size <= largestBuffer; {
-		class, capacity := sizeClass(size)
-		if first := buffers[class].Take(); first != nil {
-			return unsafe.Slice(first, capacity)[:n]
-		}
-		size = capacity + 1
+	class, capacity := sizeClass(n)
+	if first := buffers[class].Take(); first != nil {
+		return unsafe.Slice(first, capacity)[:n]
 	}
-	_, capacity := sizeClass(n)
 	return prefault(make([]byte, n, capacity))
 }
 

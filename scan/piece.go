@@ -19,7 +19,7 @@ type piece struct {
 	open     []*filter // those not proven for the whole row group
 	outputs  []int     // slots
 
-	dictionaries *parquet.Dictionaries // shared by the slices of a row group; nil for a whole one
+	shared *parquet.Shared // by the slices of a row group; nil for a whole one
 }
 
 func (p *piece) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGroup] }
@@ -183,7 +183,7 @@ func (r *pieceReader) locate(ctx context.Context, slots []int, dictionaries bool
 		return nil, store.ErrChanged
 	}
 	r.reader = r.footer.OpenRowGroup(ctx, r.source, r.rowGroup)
-	r.reader.Slice(r.rows, r.dictionaries)
+	r.reader.Slice(r.rows, r.shared)
 	r.readers = make([]*parquet.ColumnReader, len(r.slots))
 	for _, slot := range slots {
 		if r.readers[slot], err = r.reader.Column(r.columns[slot]); err != nil {

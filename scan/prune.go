@@ -168,9 +168,9 @@ func (f *fileScan) pieces(run *Run, grain Grain) iter.Seq[*piece] {
 			}
 			// Each slice of a remote row group would fetch the dictionaries again.
 			split := grain == Slices && group.Rows > 2*f.sliceRows() && !f.file.Object.Store.Remote() && f.footer.Splittable()
-			var dictionaries *parquet.Dictionaries
+			var shared *parquet.Shared
 			if split {
-				dictionaries = new(parquet.Dictionaries)
+				shared = new(parquet.Shared)
 			}
 			for from, to := int64(0), int64(0); from < group.Rows; from = to {
 				if to = group.Rows; split {
@@ -178,7 +178,7 @@ func (f *fileScan) pieces(run *Run, grain Grain) iter.Seq[*piece] {
 				}
 				p := &piece{
 					fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to},
-					open: open, outputs: f.outputs, dictionaries: dictionaries,
+					open: open, outputs: f.outputs, shared: shared,
 				}
 				if p.liveRows() > 0 && !yield(p) {
 					return

@@ -14,7 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"prunefs/scan/codec/snappy"
+	"prunefs/scan/snappy"
 )
 
 var errPageSize = errors.New("its size differs from its header's")

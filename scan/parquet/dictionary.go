@@ -3,8 +3,6 @@ package parquet
 import (
 	"errors"
 	"fmt"
-	"sync"
-	"weak"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -14,38 +12,9 @@ import (
 // legacyDictionary is the older name of both a dictionary's encoding and its codes'.
 const legacyDictionary = format.PlainDictionary //nolint:staticcheck // files still use it
 
-// Dictionaries lets the slices of one row group decode each dictionary once between
-// them. It holds them weakly, so one that no slice is using takes no memory for long.
-type Dictionaries struct {
-	byColumn sync.Map // from dictionaryKey to *sharedDictionary
-}
-
 type dictionaryKey struct {
 	leaf *Node
 	as   *vector.Type
-}
-
-type sharedDictionary struct {
-	sync.Mutex
-	entries weak.Pointer[vector.Vector]
-}
-
-// entries returns the dictionary of r's chunk, which nobody may change.
-func (d *Dictionaries) entries(r *leafReader) (*vector.Vector, error) {
-	found, _ := d.byColumn.LoadOrStore(dictionaryKey{r.leaf, r.as}, new(sharedDictionary))
-	shared := found.(*sharedDictionary)
-	shared.Lock()
-	defer shared.Unlock()
-	if entries := shared.entries.Value(); entries != nil {
-		return entries, nil
-	}
-	// The page is never recycled, since its strings outlive this reader.
-	entries, page := new(vector.Vector), []byte(nil)
-	if err := r.decodeDictionary(entries, &page); err != nil {
-		return nil, err
-	}
-	shared.entries = weak.Make(entries)
-	return entries, nil
 }
 
 var errNoDictionary = errors.New("its dictionary is missing")
@@ -65,8 +34,11 @@ func (r *leafReader) loadDictionary() (err error) {
 		}
 		r.dictionaryHeader = &h
 	}
-	if shared := r.group.dictionaries; shared != nil {
-		r.entries, err = shared.entries(r)
+	if r.group.shared != nil {
+		r.entries, err = share(r.group.shared, dictionaryKey{r.leaf, r.as}, func(entries *vector.Vector) error {
+			var page []byte // never recycled, since its strings outlive this reader
+			return r.decodeDictionary(entries, &page)
+		})
 	} else {
 		r.entries, err = &r.ownEntries, r.decodeDictionary(&r.ownEntries, &r.dictionaryPage)
 	}

@@ -3,7 +3,7 @@
 //	PAR1 | row group: chunk, chunk, … | … | bloom filters | page indexes | footer | length | PAR1
 //	chunk: [dictionary page] data page, data page, …
 //
-// ReadFooter is the only eager step. A Footer, a Column and Dictionaries may be shared.
+// ReadFooter is the only eager step. A Footer, a Column and a Shared may be shared.
 // Everything else belongs to one goroutine and is lazy: a ColumnReader is asked for
 // rows by position, steps over pages that hold none of them by their headers or by
 // the offset index, and decodes only the values asked for. Dictionary codes are

@@ -17,8 +17,8 @@ type GroupReader struct {
 	index  int
 	group  *RowGroup
 
-	rows         RowRange      // the whole row group, or a slice
-	dictionaries *Dictionaries // nil unless it is a slice
+	rows   RowRange // the whole row group, or a slice
+	shared *Shared  // nil unless it is a slice
 
 	leaves    []*leafReader
 	locations map[int][]pageLocation // by leaf
@@ -33,10 +33,9 @@ func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index in
 	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}}
 }
 
-// Slice says that g reads only some rows, and that other readers, with the same
-// dictionaries, read the rest.
-func (g *GroupReader) Slice(rows RowRange, dictionaries *Dictionaries) {
-	g.rows, g.dictionaries = rows, dictionaries
+// Slice says that g reads only some rows, and that readers with the same Shared read the rest.
+func (g *GroupReader) Slice(rows RowRange, shared *Shared) {
+	g.rows, g.shared = rows, shared
 }
 
 // Close gives back the memory of its ColumnReaders, and of all they returned.

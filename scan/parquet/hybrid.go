@@ -40,13 +40,13 @@ func (h *hybrid) seek(position int) error {
 	}
 	data, width, next, end := h.data, int(h.width), h.next, h.end
 	for next < len(data) {
-		header, n := uint64(data[next]), 1
+		header, n := int(data[next]), 1
 		if header >= 0x80 {
-			if header, n = binary.Uvarint(data[next:]); n <= 0 || header>>1 > 1<<31 {
+			if header, n = longRunHeader(data[next:]); n == 0 {
 				break
 			}
 		}
-		first, count, size := next+n, int(header>>1), (width+7)/8
+		first, count, size := next+n, header>>1, (width+7)/8
 		packed := header&1 != 0
 		if packed {
 			count, size = 8*count, count*width
@@ -65,6 +65,26 @@ func (h *hybrid) seek(position int) error {
 		}
 	}
 	return errShortPage
+}
+
+// shortRunHeader reads a header of one byte or two without a branch between them. It gives
+// a size of 0 for a longer one.
+func shortRunHeader(data []byte, offset int) (header, size int) {
+	both := int(binary.LittleEndian.Uint16(data[offset : offset+2]))
+	if both&0x8080 == 0x8080 {
+		return 0, 0
+	}
+	more := both >> 7 & 1
+	return both&0x7F | both>>8<<7&-more, 1 + more
+}
+
+// longRunHeader gives a size of 0 for a header that is damaged.
+func longRunHeader(data []byte) (header, size int) {
+	n, size := binary.Uvarint(data)
+	if size <= 0 || n>>1 > 1<<31 {
+		return 0, 0
+	}
+	return int(n), size
 }
 
 // word returns the eight bytes from an offset, which the padding allows anywhere.

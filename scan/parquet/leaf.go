@@ -169,6 +169,7 @@ func (r *leafReader) jump(row int64) (rows int64, err error) {
 	i := sort.Search(len(r.locations), func(i int) bool { return r.locations[i].firstRow > row }) - 1
 	location := r.locations[i]
 	r.next, r.firstRow = location.bytes.Offset, location.firstRow
+	r.pager.expected = location.bytes
 	return location.rows, r.nextPage()
 }
 

@@ -50,18 +50,24 @@ func (g *GroupReader) readIndex(index store.Range) ([]byte, error) {
 
 func (g *GroupReader) pageLocations(leaf *Node) ([]pageLocation, error) {
 	chunk := &g.group.Chunks[leaf.Leaf]
-	if pages, ok := g.locations[leaf.Leaf]; ok || chunk.Encrypted {
+	if pages, ok := g.locations[leaf.Leaf]; ok || chunk.Encrypted || !g.usable(chunk.OffsetIndex) {
 		return pages, nil
 	}
-	data, err := g.readIndex(chunk.OffsetIndex)
-	if data == nil || err != nil {
+	pages, err := share(g.shared, leaf, func(pages *[]pageLocation) error {
+		data, err := g.readIndex(chunk.OffsetIndex)
+		if err == nil {
+			*pages = decodeOffsetIndex(data, chunk.Bytes, g.group.Rows)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	if g.locations == nil {
 		g.locations = map[int][]pageLocation{}
 	}
-	g.locations[leaf.Leaf] = decodeOffsetIndex(data, chunk.Bytes, g.group.Rows)
-	return g.locations[leaf.Leaf], nil
+	g.locations[leaf.Leaf] = *pages
+	return *pages, nil
 }
 
 func decodeOffsetIndex(data []byte, chunk store.Range, rows int64) []pageLocation {
@@ -112,6 +118,17 @@ func (g *GroupReader) PageBounds(c *Column) ([]PageBounds, error) {
 	if !c.isLeaf() || !g.usable(g.group.Chunks[c.node.Leaf].ColumnIndex) {
 		return nil, nil
 	}
+	pages, err := share(g.shared, c, func(pages *[]PageBounds) (err error) {
+		*pages, err = g.readPageBounds(c)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return *pages, nil
+}
+
+func (g *GroupReader) readPageBounds(c *Column) ([]PageBounds, error) {
 	locations, err := g.pageLocations(c.node)
 	if len(locations) < 2 {
 		return nil, err

@@ -96,6 +96,7 @@ type pager struct {
 	// readAhead is the least to read at once. No read passes limit.
 	readAhead int64
 	limit     int64
+	expected  store.Range // the next page, if an index says, so that one read can bring it all
 
 	window []byte
 	start  int64
@@ -113,6 +114,9 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 	}
 	// Reading a little past a page brings the next header with it.
 	const nextHeader = 256
+	if offset == p.expected.Offset {
+		n = max(n, p.expected.Length)
+	}
 	window := budget.Buffer(int(min(max(n+nextHeader, p.readAhead), p.limit-offset)))
 	have := copy(window, kept)
 	p.release()

@@ -187,6 +187,14 @@ var errDecimalRange = errors.New("a decimal has more digits than its type allows
 // storeDecimals reads big-endian two's complement numbers of any length.
 func storeDecimals(dst *vector.Vector, at int, arrays []string, storage vector.Storage) error {
 	for i, s := range arrays {
+		if storage == vector.Ints && len(s) > 0 && len(s) <= 8 {
+			n := int64(int8(s[0]))
+			for j := 1; j < len(s); j++ {
+				n = n<<8 | int64(s[j])
+			}
+			dst.Ints[at+i] = n
+			continue
+		}
 		var sign byte
 		if s != "" && s[0] >= 0x80 {
 			sign = 0xFF

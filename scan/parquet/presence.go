@@ -27,7 +27,7 @@ func (p *presence) decode(defs levelRuns, count int, scratch *[]uint8) error {
 	}
 	p.words = vector.Resize(p.words, count/64+2)
 	if defs.highest == 1 && !defs.legacy {
-		if err := p.copyRuns(&runs, count); err != nil {
+		if err := p.copyRuns(defs.data, count); err != nil {
 			return err
 		}
 	} else {
@@ -52,28 +52,43 @@ func (p *presence) decode(defs levelRuns, count int, scratch *[]uint8) error {
 }
 
 // copyRuns handles levels of one bit, whose packed runs are bitmaps already. It starts
-// from all ones, so that the commonest kind of run costs nothing.
-func (p *presence) copyRuns(runs *hybrid, count int) error {
+// from all ones, so that the commonest kind of run costs nothing. Scattered nulls make two
+// runs each, so it reads them in a tighter loop than a hybrid's.
+func (p *presence) copyRuns(data []byte, count int) error {
 	words := p.words
 	vector.Fill(words, math.MaxUint64)
-	for at := 0; at < count; at = runs.end {
-		if err := runs.seek(at); err != nil {
-			return err
+	for at, next := 0, 0; at < count; {
+		if next >= len(data) {
+			return errShortPage
 		}
-		if !runs.packed && runs.repeated() > 1 {
+		header, size := shortRunHeader(data, next)
+		if size == 0 {
+			header, size = longRunHeader(data[next:])
+		}
+		if next += size; size == 0 || next >= len(data) && header > 1 {
+			return errShortPage
+		}
+		length, first, packed := header>>1, next, header&1 != 0
+		if packed {
+			// Some writers do not pad the last run to its stated length.
+			length = min(length, len(data)-next)
+			length, next = 8*length, next+length
+		} else if next++; length == 0 || data[first] == 1 {
+			at += length
+			continue
+		} else if data[first] > 1 {
 			return errBadLevel
 		}
-		if !runs.packed && runs.repeated() == 1 {
-			continue
-		}
-		for end, offset := min(runs.end, count), runs.first; at < end; at, offset = at+64, offset+8 {
-			missing := ^uint64(0) >> (64 - uint(min(64, end-at)))
-			if runs.packed {
-				missing &^= word(runs.data, offset)
+		for end := min(at+length, count); at < end; first += 8 {
+			n, missing := min(64, end-at), ^uint64(0)
+			if packed {
+				missing = ^word(data, first)
 			}
+			missing &= ^uint64(0) >> (uint(64-n) & 63)
 			index, shift := uint(at)/64, uint(at)%64
 			words[index] &^= missing << shift
-			words[index+1] &^= missing >> (64 - shift)
+			words[index+1] &^= missing >> 1 >> (63 - shift)
+			at += n
 		}
 	}
 	return nil

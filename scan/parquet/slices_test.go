@@ -20,13 +20,13 @@ func TestSlicesShareDictionariesAndCountTheirOwnPages(t *testing.T) {
 		t.Fatal(err)
 	}
 	coded := Matching{}.find(footer.Columns, vector.Field{Name: "Coded"})
-	var dictionaries Dictionaries
+	var shared Shared
 	var first any
 	counted := 0
 	for i := range int64(slices) {
 		wanted := RowRange{i * rows / slices, (i + 1) * rows / slices}
 		g := footer.OpenRowGroup(t.Context(), file, 0)
-		g.Slice(wanted, &dictionaries)
+		g.Slice(wanted, &shared)
 		reader, err := openColumn(t, footer, g, coded.Field)
 		if err != nil {
 			t.Fatal(err)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"prunefs/scan/codec/snappy"
+	"prunefs/scan/snappy"
 )
 
 // sparseSpread is how many rows there must be to each wanted one for a sparsePage to pay.

@@ -1,0 +1,39 @@
+package parquet
+
+import (
+	"sync"
+	"weak"
+)
+
+// Shared lets the slices of one row group decode each dictionary and page index once between
+// them. It holds them weakly, so one that no slice is using takes no memory for long.
+type Shared struct {
+	byKey sync.Map // to *sharedValue
+}
+
+type sharedValue[T any] struct {
+	sync.Mutex
+	value weak.Pointer[T]
+}
+
+// share returns the value for a key, which nobody may change. s may be nil.
+func share[T any](s *Shared, key any, decode func(*T) error) (*T, error) {
+	slot := new(sharedValue[T])
+	if s != nil {
+		found, _ := s.byKey.LoadOrStore(key, slot)
+		slot = found.(*sharedValue[T])
+	}
+	slot.Lock()
+	defer slot.Unlock()
+	if value := slot.value.Value(); value != nil {
+		return value, nil
+	}
+	value := new(T)
+	if err := decode(value); err != nil {
+		return nil, err
+	}
+	if s != nil {
+		slot.value = weak.Make(value)
+	}
+	return value, nil
+}

@@ -73,6 +73,12 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type, nested bool) *le
 		pager: pager{group: g, chunk: chunk, readAhead: readAhead}, dictionaryPager: pager{group: g, chunk: chunk},
 		spans: []store.Range{chunk.Bytes}, next: chunk.Bytes.Offset, unseen: chunk.Values,
 	}
+	// Knowing a page's extent saves reading its header first.
+	const worthOneRead = 4 << 20
+	r.dictionaryPager.expected = store.Range{Offset: chunk.Bytes.Offset, Length: min(chunk.DataOffset-chunk.Bytes.Offset, readAhead)}
+	if g.footer.writer.singlePages && chunk.Bytes.Length <= worthOneRead {
+		r.pager.expected = store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset}
+	}
 	return r
 }
 

@@ -96,7 +96,7 @@ type pager struct {
 	// readAhead is the least to read at once. No read passes limit.
 	readAhead int64
 	limit     int64
-	expected  store.Range // the next page, if an index says, so that one read can bring it all
+	expected  store.Range // where a page is thought to lie, so that one read can bring it all
 
 	window []byte
 	start  int64

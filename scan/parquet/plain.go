@@ -71,8 +71,9 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 
 // walk follows the length prefixes to a position, and fills dst from there.
 func (p *plainValues) walk(dst []string, position int) error {
-	data, offset := p.data, 0
-	for i := p.next - position; i < len(dst); i++ {
+	data := p.data
+	offset, passed := passEqual(data, position-p.next)
+	for i := p.next + passed - position; i < len(dst); i++ {
 		if offset+4 > len(data) {
 			return errShortPage
 		}
@@ -87,6 +88,22 @@ func (p *plainValues) walk(dst []string, position int) error {
 	}
 	p.data, p.next = data[offset:], position+len(dst)
 	return nil
+}
+
+// passEqual passes up to n byte arrays for as long as they are as long as the first, as codes
+// and hashes are. Knowing where the next one starts, it need not wait to load each length.
+func passEqual(data []byte, n int) (offset, passed int) {
+	if len(data) < 4 {
+		return 0, 0
+	}
+	length := binary.LittleEndian.Uint32(data)
+	for step := 4 + int(length); passed < n && offset+step <= len(data); offset += step {
+		if binary.LittleEndian.Uint32(data[offset:]) != length {
+			break
+		}
+		passed++
+	}
+	return offset, passed
 }
 
 // arraysFor returns where to put byte arrays: in dst itself, unless they need converting.

@@ -31,8 +31,6 @@ class Task:
     endpoint: str
     mount: str
     scratch: str
-    repetitions: int
-    patience: float
 
     @property
     def is_delta(self) -> bool:

@@ -160,8 +160,10 @@ func (b *bench) output(program string, args ...string) string {
 	return strings.TrimSpace(string(printed))
 }
 
-func (b *bench) python(script string, args ...string) string {
-	return b.output("python3", append([]string{filepath.Join(harness.Root(), "integration", "bench", script)}, args...)...)
+func script(name string) string { return filepath.Join(harness.Root(), "integration", "bench", name) }
+
+func (b *bench) python(name string, args ...string) string {
+	return b.output("python3", append([]string{script(name)}, args...)...)
 }
 
 // table returns the path of a table, after making it if it is missing.

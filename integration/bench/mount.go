@@ -161,28 +161,30 @@ func (b *bench) once(r reading, to io.Writer) (s sample) {
 	return s
 }
 
-func (b *bench) timed(r reading) outcome {
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if b.fail(err) {
-		return outcome{}
-	}
-	defer null.Close()
-	return b.repeat(cmp.Or(r.name, "prunefs"), func() sample { return b.once(r, null) })
+// timed is a reading whose output goes to the null device.
+func (b *bench) timed(r reading) contender {
+	return contender{outcome{name: cmp.Or(r.name, "prunefs")}, func() sample {
+		null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+		if b.fail(err) {
+			return sample{}
+		}
+		defer null.Close()
+		return b.once(r, null)
+	}}
 }
 
-// ours times a reading, and answers with what answer.py makes of its rows.
-func (b *bench) ours(query string, r reading) outcome {
+// ours is timed, and answers with what answer.py makes of its rows.
+func (b *bench) ours(query string, r reading) contender {
+	c := b.timed(r)
 	file, err := os.Create(filepath.Join(b.scratch, "ours"+filepath.Ext(r.paths[0])))
 	if b.fail(err) {
-		return outcome{}
+		return c
 	}
 	b.once(r, file)
 	b.fail(file.Close())
-	answer := b.python("answer.py", query, file.Name())
+	c.answer = b.python("answer.py", query, file.Name())
 	b.fail(os.Remove(file.Name())) // before the kernel starts to write it out
-	o := b.timed(r)
-	o.answer = answer
-	return o
+	return c
 }
 
 // text returns what a reading gives.

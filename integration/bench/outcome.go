@@ -19,7 +19,6 @@ type outcome struct {
 	sample
 	name   string
 	answer string // the same for all who returned the same rows
-	plan   string
 	// unavailable is set for DuckDB on S3 if it will not load httpfs.
 	unavailable bool
 }
@@ -43,14 +42,31 @@ func (b *bench) summarise(name string, samples []sample) outcome {
 	return o
 }
 
-// repeat takes samples until there are enough or patience runs out.
-func (b *bench) repeat(name string, measure func() sample) outcome {
-	var samples []sample
-	for spent := 0.0; b.err == nil && len(samples) < b.repetitions && spent < b.patience.Seconds(); {
-		samples = append(samples, measure())
-		spent += samples[len(samples)-1].Wall
+// contender is an outcome whose samples are yet to be taken.
+type contender struct {
+	outcome
+	measure func() sample
+}
+
+// inTurns samples each contender in turn, until it has enough or patience runs out. A
+// machine's speed drifts, and this way it drifts for all of them alike.
+func (b *bench) inTurns(contenders ...contender) (outcomes []outcome) {
+	samples, spent := make([][]sample, len(contenders)), make([]float64, len(contenders))
+	for round := range b.repetitions {
+		for i, c := range contenders {
+			if b.err == nil && !c.unavailable && spent[i] < b.patience.Seconds() {
+				samples[i] = append(samples[i], c.measure())
+				spent[i] += samples[i][round].Wall
+			}
+		}
 	}
-	return b.summarise(name, samples)
+	for i, c := range contenders {
+		if !c.unavailable {
+			c.sample = b.summarise(c.name, samples[i]).sample
+		}
+		outcomes = append(outcomes, c.outcome)
+	}
+	return outcomes
 }
 
 // agree fails the workload unless all the outcomes have the same answer.

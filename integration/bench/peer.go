@@ -2,8 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -27,45 +29,81 @@ type task struct {
 	Mount  string `json:"mount"`  // read through this mount instead
 }
 
+// reply is what peer.py says first.
 type reply struct {
-	Samples      []sample
+	Sample       sample // of its first run
 	Answer, Plan string
 	Unavailable  string // why the peer cannot take part
 }
 
-func (b *bench) ask(engine string, t task) (r reply) {
+// peer is a running peer.py, which takes a sample for each line that it is sent.
+type peer struct {
+	reply
+	measure func() sample
+	end     func()
+}
+
+func (b *bench) startPeer(engine string, t task) peer {
 	request := struct {
 		task
-		Engine      string  `json:"engine"`
-		Endpoint    string  `json:"endpoint"`
-		Scratch     string  `json:"scratch"`
-		Repetitions int     `json:"repetitions"`
-		Patience    float64 `json:"patience"`
-	}{t, engine, "", b.scratch, b.repetitions, b.patience.Seconds()}
+		Engine   string `json:"engine"`
+		Endpoint string `json:"endpoint"`
+		Scratch  string `json:"scratch"`
+	}{t, engine, "", b.scratch}
 	if strings.HasPrefix(t.Source, remoteRoot) {
 		request.Endpoint = b.s3.Endpoint()
 	}
-	spelled, err := json.Marshal(request)
-	b.fail(err)
-	if b.fail(json.Unmarshal([]byte(b.python("peer.py", string(spelled))), &r)) {
-		return reply{Samples: []sample{{}}}
+	spelled, spellErr := json.Marshal(request)
+	cmd := b.command(b.ctx, "python3", script("peer.py"), string(spelled))
+	cmd.Stderr = os.Stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if b.fail(errors.Join(spellErr, inErr, outErr)) || b.fail(cmd.Start()) {
+		return peer{end: func() {}}
 	}
-	return r
+	replies := json.NewDecoder(out)
+	receive := func(into any) {
+		if err := replies.Decode(into); err != nil {
+			b.fail(fmt.Errorf("%s gave no answer to %s: %w", engine, t.Query, err))
+		}
+	}
+	p := peer{end: func() { b.fail(errors.Join(in.Close(), cmd.Wait())) }}
+	p.measure = func() (s sample) {
+		fmt.Fprintln(in)
+		receive(&s)
+		return s
+	}
+	receive(&p.reply)
+	return p
 }
 
-func (b *bench) peers(t task, engines ...string) (outcomes []outcome) {
+// ask runs a task once.
+func (b *bench) ask(engine string, t task) reply {
+	p := b.startPeer(engine, t)
+	p.end()
+	return p.reply
+}
+
+// withPeers returns the outcomes of our contenders, and then of the engines on a task.
+func (b *bench) withPeers(contenders []contender, t task, engines ...string) []outcome {
 	for _, engine := range engines {
-		r := b.ask(engine, t)
-		if r.Unavailable != "" {
-			log.Printf("  %s was not measured: %s", engine, r.Unavailable)
-			outcomes = append(outcomes, outcome{name: engine, unavailable: true})
-			continue
+		p := b.startPeer(engine, t)
+		defer p.end()
+		c := contender{outcome{name: engine, answer: p.Answer, unavailable: p.Unavailable != ""}, p.measure}
+		if c.unavailable {
+			log.Printf("  %s was not measured: %s", engine, p.Unavailable)
+		} else if p.Sample.Wall > 2*b.patience.Seconds() {
+			c.measure = func() sample { return p.Sample } // too slow to run again
 		}
-		o := b.summarise(engine, r.Samples)
-		o.answer = r.Answer
-		outcomes = append(outcomes, o)
+		contenders = append(contenders, c)
 	}
-	return outcomes
+	return b.inTurns(contenders...)
+}
+
+// racePeers adds a row for one of our readings against the fastest of the engines.
+func (b *bench) racePeers(title string, wanted float64, r reading, t task, engines ...string) {
+	o := b.withPeers([]contender{b.ours(t.Query, r)}, t, engines...)
+	b.race(title, wanted, o[0], o[1:]...)
 }
 
 var timePerOperation = regexp.MustCompile(`([\d.]+) ns/op`)

@@ -1,7 +1,8 @@
 """Times one peer on one task, given and answered as JSON. Usage: peer.py TASK
 
-Imports, connections and a first run are not timed. That first run writes the file
-from which the answer is taken, and the timed ones write to the null device.
+It runs the task once, into the file from which the answer is taken, and prints that. Then
+for each line of input it prints one more sample, written to the null device. Imports and
+connections are not timed.
 """
 
 import gc
@@ -17,6 +18,9 @@ from deltalake import DeltaTable
 from engines import Task, Unavailable, Way, join_order, needed_bytes, ways
 
 Sample = dict[str, float]
+
+# Others have run since the peer's last turn, so a run of fewer seconds is warmed up for again.
+SHORT_RUN = 1.0
 
 
 def memory(kind: str) -> int:
@@ -36,36 +40,42 @@ def sample(way: Way, path: str) -> Sample:
     return {"wall": wall, "cpu": cpu, "peak": memory("VmHWM") - IMPORTS}
 
 
-def measure(task: Task, result: str) -> list[Sample]:
+def fastest(task: Task) -> Way:
     choices = ways(task)
     if len(choices) > 1:
         sample(choices[0], os.devnull)  # so that start-up counts against none of them
         choices.sort(key=lambda way: sample(way, os.devnull)["wall"])
-    first = sample(choices[0], result)
-    if first["wall"] > 2 * task.patience:
-        return [first]
-    samples: list[Sample] = []
-    while len(samples) < task.repetitions and sum(s["wall"] for s in samples) < task.patience:
-        samples.append(sample(choices[0], os.devnull))
-    return samples
+    return choices[0]
 
 
-def main(task: Task) -> dict[str, object]:
-    if task.query == "needed bytes":
-        return {"samples": [{"bytes": needed_bytes(task)}]}
-    result = os.path.join(task.scratch, "peer." + task.format)
-    if task.query == "join":  # once only, since a second run would find a mount's views cached
-        samples = [sample(ways(task)[0], result)]
-        return {"samples": samples, "answer": answer(task.query, result), "plan": join_order(task)}
-    try:
-        samples = measure(task, result)
-    except Unavailable as reason:
-        return {"unavailable": str(reason)}
+def describe(task: Task, result: str) -> dict[str, str]:
     if task.query == "files":
-        files = len(DeltaTable(task.source).file_uris())
-        return {"samples": samples, "answer": f"files: {Path(result).read_text()}/{files}"}
-    return {"samples": samples, "answer": answer(task.query, result)}
+        return {"answer": f"files: {Path(result).read_text()}/{len(DeltaTable(task.source).file_uris())}"}
+    return {"answer": answer(task.query, result), "plan": join_order(task) if task.query == "join" else ""}
+
+
+def say(message: object) -> None:
+    print(json.dumps(message), flush=True)
+
+
+def main(task: Task) -> None:
+    if task.query == "needed bytes":
+        return say({"sample": {"bytes": needed_bytes(task)}})
+    result = Path(task.scratch, "peer." + task.format)
+    try:
+        way = fastest(task)
+        last = sample(way, str(result))
+    except Unavailable as reason:
+        return say({"unavailable": str(reason)})
+    description = describe(task, str(result))
+    result.unlink()  # before the kernel starts to write it out
+    say({"sample": last, **description})
+    for _ in sys.stdin:
+        if last["wall"] < SHORT_RUN:
+            sample(way, os.devnull)
+        last = sample(way, os.devnull)
+        say(last)
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(Task(**json.loads(sys.argv[1])))))
+    main(Task(**json.loads(sys.argv[1])))

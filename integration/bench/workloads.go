@@ -13,9 +13,10 @@ const threeYears = "where/year.between.2018,2020/data.csv"
 var workloads = map[int]func(*bench){
 	1: func(b *bench) {
 		const view = "where/dep_delay.gt.60/select/carrier,dep_delay/data.csv"
-		rivals := b.onBothFiles("2 columns of 6% of the rows, CSV", 1.5, "narrow", view)
+		b.onBothFiles("2 columns of 6% of the rows, CSV", 1.5, "narrow", view)
 		path := []string{"flights/" + view}
-		b.race("The same again, from the cache", 0, b.ours("narrow", reading{before: path, paths: path}), rivals...)
+		t := task{Query: "narrow", Source: b.table("flights.parquet"), Format: "csv"}
+		b.racePeers("The same again, from the cache", 0, reading{before: path, paths: path}, t, duckDB, polars)
 	},
 	2: func(b *bench) {
 		b.onBothFiles("All columns of rare values, CSV", 1.5, "rare", "where/carrier.eq.HA/where/origin.eq.NLZ/data.csv")
@@ -44,18 +45,14 @@ var workloads = map[int]func(*bench){
 
 func paths(path string) []string { return []string{path} }
 
-// onBothFiles returns the peers' outcomes on DuckDB's file.
-func (b *bench) onBothFiles(title string, wanted float64, query, view string) []outcome {
-	defer b.onFlights(title+" (pyarrow, zstd)", wanted, query, "flights_zstd", view)
-	return b.onFlights(title, wanted, query, "flights", view)
+func (b *bench) onBothFiles(title string, wanted float64, query, view string) {
+	b.onFlights(title, wanted, query, "flights", view)
+	b.onFlights(title+" (pyarrow, zstd)", wanted, query, "flights_zstd", view)
 }
 
-func (b *bench) onFlights(title string, wanted float64, query, table, view string) []outcome {
+func (b *bench) onFlights(title string, wanted float64, query, table, view string) {
 	t := task{Query: query, Source: b.table(table + ".parquet"), Format: filepath.Ext(view)[1:]}
-	ours := b.ours(query, reading{paths: paths(table + "/" + view)})
-	rivals := b.peers(t, duckDB, polars)
-	b.race(title, wanted, ours, rivals...)
-	return rivals
+	b.racePeers(title, wanted, reading{paths: paths(table + "/" + view)}, t, duckDB, polars)
 }
 
 func (b *bench) expect(what string, got, want any) {
@@ -72,8 +69,8 @@ func firstLine(b *bench) {
 	var read tally
 	b.once(all, &read)
 	b.expect("the rows in the file", fmt.Sprintln(read.lines-1), b.text(reading{paths: paths("flights/count")}))
-	ours, whole := b.timed(first), b.timed(all)
-	b.within("First line of all rows as CSV", 0.02, ours.Wall/whole.Wall, ours, whole)
+	o := b.inTurns(b.timed(first), b.timed(all))
+	b.within("First line of all rows as CSV", 0.02, o[0].Wall/o[1].Wall, o[0], o[1])
 }
 
 const lookupView = "ids/where/id.lt.100/"
@@ -85,25 +82,27 @@ func deltaLookup(b *bench) {
 	files := filesLine.FindString(b.text(reading{paths: paths(lookupView + "explain")}))
 	b.add(row{title: "Delta lookup", result: files, target: "1 file", met: strings.HasPrefix(files, "files: 1/")})
 	r := reading{paths: paths(lookupView + "data.csv")}
-	b.race("Delta lookup, cold", 1, b.ours(t.Query, r), b.peers(t, duckDB, polars, deltalake)...)
+	b.racePeers("Delta lookup, cold", 1, r, t, duckDB, polars, deltalake)
 	t.Loaded, r.before = true, paths("ids/count")
-	b.race("Delta lookup, snapshot loaded", 3, b.ours(t.Query, r), b.peers(t, duckDB, polars, deltalake)...)
+	b.racePeers("Delta lookup, snapshot loaded", 3, r, t, duckDB, polars, deltalake)
 }
 
 func remoteDeltaLookup(b *bench) {
 	t := task{Query: "lookup", Source: b.remoteTable("ids"), Format: "csv"}
 	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths(lookupView + "data.csv")})
-	b.race("Delta lookup on S3, cold", 2, ours, b.peers(t, deltalake)...)
-	b.race("Delta lookup on S3, against a glob", 34, ours, b.peers(t, duckDB)...)
+	o := b.withPeers([]contender{ours}, t, deltalake, duckDB)
+	b.race("Delta lookup on S3, cold", 2, o[0], o[1])
+	b.race("Delta lookup on S3, against a glob", 34, o[0], o[2])
 }
 
 func remoteYear(b *bench) {
 	t := task{Query: "year", Source: b.remoteTable("flights.parquet"), Format: "csv"}
 	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths("flights/where/year.eq.2020/select/carrier,dep_delay/data.csv")})
-	b.race("2 columns of one year on S3", 1, ours, b.peers(t, duckDB)...)
-	b.race("The same, against Polars", 0, ours, b.peers(t, polars)...)
-	needed := b.summarise("footer and chunks", b.ask("", task{Query: "needed bytes", Source: b.table("flights.parquet")}).Samples)
-	fetched := outcome{sample: sample{Bytes: ours.Bytes}}
+	o := b.withPeers([]contender{ours}, t, duckDB, polars)
+	b.race("2 columns of one year on S3", 1, o[0], o[1])
+	b.race("The same, against Polars", 0, o[0], o[2])
+	needed := outcome{name: "footer and chunks", sample: b.ask("", task{Query: "needed bytes", Source: b.table("flights.parquet")}).Sample}
+	fetched := outcome{sample: sample{Bytes: o[0].Bytes}}
 	b.within("The bytes fetched for it", 1.1, fetched.Bytes/needed.Bytes, fetched, needed)
 }
 
@@ -116,14 +115,14 @@ func manyRemoteViews(b *bench) {
 		r.paths = append(r.paths, fmt.Sprintf("ids/where/id.eq.%d/data.csv", id))
 		want.answer += fmt.Sprintf("id,value\n%d,val-%[1]d\n", id)
 	}
-	with := func(name string, flags ...string) outcome {
+	with := func(name string, flags ...string) contender {
 		r.name, r.flags = name, flags
-		answer := b.text(r)
-		o := b.timed(r)
-		o.answer = answer
-		return o
+		c := b.timed(r)
+		c.answer = b.text(r)
+		return c
 	}
-	usual, always, pinned := with("prunefs"), with("`--refresh 0`", "--refresh", "0"), with("`--pin-snapshot`", "--pin-snapshot")
+	o := b.inTurns(with("prunefs"), with("`--refresh 0`", "--refresh", "0"), with("`--pin-snapshot`", "--pin-snapshot"))
+	usual, always, pinned := o[0], o[1], o[2]
 	b.agree(want, usual, always, pinned)
 	b.race("100 Delta views on S3, against no cache", 1.5, usual, always)
 	b.within("Their time, against a pinned snapshot", 1.1, usual.Wall/pinned.Wall, usual, pinned)
@@ -143,9 +142,9 @@ func pricingSummary(b *bench) {
 		r := reading{paths: paths(name + q1)}
 		ours := b.ours(t.Query, r)
 		r.name, r.flags = "our hash plan", []string{"--pushdown-partition-info=false"}
-		hashed := b.ours(t.Query, r)
-		b.race(title, 1, ours, b.peers(t, duckDB, polars, deltalake)...)
-		b.race(title+", against hashing", 1.16, ours, hashed)
+		o := b.withPeers([]contender{ours, b.ours(t.Query, r)}, t, duckDB, polars, deltalake)
+		b.race(title, 1, o[0], o[2:]...)
+		b.race(title+", against hashing", 1.16, o[0], o[1])
 	}
 	b.race("Its aggregation alone, 1M rows in memory", 2,
 		b.inProcess("prunefs", "PricingSummary/partitioned"), b.inProcess("our hash plan", "PricingSummary/hash"))
@@ -160,7 +159,8 @@ func tenfold(b *bench) {
 	b.once(one, &small)
 	b.once(ten, &large)
 	b.expect("bytes and lines", large, tally{header + 10*(small.bytes-header), 1 + 10*(small.lines-1)})
-	ours, base := b.timed(ten), b.timed(one)
+	o := b.inTurns(b.timed(ten), b.timed(one))
+	ours, base := o[0], o[1]
 	b.within("Ten times the rows of workload 3: time", 11, ours.Wall/base.Wall, ours, base)
 	b.within("Ten times the rows of workload 3: memory", 1.1, ours.Peak/base.Peak, ours, base)
 }
@@ -176,39 +176,42 @@ func longLog(b *bench) {
 		flags:  []string{"--memory", fmt.Sprint(memory>>20, "MiB")},
 		paths:  paths(filepath.Base(table) + "/where/partition_col.eq.none/explain"),
 	}
-	answer := filesLine.FindString(b.text(r))
 	ours := b.timed(r)
-	ours.answer = answer
-	b.race("First explain on a log of 300,000 files", 1, ours, b.peers(task{Query: "files", Source: table, Format: "txt"}, deltalake)...)
-	b.within("Its memory", 1, ours.Peak/memory, ours, outcome{name: "`--memory`", sample: sample{Peak: memory}})
+	ours.answer = filesLine.FindString(b.text(r))
+	o := b.withPeers([]contender{ours}, task{Query: "files", Source: table, Format: "txt"}, deltalake)
+	b.race("First explain on a log of 300,000 files", 1, o[0], o[1])
+	b.within("Its memory", 1, o[0].Peak/memory, o[0], outcome{name: "`--memory`", sample: sample{Peak: memory}})
 }
 
 func join(b *bench) {
 	for _, name := range []string{"flights", "airports", "carriers"} {
 		b.table(name + ".parquet")
 	}
-	var last reply
+	// Each run is a fresh process, since a second would find a mount's views cached.
+	var direct, mounted reply
 	t := task{Query: "join", Source: b.data, Format: "csv"}
-	raw := b.repeat("the raw files", func() sample {
-		last = b.ask(duckDB, t)
-		return last.Samples[0]
-	})
-	raw.answer, raw.plan = last.Answer, last.Plan
-	ours := b.repeat("through prunefs", func() (s sample) {
+	onFiles := func() sample {
+		direct = b.ask(duckDB, t)
+		return direct.Sample
+	}
+	onViews := func() (s sample) {
 		b.withMount(b.data, nil, func(m mount) error {
+			t := t
 			t.Mount = m.dir
 			daemon, err := m.measure(func() error {
-				last = b.ask(duckDB, t)
+				mounted = b.ask(duckDB, t)
 				return nil
 			})
-			s = last.Samples[0]
+			s = mounted.Sample
 			s.CPU, s.Peak = s.CPU+daemon.CPU, s.Peak+daemon.Peak
 			return err
 		})
 		return s
-	})
-	ours.answer, ours.plan = last.Answer, last.Plan
+	}
+	o := b.inTurns(contender{outcome{name: "through prunefs"}, onViews}, contender{outcome{name: "the raw files"}, onFiles})
+	ours, raw := o[0], o[1]
+	ours.answer, raw.answer = mounted.Answer, direct.Answer
 	b.race("DuckDB joining three views", 0.8, ours, raw)
-	same := ours.plan == raw.plan
+	same := mounted.Plan == direct.Plan
 	b.add(row{title: "Its join order", result: map[bool]string{true: "the same", false: "different"}[same], target: "the same", met: same})
 }

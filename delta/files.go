@@ -3,7 +3,6 @@ package delta
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -67,18 +66,16 @@ func (f *fileList) Bounds(column *expr.Column) func(file int) expr.Bounds {
 
 func (f *fileList) partitionBounds(position int, t *vector.Type) func(file int) expr.Bounds {
 	return func(file int) expr.Bounds {
-		p := f.state.partitionOf(f.state.files[file])
+		e := f.state.files[file]
+		p, b := f.state.partitionOf(e), f.state.blocks[e.block]
 		if p.err != nil {
 			return expr.Bounds{}
 		}
-		value := p.values[position]
-		if value.Null {
-			return expr.Bounds{AllNulls: true, NoNaN: true}
+		value, rows := p.values[position], b.rows[e.row]
+		if d := b.deletionsOf(e.row); d != nil && rows != scan.Unknown {
+			rows -= d.cardinality
 		}
-		bounds := expr.Bounds{NoNulls: true, HasNullCount: true, NoNaN: !math.IsNaN(value.Float)}
-		if bounds.NoNaN {
-			bounds.Min, bounds.Max, bounds.HasMin, bounds.HasMax, bounds.Exact = value, value, true, true, true
-		}
+		bounds := expr.ConstantBounds(value, rows)
 		if t.Kind == vector.Float { // a range cannot hold NaN, or tell 0 from -0
 			bounds.Values = vector.Of(t, value)
 		}

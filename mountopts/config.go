@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -151,8 +152,11 @@ func (c *configFile) readTable(name string, value any) error {
 // looksLikeSetting tells memory = "1G" from a table or view that has a setting's
 // name, such as region = "tpch/region.parquet".
 func looksLikeSetting(name string, value any) bool {
-	return findSetting(name) != nil && !strings.ContainsAny(fmt.Sprint(value), "/.*")
+	text := fmt.Sprint(value)
+	return findSetting(name) != nil && (!strings.ContainsAny(text, "/.*") || fractionalAmount.MatchString(text))
 }
+
+var fractionalAmount = regexp.MustCompile(`^\d*\.\d+ ?[a-zA-Z]*$`)
 
 // misplaced explains TOML's usual trap: a line added at the end joins the last section.
 func misplaced(key string) error {

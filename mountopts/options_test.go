@@ -179,6 +179,8 @@ func TestBadConfigs(t *testing.T) {
 		"[tables.a]\npin_snapshots = true":       `unknown key "pin_snapshots" in [tables.a]; did you mean "pin_snapshot"?`,
 		"[tables.a]\nmemory = '1G'":              "tables.a.memory is a setting of the whole mount",
 		"[views]\nthreads = 2":                   "views.threads is a setting of the whole mount",
+		"[tables]\nmemory = '1.5GB'":             "tables.memory is a setting of the whole mount",
+		"[views]\nrefresh = 0.5":                 "views.refresh is a setting of the whole mount",
 		"[tables]\nmemory = '1G'":                "tables.memory is a setting of the whole mount",
 		"[tables.a]\nrefresh = 'soon'":           `tables.a.refresh: "soon" is not a time`,
 		"[[tables]]\nname = 'a'":                 "tables must be a section",

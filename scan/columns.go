@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"math"
 	"strings"
 
 	"prunefs/scan/expr"
@@ -51,13 +50,8 @@ func spellAll[T any](items []T, separator string, spell func(T) string) string {
 
 // constantBounds describes rows that all hold the one value of a vector.
 func constantBounds(one *vector.Vector, rows int64) expr.Bounds {
-	value := one.Value(0)
-	b := expr.Bounds{Values: one, NoNulls: !value.Null, AllNulls: value.Null, HasNullCount: rows != Unknown}
-	if b.NoNaN = !math.IsNaN(value.Float); value.Null {
-		b.Nulls = max(rows, 0)
-	} else if b.NoNaN {
-		b.Min, b.Max, b.HasMin, b.HasMax, b.Exact = value, value, true, true, rows > 0
-	}
+	b := expr.ConstantBounds(one.Value(0), rows)
+	b.Values = one
 	return b
 }
 

@@ -177,11 +177,6 @@ func (r *pieceReader) locate(ctx context.Context, slots []int, dictionaries bool
 	if r.source, err = r.file.Object.Store.Open(ctx, r.file.Object); err != nil {
 		return nil, err
 	}
-	// A file known only from a log is tied to the version last seen, which another scan
-	// may have moved on since this one read the footer.
-	if r.file.Object.Identity() != r.identity {
-		return nil, store.ErrChanged
-	}
 	r.reader = r.footer.OpenRowGroup(ctx, r.source, r.rowGroup)
 	r.reader.Slice(r.rows, r.shared)
 	r.readers = make([]*parquet.ColumnReader, len(r.slots))

@@ -25,7 +25,6 @@ type fileScan struct {
 
 	// Set by load:
 	footer    *parquet.Footer
-	identity  string            // of the file when the footer was read
 	columns   []*parquet.Column // by slot; nil for one that is not stored
 	constants []*vector.Vector  // by slot: a partition's value, or the file's name
 	deleted   *roaring64.Bitmap
@@ -92,8 +91,8 @@ func (f fileScan) load(ctx context.Context, env *Env) (_ *fileScan, err error) {
 	if f.file.Err != nil {
 		return nil, f.file.Err
 	}
+	f.file.Object = f.file.Object.Pinned() // to the version that the footer describes
 	object := f.file.Object
-	f.identity = object.Identity()
 	object.WantedWhole = object.Version == "" && object.Size <= f.fetchWhole
 	if f.footer, err = env.Footer(ctx, object); err != nil {
 		return nil, err

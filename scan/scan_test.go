@@ -262,5 +262,8 @@ func TestAFileFromALogIsNotReadUnderAnotherVersionsFooter(t *testing.T) {
 		if err := part.Produce(t.Context(), func(*vector.Batch) error { return nil }); !errors.Is(err, store.ErrChanged) {
 			t.Errorf("the old scan gave %v", err)
 		}
+		if _, err := store.ReadAll(t.Context(), part.Origin.File.Object); !errors.Is(err, store.ErrChanged) {
+			t.Errorf("copying its chunks gave %v", err)
+		}
 	}
 }

@@ -39,7 +39,7 @@ type FileList interface {
 	File(i int) File
 	// Bounds returns what the table's own metadata proves about a column in each
 	// file, with no footer read, or nil if that is nothing. For a partition column
-	// it gives the file's one value. With deleted rows, bounds are not Exact.
+	// it gives the file's one value. With deleted rows, others' bounds are not Exact.
 	Bounds(column *expr.Column) func(file int) expr.Bounds
 }
 

@@ -1,6 +1,10 @@
 package expr
 
-import "prunefs/scan/vector"
+import (
+	"math"
+
+	"prunefs/scan/vector"
+)
 
 // Bounds is what is proven about one column in a set of rows: a file, a row group
 // or a page. The zero value proves nothing.
@@ -27,6 +31,18 @@ type Bounds struct {
 	// Lacks, if set, reports that no row equals a value, as a bloom filter does.
 	// It may read from storage, so it is asked last.
 	Lacks func(vector.Value) bool
+}
+
+// ConstantBounds describes rows that all hold one value. Their number is negative if unknown.
+// It leaves Values unset, since that takes memory.
+func ConstantBounds(value vector.Value, rows int64) Bounds {
+	b := Bounds{NoNulls: !value.Null, AllNulls: value.Null, HasNullCount: rows >= 0 || !value.Null}
+	if b.NoNaN = !math.IsNaN(value.Float); value.Null {
+		b.Nulls = max(rows, 0)
+	} else if b.NoNaN {
+		b.Min, b.Max, b.HasMin, b.HasMax, b.Exact = value, value, true, true, rows > 0
+	}
+	return b
 }
 
 // Verdict says which rows of a set can pass a predicate.

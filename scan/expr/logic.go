@@ -2,7 +2,6 @@ package expr
 
 import (
 	"fmt"
-	"slices"
 
 	"prunefs/scan/vector"
 )
@@ -180,72 +179,4 @@ func without(list, indexes []int32) []int32 {
 		n += bit(item >= 0)
 	}
 	return list[:n]
-}
-
-// A nullTest is IS NULL if true, and IS NOT NULL if false.
-type nullTest bool
-
-// IsNull returns whether e, of any type, is null.
-func IsNull(e Expr) Expr { return build(nullTest(true), vector.BoolType, e) }
-
-func (t nullTest) spell(args []Expr) (string, precedence) {
-	return spellAt(args[0], concatLevel) + " IS " + notIf(!bool(t)) + "NULL", testLevel
-}
-
-func (t nullTest) compile(_ *operation, args []step) step {
-	return &nullStep{wanted: bool(t), operand: operand{step: args[0]}}
-}
-
-type nullStep struct {
-	wanted  bool
-	operand operand
-	out     vector.Vector
-}
-
-func (s *nullStep) eval(in input) (*vector.Vector, error) {
-	v, err := s.operand.flat(in)
-	if err != nil {
-		return nil, err
-	}
-	out, some := s.out.Reset(vector.BoolType, in.n), len(v.Nulls) > 0
-	for i := range out.Ints {
-		out.Ints[i] = int64(bit((some && v.Nulls[i]) == s.wanted))
-	}
-	return out, nil
-}
-
-// setNull marks a row of a flat vector as null.
-func setNull(v *vector.Vector, row int) {
-	if len(v.Nulls) == 0 {
-		v.Nulls = vector.Resize(v.Nulls, v.Len)
-		clear(v.Nulls)
-	}
-	v.Nulls[row] = true
-}
-
-// zeroNulls gives the null rows of a flat vector the zero that they must hold.
-func zeroNulls(v *vector.Vector) {
-	if !slices.Contains(v.Nulls, true) {
-		v.Nulls = v.Nulls[:0]
-		return
-	}
-	switch v.Type.Storage() {
-	case vector.Ints:
-		zeroWhere(v.Ints, v.Nulls)
-	case vector.Floats:
-		zeroWhere(v.Floats, v.Nulls)
-	case vector.Wides:
-		zeroWhere(v.Wides, v.Nulls)
-	case vector.Strings:
-		zeroWhere(v.Strings, v.Nulls)
-	}
-}
-
-func zeroWhere[T any](values []T, nulls []bool) {
-	var zero T
-	for i, isNull := range nulls {
-		if isNull {
-			values[i] = zero
-		}
-	}
 }

@@ -139,16 +139,15 @@ func meet(a, b *vector.Type, mostDigits int) (*vector.Type, bool) {
 // meetNumbers takes its types in the order of their kinds.
 func meetNumbers(a, b *vector.Type, mostDigits int) *vector.Type {
 	switch {
-	case a.Kind == b.Kind && a.Kind != vector.Decimal:
-		return &vector.Type{Kind: a.Kind, Bits: max(a.Bits, b.Bits)}
-	case a.Kind == vector.Float:
+	case a.Kind == vector.Int && b.Kind == vector.Uint && b.Bits == 64:
+		return hugeIntType
+	case b.IsInteger():
+		united, _ := vector.Unite(a, b)
+		return united
+	case a.Kind == vector.Float && (b.Kind != vector.Float || a.Bits > b.Bits):
 		return a
 	case b.Kind == vector.Float:
 		return b
-	case b.Kind == vector.Uint && b.Bits < 64:
-		return &vector.Type{Kind: vector.Int, Bits: max(a.Bits, 2*b.Bits)}
-	case b.Kind == vector.Uint:
-		return hugeIntType
 	}
 	scale := max(a.Scale, b.Scale)
 	whole := max(precisionOf(a)-a.Scale, precisionOf(b)-b.Scale)

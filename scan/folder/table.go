@@ -167,13 +167,8 @@ func (l *fileList) Bounds(column *expr.Column) func(int) expr.Bounds {
 	}
 	return func(i int) expr.Bounds {
 		value := l.set.files[l.kept[i]].partition.values[k]
-		bounds := expr.Bounds{Values: vector.Of(l.set.keys[k].Type, value), NoNaN: true, HasNullCount: true}
-		if value.Null {
-			bounds.AllNulls, bounds.Nulls = true, l.rows[i]
-			return bounds
-		}
-		bounds.Min, bounds.Max, bounds.HasMin, bounds.HasMax = value, value, true, true
-		bounds.NoNulls, bounds.Exact = true, l.rows[i] > 0
+		bounds := expr.ConstantBounds(value, l.rows[i])
+		bounds.Values = vector.Of(l.set.keys[k].Type, value)
 		return bounds
 	}
 }

@@ -188,7 +188,9 @@ func (l *local) checkOpened(r *localReader) error {
 		if r.opened.Size != o.Size {
 			return o.WrongSize(r.opened.Size)
 		}
-		wanted = l.ties.Update(o, func(known string) string { return cmp.Or(known, found) })
+		if wanted = o.Seen; wanted == "" {
+			wanted = l.ties.Update(o, func(known string) string { return cmp.Or(known, found) })
+		}
 	}
 	if found != wanted {
 		return localError(o.Path, ErrChanged)

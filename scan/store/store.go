@@ -77,6 +77,8 @@ type Object struct {
 	// known only from a Delta log, which never reuses a name: the store then ties
 	// the reads to the version that it first sees, and checks Size.
 	Version string
+	// Seen is set by Pinned, for a file with no Version: it is what the store knew of it then.
+	Seen string
 	// WantedWhole lets a remote store answer a read of the file's end by fetching all
 	// of it into its cache, which saves the request that would follow.
 	WantedWhole bool
@@ -96,11 +98,16 @@ func (o Object) Identity() string {
 	if o.Version != "" {
 		return o.URL() + "\x00" + o.Version
 	}
-	identity := o.Claim()
-	if s, ok := o.Store.(Identifier); ok {
-		identity += "\x00" + s.Identify(o)
+	return o.Claim() + "\x00" + o.Pinned().Seen
+}
+
+// Pinned returns o as it is now, so that whoever opens it later gets the same bytes or
+// ErrChanged. Unpinned, a file with no Version follows the last one that any scan saw.
+func (o Object) Pinned() Object {
+	if s, ok := o.Store.(Identifier); ok && o.Version == "" && o.Seen == "" {
+		o.Seen = s.Identify(o)
 	}
-	return identity
+	return o
 }
 
 // Claim spells what a Delta log says of a file, which stands in for its version.

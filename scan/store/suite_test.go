@@ -228,7 +228,7 @@ func testRemoved(t *testing.T, s subject) {
 func testFileFromALog(t *testing.T, s subject) {
 	s.put(t, "f", []byte("oldold"))
 	o := store.Object{Store: s.Store, Path: s.root + "/f", Size: 6}
-	identity := o.Identity()
+	identity, pinned := o.Identity(), o.Pinned()
 	if got, err := readsAs(t, o, 0); got != "old" || err != nil || o.Identity() != identity {
 		t.Fatalf("got %q, %v", got, err)
 	}
@@ -241,6 +241,9 @@ func testFileFromALog(t *testing.T, s subject) {
 	}
 	if got, err := readsAs(t, o, 0); got != "new" || err != nil {
 		t.Errorf("a later scan got %q, %v", got, err)
+	}
+	if got, err := readsAs(t, pinned, 3); !errors.Is(err, store.ErrChanged) || pinned.Identity() != identity {
+		t.Errorf("an earlier scan followed the later one: %q, %v", got, err)
 	}
 	o.Size = 5
 	if _, err := readsAs(t, o, 0); err == nil || !strings.Contains(err.Error(), "has 6 bytes") {

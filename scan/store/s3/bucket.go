@@ -114,17 +114,12 @@ func (b *bucket) tie(o store.Object) tie {
 func (b *bucket) Identify(o store.Object) string { return strconv.Itoa(b.tie(o).generation) }
 
 func (b *bucket) Open(_ context.Context, o store.Object) (store.Reader, error) {
-	r := &reader{bucket: b, object: o}
-	if o.Version == "" {
-		r.generation = b.tie(o).generation
-	}
-	return r, nil
+	return &reader{bucket: b, object: o.Pinned()}, nil
 }
 
 type reader struct {
-	bucket     *bucket
-	object     store.Object
-	generation int
+	bucket *bucket
+	object store.Object
 }
 
 func (r *reader) ReadAt(ctx context.Context, p []byte, offset int64) error {
@@ -155,7 +150,7 @@ func (r *reader) readTied(ctx context.Context, request *read) error {
 	request.etag = b.tie(o).etag
 	err := b.backend.get(ctx, request)
 	b.ties.Update(o, func(known tie) tie {
-		if known.generation != r.generation {
+		if strconv.Itoa(known.generation) != o.Seen {
 			err = store.ErrChanged
 			return known
 		}
@@ -173,7 +168,7 @@ func (r *reader) readTied(ctx context.Context, request *read) error {
 		return o.WrongSize(int64(size))
 	}
 	if err != nil {
-		return b.named(o.Path, err)
+		return b.named(o.Path, b.Notice(err))
 	}
 	return nil
 }

@@ -1,0 +1,43 @@
+package budget
+
+import (
+	"runtime"
+	"testing"
+	"time"
+	"weak"
+)
+
+func TestShelfGivesTheNewestItemOnce(t *testing.T) {
+	var s Shelf[int]
+	first, second := new(int), new(int)
+	s.Put(first)
+	s.Put(second)
+	if s.Take() != second || s.TakeOrNew() != first || s.Take() != nil || s.TakeOrNew() == nil {
+		t.Error("the items did not come back, newest first")
+	}
+}
+
+func TestShelfLetsGoOnlyOfUnusedItems(t *testing.T) {
+	var s Shelf[[64]byte]
+	idle, busy := new([64]byte), new([64]byte)
+	watched := weak.Make(idle)
+	s.Put(idle)
+	s.Put(busy)
+	for range 3 {
+		if s.age(); s.Take() != busy {
+			t.Fatal("an item in use was dropped")
+		}
+		s.Put(busy)
+	}
+	if s.Take(); s.Take() != nil {
+		t.Error("an unused item was kept")
+	}
+
+	s.Put(idle)
+	for deadline := time.Now().Add(time.Minute); watched.Value() != nil; time.Sleep(time.Millisecond) {
+		if runtime.GC(); time.Now().After(deadline) {
+			t.Fatal("collections alone do not empty the shelf")
+		}
+	}
+	runtime.KeepAlive(&s)
+}

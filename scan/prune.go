@@ -146,34 +146,39 @@ func rowNumberBounds(from, to int64) expr.Bounds {
 	}
 }
 
-// sliceRows is about what DuckDB puts in a row group, and a whole number of batches. A
-// page at the edge of two slices is decompressed by both, so a view with few columns,
-// whose slices give little output, has longer ones.
-func (l *layout) sliceRows() int64 {
-	const rows, narrow = 128 << 10, 8
-	if len(l.outputs) <= narrow {
-		return 2 * rows
+// sliceRows returns a whole number of batches. A page at the edge of two slices is
+// decompressed by both, so they are as long as even output and busy threads allow.
+func (f *fileScan) sliceRows(threads int) int64 {
+	const (
+		shortest  = 128 << 10 // about what DuckDB puts in a row group
+		cells     = 4 << 20
+		perThread = 4
+	)
+	if f.limited { // each slice is counted before any of it is read
+		return shortest
 	}
-	return rows
+	rows := min(cells/int64(max(len(f.outputs), 1)), f.footer.Rows/int64(perThread*max(threads, 1)))
+	return max(rows/shortest, 1) * shortest
 }
 
 // pieces yields the row groups, or slices of them, that the footer cannot rule out.
 func (f *fileScan) pieces(run *Run, grain Grain) iter.Seq[*piece] {
 	return func(yield func(*piece) bool) {
+		sliceRows := f.sliceRows(run.Env.Budget.Threads)
 		for rowGroup, group := range f.footer.RowGroups {
 			open, possible := judge(f.open, func(slot int) expr.Bounds { return f.rowGroupBounds(rowGroup, slot) })
 			if !possible {
 				continue
 			}
 			// Each slice of a remote row group would fetch the dictionaries again.
-			split := grain == Slices && group.Rows > 2*f.sliceRows() && !f.file.Object.Store.Remote() && f.footer.Splittable()
+			split := grain == Slices && group.Rows > 2*sliceRows && !f.file.Object.Store.Remote() && f.footer.Splittable()
 			var shared *parquet.Shared
 			if split {
 				shared = new(parquet.Shared)
 			}
 			for from, to := int64(0), int64(0); from < group.Rows; from = to {
 				if to = group.Rows; split {
-					to = min(from+f.sliceRows(), to)
+					to = min(from+sliceRows, to)
 				}
 				p := &piece{
 					fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to},

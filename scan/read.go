@@ -64,6 +64,7 @@ type layout struct {
 	slots      []*expr.Column
 	outputs    []int
 	filters    []*filter
+	limited    bool
 	fetchWhole int64 // see worthFetchingWhole; 0 unless rows will be read
 }
 
@@ -74,7 +75,7 @@ type filter struct {
 }
 
 func (s *tableScan) layout() *layout {
-	l := &layout{table: s.table}
+	l := &layout{table: s.table, limited: s.limited}
 	// Only a column's fields share its index, so this keeps wide tables linear.
 	byIndex := map[int][]int{}
 	slotOf := func(c *expr.Column) int {

@@ -74,6 +74,12 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 	}
 }
 
+func TestWithoutAssembly(t *testing.T) {
+	defer func(had bool) { hasAssembly = had }(hasAssembly)
+	hasAssembly = false
+	TestMatchesTheLibrary(t)
+}
+
 func TestMatchesTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
 	for i := range 300 {

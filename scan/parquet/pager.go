@@ -128,9 +128,10 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 }
 
 // dropBefore gives up the window if little of it lies from offset on. The next column
-// then reads into the same memory, which is still in the processor's cache.
+// then reads into the same memory, which is still in the processor's cache. A window within
+// readAhead stays, since it may be the whole chunk, with a dictionary yet to be read.
 func (p *pager) dropBefore(offset int64) {
-	if rest := p.window[offset-p.start:]; len(rest) < len(p.window)/8 {
+	if rest := p.window[offset-p.start:]; len(rest) < len(p.window)/8 && int64(len(p.window)) > p.readAhead {
 		kept := append(budget.Buffer(len(rest))[:0], rest...)
 		p.release()
 		p.window, p.start = kept, offset

@@ -48,9 +48,9 @@ func keepHeapSlack(struct{}) {
 	runtime.AddCleanup(new(*byte), keepHeapSlack, struct{}{})
 }
 
-// collectSlowGarbage keeps a long scan as small as a short one. Its garbage comes slowly, but
-// would in time fill all the slack. A collection each second costs little, so long as it has
-// not much more to look through than it may free.
+// collectSlowGarbage keeps a long scan from growing. Its garbage comes slowly, but would in
+// time fill all the slack. A collection each second costs little, so long as it has not much
+// more to look through than it may free.
 func collectSlowGarbage(ctx context.Context) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
@@ -94,7 +94,8 @@ func releaseMemoryWhenIdle(ctx context.Context) {
 			idle = 1
 		}
 		if idle <= lastRelease && idle&(idle-1) == 0 {
-			runtime.GC() // pools let go at the second collection
+			runtime.GC() // pools let go only of what outlasts a collection unused
+			runtime.GC()
 			debug.FreeOSMemory()
 			allocatedAtRelease = allocated
 		}

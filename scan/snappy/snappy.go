@@ -1,8 +1,9 @@
 // Package snappy decompresses Snappy pages, whole or only where they are needed.
 //
-// Columns of numbers compress to elements of a few bytes, and where one starts is known
-// only from the one before, so a plain decoder mostly waits for its own last load. But
-// most writers compress each 64 KiB on its own:
+// Columns of numbers compress to elements of a few bytes in no predictable order, on which
+// the usual decoders mispredict a branch for each. This one takes literals and copies alike.
+//
+// Most writers compress each 64 KiB on its own:
 //
 //	src  | size | elements … | elements … | elements … |
 //	dst         |<- 64 KiB ->|<- 64 KiB ->|<- rest ->|

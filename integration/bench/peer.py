@@ -9,11 +9,11 @@ import gc
 import json
 import os
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
 
-from answer import answer
 from deltalake import DeltaTable
 from engines import Task, Unavailable, Way, join_order, needed_bytes, ways
 
@@ -51,7 +51,10 @@ def fastest(task: Task) -> Way:
 def describe(task: Task, result: str) -> dict[str, str]:
     if task.query == "files":
         return {"answer": f"files: {Path(result).read_text()}/{len(DeltaTable(task.source).file_uris())}"}
-    return {"answer": answer(task.query, result), "plan": join_order(task) if task.query == "join" else ""}
+    # In this process, reading the result back would add to the peer's memory.
+    command = [sys.executable, str(Path(__file__).with_name("answer.py")), task.query, result]
+    answer = subprocess.check_output(command, text=True).strip()
+    return {"answer": answer, "plan": join_order(task) if task.query == "join" else ""}
 
 
 def say(message: object) -> None:

@@ -18,7 +18,7 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/klauspost/compress/s2"
+	library "github.com/klauspost/compress/snappy"
 )
 
 var errDamaged = errors.New("its Snappy data is damaged")
@@ -34,7 +34,8 @@ func Decode(dst, src []byte) error {
 	if hasAssembly {
 		return whole.decode(len(dst))
 	}
-	if _, err := s2.Decode(dst, src); err != nil {
+	// Its quicker Decode also takes S2's extensions, which here can only be damage.
+	if _, err := library.DecodeStrict(dst, src); err != nil {
 		return errDamaged
 	}
 	return nil

@@ -40,7 +40,7 @@ func inBlocks(data []byte, size int) []byte {
 func checkAgainstLibrary(t *testing.T, page []byte) {
 	const fence, most = 256, 1 << 20
 	size, n := binary.Uvarint(page)
-	if n <= 0 || n > 5 || size > most || size == 0 {
+	if n <= 0 || n > 5 || size > most {
 		return
 	}
 	want, wantErr := library.DecodeStrict(nil, page)
@@ -48,7 +48,7 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 		var p Partial
 		err := p.Begin(dst, src)
 		r := rand.New(rand.NewPCG(size, 1))
-		for i := 0; i < 8 && err == nil; i++ {
+		for i := 0; i < 8 && err == nil && size > 0; i++ {
 			from := r.IntN(len(dst))
 			to := min(from+1+r.IntN(1<<r.IntN(17)), len(dst))
 			if err = p.Fill(from, to); err == nil && wantErr == nil && !bytes.Equal(dst[from:to], want[from:to]) {
@@ -63,9 +63,7 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 	for _, decode := range []func(dst, src []byte) error{Decode, inParts} {
 		fenced := make([]byte, fence+size+fence)
 		got := fenced[fence : fence+size]
-		// The library's quick decoder, which stands in for ours, takes a few things that Snappy lacks.
-		err := decode(got, page)
-		if err != nil && wantErr == nil || err == nil && wantErr != nil && hasAssembly || wantErr == nil && !bytes.Equal(got, want) {
+		if err := decode(got, page); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) {
 			t.Fatalf("a page of %d bytes gave %v, and the library %v, or their bytes differ", size, err, wantErr)
 		}
 		if clear(got); !bytes.Equal(fenced, make([]byte, len(fenced))) {
@@ -78,6 +76,15 @@ func TestWithoutAssembly(t *testing.T) {
 	defer func(had bool) { hasAssembly = had }(hasAssembly)
 	hasAssembly = false
 	TestMatchesTheLibrary(t)
+	TestAnOffsetOfZeroIsDamage(t)
+}
+
+// S2, which extends Snappy, would take it to repeat the last offset.
+func TestAnOffsetOfZeroIsDamage(t *testing.T) {
+	page := []byte{9, literal, 'a', copy1, 1, copy1, 0}
+	if Decode(make([]byte, 9), page) == nil {
+		t.Error("it was accepted")
+	}
 }
 
 func TestMatchesTheLibrary(t *testing.T) {

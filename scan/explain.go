@@ -35,7 +35,7 @@ func (s *tableScan) Explain(ctx context.Context, run *Run, report *Report) error
 		o.all.rows += max(file.Rows, 0)
 		o.all.bytes += file.Object.Size
 	}
-	if err := o.survey(ctx, run, s, l); err != nil {
+	if err := o.survey(ctx, run, l); err != nil {
 		return err
 	}
 	run.mu.Lock()
@@ -84,7 +84,7 @@ func (l *layout) tableColumns() int64 {
 
 // survey reads the footers and indexes of the files. A file that a log names and that
 // is gone ends the survey but not explain, which is where one looks for such things.
-func (o *outlook) survey(ctx context.Context, run *Run, s *tableScan, l *layout) error {
+func (o *outlook) survey(ctx context.Context, run *Run, l *layout) error {
 	var files []*fileScan
 	for f := range l.files() {
 		if o.files++; o.files <= explainedFiles {
@@ -96,7 +96,7 @@ func (o *outlook) survey(ctx context.Context, run *Run, s *tableScan, l *layout)
 	surveyed := 0
 	var failure error
 	pieces := func(yield func(*piece, error) bool) {
-		for f, err := range s.loadFiles(ctx, run.Env, slices.Values(files), false) {
+		for f, err := range l.loadFiles(ctx, run.Env, slices.Values(files), false) {
 			if failure = err; err != nil {
 				return
 			}

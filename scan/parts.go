@@ -12,10 +12,10 @@ import (
 
 // loadFiles yields the surviving files, loaded a few ahead. With summaries, those that
 // are summarised come as they are.
-func (s *tableScan) loadFiles(ctx context.Context, env *Env, files iter.Seq[*fileScan], summaries bool) iter.Seq2[*fileScan, error] {
+func (l *layout) loadFiles(ctx context.Context, env *Env, files iter.Seq[*fileScan], summaries bool) iter.Seq2[*fileScan, error] {
 	width := func(f *fileScan, yielded int) int {
 		full := env.width(f.file.Err == nil && f.file.Object.Store.Remote())
-		if s.limited {
+		if l.limited {
 			return min(full, yielded+1)
 		}
 		return full
@@ -45,14 +45,14 @@ func (s *tableScan) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[
 		l := s.layout()
 		l.fetchWhole = l.worthFetchingWhole()
 		// A scan that may read only some of its parts is refused when it reaches the limit.
-		if run.Env.MaxScan > 0 && !s.limited && grain != Summaries {
-			if err := s.checkSize(ctx, run, l); err != nil {
+		if run.Env.MaxScan > 0 && !l.limited && grain != Summaries {
+			if err := l.checkSize(ctx, run); err != nil {
 				yield(Part{}, err)
 				return
 			}
 		}
 		progress := forecast{run: run, files: l.table.Files.Len()}
-		for f, err := range s.loadFiles(ctx, run.Env, l.files(), grain == Summaries) {
+		for f, err := range l.loadFiles(ctx, run.Env, l.files(), grain == Summaries) {
 			if err != nil {
 				yield(Part{}, err)
 				return
@@ -92,9 +92,9 @@ func (f *forecast) add(file int, pieces []*piece) {
 	f.issued = expected
 }
 
-func (s *tableScan) checkSize(ctx context.Context, run *Run, l *layout) error {
+func (l *layout) checkSize(ctx context.Context, run *Run) error {
 	var bytes int64
-	for f, err := range s.loadFiles(ctx, run.Env, l.files(), false) {
+	for f, err := range l.loadFiles(ctx, run.Env, l.files(), false) {
 		if err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ type layout struct {
 	slots      []*expr.Column
 	outputs    []int
 	filters    []*filter
-	limited    bool
+	limited    bool  // a limit may end the scan early
 	fetchWhole int64 // see worthFetchingWhole; 0 unless rows will be read
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 )
 
-// cursor walks Thrift's compact protocol, in half the time that the library's reader takes. The first error
-// sticks and ends every loop, so callers check once, at the end. A field of an
-// unexpected type is skipped and reads as zero.
+// cursor walks Thrift's compact protocol, in half the time that the library's reader takes.
+// The first error sticks and ends every loop, so callers check once, at the end. A field of
+// an unexpected type is skipped and reads as zero.
 type cursor struct {
 	data    []byte
 	at      int         // how much of it is read

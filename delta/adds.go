@@ -107,7 +107,7 @@ func newAddsPlan(s *state, columns []addsColumn) *addsPlan {
 	return p
 }
 
-func (p *addsPlan) Keep(columns []int) scan.Plan {
+func (p *addsPlan) Project(columns []int) scan.Plan {
 	kept := make([]addsColumn, len(columns))
 	for i, c := range columns {
 		kept[i] = p.columns[c]

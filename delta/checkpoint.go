@@ -50,7 +50,7 @@ func (l *tableLog) readParquet(ctx context.Context, version int64, file store.Ob
 	}
 	fields := checkpointFields(footer)
 	table := &scan.Table{Name: nameInTable(file), Fields: fields, Files: oneFile(file), Identity: file.Identity()}
-	plan := scan.Read(table).Keep(upTo(len(fields)))
+	plan := scan.Read(table).Project(upTo(len(fields)))
 
 	env := *l.env
 	env.MaxScan = 0 // that limit is for views

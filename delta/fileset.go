@@ -5,10 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"prunefs/scan/budget"
 	"prunefs/scan/folder"
+	"prunefs/scan/parallel"
 )
 
 // entry is a row of a block.
@@ -55,18 +54,12 @@ func (s *fileSet) reconcile(ctx context.Context, b *budget.Budget, first int) ([
 // compute makes n runs on the mount's threads.
 func compute(ctx context.Context, b *budget.Budget, n int, run func(i int) []entry) ([][]entry, error) {
 	runs := make([][]entry, n)
-	var group errgroup.Group
-	for worker := range min(b.Threads, n) {
-		group.Go(func() error {
-			return b.Work(ctx, func() error {
-				for i := worker; i < n; i += b.Threads {
-					runs[i] = run(i)
-				}
-				return nil
-			})
+	return runs, parallel.Each(ctx, n, b.Threads, func(ctx context.Context, i int) error {
+		return b.Work(ctx, func() error {
+			runs[i] = run(i)
+			return nil
 		})
-	}
-	return runs, group.Wait()
+	})
 }
 
 func (s *fileSet) name(e entry) string   { return s.blocks[e.block].names.at(e.row) }

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"prunefs/scan/budget"
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -44,20 +43,11 @@ func cutIntoPieces(files []logFile) (pieces []piece) {
 
 // inParallel calls work for 0 to n-1, as many at once as suits the table's store.
 func (l *tableLog) inParallel(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(l.env.Budget.Threads + 1)
+	limit := l.env.Budget.Threads + 1
 	if l.folder.Store.Remote() {
-		group.SetLimit(remoteRequests)
+		limit = remoteRequests
 	}
-	for i := range n {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return budget.Guard(func() error { return work(ctx, i) })
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, n, limit, work)
 }
 
 // readPiece fetches a piece and lends its lines to parse, within the budget.

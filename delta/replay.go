@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
-	"prunefs/scan/budget"
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 )
 
@@ -104,20 +102,14 @@ func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news 
 // readSegment reads a checkpoint and the commits after it, all at the same time.
 func (l *tableLog) readSegment(ctx context.Context, files *segment) (changes, error) {
 	var start, commits changes
-	group, ctx := errgroup.WithContext(ctx)
-	if files.checkpoint != nil {
-		group.Go(func() error {
-			return budget.Guard(func() (err error) {
-				start, err = l.readCheckpoint(ctx, files.checkpoint)
-				return err
-			})
-		})
-	}
-	group.Go(func() (err error) {
-		commits, err = l.readJSON(ctx, files.commits)
+	err := parallel.Each(ctx, 2, 2, func(ctx context.Context, i int) (err error) {
+		if i == 1 {
+			commits, err = l.readJSON(ctx, files.commits)
+		} else if files.checkpoint != nil {
+			start, err = l.readCheckpoint(ctx, files.checkpoint)
+		}
 		return err
 	})
-	err := group.Wait()
 	start.append(commits)
 	return start, err
 }

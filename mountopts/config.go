@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"prunefs/views/suggest"
+
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -111,7 +113,7 @@ func (c *configFile) readTopKey(key string, value any) error {
 	s := findSetting(key)
 	if s == nil || s.name == tableSetting || s.name == configSetting {
 		known := slices.DeleteFunc(settingKeys(), func(key string) bool { return key == tableSetting || key == configSetting })
-		hint := DidYouMean(key, append(known, "source", "tables", "views"))
+		hint := suggest.DidYouMean(key, append(known, "source", "tables", "views"))
 		if _, isText := value.(string); hint == "" && isText {
 			hint = "; a named view goes under a line [views], and a table under [tables]"
 		}
@@ -138,7 +140,7 @@ func (c *configFile) readTable(name string, value any) error {
 			return c.attach(name, value)
 		case s == nil:
 			known := slices.DeleteFunc(settingKeys(), func(key string) bool { return !findSetting(key).is(isPerTable) })
-			return fmt.Errorf("unknown key %q in [%s]%s", key, toml.Key{"tables", name}, DidYouMean(key, append(known, "source")))
+			return fmt.Errorf("unknown key %q in [%s]%s", key, toml.Key{"tables", name}, suggest.DidYouMean(key, append(known, "source")))
 		case !s.is(isPerTable):
 			return misplaced(fullKey)
 		}

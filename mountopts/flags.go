@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"prunefs/views/suggest"
+
 	"github.com/urfave/cli/v2"
 )
 
@@ -79,7 +81,7 @@ func parseMountOptions(list string) ([]assignment, error) {
 		name, text, hasValue := strings.Cut(option, "=")
 		name = strings.TrimSpace(name)
 		s := findSetting(name)
-		hint := DidYouMean(name, settingKeys())
+		hint := suggest.DidYouMean(name, settingKeys())
 		switch {
 		case name == "" && !hasValue || slices.Contains(fstabWords, name) || strings.HasPrefix(canonical(name), "x-"):
 			inList = false

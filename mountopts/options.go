@@ -34,11 +34,7 @@ type Options struct {
 	CacheDir  string // empty for DefaultCacheDir
 	CacheSize int64
 	MaxScan   int64 // 0 for no limit
-
-	Endpoint  string
-	Region    string
-	Profile   string
-	Anonymous bool
+	SpillSize int64 // 0 for no limit
 
 	Foreground    bool
 	LogFile       string // empty for DefaultLogFile, or standard error in the foreground
@@ -46,6 +42,8 @@ type Options struct {
 	AllowExternal bool
 	Streamers     []string
 	Listers       []string
+	ExactSizes    bool
+	Browse        bool
 }
 
 // TableOptions are the settings that may differ between tables.
@@ -54,6 +52,13 @@ type TableOptions struct {
 	PinSnapshot           bool
 	PushdownFilters       string
 	PushdownPartitionInfo bool
+
+	Endpoint      string
+	Region        string
+	Profile       string
+	Anonymous     bool
+	RequesterPays bool
+	Warehouse     string
 }
 
 // assignment is a setting with its value as the user wrote it.
@@ -147,7 +152,7 @@ func (o *Options) validate() error {
 	if o.Source == "" && len(o.Tables) == 0 {
 		return ErrNoSource
 	}
-	if o.Anonymous && o.Profile != "" {
+	if o.Table.Anonymous && o.Table.Profile != "" {
 		return errors.New("anonymous access uses no profile: give only one of --anonymous and --profile")
 	}
 	for name := range o.Views {

@@ -60,6 +60,12 @@ func TestConfigOfFirstReleaseKeepsItsMeaning(t *testing.T) {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
+	table := func(refresh time.Duration, pin bool, filters string, partitionInfo bool) TableOptions {
+		return TableOptions{
+			Refresh: refresh, PinSnapshot: pin, PushdownFilters: filters, PushdownPartitionInfo: partitionInfo,
+			Endpoint: "http://127.0.0.1:9000", Region: "eu-west-1", Profile: "analytics",
+		}
+	}
 	want := &Options{
 		Source: dir + "/lake",
 		Tables: map[string][]string{
@@ -69,15 +75,14 @@ func TestConfigOfFirstReleaseKeepsItsMeaning(t *testing.T) {
 			"events": {"s3://lake/events"},
 		},
 		Views: map[string]string{"late": "flights/where/dep_delay.gt.60"},
-		Table: TableOptions{5 * time.Second, false, "constant_only", true},
+		Table: table(5*time.Second, false, "constant_only", true),
 		Overrides: map[string]TableOptions{
-			"loads":        {0, false, "constant_only", true},
-			"events":       {5 * time.Second, true, "none", true},
-			"sales":        {time.Minute, false, "constant_only", true},
-			"sales/orders": {time.Minute, false, "constant_only", false},
+			"loads":        table(0, false, "constant_only", true),
+			"events":       table(5*time.Second, true, "none", true),
+			"sales":        table(time.Minute, false, "constant_only", true),
+			"sales/orders": table(time.Minute, false, "constant_only", false),
 		},
 		Threads: 3, Memory: 512 << 20, CacheDir: "/home/me/cache", CacheSize: 1e6, MaxScan: 1.5e9,
-		Endpoint: "http://127.0.0.1:9000", Region: "eu-west-1", Profile: "analytics",
 		Foreground: true, LogFile: dir + "/logs/prunefs.log", AllowOther: true, AllowExternal: true,
 		Streamers: []string{"jq", "mlr"}, Listers: []string{"fd", "eza"},
 	}
@@ -90,7 +95,7 @@ func TestConfigOfFirstReleaseKeepsItsMeaning(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	got := mustLoad(t, "lake")
-	wantEqual(t, "tables", got.Table, TableOptions{time.Second, false, "all", true})
+	wantEqual(t, "tables", got.Table, TableOptions{Refresh: time.Second, PinSnapshot: false, PushdownFilters: "all", PushdownPartitionInfo: true})
 	wantEqual(t, "sizes", []int64{got.Memory, got.CacheSize, got.MaxScan}, []int64{1 << 30, 10 << 30, 0})
 }
 
@@ -116,7 +121,7 @@ func TestPrecedence(t *testing.T) {
 	got := mustLoad(t, "--threads=3", "-o", "threads=2,memory=2G,config="+config, "--table=a=new", "--refresh=9s", "lake")
 	wantEqual(t, "settings", []any{got.Source, got.Threads, got.Memory}, []any{"lake", 3, int64(2 << 30)})
 	wantEqual(t, "tables", got.Tables, map[string][]string{"a": {"new"}, "b": {"/kept"}})
-	wantEqual(t, "override", got.Overrides["b"], TableOptions{9 * time.Second, true, "all", true})
+	wantEqual(t, "override", got.Overrides["b"], TableOptions{Refresh: 9 * time.Second, PinSnapshot: true, PushdownFilters: "all", PushdownPartitionInfo: true})
 }
 
 func TestSizes(t *testing.T) {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // setting is one flag, which is also a -o option and a key of the config file.
@@ -64,21 +62,31 @@ var settings = []*setting{
 		field(parseSize, func(o *Options) *int64 { return &o.CacheSize })},
 	{"max-scan", "refuse views that would read more than `SIZE` (default: off)", "", 0,
 		field(parseLimit, func(o *Options) *int64 { return &o.MaxScan })},
-	{"endpoint", "`URL` of an S3-compatible service; implies path-style addresses", "", 0,
-		field(parseWord, func(o *Options) *string { return &o.Endpoint })},
-	{"region", "S3 `REGION`", "", 0,
-		field(parseWord, func(o *Options) *string { return &o.Region })},
-	{"profile", "`NAME` of a profile in the AWS config files", "", 0,
-		field(parseWord, func(o *Options) *string { return &o.Profile })},
-	{"anonymous", "read S3 without credentials", "", isSwitch,
-		field(parseSwitch, func(o *Options) *bool { return &o.Anonymous })},
+	{"spill-size", "let sorts and aggregates spill at most `SIZE` to disk (default: off)", "", 0,
+		field(parseLimit, func(o *Options) *int64 { return &o.SpillSize })},
+	{"endpoint", "`URL` of an S3-compatible service; implies path-style addresses", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.Endpoint })},
+	{"region", "S3 `REGION`", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.Region })},
+	{"profile", "`NAME` of a profile in the AWS config files", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.Profile })},
+	{"anonymous", "read S3 without credentials", "", isSwitch | isPerTable,
+		field(parseSwitch, func(o *Options) *bool { return &o.Table.Anonymous })},
+	{"requester-pays", "agree to pay for the requests to a requester-pays bucket", "", isSwitch | isPerTable,
+		field(parseSwitch, func(o *Options) *bool { return &o.Table.RequesterPays })},
+	{"warehouse", "`NAME` of the warehouse in an Iceberg REST catalog", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.Warehouse })},
 	{"allow-other", "let other users into the mount", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.AllowOther })},
 	{"allow-external", "let a Delta log name files outside the sources", "", isSwitch,
 		field(parseSwitch, func(o *Options) *bool { return &o.AllowExternal })},
+	{"exact-sizes", "make every program wait for a file's true size, for mounts that are shared on", "", isSwitch | isMountOnly,
+		field(parseSwitch, func(o *Options) *bool { return &o.ExactSizes })},
+	{"browse", "leave data files out of listings; they still open by name", "", isSwitch | isMountOnly,
+		field(parseSwitch, func(o *Options) *bool { return &o.Browse })},
 	{"streamers", "more `PROGRAMS` that read to the end whatever size a file has, as a,b", "", isRepeatable | isMountOnly,
 		listField(func(o *Options) *[]string { return &o.Streamers })},
-	{"listers", "more `PROGRAMS` that see size 0 instead of waiting for it, as a,b", "", isRepeatable | isMountOnly,
+	{"listers", "more `PROGRAMS` that only look at files, and get an estimate of a size instead of waiting, as a,b", "", isRepeatable | isMountOnly,
 		listField(func(o *Options) *[]string { return &o.Listers })},
 }
 
@@ -139,20 +147,4 @@ func settingKeys() []string {
 		keys[i] = strings.ReplaceAll(s.name, "-", "_")
 	}
 	return keys
-}
-
-// DidYouMean returns a hint to end a message about an unknown word, or "" if no
-// known word is near it.
-func DidYouMean(word string, known []string) string {
-	hint, nearest := "", max(len(word)/3, 2)+1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(canonical(word), canonical(candidate))
-		if len(word) > 2 && strings.HasPrefix(canonical(candidate), canonical(word)) {
-			distance = min(distance, 2)
-		}
-		if distance < nearest {
-			hint, nearest = fmt.Sprintf("; did you mean %q?", candidate), distance
-		}
-	}
-	return hint
 }

@@ -7,7 +7,7 @@
 // rests on that.
 //
 // A pruned scan must give exactly the rows of an unpruned scan and its filter. So one
-// evaluator, expr.Judge, decides at every level, from the cheapest proof to the dearest:
+// evaluator, expr.Prune, decides at every level, from the cheapest proof to the dearest:
 //
 //	files       partition values, log statistics   prune.go, no I/O
 //	row groups  footer statistics                  prune.go, the footer

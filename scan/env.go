@@ -9,28 +9,30 @@ import (
 
 	"prunefs/metacache"
 	"prunefs/scan/budget"
+	"prunefs/scan/parallel"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
 )
 
 // Env is what all the scans of one mount share.
 type Env struct {
-	Budget   *budget.Budget
-	Cache    *metacache.Cache
-	SpillDir string
-	MaxScan  int64 // the most bytes that one view may read, or 0 for no limit
+	Budget    *budget.Budget
+	Cache     *metacache.Cache
+	SpillDir  string
+	SpillSize int64 // the most bytes in all spill files together, or 0 for no limit
+	MaxScan   int64 // the most bytes that one view may read, or 0 for no limit
 }
 
-// remoteWidth is how many remote reads are started at once, to hide their latency.
-const remoteWidth = 48
+// remoteParallelism is how many remote reads are started at once, to hide their latency.
+const remoteParallelism = 48
 
 // worthARoundTrip is about how many bytes arrive in the time that a remote request waits.
 const worthARoundTrip = 1 << 20
 
-// width returns how many jobs on a file to keep under way.
-func (e *Env) width(remote bool) int {
+// Parallelism returns how many jobs on local or remote files to keep under way.
+func (e *Env) Parallelism(remote bool) int {
 	if remote {
-		return max(remoteWidth, e.Budget.Threads+1)
+		return max(remoteParallelism, e.Budget.Threads+1)
 	}
 	return e.Budget.Threads + 1
 }
@@ -53,8 +55,8 @@ func (e *Env) Footer(ctx context.Context, o store.Object) (*parquet.Footer, erro
 
 // Footers yields the footers of files in order, and loads a bounded number ahead.
 func (e *Env) Footers(ctx context.Context, objects []store.Object) iter.Seq2[*parquet.Footer, error] {
-	width := func(o store.Object, _ int) int { return e.width(o.Store.Remote()) }
-	return inOrder(ctx, infallible(slices.Values(objects)), width, e.Footer)
+	width := func(o store.Object, _ int) int { return e.Parallelism(o.Store.Remote()) }
+	return parallel.Map(ctx, parallel.Items(slices.Values(objects)), width, e.Footer)
 }
 
 // inFile makes an error name its file, as those of stores already do.

@@ -11,8 +11,8 @@ import (
 const guessedShare = 0.2
 
 // judgeBetween judges a filter of one column for values that are all in a range.
-func judgeBetween(e expr.Expr, low, high vector.Value) expr.Verdict {
-	return expr.Judge(e, func(*expr.Column) expr.Bounds {
+func judgeBetween(e expr.Expr, low, high vector.Value) expr.PruneResult {
+	return expr.Prune(e, func(*expr.Column) expr.Bounds {
 		return expr.Bounds{Min: low, Max: high, HasMin: true, HasMax: true, NoNulls: true, NoNaN: true}
 	})
 }
@@ -34,10 +34,10 @@ func passingShare(e expr.Expr, t *vector.Type, b expr.Bounds) float64 {
 	for judged := 0; len(queue) > 0; judged++ {
 		s := queue[0]
 		queue = queue[1:]
-		switch verdict := judgeBetween(e, s.low, s.high); {
-		case verdict == expr.All:
+		switch result := judgeBetween(e, s.low, s.high); {
+		case result == expr.All:
 			passing += s.share
-		case verdict == expr.None:
+		case result == expr.None:
 		case judged >= maxJudgements || s.low == s.high:
 			passing += s.share * guessedShare
 		case integer:

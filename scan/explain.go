@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"prunefs/scan/expr"
+	"prunefs/scan/parallel"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
 )
@@ -109,8 +110,8 @@ func (o *outlook) survey(ctx context.Context, run *Run, l *layout) error {
 			}
 		}
 	}
-	width := func(p *piece, _ int) int { return run.Env.width(p.file.Object.Store.Remote()) }
-	for r, err := range inOrder(ctx, pieces, width, previewPiece) {
+	width := func(p *piece, _ int) int { return run.Env.Parallelism(p.file.Object.Store.Remote()) }
+	for r, err := range parallel.Map(ctx, pieces, width, previewPiece) {
 		if err != nil {
 			return err
 		}

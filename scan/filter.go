@@ -28,7 +28,7 @@ func Filter(input Plan, predicate Predicate) Plan {
 
 func (f *filtered) Fields() []vector.Field { return f.input.Fields() }
 
-func (f *filtered) Keep(columns []int) Plan {
+func (f *filtered) Project(columns []int) Plan {
 	needed := slices.Clone(columns)
 	predicate := expr.Replace(f.predicate, func(c *expr.Column) expr.Expr {
 		if !slices.Contains(needed, c.Index) {
@@ -36,7 +36,7 @@ func (f *filtered) Keep(columns []int) Plan {
 		}
 		return &expr.Column{Index: slices.Index(needed, c.Index), Path: c.Path, Field: c.Field}
 	})
-	narrowed := &filtered{f.input.Keep(needed), predicate}
+	narrowed := &filtered{f.input.Project(needed), predicate}
 	if len(needed) == len(columns) {
 		return narrowed
 	}

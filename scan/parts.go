@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"prunefs/scan/expr"
+	"prunefs/scan/parallel"
 	"prunefs/scan/vector"
 )
 
@@ -14,13 +15,13 @@ import (
 // are summarised come as they are.
 func (l *layout) loadFiles(ctx context.Context, env *Env, files iter.Seq[*fileScan], summaries bool) iter.Seq2[*fileScan, error] {
 	width := func(f *fileScan, yielded int) int {
-		full := env.width(f.file.Err == nil && f.file.Object.Store.Remote())
+		full := env.Parallelism(f.file.Err == nil && f.file.Object.Store.Remote())
 		if l.limited {
 			return min(full, yielded+1)
 		}
 		return full
 	}
-	return inOrder(ctx, infallible(files), width, func(ctx context.Context, f *fileScan) (*fileScan, error) {
+	return parallel.Map(ctx, parallel.Items(files), width, func(ctx context.Context, f *fileScan) (*fileScan, error) {
 		if summaries && f.summarised() {
 			return f, nil
 		}

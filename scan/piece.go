@@ -55,7 +55,7 @@ func (p *piece) part() Part {
 		}
 		return ofSubset(bounds)
 	}
-	part.Keep = func(columns []int) Part {
+	part.Project = func(columns []int) Part {
 		kept := *p
 		kept.outputs = vector.Pick(nil, p.outputs, columns)
 		return kept.part()

@@ -15,9 +15,9 @@ const Unknown = -1
 // Plan describes a sequence of rows. It never changes, and making one reads nothing.
 type Plan interface {
 	Fields() []vector.Field
-	// Keep returns a plan of the same rows with only the given columns, in that
+	// Project returns a plan of the same rows with only the given columns, in that
 	// order, which does not compute the others. Columns may repeat, or be none.
-	Keep(columns []int) Plan
+	Project(columns []int) Plan
 	// Parts cuts the rows into consecutive parts. It works only as far ahead as it
 	// is pulled, and an error ends the sequence. The cuts depend on the plan, the
 	// source and the grain alone, never on threads, memory or timing.
@@ -72,9 +72,9 @@ type Part struct {
 	// Bounds, if set, gives what is proven about an output column with nothing more
 	// read. They are Exact, or count nulls, only if that holds for these very rows.
 	Bounds func(column int) expr.Bounds
-	// Keep, if set, returns the same rows with only the given columns, perhaps none,
+	// Project, if set, returns the same rows with only the given columns, perhaps none,
 	// and reads no others.
-	Keep func(columns []int) Part
+	Project func(columns []int) Part
 	// Origin is set if the rows come straight from one file.
 	Origin *Origin
 }

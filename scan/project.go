@@ -67,7 +67,7 @@ func narrow(input Plan, exprs []expr.Expr) (Plan, []expr.Expr) {
 		restated[i] = expr.Replace(e, restate)
 	}
 	if !isScan {
-		return input.Keep(indexesOf(used)), restated
+		return input.Project(indexesOf(used)), restated
 	}
 	fields := make([]vector.Field, len(used))
 	for i, c := range used {
@@ -87,7 +87,7 @@ func keepAfter(input Plan, columns []int) Plan {
 
 func (p *projection) Fields() []vector.Field { return p.fields }
 
-func (p *projection) Keep(columns []int) Plan {
+func (p *projection) Project(columns []int) Plan {
 	return project(p.input, vector.Pick(nil, p.fields, columns), vector.Pick(nil, p.exprs, columns))
 }
 
@@ -136,9 +136,9 @@ func projectPart(in Part, exprs []expr.Expr) Part {
 		}
 		return expr.Bounds{}
 	}
-	out.Keep = func(columns []int) Part {
-		if len(columns) == 0 && in.Keep != nil {
-			return in.Keep(nil)
+	out.Project = func(columns []int) Part {
+		if len(columns) == 0 && in.Project != nil {
+			return in.Project(nil)
 		}
 		return projectPart(in, vector.Pick(nil, exprs, columns))
 	}

@@ -30,7 +30,7 @@ func Read(table *Table) Plan {
 
 func (s *tableScan) Fields() []vector.Field { return s.fields }
 
-func (s *tableScan) Keep(columns []int) Plan {
+func (s *tableScan) Project(columns []int) Plan {
 	kept := *s
 	kept.fields, kept.outputs = vector.Pick(nil, s.fields, columns), vector.Pick(nil, s.outputs, columns)
 	return &kept
@@ -39,7 +39,7 @@ func (s *tableScan) Keep(columns []int) Plan {
 // source returns the table's column behind a reference to an output.
 func (s *tableScan) source(c *expr.Column) *expr.Column { return descend(s.outputs[c.Index], c.Path) }
 
-// choose is Keep for columns and struct fields, of which only the leaves are then read.
+// choose is Project for columns and struct fields, of which only the leaves are then read.
 func (s *tableScan) choose(fields []vector.Field, columns []*expr.Column) *tableScan {
 	chosen := *s
 	chosen.fields, chosen.outputs = fields, nil
@@ -116,11 +116,11 @@ func (l *layout) path(slot int) []vector.Field {
 func judge(filters []*filter, boundsOf func(slot int) expr.Bounds) (open []*filter, possible bool) {
 	byColumn := func(c *expr.Column) expr.Bounds { return boundsOf(c.Index) }
 	for _, f := range filters {
-		verdict := expr.Maybe
+		result := expr.Maybe
 		if f.Prune {
-			verdict = expr.Judge(f.Expr, byColumn)
+			result = expr.Prune(f.Expr, byColumn)
 		}
-		switch verdict {
+		switch result {
 		case expr.None:
 			return nil, false
 		case expr.Maybe:

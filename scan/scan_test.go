@@ -101,7 +101,7 @@ func compare(t *testing.T, table *Table, column int, op expr.Op, value vector.Va
 func collectIDs(ctx context.Context, env *Env, plan Plan) ([]int64, error) {
 	run := NewRun(env)
 	defer run.Close()
-	columns, err := Collect(ctx, run, plan.Keep([]int{0, 2}))
+	columns, err := Collect(ctx, run, plan.Project([]int{0, 2}))
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 
+	"prunefs/scan/parallel"
 	"prunefs/scan/vector"
 )
 
@@ -33,7 +34,9 @@ func Slice(input Plan, offset, limit int64) Plan {
 
 func (s *sliced) Fields() []vector.Field { return s.input.Fields() }
 
-func (s *sliced) Keep(columns []int) Plan { return &sliced{s.input.Keep(columns), s.offset, s.limit} }
+func (s *sliced) Project(columns []int) Plan {
+	return &sliced{s.input.Project(columns), s.offset, s.limit}
+}
 
 func (s *sliced) Explain(ctx context.Context, run *Run, report *Report) error {
 	err := s.input.Explain(ctx, run, report)
@@ -52,7 +55,7 @@ func (s *sliced) Explain(ctx context.Context, run *Run, report *Report) error {
 // filter columns. That keeps the parts independent of each other.
 func (s *sliced) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
 	// Counting starts with one part and widens, so that a small limit reads little.
-	width := func(p Part, yielded int) int { return min(run.Env.width(p.Remote()), yielded+1) }
+	width := func(p Part, yielded int) int { return min(run.Env.Parallelism(p.Remote()), yielded+1) }
 	count := func(ctx context.Context, part Part) (_ Part, err error) {
 		part.Rows, err = CountPart(ctx, part)
 		return part, err
@@ -65,7 +68,7 @@ func (s *sliced) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Par
 		if left == 0 {
 			return
 		}
-		for part, err := range inOrder(ctx, s.input.Parts(ctx, run, grain), width, count) {
+		for part, err := range parallel.Map(ctx, s.input.Parts(ctx, run, grain), width, count) {
 			if err != nil {
 				yield(part, err)
 				return
@@ -106,8 +109,8 @@ func SlicePart(in Part, from, to int64) Part {
 		}
 		return err
 	})
-	if in.Keep != nil {
-		out.Keep = func(columns []int) Part { return SlicePart(in.Keep(columns), from, to) }
+	if in.Project != nil {
+		out.Project = func(columns []int) Part { return SlicePart(in.Project(columns), from, to) }
 	}
 	return out
 }

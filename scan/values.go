@@ -27,7 +27,7 @@ func Values(fields []vector.Field, columns []*vector.Vector) Plan {
 
 func (g *generated) Fields() []vector.Field { return g.fields }
 
-func (g *generated) Keep(columns []int) Plan { return keepAfter(g, columns) }
+func (g *generated) Project(columns []int) Plan { return keepAfter(g, columns) }
 
 func (g *generated) Parts(ctx context.Context, run *Run, _ Grain) iter.Seq2[Part, error] {
 	return g.parts(ctx, run)
@@ -59,7 +59,7 @@ func (r *Run) PartOf(columns []*vector.Vector) Part {
 func Count(ctx context.Context, run *Run, plan Plan) (int64, error) {
 	var known, counted int64
 	uncounted := func(yield func(Part, error) bool) {
-		for part, err := range plan.Keep(nil).Parts(ctx, run, Summaries) {
+		for part, err := range plan.Project(nil).Parts(ctx, run, Summaries) {
 			if err == nil && part.Rows != Unknown {
 				known += part.Rows
 			} else if !yield(part, err) {
@@ -81,8 +81,8 @@ func CountPart(ctx context.Context, part Part) (int64, error) {
 	if part.Rows != Unknown {
 		return part.Rows, nil
 	}
-	if part.Keep != nil {
-		part = part.Keep(nil)
+	if part.Project != nil {
+		part = part.Project(nil)
 	}
 	var rows int64
 	err := part.Produce(ctx, func(b *vector.Batch) error {

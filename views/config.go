@@ -28,6 +28,10 @@ type Config struct {
 	Profile   string
 	Anonymous bool
 
+	// Browse leaves the files that hold rows out of listings.
+	Browse bool
+
+	SpillSize int64 // 0 for no limit
 	Threads   int
 	Memory    int64
 	CacheDir  string

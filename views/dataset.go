@@ -142,7 +142,7 @@ func (t *Tree) currentDataset(ctx context.Context, r *route, q *query) (*listing
 	if !rows.mixesFiles {
 		run := scan.NewRun(t.env)
 		defer run.Close()
-		for part, err := range rows.plan.Keep(nil).Parts(ctx, run, scan.Summaries) {
+		for part, err := range rows.plan.Project(nil).Parts(ctx, run, scan.Summaries) {
 			if err == nil {
 				err = t.addPieces(ctx, l, part.Origin)
 			}
@@ -289,6 +289,7 @@ func (t *Tree) partEntry(path []string, d *dataset, p piece) Entry {
 	file := t.newFile(path, version, func(ctx context.Context, run *scan.Run) (encode.Segments, error) {
 		return t.partContent(ctx, run, d, p)
 	})
+	file.NeverEmpty = true
 	t.reportTo(d.directory, d.query.version, file)
 	return Entry{ModTime: d.query.modTime, File: file}
 }
@@ -312,7 +313,7 @@ func (t *Tree) partContent(ctx context.Context, run *scan.Run, d *dataset, p pie
 	if err != nil {
 		return nil, err
 	}
-	plan := rows.plan.Keep(d.stored)
+	plan := rows.plan.Project(d.stored)
 	return rows.parquet(ctx, run, plan, func(yield func(scan.Part, error) bool) {
 		for part, err := range plan.Parts(ctx, run, scan.RowGroups) {
 			if (err != nil || startOf(starts, part.Origin.RowGroup) == p.rowGroup) && !yield(part, err) {

@@ -29,6 +29,8 @@ func (t *Tree) lookupError(ctx context.Context, directory []string) (Entry, erro
 	file := t.newFile(append(slices.Clip(directory), errorFile), message, func(context.Context, *scan.Run) (encode.Segments, error) {
 		return textSegments(message + "\n"), nil
 	})
+	file.NeverEmpty = true
+	file.Estimate = func() (int64, bool) { return int64(len(message)) + 1, true }
 	return Entry{File: file}, nil
 }
 

@@ -2,9 +2,6 @@ package views
 
 import (
 	"errors"
-	"fmt"
-
-	"prunefs/views/grammar"
 )
 
 // The failures of a path itself. Any other error comes from a source or a scan, and
@@ -24,11 +21,3 @@ func (e *pathError) Unwrap() []error { return []error{e.kind, e.cause} }
 
 func badArgument(cause error) error { return &pathError{ErrArgument, cause} }
 func notFound(cause error) error    { return &pathError{ErrNotFound, cause} }
-
-// didYouMean returns a hint to put at the end of a message, or nothing.
-func didYouMean(word string, known []string) string {
-	if nearest, ok := grammar.Nearest(word, known); ok {
-		return fmt.Sprintf("; did you mean %q?", nearest)
-	}
-	return ""
-}

@@ -101,6 +101,9 @@ func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
 		}
 	}
 	files := slices.Clone(listedOutputs)
+	if t.browse {
+		files = slices.DeleteFunc(files, func(name string) bool { return name != schemaFile })
+	}
 	if v.table.kind == kindDelta {
 		files = append(files, snapshotFile)
 	}

@@ -14,13 +14,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"prunefs/delta"
 	"prunefs/metacache"
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/folder"
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/store/s3"
 	"prunefs/views/spool"
@@ -43,7 +42,8 @@ func Open(ctx context.Context, config Config) (*Tree, error) {
 	}
 	shares := budget.New(config.Threads, config.Memory)
 	t := &Tree{
-		env:       &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, MaxScan: config.MaxScan},
+		env:       &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, SpillSize: config.SpillSize, MaxScan: config.MaxScan},
+		browse:    config.Browse,
 		opened:    time.Now(),
 		attached:  map[string]*place{},
 		named:     map[string][]string{},
@@ -107,7 +107,7 @@ func (t *Tree) openSources(ctx context.Context, config Config) error {
 		places, sources = append(places, p), append(sources, config.Tables[name])
 	}
 
-	err := eachPlace(places, func(i int, p *place) error { return t.locate(ctx, p, sources[i]) })
+	err := eachPlace(ctx, places, func(i int, p *place) error { return t.locate(ctx, p, sources[i]) })
 	if err != nil {
 		return err
 	}
@@ -118,29 +118,18 @@ func (t *Tree) openSources(ctx context.Context, config Config) error {
 		}
 	}
 	t.delta = delta.NewReader(t.env, options)
-	return eachPlace(places, func(_ int, p *place) error { return t.checkSource(ctx, *p) })
+	return eachPlace(ctx, places, func(_ int, p *place) error { return t.checkSource(ctx, *p) })
 }
 
 // eachPlace visits places in parallel, and returns the first one's error.
-func eachPlace(places []*place, visit func(i int, p *place) error) error {
-	errs := make([]error, len(places))
-	var group errgroup.Group
-	group.SetLimit(parallelChecks)
-	for i, p := range places {
-		group.Go(func() error {
-			errs[i] = budget.Guard(func() error { return visit(i, p) })
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for i, err := range errs {
+func eachPlace(ctx context.Context, places []*place, visit func(i int, p *place) error) error {
+	return parallel.Each(ctx, len(places), parallelChecks, func(_ context.Context, i int) error {
+		err := visit(i, places[i])
 		if err != nil && len(places[i].path) > 0 {
 			return fmt.Errorf("table %s: %w", places[i].title(), err)
-		} else if err != nil {
-			return err
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 // locate fills in a place from its sources as the user wrote them.

@@ -78,6 +78,18 @@ func (t *Tree) lookupOutput(ctx context.Context, r *route) (Entry, error) {
 	file := t.newFile(r.path, q.version, func(ctx context.Context, run *scan.Run) (encode.Segments, error) {
 		return t.output(ctx, run, r, q)
 	})
+	file.NeverEmpty = r.output != "data.jsonl"
+	file.Estimate = func() (int64, bool) {
+		bytes, remote := q.sourceBytes()
+		small := bytes < 1<<20 && !remote
+		switch r.output {
+		case schemaFile, snapshotFile:
+			return 1, true
+		case countFile, explainFile, analyzeFile:
+			return 1, small && r.output != analyzeFile
+		}
+		return max(bytes, 1), small
+	}
 	file.Volatile = r.output == analyzeFile
 	t.reportTo(r.directory(), q.version, file)
 	return Entry{ModTime: q.modTime, File: file}, nil
@@ -185,4 +197,19 @@ func produceAndCount(ctx context.Context, part scan.Part) (rows int64, err error
 		return nil
 	})
 	return rows, err
+}
+
+// sourceBytes returns the size of all the files behind a query, and whether any is remote.
+func (q *query) sourceBytes() (bytes int64, remote bool) {
+	for i := range q.table.Files.Len() {
+		object := q.table.Files.File(i).Object
+		bytes += object.Size
+		remote = remote || object.Store.Remote()
+	}
+	for _, inner := range q.inner {
+		innerBytes, innerRemote := inner.sourceBytes()
+		bytes += innerBytes
+		remote = remote || innerRemote
+	}
+	return bytes, remote
 }

@@ -15,6 +15,7 @@ import (
 	"prunefs/scan/order"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar"
+	"prunefs/views/suggest"
 )
 
 // relation is the result of some steps.
@@ -57,7 +58,7 @@ func (r *relation) output() scan.Plan {
 	for i := range visible {
 		visible[i] = i
 	}
-	return r.plan.Keep(visible)
+	return r.plan.Project(visible)
 }
 
 // columnsOf returns what is known about the results of some expressions.
@@ -312,7 +313,7 @@ func (b *binding) metadata(s step) error {
 	case found:
 	case !isLog:
 		names := metaNames(table)
-		return fmt.Errorf("meta/ has the tables %s, and no %q%s", strings.Join(names, ", "), s.argument, didYouMean(s.argument, names))
+		return fmt.Errorf("meta/ has the tables %s, and no %q%s", strings.Join(names, ", "), s.argument, suggest.DidYouMean(s.argument, names))
 	case b.query.delta == nil:
 		return needsDelta("meta/"+s.argument, table)
 	case s.argument == metaHistory:

@@ -35,6 +35,7 @@ import (
 	"prunefs/scan/store"
 	"prunefs/scan/store/s3"
 	"prunefs/views/spool"
+	"prunefs/views/suggest"
 )
 
 // Entry is a directory or an output file.
@@ -55,6 +56,7 @@ type Tree struct {
 	usesS3 atomic.Bool
 	anyAge *folder.Catalog
 	opened time.Time
+	browse bool
 
 	root      *place
 	attached  map[string]*place
@@ -153,7 +155,9 @@ type guessedName struct {
 	known []string
 }
 
-func (e *guessedName) Error() string { return e.unknownName.Error() + didYouMean(e.name, e.known) }
+func (e *guessedName) Error() string {
+	return e.unknownName.Error() + suggest.DidYouMean(e.name, e.known)
+}
 
 // realNames returns the tables, folders and named views in a place.
 func (t *Tree) realNames(ctx context.Context, p *place, catalog *folder.Catalog) ([]string, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"prunefs/mountopts"
+	"prunefs/views/suggest"
 )
 
 // flagsFirst moves a command's flags ahead of its arguments, since package flag
@@ -56,7 +57,7 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 }
 
 func unknownFlag(command *cli.Command, name string) error {
-	hint := mountopts.DidYouMean("--"+name, flagWords(command))
+	hint := suggest.DidYouMean("--"+name, flagWords(command))
 	return fmt.Errorf("unknown flag --%s%s\nSee 'prunefs %s --help'", name, hint, command.Name)
 }
 

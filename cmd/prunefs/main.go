@@ -20,9 +20,9 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"prunefs/views/suggest"
 
-	"prunefs/mountopts"
+	"github.com/urfave/cli/v2"
 )
 
 // version is set by the linker in a release.
@@ -103,7 +103,7 @@ func rejectCommand(c *cli.Context) error {
 		names = append(names, command.Name)
 	}
 	word := c.Args().First()
-	return usageError(c, fmt.Errorf("unknown command %q%s", word, mountopts.DidYouMean(word, names)), false)
+	return usageError(c, fmt.Errorf("unknown command %q%s", word, suggest.DidYouMean(word, names)), false)
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {

@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -134,10 +133,15 @@ func Binary(t testing.TB) string {
 }
 
 // Root returns the top folder of the project.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
-}
+func Root() string { return root() }
+
+var root = sync.OnceValue(func() string {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(fmt.Errorf("go env GOMOD: %w", err))
+	}
+	return filepath.Dir(strings.TrimSpace(string(goMod)))
+})
 
 // Lake returns the sample lake, which tests must not change.
 func Lake() string { return filepath.Join(Root(), "testdata", "lake") }

@@ -66,11 +66,9 @@ type grouped struct {
 	columns []int          // the positions in fields of the output's columns
 }
 
-var _ scan.Filterer = grouped{}
-
 func (g grouped) Fields() []vector.Field { return vector.Pick(nil, g.fields, g.columns) }
 
-func (g grouped) Keep(columns []int) scan.Plan {
+func (g grouped) Project(columns []int) scan.Plan {
 	g.columns = vector.Pick(nil, g.columns, columns)
 	return g
 }
@@ -96,7 +94,7 @@ func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report
 	way, parts := l.slowestWay(ctx, run)
 	read := l.rows
 	if way == fromMetadata {
-		read = read.Keep(nil)
+		read = read.Project(nil)
 	}
 	if err := read.Explain(ctx, run, report); err != nil {
 		return err

@@ -16,10 +16,10 @@ import (
 // Budget is the threads and memory of one mount.
 type Budget struct {
 	Threads   int
-	Scans     *Pool // pages and fetched ranges of the parts now running
-	Operators *Pool // rows held by sorts and aggregates
-	Spool     *Pool // produced bytes of output files
-	Metadata  int64 // the size of the cache of footers, listings and snapshots
+	Scans     *MemoryPool // pages and fetched ranges of the parts now running
+	Operators *MemoryPool // rows held by sorts and aggregates
+	Spool     *MemoryPool // produced bytes of output files
+	Metadata  int64       // the size of the cache of footers, listings and snapshots
 
 	threads *semaphore.Weighted
 }
@@ -29,9 +29,9 @@ func New(threads int, memory int64) *Budget {
 	share := func(percent int64) int64 { return max(memory/100*percent, 1) }
 	return &Budget{
 		Threads:   threads,
-		Scans:     newPool(share(25)),
-		Operators: newPool(share(30)),
-		Spool:     newPool(share(20)),
+		Scans:     newMemoryPool(share(25)),
+		Operators: newMemoryPool(share(30)),
+		Spool:     newMemoryPool(share(20)),
 		Metadata:  share(15),
 		threads:   semaphore.NewWeighted(int64(threads)),
 	}
@@ -47,20 +47,22 @@ func (b *Budget) Work(ctx context.Context, compute func() error) error {
 	return Guard(compute)
 }
 
-// Pool is one share of the memory.
-type Pool struct {
+// MemoryPool is one share of the memory.
+type MemoryPool struct {
 	size int64
 	free *semaphore.Weighted
 }
 
-func newPool(size int64) *Pool { return &Pool{size: size, free: semaphore.NewWeighted(size)} }
+func newMemoryPool(size int64) *MemoryPool {
+	return &MemoryPool{size: size, free: semaphore.NewWeighted(size)}
+}
 
 // Size returns the pool's size in bytes.
-func (p *Pool) Size() int64 { return p.size }
+func (p *MemoryPool) Size() int64 { return p.size }
 
 // Reserve waits for n bytes. A request larger than the pool waits for all of it,
 // so that an outsize row group runs alone instead of never.
-func (p *Pool) Reserve(ctx context.Context, n int64) (release func(), err error) {
+func (p *MemoryPool) Reserve(ctx context.Context, n int64) (release func(), err error) {
 	n = min(max(n, 0), p.size)
 	if err := p.free.Acquire(ctx, n); err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func (p *Pool) Reserve(ctx context.Context, n int64) (release func(), err error)
 }
 
 // TryReserve takes n bytes if they are free now. Release gives them back.
-func (p *Pool) TryReserve(n int64) bool { return p.free.TryAcquire(n) }
+func (p *MemoryPool) TryReserve(n int64) bool { return p.free.TryAcquire(n) }
 
 // Release returns bytes taken by TryReserve.
-func (p *Pool) Release(n int64) { p.free.Release(n) }
+func (p *MemoryPool) Release(n int64) { p.free.Release(n) }

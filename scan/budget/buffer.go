@@ -14,7 +14,7 @@ const (
 	largestBuffer  = 64 << 20
 )
 
-var buffers [4*27 + 1]Shelf[byte] // by class, each as its first byte
+var buffers [4*27 + 1]Pool[byte] // by class, each as its first byte
 
 func sizeClass(n int) (class, capacity int) {
 	n = max(n, smallestBuffer)

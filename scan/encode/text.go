@@ -60,7 +60,7 @@ type lineWriter struct {
 	emit    func([]byte) error
 }
 
-var idleCells budget.ColumnShelves[cells]
+var idleCells budget.ColumnPools[cells]
 
 func newLineWriter(d *dialect, fields []vector.Field, emit func([]byte) error) *lineWriter {
 	w := &lineWriter{next: firstBlock, emit: emit}

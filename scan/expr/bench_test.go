@@ -47,6 +47,6 @@ func BenchmarkBatch(b *testing.B) {
 func BenchmarkJudge(b *testing.B) {
 	e := must(Compare(Gt, column(0), Quoted("5")))
 	for b.Loop() {
-		Judge(e, func(*Column) Bounds { return Bounds{HasMin: true} })
+		Prune(e, func(*Column) Bounds { return Bounds{HasMin: true} })
 	}
 }

@@ -45,12 +45,12 @@ func ConstantBounds(value vector.Value, rows int64) Bounds {
 	return b
 }
 
-// Verdict says which rows of a set can pass a predicate.
-type Verdict uint8
+// PruneResult says which rows of a set can pass a predicate.
+type PruneResult uint8
 
 // The verdicts. Whatever is not proven is Maybe.
 const (
-	Maybe Verdict = iota
-	None          // the rows can be skipped
-	All           // the predicate can be dropped
+	Maybe PruneResult = iota
+	None              // the rows can be skipped
+	All               // the predicate can be dropped
 )

@@ -202,7 +202,7 @@ func matchOrdered[T any](values []T, op Op, constant T, out []int32, compare fun
 	return out[:n]
 }
 
-func (c comparison) judge(t *vector.Type, b *Bounds) Verdict {
+func (c comparison) judge(t *vector.Type, b *Bounds) PruneResult {
 	possible := anyOutcome
 	if b.HasMin {
 		possible &= [...]Op{anyOutcome, Ge, Gt}[1+vector.Compare(t, b.Min, c.value)]

@@ -17,7 +17,7 @@
 // still undecided, so a guard such as x <> 0 AND … does guard. A subtree over one
 // dictionary-coded column is computed once for each entry.
 //
-// Judge walks the same tree with Bounds in place of rows. Since no NOT is left
+// Prune walks the same tree with Bounds in place of rows. Since no NOT is left
 // above a leaf, it need only prove "never true" or "always true", and false and
 // null are alike to it.
 package expr
@@ -67,7 +67,7 @@ type operator interface {
 	compile(o *operation, args []step) step
 }
 
-// An operation is an inner node. It caches what Judge would otherwise have to
+// An operation is an inner node. It caches what Prune would otherwise have to
 // find out again for every file.
 type operation struct {
 	operator operator

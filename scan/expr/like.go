@@ -31,7 +31,7 @@ func (p pattern) negate() criterion {
 func (p pattern) suffix() string { return notIf(p.negated) + p.spelled }
 
 // judge relies on the strings with a prefix being consecutive in byte order.
-func (p pattern) judge(_ *vector.Type, b *Bounds) Verdict {
+func (p pattern) judge(_ *vector.Type, b *Bounds) PruneResult {
 	minHas := b.HasMin && strings.HasPrefix(b.Min.Text, p.prefix)
 	maxHas := b.HasMax && strings.HasPrefix(b.Max.Text, p.prefix)
 	outside := b.HasMax && b.Max.Text < p.prefix || b.HasMin && !minHas && b.Min.Text > p.prefix

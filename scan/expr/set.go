@@ -182,7 +182,7 @@ func (s set) suffix() string {
 // Past this many candidates, a bloom filter is all but sure to admit one.
 const mostProbes = 1000
 
-func (s set) judge(t *vector.Type, b *Bounds) Verdict {
+func (s set) judge(t *vector.Type, b *Bounds) PruneResult {
 	// The members from first up to end are those within the bounds.
 	first, end := 0, s.members.Len
 	if b.HasMin {

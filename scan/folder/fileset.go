@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
-	"prunefs/scan/budget"
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -39,21 +38,12 @@ type file struct {
 // load walks every member. It returns previous if nothing has changed.
 func (s *Source) load(ctx context.Context, previous *fileSet, onePage bool) (*fileSet, int64, error) {
 	walks := make([]walk, len(s.members))
-	errs := make([]error, len(s.members))
-	var group errgroup.Group
-	group.SetLimit(parallelWalks)
-	for i, m := range s.members {
-		group.Go(func() error {
-			walks[i] = walk{member: m, onePage: onePage}
-			errs[i] = budget.Guard(func() error { return s.walk(ctx, &walks[i]) })
-			return nil
-		})
-	}
-	_ = group.Wait() // the first member's error is reported, not the quickest one
-	for _, err := range errs {
-		if err != nil {
-			return nil, 0, err
-		}
+	err := parallel.Each(ctx, len(walks), parallelWalks, func(ctx context.Context, i int) error {
+		walks[i] = walk{member: s.members[i], onePage: onePage}
+		return s.walk(ctx, &walks[i])
+	})
+	if err != nil {
+		return nil, 0, err
 	}
 	set := s.gather(walks)
 	if previous != nil && previous.identity == set.identity {

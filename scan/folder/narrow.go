@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"prunefs/metacache"
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -118,14 +117,11 @@ func (n *narrowing) descend(ctx context.Context) (bool, error) {
 // children returns the next level, or nothing unless it is key=value folders alone.
 func (n *narrowing) children(ctx context.Context) ([]Place, error) {
 	listings := make([]*Listing, len(n.folders))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, folder := range n.folders {
-		group.Go(func() (err error) {
-			listings[i], err = n.source.catalog.listUnmanaged(ctx, folder)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Each(ctx, len(listings), maxBranches, func(ctx context.Context, i int) (err error) {
+		listings[i], err = n.source.catalog.listUnmanaged(ctx, n.folders[i])
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	var children []Place

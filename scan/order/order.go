@@ -61,11 +61,6 @@ type sorted struct {
 	offset, end int64
 }
 
-var (
-	_ scan.Filterer = sorted{}
-	_ scan.Slicer   = sorted{}
-)
-
 func (s sorted) Fields() []vector.Field {
 	fields := make([]vector.Field, len(s.columns))
 	for i, column := range s.columns {
@@ -74,9 +69,9 @@ func (s sorted) Fields() []vector.Field {
 	return fields
 }
 
-func (s sorted) Keep(columns []int) scan.Plan {
+func (s sorted) Project(columns []int) scan.Plan {
 	if len(columns) == 0 { // rows without columns are in every order
-		return s.slice(s.input.Keep(nil))
+		return s.slice(s.input.Project(nil))
 	}
 	all := s.columns
 	s.columns = make([]*expr.Column, len(columns))

@@ -81,7 +81,7 @@ func TestPartsAreFullAndCanBeProducedInAnyOrder(t *testing.T) {
 	for _, memory := range []int64{1 << 30, 1 << 10} {
 		run := scan.NewRun(rowtest.NewEnv(t, 2, memory))
 		var parts []scan.Part
-		for part, err := range mustSort(t, table, Key{Expr: table.Column(0)}).Keep([]int{1}).Parts(t.Context(), run, scan.Slices) {
+		for part, err := range mustSort(t, table, Key{Expr: table.Column(0)}).Project([]int{1}).Parts(t.Context(), run, scan.Slices) {
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -128,7 +128,7 @@ func TestTopRowsSkipParts(t *testing.T) {
 
 func TestFilterGoesBelowOnlyAWholeSort(t *testing.T) {
 	table := numbered(6, 2, func(row int64) int64 { return -row })
-	plan := mustSort(t, table, Key{Expr: table.Column(0)}).Keep([]int{1})
+	plan := mustSort(t, table, Key{Expr: table.Column(0)}).Project([]int{1})
 	test, err := expr.Compare(expr.Lt, &expr.Column{Field: plan.Fields()[0]}, expr.Literal(vector.Int64Type, vector.Value{Int: 4}))
 	if err != nil {
 		t.Fatal(err)

@@ -62,7 +62,7 @@ type leafScratch struct {
 	retired                                  [][]byte // pages that out may still point into
 }
 
-var idleLeafReaders budget.ColumnShelves[leafReader]
+var idleLeafReaders budget.ColumnPools[leafReader]
 
 func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type, nested bool) *leafReader {
 	const readAhead = 32 << 10
@@ -92,9 +92,9 @@ func (r *leafReader) close() {
 	for _, strings := range [][]string{r.out.Strings, r.ownEntries.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
 	}
-	shelf := idleLeafReaders.Of(r.leaf.Leaf)
+	pool := idleLeafReaders.Of(r.leaf.Leaf)
 	r.leafState, r.out.Dict, r.plain.data = leafState{}, nil, nil
-	shelf.Put(r)
+	pool.Put(r)
 }
 
 func (r *leafReader) recycle() {

@@ -4,7 +4,7 @@ import "prunefs/scan/budget"
 
 // Lease is one holder's claim on a pool. It grows without ever waiting.
 type Lease struct {
-	pool *budget.Pool
+	pool *budget.MemoryPool
 	free int64 // granted even from an empty pool, so that work can always go on
 	most int64
 	used int64

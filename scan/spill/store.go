@@ -45,7 +45,7 @@ var errClosed = errors.New("the view was closed")
 
 // NewStore returns a store that spills into dir. It takes at most half the pool,
 // which leaves the rest for the buffers and tables that feed it.
-func NewStore(pool *budget.Pool, dir string) *Store {
+func NewStore(pool *budget.MemoryPool, dir string) *Store {
 	if dir == "" {
 		dir = os.TempDir()
 	}

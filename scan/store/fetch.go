@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sort"
 
-	"golang.org/x/sync/errgroup"
-
 	"prunefs/scan/budget"
+	"prunefs/scan/parallel"
 )
 
 const (
@@ -114,18 +113,17 @@ func fill(ctx context.Context, r Reader, spans []span) error {
 	if len(spans) == 1 && len(spans[0].data) <= requestSize {
 		return r.ReadAt(ctx, spans[0].data, spans[0].offset)
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
+	var requests []span
 	for _, s := range spans {
-		pieces := (len(s.data) + requestSize - 1) / requestSize
-		for i := range pieces {
-			from, to := len(s.data)*i/pieces, len(s.data)*(i+1)/pieces
-			group.Go(func() error {
-				return budget.Guard(func() error { return r.ReadAt(ctx, s.data[from:to], s.offset+int64(from)) })
-			})
+		n := (len(s.data) + requestSize - 1) / requestSize
+		for i := range n {
+			from, to := len(s.data)*i/n, len(s.data)*(i+1)/n
+			requests = append(requests, span{offset: s.offset + int64(from), data: s.data[from:to]})
 		}
 	}
-	return group.Wait()
+	return parallel.Each(ctx, len(requests), parallelRequests, func(ctx context.Context, i int) error {
+		return r.ReadAt(ctx, requests[i].data, requests[i].offset)
+	})
 }
 
 type fetched struct {

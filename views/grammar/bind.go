@@ -9,6 +9,7 @@ import (
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
+	"prunefs/views/suggest"
 )
 
 var comparisons = map[string]expr.Op{"=": expr.Eq, "<>": expr.Ne, "<": expr.Lt, "<=": expr.Le, ">": expr.Gt, ">=": expr.Ge}
@@ -129,7 +130,7 @@ func checkFunction(n *sql.Node) error {
 	case slices.Contains(known, n.Text):
 		return nil
 	}
-	if nearest, ok := Nearest(n.Text, append(known, "count", "sum", "avg", "min", "max")); ok {
+	if nearest, ok := suggest.Nearest(n.Text, append(known, "count", "sum", "avg", "min", "max")); ok {
 		return fmt.Errorf("no function %q; did you mean %q?", n.Text, nearest)
 	}
 	return fmt.Errorf("no function %q; for one that prunefs lacks, run DuckDB on the view's data.parquet", n.Text)

@@ -20,7 +20,7 @@ func seed(f *testing.F, wanted func(command string) bool) {
 }
 
 // FuzzArguments checks that no step panics, and that a safe spelling is safe, and that
-// Judge agrees with the rows.
+// Prune agrees with the rows.
 func FuzzArguments(f *testing.F) {
 	seed(f, func(command string) bool { return command != "path" })
 	f.Fuzz(func(t *testing.T, argument string) {
@@ -36,12 +36,12 @@ func FuzzArguments(f *testing.F) {
 			return
 		}
 		rows, err := expr.NewEvaluator(p.Expr).Select(sampleRows)
-		verdict := expr.Judge(p.Expr, func(c *expr.Column) expr.Bounds {
+		result := expr.Prune(p.Expr, func(c *expr.Column) expr.Bounds {
 			v, _ := expr.NewEvaluator(c).Eval(sampleRows)
 			return expr.Bounds{Values: v}
 		})
-		if err == nil && (verdict == expr.None && len(rows) > 0 || verdict == expr.All && len(rows) < sampleRows.Rows) {
-			t.Errorf("%s keeps rows %v, but the verdict is %d", p.Expr, rows, verdict)
+		if err == nil && (result == expr.None && len(rows) > 0 || result == expr.All && len(rows) < sampleRows.Rows) {
+			t.Errorf("%s keeps rows %v, but the result is %d", p.Expr, rows, result)
 		}
 	})
 }

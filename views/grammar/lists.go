@@ -10,6 +10,7 @@ import (
 	"prunefs/scan/order"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
+	"prunefs/views/suggest"
 )
 
 // Outputs are the named columns of a step's result, as scan.Project takes them.
@@ -86,7 +87,7 @@ func (b *binder) addItem(outputs *Outputs, raw string) error {
 	source := unescapeSQL(raw)
 	item, err := sql.ParseItem(source)
 	switch {
-	case err != nil && strings.HasPrefix(loosely(source), "distinct "):
+	case err != nil && strings.HasPrefix(suggest.Fold(source), "distinct "):
 		return errors.New("for distinct rows, use group/ with the columns; to count them, agg/distinct.COLUMN")
 	case err != nil:
 		return b.neitherNameNorSQL(raw, syntaxError(raw, err))
@@ -123,7 +124,7 @@ func (b *binder) outputName(column *expr.Column) string {
 // column, if the item is close to a name such as "dep delay", or else the given one.
 func (b *binder) neitherNameNorSQL(raw string, sqlErr error) error {
 	if name := strings.TrimSpace(Unescape(raw)); !strings.ContainsAny(name, `'"(*+`) {
-		if unknown := b.noColumn(name); strings.HasPrefix(unknown.hint, "did you mean") && !strings.Contains(loosely(name), " as ") {
+		if unknown := b.noColumn(name); strings.HasPrefix(unknown.hint, "did you mean") && !strings.Contains(suggest.Fold(name), " as ") {
 			return unknown
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"prunefs/views/grammar/sql"
+	"prunefs/views/suggest"
 )
 
 // PathOf returns the directory path, from the mount's root, of the view that a
@@ -298,7 +299,7 @@ type columnNames struct {
 func identity(n *sql.Node) string {
 	return n.Rewrite(func(n *sql.Node) *sql.Node {
 		if n.Kind == sql.Name {
-			return sql.Column(loosely(n.Text))
+			return sql.Column(suggest.Fold(n.Text))
 		} else if countsRows(n) {
 			return &sql.Node{Kind: sql.Call, Text: n.Text}
 		}

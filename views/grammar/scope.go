@@ -16,14 +16,10 @@ package grammar
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
+	"prunefs/views/suggest"
 )
 
 // Scope is the columns that a step's argument may name. Its methods take the
@@ -79,13 +75,6 @@ func (s Scope) binder() *binder {
 // visible returns the real columns, without their fields.
 func (b *binder) visible() []*expr.Column { return b.real[:len(b.Fields)-b.Virtual] }
 
-// loosely returns what is left of a name without case, surrounding spaces, a
-// byte-order mark and Unicode normal form.
-func loosely(name string) string {
-	name = strings.TrimSpace(strings.TrimPrefix(name, "\ufeff"))
-	return norm.NFC.String(cases.Fold().String(norm.NFD.String(name)))
-}
-
 // find returns the column with a name, or nil if there is none. It is an error if
 // there are several.
 func (b *binder) find(name string) (*expr.Column, error) {
@@ -95,11 +84,11 @@ func (b *binder) find(name string) (*expr.Column, error) {
 	if b.loose == nil {
 		b.loose = map[string][]*expr.Column{}
 		for _, column := range b.real {
-			key := loosely(column.Field.Name)
+			key := suggest.Fold(column.Field.Name)
 			b.loose[key] = append(b.loose[key], column)
 		}
 	}
-	key := loosely(name)
+	key := suggest.Fold(name)
 	if matches := b.loose[key]; len(matches) > 1 {
 		return nil, fmt.Errorf("%q could be the column %+q or %+q; write it exactly", name, matches[0], matches[1])
 	} else if len(matches) == 1 {
@@ -154,37 +143,10 @@ func (b *binder) noColumn(name string) *unknownColumn {
 		names = append(names, column.Field.Name)
 	}
 	err, visible := &unknownColumn{name: name, table: b.Name}, len(b.visible())
-	if nearest, ok := Nearest(name, names); ok {
+	if nearest, ok := suggest.Nearest(name, names); ok {
 		err.hint = fmt.Sprintf("did you mean %q?", nearest)
 	} else if err.hint = "its columns are " + strings.Join(names[:min(visible, mostListed)], ", "); visible > mostListed {
 		err.hint += fmt.Sprintf(" and %d more, which schema.csv lists", visible-mostListed)
 	}
 	return err
-}
-
-// longestSuggested bounds the cost of comparing a word with every candidate.
-const longestSuggested = 256
-
-// Nearest returns the candidate that a word is most likely a slip for, if any is near.
-func Nearest(word string, candidates []string) (nearest string, ok bool) {
-	word = loosely(word)
-	length := utf8.RuneCountInString(word)
-	if length > longestSuggested {
-		return "", false
-	}
-	best := min(max(2, length/3), length-1) + 1
-	for _, candidate := range candidates {
-		key := loosely(candidate)
-		distance := max(len(key), len(word)) - min(len(key), len(word))
-		switch {
-		case strings.HasSuffix(key, "."+word):
-			distance = 0
-		case distance < utf8.UTFMax*best:
-			distance = levenshtein.ComputeDistance(word, key)
-		}
-		if distance < best {
-			nearest, best, ok = candidate, distance, true
-		}
-	}
-	return nearest, ok
 }

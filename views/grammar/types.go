@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"prunefs/scan/vector"
+	"prunefs/views/suggest"
 )
 
 // namedTypes has DuckDB's names and most of those of schema.csv. Where the two
@@ -52,7 +53,7 @@ func typeNamed(written string) (*vector.Type, error) {
 	t := namedTypes[name]
 	switch {
 	case t == nil:
-		if nearest, ok := Nearest(name, slices.Sorted(maps.Keys(namedTypes))); ok {
+		if nearest, ok := suggest.Nearest(name, slices.Sorted(maps.Keys(namedTypes))); ok {
 			return nil, fmt.Errorf("no type %q; did you mean %q?", name, nearest)
 		}
 		return nil, fmt.Errorf("no type %q; the usual ones are bigint, double, decimal(12,2), text, boolean, date and timestamp", name)

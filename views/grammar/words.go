@@ -9,6 +9,7 @@ import (
 
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
+	"prunefs/views/suggest"
 )
 
 var operatorWords = strings.Fields("eq ne lt le gt ge in notin between starts ends contains null notnull")
@@ -224,7 +225,7 @@ func (b *binder) unknownOperator(argument string) error {
 		}
 		meant, ok := foreignOperator[strings.ToLower(parts[i])]
 		if !ok {
-			meant, ok = Nearest(parts[i], operatorWords)
+			meant, ok = suggest.Nearest(parts[i], operatorWords)
 		}
 		hint := ""
 		if ok {

@@ -16,6 +16,11 @@ type Source struct {
 	Path string
 	// Volatile content is made anew each time the file is opened, and never shared.
 	Volatile bool
+	// NeverEmpty content has at least one byte, such as a header.
+	NeverEmpty bool
+	// Estimate, if set, guesses the size without reading anything; the guess is never 0.
+	// Cheap content is expected to be made in well under a second.
+	Estimate func() (size int64, cheap bool)
 	// Open prepares the content. Its context lives until the content is closed.
 	Open func(ctx context.Context) (Content, error)
 	// Failed, if set, hears why the file could not be produced or read.

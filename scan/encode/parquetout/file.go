@@ -85,8 +85,8 @@ type file struct {
 	columns   []*node // the physical schema
 	leaves    []*node
 	stretches []*stretch
-	chunks    int64                     // planned so far
-	writers   budget.Shelf[groupWriter] // for all columns, to reuse their buffers
+	chunks    int64                    // planned so far
+	writers   budget.Pool[groupWriter] // for all columns, to reuse their buffers
 }
 
 // stretch describes consecutive chunks of the file: those of some columns of one

@@ -88,12 +88,12 @@ func counted(ctx context.Context, run *scan.Run, parts iter.Seq2[scan.Part, erro
 
 // keep narrows a part to columns from up to to, if possible without reading the others.
 func keep(part scan.Part, from, to int) scan.Part {
-	if part.Keep != nil {
+	if part.Project != nil {
 		columns := make([]int, to-from)
 		for i := range columns {
 			columns[i] = from + i
 		}
-		return part.Keep(columns)
+		return part.Project(columns)
 	}
 	produce := func(ctx context.Context, emit func(*vector.Batch) error) error {
 		return part.Produce(ctx, func(batch *vector.Batch) error {

@@ -18,11 +18,10 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
+	"prunefs/scan/parallel"
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
@@ -160,18 +159,13 @@ func (s *Set) Finish(ctx context.Context) error {
 func (s *Set) mergeNeighbours(ctx context.Context, width int) error {
 	store := s.newStore()
 	merged := make([]*run, (len(s.runs)+width-1)/width)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.env.Budget.Threads)
-	for i := range merged {
+	err := parallel.Each(ctx, len(merged), s.env.Budget.Threads, func(ctx context.Context, i int) error {
 		inputs := s.runs[i*width : min((i+1)*width, len(s.runs))]
-		group.Go(func() error {
-			return s.work(ctx, inputs, func() (err error) {
-				merged[i], err = s.mergeInto(ctx, store, inputs)
-				return err
-			})
+		return s.work(ctx, inputs, func() (err error) {
+			merged[i], err = s.mergeInto(ctx, store, inputs)
+			return err
 		})
-	}
-	err := group.Wait()
+	})
 	if err != nil {
 		store.Close()
 		return err

@@ -7,8 +7,8 @@ import (
 	"weak"
 )
 
-func TestShelfGivesTheNewestItemOnce(t *testing.T) {
-	var s Shelf[int]
+func TestPoolGivesTheNewestItemOnce(t *testing.T) {
+	var s Pool[int]
 	first, second := new(int), new(int)
 	s.Put(first)
 	s.Put(second)
@@ -17,8 +17,8 @@ func TestShelfGivesTheNewestItemOnce(t *testing.T) {
 	}
 }
 
-func TestShelfLetsGoOnlyOfUnusedItems(t *testing.T) {
-	var s Shelf[[64]byte]
+func TestPoolLetsGoOnlyOfUnusedItems(t *testing.T) {
+	var s Pool[[64]byte]
 	idle, busy := new([64]byte), new([64]byte)
 	watched := weak.Make(idle)
 	s.Put(idle)
@@ -36,7 +36,7 @@ func TestShelfLetsGoOnlyOfUnusedItems(t *testing.T) {
 	s.Put(idle)
 	for deadline := time.Now().Add(time.Minute); watched.Value() != nil; time.Sleep(time.Millisecond) {
 		if runtime.GC(); time.Now().After(deadline) {
-			t.Fatal("collections alone do not empty the shelf")
+			t.Fatal("collections alone do not empty the pool")
 		}
 	}
 	runtime.KeepAlive(&s)

@@ -17,7 +17,7 @@ func must(e Expr, err error) Expr {
 }
 
 func TestVerdictsAgreeWithRows(t *testing.T) {
-	verdicts := map[Verdict]int{}
+	verdicts := map[PruneResult]int{}
 	for seed := range uint64(12000) {
 		g := generator{rand.New(rand.NewPCG(seed, 1))}
 		e := g.predicate(g.IntN(len(testTypes)), g.IntN(3))
@@ -34,11 +34,11 @@ func TestVerdictsAgreeWithRows(t *testing.T) {
 			for _, c := range Columns(e) {
 				bounds[c.Index] = g.bounds(batch.Columns[c.Index])
 			}
-			verdict := Judge(e, func(c *Column) Bounds { return bounds[c.Index] })
-			if verdict == None && len(rows) > 0 || verdict == All && len(rows) < batch.Rows {
-				t.Fatalf("seed %d: %s keeps %d of %d rows, but the verdict is %d on %+v", seed, e, len(rows), batch.Rows, verdict, bounds)
+			result := Prune(e, func(c *Column) Bounds { return bounds[c.Index] })
+			if result == None && len(rows) > 0 || result == All && len(rows) < batch.Rows {
+				t.Fatalf("seed %d: %s keeps %d of %d rows, but the result is %d on %+v", seed, e, len(rows), batch.Rows, result, bounds)
 			}
-			verdicts[verdict]++
+			verdicts[result]++
 		}
 	}
 	if verdicts[None] < verdicts[Maybe]/4 || verdicts[All] < verdicts[Maybe]/8 {
@@ -96,7 +96,7 @@ func TestWhatJudgeProves(t *testing.T) {
 	for _, c := range []struct {
 		e      Expr
 		bounds Bounds
-		want   Verdict
+		want   PruneResult
 	}{
 		{compare(n, Gt, "5"), Bounds{}, Maybe},
 		{compare(n, Gt, "5"), ints(0, 5), None},
@@ -125,8 +125,8 @@ func TestWhatJudgeProves(t *testing.T) {
 		{compare(must(Call("month", day)), Eq, "6"), ints(0, 365), Maybe},
 		{compare(must(Call("-", Quoted("10"), n)), Lt, "0"), ints(0, 10), None},
 	} {
-		if got := Judge(c.e, func(*Column) Bounds { return c.bounds }); got != c.want {
-			t.Errorf("%s on %+v: verdict %d, want %d", c.e, c.bounds, got, c.want)
+		if got := Prune(c.e, func(*Column) Bounds { return c.bounds }); got != c.want {
+			t.Errorf("%s on %+v: result %d, want %d", c.e, c.bounds, got, c.want)
 		}
 	}
 }
@@ -134,11 +134,11 @@ func TestWhatJudgeProves(t *testing.T) {
 func TestBloomFiltersAreAskedLast(t *testing.T) {
 	e := And(must(Compare(Eq, column(0), Quoted("1"))), IsNull(column(1)))
 	asked := false
-	verdict := Judge(e, func(*Column) Bounds {
+	result := Prune(e, func(*Column) Bounds {
 		return Bounds{NoNulls: true, Lacks: func(vector.Value) bool { asked = true; return false }}
 	})
-	if verdict != None || asked {
-		t.Errorf("verdict %d; filter asked: %v", verdict, asked)
+	if result != None || asked {
+		t.Errorf("result %d; filter asked: %v", result, asked)
 	}
 }
 
@@ -150,7 +150,7 @@ func TestJudgingAndSelectingDoNotAllocate(t *testing.T) {
 	bounds := Bounds{HasMin: true, HasMax: true, Max: vector.Value{Int: 5, Text: "z"}}
 	allocations := testing.AllocsPerRun(100, func() {
 		_, _ = evaluator.Select(batch)
-		Judge(e, func(*Column) Bounds { return bounds })
+		Prune(e, func(*Column) Bounds { return bounds })
 	})
 	if allocations > 0 {
 		t.Errorf("%v allocations for each batch", allocations)

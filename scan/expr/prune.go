@@ -6,21 +6,21 @@ import (
 	"prunefs/scan/vector"
 )
 
-// Judge says which rows of a set can pass a predicate, given what is proven about
+// Prune says which rows of a set can pass a predicate, given what is proven about
 // each of its columns. It is the one judge of partitions, table statistics, row
 // groups, pages, dictionaries and bloom filters.
 //
 // None promises that no row would pass, and All that every row would. Each rule
 // here and in the criteria argues from Bounds alone, and where the bounds say
-// nothing the verdict is Maybe.
-func Judge(e Expr, boundsOf func(*Column) Bounds) Verdict {
+// nothing the result is Maybe.
+func Prune(e Expr, boundsOf func(*Column) Bounds) PruneResult {
 	j := judge{boundsOf: boundsOf}
-	verdict := j.verdict(e)
-	if verdict == Maybe && j.couldProbe {
+	result := j.resultOf(e)
+	if result == Maybe && j.couldProbe {
 		j.probing = true
-		verdict = j.verdict(e)
+		result = j.resultOf(e)
 	}
-	return verdict
+	return result
 }
 
 type judge struct {
@@ -29,7 +29,7 @@ type judge struct {
 	couldProbe, probing bool
 }
 
-func (j *judge) verdict(e Expr) Verdict {
+func (j *judge) resultOf(e Expr) PruneResult {
 	column, varies := dependence(e)
 	if !varies {
 		value, constant := Constant(e)
@@ -39,17 +39,17 @@ func (j *judge) verdict(e Expr) Verdict {
 		return j.verdictOfMany(e.(*operation))
 	}
 	b := j.bounds(column)
-	verdict := judgeAlone(e, b)
-	if o, ok := e.(*operation); ok && verdict == Maybe && !j.probing {
+	result := judgeAlone(e, b)
+	if o, ok := e.(*operation); ok && result == Maybe && !j.probing {
 		return o.judgeValues(&b)
 	}
-	return verdict
+	return result
 }
 
 // verdictOfMany judges an operation on several columns.
-func (j *judge) verdictOfMany(o *operation) Verdict {
+func (j *judge) verdictOfMany(o *operation) PruneResult {
 	if op, ok := o.operator.(junction); ok {
-		return op.combine(o.args, j.verdict)
+		return op.combine(o.args, j.resultOf)
 	}
 	return Maybe
 }
@@ -69,11 +69,11 @@ func (j *judge) bounds(column *Column) Bounds {
 	return b
 }
 
-func (j junction) combine(terms []Expr, verdict func(Expr) Verdict) Verdict {
+func (j junction) combine(terms []Expr, resultOf func(Expr) PruneResult) PruneResult {
 	settling := None.negatedIf(j == disjunction)
 	result := settling.negatedIf(true)
 	for _, term := range terms {
-		switch verdict(term) {
+		switch resultOf(term) {
 		case settling:
 			return settling
 		case Maybe:
@@ -84,7 +84,7 @@ func (j junction) combine(terms []Expr, verdict func(Expr) Verdict) Verdict {
 }
 
 // judgeAlone judges a predicate on one column from its range and its nulls.
-func judgeAlone(e Expr, b Bounds) Verdict {
+func judgeAlone(e Expr, b Bounds) PruneResult {
 	if value, constant := Constant(e); constant {
 		return verdictOf(value.Int == 0, value.Int != 0)
 	}
@@ -92,7 +92,7 @@ func judgeAlone(e Expr, b Bounds) Verdict {
 	if o, ok := e.(*operation); ok {
 		switch op := o.operator.(type) {
 		case junction:
-			return op.combine(o.args, func(term Expr) Verdict { return judgeAlone(term, b) })
+			return op.combine(o.args, func(term Expr) PruneResult { return judgeAlone(term, b) })
 		case nullTest:
 			b = derive(o.args[0], b)
 			return verdictOf(b.NoNulls, b.AllNulls).negatedIf(!bool(op))
@@ -103,17 +103,17 @@ func judgeAlone(e Expr, b Bounds) Verdict {
 	if b = derive(e, b); b.AllNulls {
 		return None
 	}
-	verdict := judgeCriterion(c, e.Type(), &b)
-	if verdict == All && !b.NoNulls {
+	result := judgeCriterion(c, e.Type(), &b)
+	if result == All && !b.NoNulls {
 		return Maybe
 	}
-	return verdict
+	return result
 }
 
 var isTrue criterion = comparison{op: Eq, value: vector.Value{Int: 1}}
 
 // judgeCriterion names the concrete types, which keeps b off the heap.
-func judgeCriterion(c criterion, t *vector.Type, b *Bounds) Verdict {
+func judgeCriterion(c criterion, t *vector.Type, b *Bounds) PruneResult {
 	switch c := c.(type) {
 	case comparison:
 		return c.judge(t, b)
@@ -179,7 +179,7 @@ func (o *operation) monotonic() bool {
 
 // judgeValues runs the predicate on every value that the column can hold, if those
 // are known. A failure proves nothing, since no row need hold the value at fault.
-func (o *operation) judgeValues(b *Bounds) Verdict {
+func (o *operation) judgeValues(b *Bounds) PruneResult {
 	t := o.sole.Type()
 	single := b.HasMin && b.HasMax && t.Kind != vector.Float && vector.Compare(t, b.Min, b.Max) == 0
 	if t.Storage() == vector.Nested || b.Values == nil && !single && !b.AllNulls {
@@ -245,7 +245,7 @@ func (b *Bounds) lacks(t *vector.Type, value vector.Value) bool {
 	return b.Lacks(value)
 }
 
-func verdictOf(none, all bool) Verdict {
+func verdictOf(none, all bool) PruneResult {
 	switch {
 	case none:
 		return None
@@ -256,7 +256,7 @@ func verdictOf(none, all bool) Verdict {
 }
 
 // negatedIf swaps None and All, which is right only where nulls play no part.
-func (v Verdict) negatedIf(negated bool) Verdict {
+func (v PruneResult) negatedIf(negated bool) PruneResult {
 	if negated {
 		return verdictOf(v == All, v == None)
 	}

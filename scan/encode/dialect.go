@@ -62,10 +62,10 @@ func newDialect(format Format, fields []vector.Field) *dialect {
 
 // appender returns what writes a value of a type in the dialect, for one goroutine.
 func (d *dialect) appender(t *vector.Type) text.Appender {
-	plain := text.AppenderOf(t)
+	plain := text.Style{}.AppenderOf(t)
 	switch {
 	case d.format == JSONL:
-		return text.JSONAppenderOf(t)
+		return text.Style{}.JSONAppenderOf(t)
 	case t.IsText():
 		return func(dst []byte, v *vector.Vector, i int) []byte { return d.appendText(dst, v.Strings[i]) }
 	case t.Kind == vector.Binary || t.Storage() == vector.Nested:

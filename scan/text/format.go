@@ -2,23 +2,39 @@ package text
 
 import (
 	"encoding/hex"
+	"time"
 
 	"prunefs/scan/vector"
 )
 
-// Appender appends the text of row i of a flat vector. The row is not null.
+// Appender appends the text of row i of a flat vector. The row is not null. An Appender
+// may remember its last call, so each goroutine needs its own.
 type Appender func(dst []byte, v *vector.Vector, i int) []byte
 
-// Append appends the text of a value of a flat type, with no quoting. A null is empty.
+// Style chooses among the spellings of a value. The zero Style gives the usual ones.
+type Style struct {
+	// Zone is where timestamps that have a zone are shown, with their offset, at any
+	// depth of nesting. Nil is UTC, whose offset is written Z.
+	Zone *time.Location
+	// TimeSpace puts a space in place of the T between a date and a time.
+	TimeSpace bool
+}
+
+// Append appends the usual text of a value of a flat type, with no quoting. A null is empty.
 func Append(dst []byte, t *vector.Type, value vector.Value) []byte {
+	return Style{}.Append(dst, t, value)
+}
+
+// Append appends the text of a value of a flat type, with no quoting. A null is empty.
+func (s Style) Append(dst []byte, t *vector.Type, value vector.Value) []byte {
 	if value.Null {
 		return dst
 	}
-	return AppenderOf(t)(dst, vector.Of(t, value), 0)
+	return s.AppenderOf(t)(dst, vector.Of(t, value), 0)
 }
 
 // AppenderOf returns the Appender of a type, so that a column chooses it once.
-func AppenderOf(t *vector.Type) Appender {
+func (s Style) AppenderOf(t *vector.Type) Appender {
 	switch t.Kind {
 	case vector.Null, vector.Bool:
 		return func(dst []byte, v *vector.Vector, i int) []byte {
@@ -36,7 +52,8 @@ func AppenderOf(t *vector.Type) Appender {
 	case vector.Time:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return appendTime(dst, v.Ints[i], t.Unit) }
 	case vector.Timestamp:
-		return func(dst []byte, v *vector.Vector, i int) []byte { return appendTimestamp(dst, v.Ints[i], t) }
+		w := s.timestampWriter(t)
+		return func(dst []byte, v *vector.Vector, i int) []byte { return w.append(dst, v.Ints[i]) }
 	case vector.Duration:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return appendPeriod(dst, 0, 0, v.Ints[i], t.Unit) }
 	case vector.Interval:
@@ -49,7 +66,7 @@ func AppenderOf(t *vector.Type) Appender {
 	case vector.Binary:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return appendBinary(dst, v.Strings[i]) }
 	case vector.Struct, vector.List, vector.Map:
-		return JSONAppenderOf(t)
+		return s.JSONAppenderOf(t)
 	default:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return append(dst, v.Strings[i]...) }
 	}

@@ -7,38 +7,43 @@ import (
 	"prunefs/scan/vector"
 )
 
-// AppendJSON appends a row of any vector as JSON.
+// AppendJSON appends a row of any vector as JSON, in the usual Style.
 func AppendJSON(dst []byte, v *vector.Vector, row int) []byte {
-	return orNull(v.Type)(dst, v, row)
+	return Style{}.AppendJSON(dst, v, row)
 }
 
-// JSONAppenderOf is AppenderOf for JSON. Its result is for one goroutine.
-func JSONAppenderOf(t *vector.Type) Appender {
+// AppendJSON appends a row of any vector as JSON.
+func (s Style) AppendJSON(dst []byte, v *vector.Vector, row int) []byte {
+	return s.orNull(v.Type)(dst, v, row)
+}
+
+// JSONAppenderOf is AppenderOf for JSON.
+func (s Style) JSONAppenderOf(t *vector.Type) Appender {
 	switch t.Kind {
 	case vector.Struct:
-		return structAppender(t)
+		return s.structAppender(t)
 	case vector.List:
-		element := orNull(t.Fields[0].Type)
+		element := s.orNull(t.Fields[0].Type)
 		return collectionAppender('[', ']', func(dst []byte, v *vector.Vector, i int) []byte {
 			return element(dst, v.Children[0], i)
 		})
 	case vector.Map:
-		key, value := keyAppender(t.Fields[0].Type), orNull(t.Fields[1].Type)
+		key, value := s.keyAppender(t.Fields[0].Type), s.orNull(t.Fields[1].Type)
 		return collectionAppender('{', '}', func(dst []byte, v *vector.Vector, i int) []byte {
 			return value(append(key(dst, v.Children[0], i), ':'), v.Children[1], i)
 		})
 	case vector.Float:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return appendJSONFloat(dst, v.Floats[i], t.Bits) }
 	case vector.Null, vector.Bool, vector.Int, vector.Uint, vector.Decimal:
-		return AppenderOf(t)
+		return s.AppenderOf(t)
 	default:
-		return stringAppender(t)
+		return s.stringAppender(t)
 	}
 }
 
 // orNull also takes nulls and dictionary-coded vectors.
-func orNull(t *vector.Type) Appender {
-	value := JSONAppenderOf(t)
+func (s Style) orNull(t *vector.Type) Appender {
+	value := s.JSONAppenderOf(t)
 	return func(dst []byte, v *vector.Vector, i int) []byte {
 		if v, i = v.Resolve(i); v.IsNull(i) {
 			return append(dst, "null"...)
@@ -47,8 +52,8 @@ func orNull(t *vector.Type) Appender {
 	}
 }
 
-func keyAppender(t *vector.Type) Appender {
-	key := stringAppender(t)
+func (s Style) keyAppender(t *vector.Type) Appender {
+	key := s.stringAppender(t)
 	return func(dst []byte, v *vector.Vector, i int) []byte {
 		if v, i = v.Resolve(i); v.IsNull(i) {
 			return append(dst, `"null"`...)
@@ -58,11 +63,11 @@ func keyAppender(t *vector.Type) Appender {
 }
 
 // stringAppender writes a value's text as a JSON string.
-func stringAppender(t *vector.Type) Appender {
+func (s Style) stringAppender(t *vector.Type) Appender {
 	if t.IsText() {
 		return func(dst []byte, v *vector.Vector, i int) []byte { return AppendJSONString(dst, v.Strings[i]) }
 	}
-	plain := AppenderOf(t)
+	plain := s.AppenderOf(t)
 	var scratch []byte
 	return func(dst []byte, v *vector.Vector, i int) []byte {
 		scratch = plain(scratch[:0], v, i)
@@ -70,7 +75,7 @@ func stringAppender(t *vector.Type) Appender {
 	}
 }
 
-func structAppender(t *vector.Type) Appender {
+func (s Style) structAppender(t *vector.Type) Appender {
 	labels := make([][]byte, len(t.Fields))
 	members := make([]Appender, len(t.Fields))
 	for i, field := range t.Fields {
@@ -78,7 +83,7 @@ func structAppender(t *vector.Type) Appender {
 			labels[i] = []byte{','}
 		}
 		labels[i] = append(AppendJSONString(labels[i], field.Name), ':')
-		members[i] = orNull(field.Type)
+		members[i] = s.orNull(field.Type)
 	}
 	return func(dst []byte, v *vector.Vector, row int) []byte {
 		dst = append(dst, '{')

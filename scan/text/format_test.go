@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"prunefs/scan/vector"
 )
@@ -107,5 +108,42 @@ func TestJSONStringsReadBack(t *testing.T) {
 		if err := json.Unmarshal(AppendJSONString(nil, s), &got); err != nil || got != want {
 			t.Errorf("%q reads back as %q (%v), want %q", s, got, err, want)
 		}
+	}
+}
+
+func TestZonedTimestampsMatchPackageTimeAndReadBack(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	typ := vector.TimestampType(vector.Millis, true)
+	for _, name := range []string{"America/New_York", "Europe/London", "Australia/Lord_Howe", "Asia/Kathmandu", "Pacific/Apia"} {
+		zone, err := time.LoadLocation(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		write, ticks := Style{Zone: zone}.AppenderOf(typ), int64(0)
+		for range 20000 {
+			// A walk with steps of every size meets the changes of offset from both sides.
+			ticks = (ticks + anyLength(r)>>21) % 6e12
+			instant, layout := time.UnixMilli(ticks).In(zone), "2006-01-02T15:04:05.999-07:00"
+			if _, offset := instant.Zone(); offset%60 != 0 {
+				layout += ":00"
+			}
+			got := string(write(nil, vector.Of(typ, vector.Value{Int: ticks}), 0))
+			if back, err := Parse(typ, got); got != instant.Format(layout) || err != nil || back.Int != ticks {
+				t.Fatalf("%d in %s: got %s, which reads back as %d (%v), want %s", ticks, name, got, back.Int, err, instant.Format(layout))
+			}
+		}
+	}
+}
+
+func TestAZoneReachesNestedValuesButNotZonelessOnes(t *testing.T) {
+	instant, zoneless := vector.TimestampType(vector.Millis, true), vector.TimestampType(vector.Millis, false)
+	pairs := &vector.Vector{
+		Type: &vector.Type{Kind: vector.Map, Fields: []vector.Field{{Type: instant}, {Type: zoneless}}},
+		Len:  1, Offsets: []int32{0, 1},
+		Children: []*vector.Vector{vector.Of(instant, vector.Value{}), vector.Of(zoneless, vector.Value{})},
+	}
+	got := Style{Zone: time.FixedZone("", -5*3600)}.AppendJSON(nil, pairs, 0)
+	if want := `{"1969-12-31T19:00:00-05:00":"1970-01-01T00:00:00"}`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -89,16 +89,6 @@ func appendTime(dst []byte, ticks int64, unit vector.Unit) []byte {
 	return appendClock(splitMagnitude(dst, ticks, unit))
 }
 
-func appendTimestamp(dst []byte, ticks int64, t *vector.Type) []byte {
-	seconds, nanos := splitSeconds(ticks, t.Unit)
-	days, seconds := floorDivide(seconds, 86400)
-	dst = appendClock(append(appendDate(dst, days), 'T'), uint64(seconds), uint64(nanos))
-	if t.UTC {
-		dst = append(dst, 'Z')
-	}
-	return dst
-}
-
 // appendPeriod writes an ISO 8601 duration such as P1M2DT3.5S, with a sign on each part.
 func appendPeriod(dst []byte, months, days int32, ticks int64, unit vector.Unit) []byte {
 	dst = append(dst, 'P')

@@ -59,8 +59,8 @@ func parseSmall(t *vector.Type, s string) (int64, bool) {
 		return n, err == nil
 	case vector.Date:
 		seconds, nanos, ok := parseInstant(s)
-		days := seconds / parseDay
-		return days, ok && nanos == 0 && seconds%parseDay == 0 && days == int64(int32(days))
+		days := seconds / secondsPerDay
+		return days, ok && nanos == 0 && seconds%secondsPerDay == 0 && days == int64(int32(days))
 	case vector.Timestamp:
 		seconds, nanos, ok := parseInstant(s)
 		unit, tick := int64(t.Unit), int64(vector.Nanos/t.Unit)
@@ -76,8 +76,8 @@ func ParseTicks(t *vector.Type, s string) (*big.Rat, error) {
 	trimmed := strings.TrimSpace(s)
 	switch t.Kind {
 	case vector.Date:
-		if seconds, nanos, ok := parseInstant(trimmed); ok && nanos == 0 && seconds%parseDay == 0 {
-			return big.NewRat(seconds/parseDay, 1), nil
+		if seconds, nanos, ok := parseInstant(trimmed); ok && nanos == 0 && seconds%secondsPerDay == 0 {
+			return big.NewRat(seconds/secondsPerDay, 1), nil
 		}
 		return nil, parseError(s, "a date", "2026-01-31")
 	case vector.Timestamp:

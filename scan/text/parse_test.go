@@ -69,7 +69,7 @@ func TestParseReadsWhatAppendWrites(t *testing.T) {
 			vector.DateType:                              {Int: int64(int32(n))},
 			vector.TimestampType(vector.Millis, true):    {Int: n},
 			vector.TimestampType(vector.Nanos, false):    {Int: n},
-			{Kind: vector.Time, Unit: vector.Micros}:     {Int: max(n, -n) % (parseDay * 1e6)},
+			{Kind: vector.Time, Unit: vector.Micros}:     {Int: max(n, -n) % (secondsPerDay * 1e6)},
 			{Kind: vector.Duration, Unit: vector.Micros}: {Int: n},
 			{Kind: vector.Interval}:                      {Wide: vector.MakeInterval(int32(n>>8), int32(n>>16), n)},
 			{Kind: vector.UUID}:                          {Text: raw},

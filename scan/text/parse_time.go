@@ -9,7 +9,7 @@ import (
 	"prunefs/scan/vector"
 )
 
-const parseDay = 24 * 60 * 60
+const secondsPerDay = 24 * 60 * 60
 
 // A timeParser consumes a date or a time from the left. Once it has failed, its
 // results mean nothing.
@@ -84,7 +84,7 @@ func (p *timeParser) clock(hourDigits int) (seconds, nanos int64) {
 // zonedClock reads a time of day with an optional zone, to the end of the text.
 func (p *timeParser) zonedClock() (seconds, nanos int64) {
 	seconds, nanos = p.clock(2)
-	p.require(seconds < parseDay || seconds == parseDay && nanos == 0)
+	p.require(seconds < secondsPerDay || seconds == secondsPerDay && nanos == 0)
 	p.take(" ")
 	if p.rest == "" || strings.EqualFold(p.rest, "Z") || strings.EqualFold(p.rest, "UTC") {
 		return seconds, nanos
@@ -97,7 +97,7 @@ func (p *timeParser) zonedClock() (seconds, nanos int64) {
 		p.require(part < 60)
 		offset += part * unit
 	}
-	p.require(p.rest == "" && offset < parseDay)
+	p.require(p.rest == "" && offset < secondsPerDay)
 	return seconds - sign*offset, nanos
 }
 
@@ -117,8 +117,8 @@ func parseInstant(s string) (seconds, nanos int64, ok bool) {
 func parseTimeOfDay(s string) (seconds, nanos int64, ok bool) {
 	p := timeParser{rest: s}
 	seconds, nanos = p.zonedClock()
-	if seconds != parseDay || nanos != 0 {
-		seconds = (seconds + parseDay) % parseDay
+	if seconds != secondsPerDay || nanos != 0 {
+		seconds = (seconds + secondsPerDay) % secondsPerDay
 	}
 	return seconds, nanos, !p.failed
 }

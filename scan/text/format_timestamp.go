@@ -1,0 +1,77 @@
+package text
+
+import (
+	"math"
+	"time"
+
+	"prunefs/scan/vector"
+)
+
+// timestampWriter writes the timestamps of one column. Neighbouring rows are usually
+// close in time, so it keeps the last date and the last offset for the next row.
+type timestampWriter struct {
+	unit      vector.Unit
+	separator byte
+
+	day  int64  // the day number of date
+	date []byte // the text of a day, up to and including the separator
+
+	zone        *time.Location // nil if the offset is always zero
+	offset      int64          // seconds east of UTC
+	suffix      []byte         // the text of the offset
+	from, until int64          // the Unix times between which the offset holds
+}
+
+func (s Style) timestampWriter(t *vector.Type) *timestampWriter {
+	w := &timestampWriter{unit: t.Unit, separator: 'T', day: math.MinInt64}
+	if s.TimeSpace {
+		w.separator = ' '
+	}
+	switch {
+	case !t.UTC:
+	case s.Zone == nil || s.Zone == time.UTC:
+		w.suffix = []byte{'Z'}
+	default:
+		w.zone = s.Zone
+	}
+	return w
+}
+
+func (w *timestampWriter) append(dst []byte, ticks int64) []byte {
+	seconds, nanos := splitSeconds(ticks, w.unit)
+	if w.zone != nil && (seconds < w.from || seconds >= w.until) {
+		w.findOffset(seconds)
+	}
+	day, seconds := floorDivide(seconds+w.offset, secondsPerDay)
+	if day != w.day {
+		w.day, w.date = day, append(appendDate(w.date[:0], day), w.separator)
+	}
+	dst = appendClock(append(dst, w.date...), uint64(seconds), uint64(nanos))
+	for _, b := range w.suffix {
+		dst = append(dst, b)
+	}
+	return dst
+}
+
+func (w *timestampWriter) findOffset(unixTime int64) {
+	instant := time.Unix(unixTime, 0).In(w.zone)
+	_, offset := instant.Zone()
+	w.offset, w.from, w.until = int64(offset), math.MinInt64, math.MaxInt64
+	start, end := instant.ZoneBounds()
+	if !start.IsZero() {
+		w.from = start.Unix()
+	}
+	if !end.IsZero() {
+		w.until = end.Unix()
+	}
+	// The sign is written apart because package time loses it on an offset under a minute.
+	sign := byte('+')
+	if offset < 0 {
+		sign, offset = '-', -offset
+	}
+	w.suffix = appendClock(append(w.suffix[:0], sign), uint64(offset), 0)
+	// Only the local mean times of the past have offsets with seconds.
+	if offset%60 == 0 {
+		w.suffix = w.suffix[:len("+00:00")]
+	}
+}

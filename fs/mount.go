@@ -35,6 +35,19 @@ type Options struct {
 	AllowOther bool
 	// Streamers and Listers add program names to the built-in lists.
 	Streamers, Listers []string
+	// ExactSizes guesses at no program: every lookup of a file waits for its true size.
+	ExactSizes bool
+
+	// UID and GID own every file. They default to those of the daemon.
+	UID, GID *uint32
+	// Umask, if set, gives every file the mode 0777 without its bits, as in libfuse.
+	Umask *uint32
+	// AllowRoot lets in root besides the user who mounts.
+	AllowRoot bool
+	// AutoUnmount unmounts when the daemon ends, even if it is killed.
+	AutoUnmount bool
+	// Context is the SELinux context of every file.
+	Context string
 }
 
 // Server is a mounted tree.

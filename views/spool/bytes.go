@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/store"
 )
 
 // smallestSlice is the least that is lent rather than copied. It keeps the slices of
@@ -123,6 +124,7 @@ func (r *result) load(ctx context.Context, pieces []piece, scratch []byte) (*Byt
 		r.spool.mu.Lock()
 		defer r.spool.mu.Unlock()
 		if ctx.Err() == nil {
+			r.scan.Err = err
 			r.retire()
 		}
 		return nil, err
@@ -138,6 +140,6 @@ func (r *result) readRange(ctx context.Context, seg *segment, p []byte, offset i
 			return err
 		}
 		defer r.sources.release(source)
-		return source.ReadAt(ctx, p, seg.Range.Offset+offset)
+		return source.ReadAt(store.WithMeter(ctx, &r.meter), p, seg.Range.Offset+offset)
 	})
 }

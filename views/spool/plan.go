@@ -216,6 +216,7 @@ func (r *result) emit(ctx context.Context, seg *segment, data []byte) error {
 	seg.insert(&block{segment: seg, offset: seg.run.emitted, length: int64(len(data)), data: data})
 	seg.run.emitted += int64(len(data))
 	r.produced += int64(len(data))
+	r.scan.BytesProduced += int64(len(data))
 	r.largest = max(r.largest, seg.run.emitted)
 	for w := range r.waiters {
 		if r.settles(w) {

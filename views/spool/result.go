@@ -24,6 +24,8 @@ type result struct {
 	producers sync.WaitGroup
 	progress  func() (done, total int64)
 	sources   openSources
+	scan      Scan        // the present one, or the last
+	meter     store.Meter // what that has read
 
 	opened   bool      // the goroutine that pulls segments was started
 	pulling  bool      // and is working for the next one
@@ -65,7 +67,7 @@ type segment struct {
 
 func (s *Spool) newResult(source *Source) *result {
 	r := &result{spool: s, source: *source, handles: map[*Handle]struct{}{}, waiters: map[*waiter]struct{}{}}
-	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.ctx, r.cancel = context.WithCancel(store.WithMeter(context.Background(), &r.meter))
 	r.pullMore.L = &s.mu
 	s.byKey[source.Key] = r
 	s.results[r] = struct{}{}
@@ -190,6 +192,9 @@ func (r *result) end(err error) {
 func (r *result) advance() {
 	r.place()
 	r.plan()
+	if r.finished() && !r.working() && !r.copies && r.selfContained() {
+		r.endScan()
+	}
 	for w := range r.waiters {
 		if r.settles(w) {
 			w.wake()
@@ -217,7 +222,7 @@ func (r *result) closeContent() {
 	r.cancel()
 	r.pullMore.Signal()
 	// These refer to the plan and its run, which may be large.
-	r.progress, r.source.Open, r.source.Failed, r.source.Succeeded = nil, nil, nil, nil
+	r.progress, r.source.Open, r.source.Estimate, r.source.Failed, r.source.Succeeded = nil, nil, nil, nil, nil
 	for _, seg := range r.segments {
 		seg.Produce = nil
 	}
@@ -225,6 +230,7 @@ func (r *result) closeContent() {
 
 // discard frees the result.
 func (r *result) discard() {
+	r.endScan()
 	r.retire()
 	r.closeContent()
 	r.spool.unpark(r)

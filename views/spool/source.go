@@ -2,8 +2,7 @@ package spool
 
 import (
 	"context"
-	"strconv"
-	"sync/atomic"
+	"crypto/rand"
 
 	"prunefs/scan/encode"
 )
@@ -38,8 +37,6 @@ type Content struct {
 	Close func()
 }
 
-var runs atomic.Uint64
-
 // Anew returns a source that stands for one run of a Volatile source, so that its
 // size and its bytes agree. Any other source is returned as it is.
 func (s *Source) Anew() *Source {
@@ -47,6 +44,6 @@ func (s *Source) Anew() *Source {
 		return s
 	}
 	run := *s
-	run.Key += "\x00" + strconv.FormatUint(runs.Add(1), 10)
+	run.Key += "\x00" + rand.Text()
 	return &run
 }

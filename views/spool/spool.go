@@ -26,12 +26,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"prunefs/scan/budget"
 )
@@ -60,6 +56,7 @@ type Spool struct {
 	file         slotFile
 	runningLocal int   // segments in production that compete for threads
 	started      int64 // segments ever started
+	onScanEnd    func(Scan)
 }
 
 // New returns a spool that keeps its share of b in memory and diskBytes in dir.
@@ -98,40 +95,6 @@ func (s *Spool) KnownSize(key string) (size int64, known bool) {
 	return 0, false
 }
 
-// Status describes the running scans and the space in use, as "key: value" lines.
-func (s *Spool) Status() string {
-	type scan struct {
-		path     string
-		produced int64
-		progress func() (done, total int64)
-	}
-	var scans []scan
-	var report strings.Builder
-	s.mu.Lock()
-	for r := range s.results {
-		if r.working() || len(r.handles) > 0 && !r.finished() {
-			scans = append(scans, scan{r.source.Path, r.produced, r.progress})
-		}
-	}
-	fmt.Fprintf(&report, "results: %d\nresult memory: %s of %s\nresult disk: %s of %s\nsegments started: %d\n",
-		len(s.results), inUnits(s.memory.used), inUnits(s.memory.limit), inUnits(s.disk.used), inUnits(s.disk.limit), s.started)
-	s.mu.Unlock()
-
-	slices.SortFunc(scans, func(a, b scan) int { return strings.Compare(a.path, b.path) })
-	fmt.Fprintf(&report, "running scans: %d\n", len(scans))
-	for _, scan := range scans {
-		fmt.Fprintf(&report, "scan: %s: %s produced", scan.path, inUnits(scan.produced))
-		if scan.progress != nil {
-			done, total := scan.progress()
-			fmt.Fprintf(&report, ", %d/%d rows scanned", done, total)
-		}
-		report.WriteByte('\n')
-	}
-	return report.String()
-}
-
-func inUnits(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
-
 // Close stops all production, waits for it and frees everything. Reads then fail.
 func (s *Spool) Close() {
 	s.mu.Lock()
@@ -148,6 +111,7 @@ func (s *Spool) Close() {
 
 // park keeps a result that lost its last reader, in case another comes soon.
 func (s *Spool) park(r *result) {
+	r.endScan()
 	// A pull may be a whole sort, and only ending the content stops it.
 	if s.byKey[r.source.Key] != r || !r.opened || r.pulling {
 		r.discard()

@@ -383,3 +383,39 @@ func TestSmallSegmentsRunInParallelWithinOneRead(t *testing.T) {
 	defer h.Close()
 	f.check(t, h, 0, mib)
 }
+
+func TestEachScanIsReportedOnceWithItsCaller(t *testing.T) {
+	s, ended := newSpool(t, 64*mib, 0), make(chan Scan, 10)
+	s.OnScanEnd(func(scan Scan) { ended <- scan })
+	caller := Caller{UID: 7, PID: 8, Program: "cat"}
+	ctx := WithCaller(within(t), func() Caller { return caller })
+	reading := func(ctx context.Context, emit func([]byte) error) error {
+		store.MeterOf(ctx).Bytes.Add(5)
+		return emit([]byte("abc"))
+	}
+	stalling := func(ctx context.Context, _ func([]byte) error) error { <-ctx.Done(); return ctx.Err() }
+	failing := func(context.Context, func([]byte) error) error { return store.ErrDenied }
+	expect := func(want Outcome) {
+		t.Helper()
+		if got := <-ended; got.Outcome != want || got.Path != string(want) || got.Caller != caller || got.BytesRead != 5 || got.BytesProduced != 3 {
+			t.Errorf("want a scan that %s, got %+v", want, got)
+		}
+	}
+	for range 2 { // the second reader needs no scan
+		_ = s.WriteTo(ctx, new(testFile).custom(reading).source("finished"), new(bytes.Buffer), nil)
+	}
+	expect(Finished)
+	_ = s.WriteTo(ctx, new(testFile).custom(reading).custom(failing).source("failed"), new(bytes.Buffer), nil)
+	expect(Failed)
+	h := s.Open(new(testFile).custom(reading).custom(stalling).source("stopped"))
+	_, _ = h.Empty(ctx)
+	if scans := s.Snapshot().Scans; len(scans) != 1 || scans[0].Caller != caller || scans[0].Outcome != Running {
+		t.Errorf("running: %+v", scans)
+	}
+	h.Close()
+	expect(Stopped)
+	s.Close()
+	if len(ended) > 0 {
+		t.Errorf("one scan too many: %+v", <-ended)
+	}
+}

@@ -74,6 +74,10 @@ func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() 
 		r.lastUse = time.Now()
 		w.checked = from // blocks that it had counted on go if their segment fails
 		index, blocked := r.obstacle(w)
+		if !r.scanning() && r.ctx.Err() == nil && (blocked || r.copies || !r.finished()) {
+			r.beginScan(ctx)
+			continue
+		}
 		if !blocked {
 			if r.finished() {
 				return min(w.to, r.placedBytes), nil
@@ -81,6 +85,7 @@ func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() 
 			return w.to, nil
 		}
 		if err := r.failure(index); err != nil {
+			r.scan.Err = err
 			return 0, err
 		}
 		if r.ctx.Err() != nil {

@@ -50,7 +50,7 @@ func Compare(op Op, a, b Expr) (Expr, error) {
 	} else if ok {
 		return build(test{placed(op, a.Type(), ticks, spellAs(a.Type(), b))}, vector.BoolType, a), nil
 	}
-	sides, err := makeComparable(a, b)
+	sides, err := Comparable(a, b)
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +70,8 @@ func spellAs(t *vector.Type, e Expr) string {
 	return e.String()
 }
 
-// makeComparable brings expressions to one type whose stored order is SQL's.
-func makeComparable(sides ...Expr) ([]Expr, error) {
+// Comparable brings expressions to one type whose stored order is SQL's.
+func Comparable(sides ...Expr) ([]Expr, error) {
 	t, ok := commonType(sides, vector.MaxDecimalDigits)
 	if !ok || t.Storage() == vector.Nested {
 		a, b := sides[0], sides[len(sides)-1]

@@ -15,8 +15,9 @@ type pattern struct {
 	prefix  string // that every match starts with
 	// sufficient says that every string with the prefix matches.
 	sufficient bool
-	spelled    string
-	negated    bool
+	// source and escape are the LIKE pattern of the same meaning.
+	source, escape string
+	negated        bool
 }
 
 func (p pattern) match(v *vector.Vector, out []int32) []int32 {
@@ -28,7 +29,7 @@ func (p pattern) negate() criterion {
 	return p
 }
 
-func (p pattern) suffix() string { return notIf(p.negated) + p.spelled }
+func (p pattern) suffix() string { return notIf(p.negated) + "LIKE " + quote(p.source) }
 
 // judge relies on the strings with a prefix being consecutive in byte order.
 func (p pattern) judge(_ *vector.Type, b *Bounds) PruneResult {
@@ -59,7 +60,8 @@ func substringTest(has func(s, part string) bool, before, after string) maker {
 		}
 		p := pattern{
 			matches: func(s string) bool { return has(s, part.Text) },
-			spelled: "LIKE " + quote(before+likeEscapes.Replace(part.Text)+after),
+			source:  before + likeEscapes.Replace(part.Text) + after,
+			escape:  `\`,
 		}
 		if before == "" {
 			p.prefix, p.sufficient = part.Text, true
@@ -100,7 +102,7 @@ func like(name string, args []Expr) (Expr, error) {
 	if len(pieces) == 1 && len(pieces[0]) == 1 {
 		return Compare(Eq, args[0], Quoted(pieces[0][0]))
 	}
-	p := pattern{matches: pieces.matches, prefix: pieces[0][0], spelled: "LIKE " + args[1].String()}
+	p := pattern{matches: pieces.matches, prefix: pieces[0][0], source: source.Text, escape: escape.Text}
 	p.sufficient = len(pieces) == 2 && len(pieces[0]) == 1 && len(pieces[1]) == 1 && pieces[1][0] == ""
 	return build(test{p}, vector.BoolType, args[0]), nil
 }

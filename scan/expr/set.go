@@ -47,7 +47,7 @@ func comparisonOf(e, operand Expr) (comparison, bool) {
 // copies what it needs of v.
 func InVector(e Expr, v *vector.Vector) (Expr, error) {
 	items := &Column{Field: vector.Field{Name: "the inner view's column", Type: v.Type, Nullable: true}}
-	sides, err := makeComparable(e, items)
+	sides, err := Comparable(e, items)
 	if err != nil {
 		return nil, err
 	}

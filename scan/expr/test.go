@@ -11,6 +11,7 @@ type criterion interface {
 	// match puts in out the rows of a flat vector that have it, minding no nulls.
 	match(v *vector.Vector, out []int32) []int32
 	negate() criterion
+	equal(other criterion) bool
 	// suffix is the SQL that follows the operand.
 	suffix() string
 }

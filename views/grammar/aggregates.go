@@ -146,9 +146,9 @@ func (a *aggregation) bind(n *sql.Node) (e expr.Expr, settled bool, err error) {
 		return nil, false, nil
 	}
 	at := -1
-	// A long list is spelled only in part, so its spelling does not identify it.
-	if e, err = a.input.bind(n); err == nil && !strings.Contains(e.String(), "… ") {
-		at = slices.IndexFunc(a.keys.Exprs, func(key expr.Expr) bool { return key.Type().Equal(e.Type()) && key.String() == e.String() })
+	e, err = a.input.bind(n)
+	if err == nil {
+		at = slices.IndexFunc(a.keys.Exprs, func(key expr.Expr) bool { return expr.Equal(key, e) })
 	}
 	if at < 0 && n.Kind == sql.Name {
 		at = slices.Index(a.keys.Names, n.Text)

@@ -260,3 +260,17 @@ func TestLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestAColumnIsNotTheExpressionThatItIsNamedLike(t *testing.T) {
+	scope := Scope{Fields: []vector.Field{{Name: "a", Type: vector.Int64Type}, {Name: "b", Type: vector.Int64Type}, {Name: "a + b", Type: vector.Int64Type}}}
+	keys, err := scope.Select("a+b as s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := scope.Aggregate(keys, `"a + b" as y`); err == nil {
+		t.Error("the column was taken for the key")
+	}
+	if _, err := scope.Aggregate(keys, `A + b as y`); err != nil {
+		t.Error(err)
+	}
+}

@@ -13,7 +13,15 @@ import (
 
 // PathOf returns the directory path, from the mount's root, of the view that a
 // SELECT statement describes. Shells and clients misread none of its characters.
-func PathOf(statement string) (string, error) {
+func PathOf(statement string) (string, error) { return Catalog(nil).PathOf(statement) }
+
+// Catalog gives the names of the columns of the view at a directory path from the
+// mount's root. A nil Catalog knows none.
+type Catalog func(path string) ([]string, error)
+
+// PathOf is the function PathOf, except that a join's columns need no table's name
+// where only one side has them.
+func (c Catalog) PathOf(statement string) (string, error) {
 	q, err := sql.ParseQuery(statement)
 	if err != nil {
 		return "", err

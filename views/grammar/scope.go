@@ -16,6 +16,7 @@ package grammar
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
@@ -33,6 +34,8 @@ type Scope struct {
 	// Spellings, which may be nil, gives the sorted values of a text column that comes
 	// from the names of folders.
 	Spellings func(*expr.Column) []string
+	// Zone is that of the last tz/ step, or nil for UTC.
+	Zone *time.Location
 }
 
 // Column returns the column or struct field that a whole argument names.

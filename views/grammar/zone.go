@@ -1,0 +1,61 @@
+package grammar
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // for hosts that have no zone database
+)
+
+// zoneFolders are the names in the zone database that have others below them.
+var zoneFolders = strings.Fields(`Africa America America/Argentina America/Indiana America/Kentucky America/North_Dakota
+	Antarctica Arctic Asia Atlantic Australia Brazil Canada Chile Etc Europe Indian Mexico Pacific US`)
+
+// Each part of a zone's name starts with a capital. The other files that a host keeps
+// beside its zones, such as localtime and right/UTC, do not.
+var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+
+// ZoneNamed reads the segments after tz/, as they stand in the path. It returns the zone
+// that they name, nil if they are only the start of a name, or else an error.
+func ZoneNamed(segments ...string) (*time.Location, error) {
+	name := Unescape(strings.Join(segments, "/"))
+	if len(segments) == 0 || slices.Contains(zoneFolders, name) {
+		return nil, nil
+	}
+	if zone := loadZone(name); zone != nil {
+		return zone, nil
+	}
+	if meant := nearestZone(name); meant != nil {
+		return nil, fmt.Errorf("no time zone %q; did you mean %q?", name, meant)
+	}
+	return nil, fmt.Errorf("no time zone %q; name one as the IANA database does, such as UTC, Europe/Berlin or America/New_York", name)
+}
+
+// loadZone returns nil for a name that is no zone, or whose meaning depends on the host.
+func loadZone(name string) *time.Location {
+	if name == "Local" || !zoneName.MatchString(name) {
+		return nil
+	}
+	zone, _ := time.LoadLocation(name)
+	return zone
+}
+
+var lettersOnly = regexp.MustCompile(`[a-z]+`)
+
+// nearestZone finds a zone whose city is written in the wrong case, with spaces, or
+// without its region.
+func nearestZone(name string) *time.Location {
+	city := strings.ReplaceAll(strings.ToLower(name[strings.LastIndexByte(name, '/')+1:]), " ", "_")
+	if zone := loadZone(strings.ToUpper(city)); zone != nil {
+		return zone
+	}
+	city = lettersOnly.ReplaceAllStringFunc(city, func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
+	for _, folder := range zoneFolders {
+		if zone := loadZone(folder + "/" + city); zone != nil {
+			return zone
+		}
+	}
+	return nil
+}

@@ -275,7 +275,7 @@ func (b *binding) group(steps []step) (err error) {
 			return err
 		}
 	}
-	if b.plan, err = aggregate.Group(b.plan, keys.Names, keys.Exprs, aggregation.Calls, !b.options.IgnorePartitionInfo); err != nil {
+	if b.plan, err = aggregate.Group(b.plan, keys.Names, keys.Exprs, aggregation.Calls, aggregate.Options{UsePartitions: !b.options.IgnorePartitionInfo, UseStatistics: true}); err != nil {
 		return err
 	}
 	b.columns, b.mixesFiles = append(b.columnsOf(keys.Exprs), computedColumns(len(aggregation.Calls))...), true

@@ -96,7 +96,7 @@ func (t *Tree) innerValues(ctx context.Context, q *query, many bool) (*vector.Ve
 const joinAdvice = "join the two views' data.parquet in DuckDB instead"
 
 func (r *relation) distinct(plan scan.Plan, c *expr.Column) (scan.Plan, error) {
-	plan, err := aggregate.Group(plan, []string{c.Field.Name}, []expr.Expr{c}, nil, !r.options.IgnorePartitionInfo)
+	plan, err := aggregate.Group(plan, []string{c.Field.Name}, []expr.Expr{c}, nil, aggregate.Options{UsePartitions: !r.options.IgnorePartitionInfo, UseStatistics: true})
 	if err != nil {
 		return nil, badArgument(err)
 	}

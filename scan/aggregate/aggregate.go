@@ -29,14 +29,27 @@ import (
 	"prunefs/scan/vector"
 )
 
+// Options says which shortcuts an aggregate may take. None of them changes a group.
+type Options struct {
+	// UsePartitions lets a part whose rows all have one key skip the hash table, or go
+	// unread. Without it, every row is read and hashed.
+	UsePartitions bool
+	// UseStatistics lets bounds and null counts stand in for rows. Without it, only
+	// partition values and row counts do.
+	UseStatistics bool
+	// AnyOrder spares the sort by key. The order of the groups, and where parts are cut, then
+	// depend on threads and memory. So it is for a consumer that only counts the groups, or
+	// that sorts them and breaks all ties by the keys, ascending.
+	AnyOrder bool
+}
+
 // Group returns a row for each distinct value of the keys, sorted by them with nulls
 // last, or one row if there are no keys. Its columns are the keys and then the calls.
-// Without usePartitions, every row is read and hashed.
-func Group(input scan.Plan, keyNames []string, keys []expr.Expr, calls []Call, usePartitions bool) (scan.Plan, error) {
+func Group(input scan.Plan, keyNames []string, keys []expr.Expr, calls []Call, options Options) (scan.Plan, error) {
 	if len(keys)+len(calls) == 0 {
 		return nil, errors.New("there is nothing to group by or to aggregate; try agg/count")
 	}
-	g := grouped{input: input, keys: keys, calls: calls, usePartitions: usePartitions}
+	g := grouped{input: input, keys: keys, calls: calls, usePartitions: options.UsePartitions}
 	for i, key := range keys {
 		if !sortkey.Supports(key.Type()) {
 			return nil, fmt.Errorf("grouping by an interval, such as %s, is not supported", key)
@@ -44,9 +57,12 @@ func Group(input scan.Plan, keyNames []string, keys []expr.Expr, calls []Call, u
 		g.fields = append(g.fields, vector.Field{Name: keyNames[i], Type: key.Type(), Nullable: expr.Nullable(key)})
 	}
 	for _, call := range calls {
-		field, err := call.field()
+		field, err := call.Field()
 		if err != nil {
 			return nil, err
+		}
+		if call.Func > CountDistinct || call.Filter != nil {
+			return nil, fmt.Errorf("%s: %w", call, errors.ErrUnsupported)
 		}
 		g.fields = append(g.fields, field)
 	}

@@ -23,7 +23,7 @@ func group(t *testing.T, table *rowtest.Table, keyCount int, calls []Call, usePa
 	for i := range keys {
 		keys[i] = table.Column(i)
 	}
-	plan, err := Group(table.Plan(), make([]string, keyCount), keys, calls, usePartitions)
+	plan, err := Group(table.Plan(), make([]string, keyCount), keys, calls, Options{UsePartitions: usePartitions, UseStatistics: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,7 +115,7 @@ func TestGroupsMatchNaiveModelOnAnyPlanThreadsAndMemory(t *testing.T) {
 			var calls []Call
 			for wanted := 1 + r.IntN(4); len(calls) < wanted; {
 				call := Call{Func: Func(r.IntN(int(CountDistinct) + 1)), Arg: table.Column(r.IntN(4))}
-				if _, err := call.field(); err == nil {
+				if _, err := call.Field(); err == nil {
 					calls = append(calls, call)
 				}
 			}
@@ -210,8 +210,8 @@ func TestResultTypes(t *testing.T) {
 		{Sum, vector.DecimalType(50, 0), "sum(x) takes decimals of up to 38 digits"},
 		{Min, &vector.Type{Kind: vector.Interval}, "min is not supported on intervals"},
 	} {
-		field, err := Call{Func: c.f, Arg: &expr.Column{Field: vector.Field{Name: "x", Type: c.arg}}}.field()
-		got := field.Type.String()
+		field, err := Call{Func: c.f, Arg: &expr.Column{Field: vector.Field{Name: "x", Type: c.arg}}}.Field()
+		got := fmt.Sprint(field.Type)
 		if err != nil {
 			got = err.Error()
 		}

@@ -63,7 +63,7 @@ func BenchmarkPricingSummary(b *testing.B) {
 	}
 	var results [][][]any
 	for _, way := range []string{partitioned, hashed} {
-		plan, err := Group(input, make([]string, 2), []expr.Expr{table.Column(0), table.Column(1)}, calls, way == partitioned)
+		plan, err := Group(input, make([]string, 2), []expr.Expr{table.Column(0), table.Column(1)}, calls, Options{UsePartitions: way == partitioned})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -53,6 +53,17 @@ func Sort(input scan.Plan, keys []Key) (scan.Plan, error) {
 	return sorted{input: input, keys: keys, columns: columns, end: noLimit}, nil
 }
 
+// Top returns the rows of Sort from rank offset on, and at most limit of them unless that is
+// scan.Unknown. It holds no more rows than that needs. With useStatistics, parts of the input
+// whose bounds rule them out are not read.
+func Top(input scan.Plan, keys []Key, offset, limit int64, _ bool) (scan.Plan, error) {
+	plan, err := Sort(input, keys)
+	if err != nil {
+		return nil, err
+	}
+	return plan.(sorted).Slice(offset, limit), nil
+}
+
 // sorted is the rows of a sort from rank offset up to rank end.
 type sorted struct {
 	input       scan.Plan

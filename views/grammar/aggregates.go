@@ -127,7 +127,7 @@ func (a *aggregation) key(i int) *expr.Column {
 // add returns the column of the grouped result that holds a call.
 func (a *aggregation) add(call aggregate.Call) (expr.Expr, error) {
 	// Grouping no rows checks the call's argument and gives its type.
-	trial, err := aggregate.Group(scan.Values(a.input.Fields, nil), nil, nil, []aggregate.Call{call}, false)
+	trial, err := aggregate.Group(scan.Values(a.input.Fields, nil), nil, nil, []aggregate.Call{call}, aggregate.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,10 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/filescan"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
@@ -44,13 +46,13 @@ func (l *tableLog) readCheckpointFiles(ctx context.Context, version int64, files
 // readParquet reads one file of a checkpoint as a table that has only the columns
 // we need. The scan skips the others, and fills in those that the file lacks.
 func (l *tableLog) readParquet(ctx context.Context, version int64, file store.Object) (found changes, err error) {
-	footer, err := l.env.Footer(ctx, file)
+	footer, err := filescan.Footer(ctx, l.env, file)
 	if err != nil {
 		return found, err
 	}
 	fields := checkpointFields(footer)
-	table := &scan.Table{Name: nameInTable(file), Fields: fields, Files: oneFile(file), Identity: file.Identity()}
-	plan := scan.Read(table).Project(upTo(len(fields)))
+	snapshot := &table.Snapshot{Name: nameInTable(file), Fields: fields, Files: oneFile(file), Identity: file.Identity()}
+	plan := filescan.Read(snapshot).Project(upTo(len(fields)))
 
 	env := *l.env
 	env.MaxScan = 0 // that limit is for views
@@ -61,7 +63,7 @@ func (l *tableLog) readParquet(ctx context.Context, version int64, file store.Ob
 		parser.files.expected = int(part.Rows)
 		err := part.Produce(ctx, func(batch *vector.Batch) error {
 			if err := parser.parseBatch(fields, batch); err != nil {
-				return fmt.Errorf("%s: %w", table.Name, err)
+				return fmt.Errorf("%s: %w", snapshot.Name, err)
 			}
 			return nil
 		})
@@ -89,8 +91,8 @@ type oneFile store.Object
 
 func (oneFile) Len() int                                  { return 1 }
 func (oneFile) Bounds(*expr.Column) func(int) expr.Bounds { return nil }
-func (f oneFile) File(int) scan.File {
-	return scan.File{Name: f.Path, Object: store.Object(f), Rows: scan.Unknown}
+func (f oneFile) File(int) table.File {
+	return table.File{Name: f.Path, Object: store.Object(f), Rows: scan.Unknown}
 }
 
 func column(name string, t *vector.Type) vector.Field {

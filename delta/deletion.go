@@ -18,6 +18,7 @@ import (
 	"prunefs/metacache"
 	"prunefs/scan"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 )
 
 // maxDeletionBytes limits one deletion vector. At its least compact, a bit for
@@ -71,9 +72,9 @@ func (d *deletionVector) compare(o *deletionVector) int {
 }
 
 // deletions describes the vector of a data file to the scan.
-func (l *tableLog) deletions(d *deletionVector, tableID string, data store.Object, rows int64) *scan.Deletions {
+func (l *tableLog) deletions(d *deletionVector, tableID string, data store.Object, rows int64) *table.Deletions {
 	id := fmt.Sprint(tableID, " ", *d)
-	return &scan.Deletions{ID: id, Count: d.cardinality, Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
+	return &table.Deletions{ID: id, Count: d.cardinality, Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
 		key := "delta deletions " + id + " " + data.Claim()
 		return metacache.Get(ctx, l.env.Cache, key, func(ctx context.Context) (*roaring64.Bitmap, int64, error) {
 			deleted, err := l.loadDeletions(ctx, d)

@@ -1,10 +1,10 @@
-// Package delta turns the log of a Delta Lake table into a scan.Table.
+// Package delta turns the log of a Delta Lake table into a table.Snapshot.
 //
 // A table's _delta_log folder holds one JSON file for each commit, and now and
 // then a checkpoint that sums up the commits so far. A version is the newest
 // checkpoint at or before it plus the commits since:
 //
-//	listing ─► segment ─► blocks ─► replay ─► snapshot ─► scan.Table
+//	listing ─► segment ─► blocks ─► replay ─► snapshot ─► table.Snapshot
 //
 // The files of a segment are cut into pieces that are fetched and parsed in
 // parallel. Each piece becomes a block: its add and remove actions, by column.

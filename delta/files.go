@@ -10,6 +10,7 @@ import (
 	"prunefs/metacache"
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
@@ -22,11 +23,11 @@ type fileList struct {
 
 func (f *fileList) Len() int { return len(f.state.files) }
 
-func (f *fileList) File(i int) scan.File {
+func (f *fileList) File(i int) table.File {
 	e := f.state.files[i]
 	b, partition := f.state.blocks[e.block], f.state.partitionOf(e)
 	name := b.names.at(e.row)
-	file := scan.File{Name: name, Partition: partition.values, Rows: b.rows[e.row]}
+	file := table.File{Name: name, Partition: partition.values, Rows: b.rows[e.row]}
 	if !isExternal(name) {
 		file.Name = f.prefix + name
 	}

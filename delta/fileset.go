@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"prunefs/scan/budget"
-	"prunefs/scan/folder"
 	"prunefs/scan/parallel"
+	"prunefs/scan/table"
 )
 
 // entry is a row of a block.
@@ -67,7 +67,7 @@ func (s *fileSet) isRemove(e entry) bool { return s.blocks[e.block].removed[e.ro
 
 // compare orders actions by their key: the file's name, then its deletion vector.
 func (s *fileSet) compare(a, b entry) int {
-	if order := folder.Compare(s.name(a), s.name(b)); order != 0 {
+	if order := table.CompareNames(s.name(a), s.name(b)); order != 0 {
 		return order
 	}
 	return s.blocks[a.block].deletionsOf(a.row).compare(s.blocks[b.block].deletionsOf(b.row))

@@ -15,6 +15,8 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
+	"prunefs/scan/table"
 )
 
 // fixture is a table on disk whose log a test writes by hand, and a reader of it.
@@ -23,19 +25,21 @@ type fixture struct {
 	t      testing.TB
 	dir    string
 	store  *watchedStore
-	source Source
+	source table.Source
 }
 
 func newFixture(t testing.TB) *fixture {
-	f := &fixture{t: t, dir: filepath.Join(t.TempDir(), "table"), store: &watchedStore{Store: store.Local()}}
-	f.source = Source{Name: "table", Folder: store.Object{Store: f.store, Path: f.dir}}
-	f.restart(Options{})
+	f := &fixture{t: t, dir: filepath.Join(t.TempDir(), "table"), store: &watchedStore{Store: local.New()}}
+	f.source = table.Source{Name: "table", At: store.Object{Store: f.store, Path: f.dir}}
+	f.restart(&table.Lake{})
 	return f
 }
 
 // restart gives the fixture a reader that has cached nothing.
-func (f *fixture) restart(options Options) {
-	f.Reader = NewReader(&scan.Env{Budget: budget.New(2, 256<<20), Cache: metacache.New(32 << 20)}, options)
+func (f *fixture) restart(lake *table.Lake) {
+	lake.Env = &scan.Env{Budget: budget.New(2, 256<<20), Cache: metacache.New(32 << 20)}
+	lake.Stores = store.NewRegistry(store.Config{}, local.NewDriver)
+	f.Reader = NewReader(lake)
 }
 
 func (f *fixture) must(err error) {

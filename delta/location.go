@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
 )
 
 // absoluteURI matches a scheme and perhaps an authority. A slash must follow the
@@ -109,29 +109,25 @@ func (l *tableLog) resolveExternal(ctx context.Context, set *fileSet) (map[strin
 
 // open finds the store of an origin. Its error is one that may pass with time.
 func (l *tableLog) open(ctx context.Context, origin string) (place, error) {
-	for _, known := range append([]store.Object{l.folder}, l.options.Roots...) {
+	for _, known := range append([]store.Object{l.folder}, l.lake.Roots()...) {
 		if its, _ := splitURL(known.URL()); its == origin {
 			return place{store: known.Store}, nil
 		}
 	}
-	if origin == "" {
-		return place{store: cmp.Or(l.options.Local, store.Local())}, nil
+	root, err := l.lake.Stores.Resolve(ctx, origin+"/", l.stores)
+	if ctx.Err() != nil {
+		return place{}, ctx.Err()
 	}
-	name, isS3 := strings.CutPrefix(origin, "s3://")
-	if !isS3 || l.options.Bucket == nil {
-		return place{err: fmt.Errorf("only local files and s3:// can be read, and not %s", origin)}, nil
-	}
-	bucket, err := l.options.Bucket(ctx, name)
-	return place{store: bucket}, err
+	return place{root.Store, err}, nil
 }
 
 func (l *tableLog) allows(location string) bool {
-	for _, root := range l.options.Roots {
+	for _, root := range l.lake.Roots() {
 		if _, ok := below(root, location); ok {
 			return true
 		}
 	}
-	return l.options.AllowExternal
+	return l.lake.AllowExternal
 }
 
 // locate returns the store and path of a canonical name. With an error, they
@@ -140,7 +136,7 @@ func (l *tableLog) locate(name string, placeOf func(origin string) place) (store
 	if !isExternal(name) {
 		return store.Object{Store: l.folder.Store, Path: store.Join(l.folder.Path, name)}, nil
 	}
-	unreadable := store.Object{Store: store.Local(), Path: name}
+	unreadable := store.Object{Store: local.New(), Path: name}
 	if !l.allows(name) {
 		return unreadable, fmt.Errorf("%w: the log of %s names %s, outside the mounted sources; --allow-external permits that",
 			store.ErrDenied, l.folder.URL(), name)

@@ -9,18 +9,20 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
 // tableLog reads the log of one table.
 type tableLog struct {
-	env     *scan.Env
-	options Options
-	folder  store.Object
+	env    *scan.Env
+	lake   *table.Lake
+	stores store.Options
+	folder store.Object
 }
 
-func (r *Reader) logOf(source Source) *tableLog {
-	return &tableLog{env: r.env, options: r.options, folder: source.Folder}
+func (r *Reader) logOf(source table.Source) *tableLog {
+	return &tableLog{env: r.env, lake: r.lake, stores: source.Store, folder: source.At}
 }
 
 func (l *tableLog) path() string { return store.Join(l.folder.Path, LogFolder) }

@@ -2,7 +2,6 @@ package delta
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -11,7 +10,7 @@ import (
 
 	"prunefs/metacache"
 	"prunefs/scan"
-	"prunefs/scan/store"
+	"prunefs/scan/table"
 )
 
 // LogFolder is the subfolder that makes a folder a Delta table.
@@ -20,40 +19,17 @@ const LogFolder = "_delta_log"
 // The failures that callers tell apart.
 var (
 	// ErrNotTable is for a folder whose log is absent or has no commit.
-	ErrNotTable = errors.New("not a Delta table")
+	ErrNotTable = table.NewError(table.ErrNotTable, "not a Delta table")
 	// ErrNoVersion is for a version or time that the log does not reach. The
 	// request is at fault, and not the table.
-	ErrNoVersion = errors.New("no such version")
+	ErrNoVersion = table.NewError(table.ErrRequest, "no such version")
 )
-
-// Options say where a log may point. Files below its own table always pass.
-type Options struct {
-	// Roots are the mounted sources. Only their Store and Path are used.
-	Roots []store.Object
-	// AllowExternal lets a log name files anywhere.
-	AllowExternal bool
-	// Local reads a local file that a log names and no root is near. It may be nil.
-	Local store.Store
-	// Bucket opens a bucket that a log names and no root is in. It may be nil.
-	Bucket func(ctx context.Context, name string) (store.Store, error)
-}
-
-// Source is one table, and how fresh it has to be.
-type Source struct {
-	Name   string       // for messages
-	Folder store.Object // the one that holds LogFolder; only Store and Path are used
-	// Prefix goes before a file's path within the table in the filename column. It
-	// is empty or ends in a slash.
-	Prefix  string
-	Refresh time.Duration // the longest that a change to the log may be missed
-	Pin     bool          // stay on the first version that Latest gives
-}
 
 // Reader gives the snapshots of all the tables of a mount. Its methods may be
 // called in parallel, and cost no request while the cache is fresh.
 type Reader struct {
-	env     *scan.Env
-	options Options
+	env  *scan.Env
+	lake *table.Lake
 
 	// Both are keyed by the table's URL.
 	pins   sync.Map // *state, out of reach of the cache's evictions
@@ -61,16 +37,16 @@ type Reader struct {
 }
 
 // NewReader returns a reader that caches in env and works within its budget.
-func NewReader(env *scan.Env, options Options) *Reader {
-	return &Reader{env: env, options: options}
+func NewReader(lake *table.Lake) *Reader {
+	return &Reader{env: lake.Env, lake: lake}
 }
 
 // latest stands for the newest version, where a version is asked for.
 const latest = math.MaxInt64
 
 // Latest returns the table's newest version, or the pinned one.
-func (r *Reader) Latest(ctx context.Context, source Source) (*Snapshot, error) {
-	url := source.Folder.URL()
+func (r *Reader) Latest(ctx context.Context, source table.Source) (*Snapshot, error) {
+	url := source.At.URL()
 	if pinned, ok := r.pins.Load(url); ok && source.Pin {
 		return r.snapshot(source, pinned.(*state)), nil
 	}
@@ -87,7 +63,7 @@ func (r *Reader) Latest(ctx context.Context, source Source) (*Snapshot, error) {
 
 // Version returns the table as it was after the given commit. A pinned table has
 // no versions past its pin.
-func (r *Reader) Version(ctx context.Context, source Source, version int64) (*Snapshot, error) {
+func (r *Reader) Version(ctx context.Context, source table.Source, version int64) (*Snapshot, error) {
 	if version < 0 || version == latest {
 		return nil, fmt.Errorf("%w: %s has no version %d", ErrNoVersion, source.Name, version)
 	}
@@ -102,7 +78,7 @@ func (r *Reader) Version(ctx context.Context, source Source, version int64) (*Sn
 }
 
 // AsOf returns the newest version that was committed at or before a time.
-func (r *Reader) AsOf(ctx context.Context, source Source, at time.Time) (*Snapshot, error) {
+func (r *Reader) AsOf(ctx context.Context, source table.Source, at time.Time) (*Snapshot, error) {
 	newest, err := r.Latest(ctx, source)
 	if err != nil {
 		return nil, err
@@ -118,8 +94,8 @@ func (r *Reader) AsOf(ctx context.Context, source Source, at time.Time) (*Snapsh
 }
 
 // cached returns a version that the log held at most source.Refresh ago.
-func (r *Reader) cached(ctx context.Context, source Source, version int64) (*state, error) {
-	url := source.Folder.URL()
+func (r *Reader) cached(ctx context.Context, source table.Source, version int64) (*state, error) {
+	url := source.At.URL()
 	key := fmt.Sprint("delta ", version, " ", url)
 	return metacache.Refresh(ctx, r.env.Cache, key, source.Refresh, func(ctx context.Context, base *state) (*state, int64, error) {
 		if recent, ok := r.recent.Load(url); ok && base == nil {
@@ -137,7 +113,7 @@ func (r *Reader) cached(ctx context.Context, source Source, version int64) (*sta
 }
 
 // beforePin returns a version of the very table that was pinned.
-func (r *Reader) beforePin(ctx context.Context, source Source, version int64) (*Snapshot, error) {
+func (r *Reader) beforePin(ctx context.Context, source table.Source, version int64) (*Snapshot, error) {
 	pinned, err := r.Latest(ctx, source)
 	if err != nil || version == pinned.Version {
 		return pinned, err
@@ -163,22 +139,23 @@ func (r *Reader) beforePin(ctx context.Context, source Source, version int64) (*
 // Snapshot is one version of a table. It never changes.
 type Snapshot struct {
 	Version int64
-	Table   *scan.Table
+	Table   *table.Snapshot
 
-	source Source
+	source table.Source
 	log    *tableLog
 	state  *state
 }
 
-func (r *Reader) snapshot(source Source, s *state) *Snapshot {
+func (r *Reader) snapshot(source table.Source, s *state) *Snapshot {
 	log := r.logOf(source)
-	return &Snapshot{Version: s.version, source: source, log: log, state: s, Table: &scan.Table{
+	return &Snapshot{Version: s.version, source: source, log: log, state: s, Table: &table.Snapshot{
 		Name:       source.Name,
 		Fields:     s.schema.fields,
 		Partitions: s.schema.partitions,
 		MatchByID:  s.schema.mapping == mapByID,
 		IgnoreCase: s.schema.mapping == unmapped,
 		Files:      &fileList{state: s, log: log, prefix: source.Prefix},
+		Version:    fmt.Sprint(s.version),
 		Identity:   s.identity + " " + source.Prefix,
 		ModTime:    s.anchor.ModTime,
 		Notes:      []scan.Note{{Key: "version", Value: fmt.Sprint(s.version)}},

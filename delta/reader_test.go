@@ -12,6 +12,7 @@ import (
 
 	"prunefs/metacache"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 )
 
 // create writes a table anew, with one file added in each commit.
@@ -52,7 +53,7 @@ func TestTheHintSparesOldCommits(t *testing.T) {
 	}
 	expect(t, "requests", fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(f.store.take())))), fmt.Sprint(want))
 	f.must(os.Remove(f.logPath("00000000000000000010.checkpoint.parquet")))
-	f.restart(Options{})
+	f.restart(&table.Lake{})
 	expect(t, "from commits alone", describe(f.latest()), fromCheckpoint)
 }
 
@@ -139,7 +140,7 @@ func (e endlessLog) List(ctx context.Context, folder, after string) ([]store.Obj
 func TestTheHintOvertakesALongListing(t *testing.T) {
 	f := newFixture(t)
 	f.must(os.CopyFS(f.dir, os.DirFS("../testdata/lake/events")))
-	f.store.remote, f.source.Folder.Store = true, endlessLog{f.store}
+	f.store.remote, f.source.At.Store = true, endlessLog{f.store}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	s, err := f.Latest(ctx, f.source)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 )
 
 func TestReplay(t *testing.T) {
@@ -118,7 +119,7 @@ func TestReplayAgreesWithAMap(t *testing.T) {
 	if held > 2*len(live)+maxSmallBlocks {
 		t.Errorf("%d actions are held for %d live files", held, len(live))
 	}
-	f.restart(Options{})
+	f.restart(&table.Lake{})
 	for _, version := range []int64{0, 41, 79} {
 		check(f.version(version))
 	}
@@ -164,7 +165,9 @@ func TestFilesOutsideTheTable(t *testing.T) {
 	f := newFixture(t)
 	lake := filepath.Dir(f.dir)
 	f.commit(0, creation, add("file://"+f.dir+"/own"), add("../sibling/a"), add(lake+"-next-door/b"), add("gs://bucket/c"))
-	readable := func(options Options) string {
+	readable := func(allowExternal bool, roots ...store.Object) string {
+		options := &table.Lake{AllowExternal: allowExternal}
+		options.SetRoots(roots)
 		f.restart(options)
 		var paths []string
 		files := f.latest().Table.Files
@@ -180,9 +183,9 @@ func TestFilesOutsideTheTable(t *testing.T) {
 		}
 		return strings.Join(paths, " ")
 	}
-	expect(t, "by default", readable(Options{}), "/table/own")
-	expect(t, "in a source", readable(Options{Roots: []store.Object{{Store: f.store, Path: lake}}}), "/sibling/a /table/own")
-	expect(t, "allowed", readable(Options{AllowExternal: true}), "-next-door/b /sibling/a /table/own")
+	expect(t, "by default", readable(false), "/table/own")
+	expect(t, "in a source", readable(false, store.Object{Store: f.store, Path: lake}), "/sibling/a /table/own")
+	expect(t, "allowed", readable(true), "-next-door/b /sibling/a /table/own")
 }
 
 // Whichever request fails, the result is the right one or an error.
@@ -192,7 +195,7 @@ func TestEveryFailedRequestSurfaces(t *testing.T) {
 	want := describe(f.latest())
 	failures := 0
 	for at := range len(f.store.take()) {
-		f.restart(Options{})
+		f.restart(&table.Lake{})
 		f.store.take()
 		f.store.failAt = at + 1
 		if s, err := f.Latest(t.Context(), f.source); err == nil {

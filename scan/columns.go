@@ -7,8 +7,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-// columnsOf returns a reference to each field.
-func columnsOf(fields []vector.Field) []*expr.Column {
+// ColumnsOf returns a reference to each field.
+func ColumnsOf(fields []vector.Field) []*expr.Column {
 	columns := make([]*expr.Column, len(fields))
 	for i, field := range fields {
 		columns[i] = &expr.Column{Index: i, Field: field}
@@ -16,7 +16,8 @@ func columnsOf(fields []vector.Field) []*expr.Column {
 	return columns
 }
 
-func indexesOf(columns []*expr.Column) []int {
+// IndexesOf returns the Index of each column.
+func IndexesOf(columns []*expr.Column) []int {
 	indexes := make([]int, len(columns))
 	for i, c := range columns {
 		indexes[i] = c.Index
@@ -24,8 +25,8 @@ func indexesOf(columns []*expr.Column) []int {
 	return indexes
 }
 
-// descend returns the struct field that path leads to inside c.
-func descend(c *expr.Column, path []int) *expr.Column {
+// Descend returns the struct field that path leads to inside c.
+func Descend(c *expr.Column, path []int) *expr.Column {
 	for _, i := range path {
 		c = c.Child(i)
 	}
@@ -33,11 +34,11 @@ func descend(c *expr.Column, path []int) *expr.Column {
 }
 
 func fieldNames(fields []vector.Field) string {
-	return spellAll(fields, ", ", func(f vector.Field) string { return f.Name })
+	return SpellAll(fields, ", ", func(f vector.Field) string { return f.Name })
 }
 
-// spellAll joins the spellings of items for a report.
-func spellAll[T any](items []T, separator string, spell func(T) string) string {
+// SpellAll joins the spellings of items for a report.
+func SpellAll[T any](items []T, separator string, spell func(T) string) string {
 	if len(items) == 0 {
 		return "none"
 	}
@@ -48,15 +49,8 @@ func spellAll[T any](items []T, separator string, spell func(T) string) string {
 	return strings.Join(words, separator)
 }
 
-// constantBounds describes rows that all hold the one value of a vector.
-func constantBounds(one *vector.Vector, rows int64) expr.Bounds {
-	b := expr.ConstantBounds(one.Value(0), rows)
-	b.Values = one
-	return b
-}
-
-// ofSubset keeps what bounds prove about any subset of their rows.
-func ofSubset(b expr.Bounds) expr.Bounds {
+// OfSubset keeps what bounds prove about any subset of their rows.
+func OfSubset(b expr.Bounds) expr.Bounds {
 	b.Exact, b.Nulls, b.HasNullCount = false, 0, false
 	return b
 }

@@ -40,7 +40,7 @@ func (f *filtered) Project(columns []int) Plan {
 	if len(needed) == len(columns) {
 		return narrowed
 	}
-	return keepAfter(narrowed, indexesOf(columnsOf(narrowed.Fields()[:len(columns)])))
+	return keepAfter(narrowed, IndexesOf(ColumnsOf(narrowed.Fields()[:len(columns)])))
 }
 
 func (f *filtered) Explain(ctx context.Context, run *Run, report *Report) error {
@@ -75,11 +75,10 @@ func (f *filtered) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[P
 func subsetOf(in Part, rows int64, produce func(context.Context, func(*vector.Batch) error) error) Part {
 	out := Part{Rows: rows, Produce: produce}
 	if in.Bounds != nil {
-		out.Bounds = func(column int) expr.Bounds { return ofSubset(in.Bounds(column)) }
+		out.Bounds = func(column int) expr.Bounds { return OfSubset(in.Bounds(column)) }
 	}
 	if in.Origin != nil {
-		origin := *in.Origin
-		origin.Stored, out.Origin = nil, &origin
+		out.Origin = in.Origin.Subset()
 	}
 	return out
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"prunefs/scan/expr"
-	"prunefs/scan/parquet"
 	"prunefs/scan/vector"
 )
 
@@ -76,21 +75,30 @@ type Part struct {
 	// and reads no others.
 	Project func(columns []int) Part
 	// Origin is set if the rows come straight from one file.
-	Origin *Origin
+	Origin Origin
 }
 
-// Origin says where a part's rows are stored.
-type Origin struct {
-	File      File
-	FileIndex int             // in the table's FileList
-	Footer    *parquet.Footer // nil for a summary of a whole file
-	RowGroup  int
-	// Stored is set only if the part is every row of the row group. It has, for each
-	// output column that is a top-level column of the file with exactly its type,
-	// that column, and nil for the others.
-	Stored []*parquet.Node
+// Origin is where a part's rows are stored. The scan that made the part knows more, and
+// the operators above it only keep that true.
+type Origin interface {
+	// Remote reports whether the rows come over a network.
+	Remote() bool
+	// Subset returns the origin of only some of the rows.
+	Subset() Origin
+	// Project returns the origin of the same rows with other columns. Each source is the
+	// position of the column that one is, or -1 if it is computed.
+	Project(sources []int) Origin
+}
+
+// TableScan is the Plan that reads stored columns, at the bottom of the others.
+type TableScan interface {
+	Plan
+	// Choose is Project for columns and struct fields, of which only the leaves are read.
+	Choose(fields []vector.Field, columns []*expr.Column) Plan
+	// Limited returns the same scan, told that a limit may end it early.
+	Limited() Plan
 }
 
 // Remote reports whether producing the part mostly waits for a network, so that
 // many more such parts than threads should be started at once.
-func (p Part) Remote() bool { return p.Origin != nil && p.Origin.File.Object.Store.Remote() }
+func (p Part) Remote() bool { return p.Origin != nil && p.Origin.Remote() }

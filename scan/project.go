@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"prunefs/scan/expr"
-	"prunefs/scan/parquet"
 	"prunefs/scan/vector"
 )
 
@@ -28,9 +27,9 @@ func Project(input Plan, names []string, exprs []expr.Expr) Plan {
 }
 
 func project(input Plan, fields []vector.Field, exprs []expr.Expr) Plan {
-	scan, isScan := input.(*tableScan)
+	scan, isScan := input.(TableScan)
 	if columns, plain := asColumns(exprs); plain && isScan {
-		return scan.choose(fields, columns)
+		return scan.Choose(fields, columns)
 	}
 	input, exprs = narrow(input, exprs)
 	return &projection{input, fields, exprs}
@@ -49,7 +48,7 @@ func asColumns(exprs []expr.Expr) (columns []*expr.Column, ok bool) {
 
 // narrow cuts a plan down to what some expressions use, and restates them over the result.
 func narrow(input Plan, exprs []expr.Expr) (Plan, []expr.Expr) {
-	scan, isScan := input.(*tableScan)
+	scan, isScan := input.(TableScan)
 	var used []*expr.Column
 	restate := func(c *expr.Column) expr.Expr {
 		whole, path := c, []int(nil)
@@ -67,19 +66,19 @@ func narrow(input Plan, exprs []expr.Expr) (Plan, []expr.Expr) {
 		restated[i] = expr.Replace(e, restate)
 	}
 	if !isScan {
-		return input.Project(indexesOf(used)), restated
+		return input.Project(IndexesOf(used)), restated
 	}
 	fields := make([]vector.Field, len(used))
 	for i, c := range used {
 		fields[i] = c.Field
 	}
-	return scan.choose(fields, used), restated
+	return scan.Choose(fields, used), restated
 }
 
 // keepAfter drops columns from the output of a plan that cannot avoid making them.
 func keepAfter(input Plan, columns []int) Plan {
 	p := &projection{input: input, fields: vector.Pick(nil, input.Fields(), columns)}
-	for _, c := range vector.Pick(nil, columnsOf(input.Fields()), columns) {
+	for _, c := range vector.Pick(nil, ColumnsOf(input.Fields()), columns) {
 		p.exprs = append(p.exprs, c)
 	}
 	return p
@@ -102,7 +101,7 @@ func (p *projection) Filter(predicate Predicate) Plan {
 	}
 	predicate.Expr = expr.Replace(predicate.Expr, func(c *expr.Column) expr.Expr {
 		if source, plain := p.exprs[c.Index].(*expr.Column); plain {
-			return descend(source, c.Path)
+			return Descend(source, c.Path)
 		}
 		return p.exprs[c.Index]
 	})
@@ -142,14 +141,12 @@ func projectPart(in Part, exprs []expr.Expr) Part {
 		}
 		return projectPart(in, vector.Pick(nil, exprs, columns))
 	}
-	if in.Origin != nil && in.Origin.Stored != nil {
-		origin := *in.Origin
-		origin.Stored, out.Origin = make([]*parquet.Node, len(exprs)), &origin
+	if in.Origin != nil {
+		sources := make([]int, len(exprs))
 		for column := range exprs {
-			if source := passed(column); source >= 0 {
-				origin.Stored[column] = in.Origin.Stored[source]
-			}
+			sources[column] = passed(column)
 		}
+		out.Origin = in.Origin.Project(sources)
 	}
 	return out
 }
@@ -180,7 +177,7 @@ func Direct(plan Plan) bool {
 		return Direct(plan.input)
 	case *filtered:
 		return Direct(plan.input)
-	case *tableScan:
+	case TableScan:
 		return true
 	}
 	return false

@@ -19,9 +19,9 @@ type Report struct {
 
 // The keys of lines that are written in more than one place.
 const (
-	estimateKey  = "estimated rows"
-	bloomKey     = "row groups skipped by bloom filters"
-	pageIndexKey = "rows skipped by page indexes"
+	EstimateKey  = "estimated rows"
+	BloomKey     = "row groups skipped by bloom filters"
+	PageIndexKey = "rows skipped by page indexes"
 )
 
 // Add appends a line.
@@ -36,13 +36,14 @@ func (r *Report) Set(key, value string) {
 	r.Add(key, value)
 }
 
-func (r *Report) setShare(key string, kept, total int64) { r.Set(key, fmt.Sprint(kept, "/", total)) }
+// SetShare sets a line to "kept/total".
+func (r *Report) SetShare(key string, kept, total int64) { r.Set(key, fmt.Sprint(kept, "/", total)) }
 
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\r", `\r`)
 
 // String returns the report as "key: value" lines.
 func (r *Report) String() string {
-	r.Set(estimateKey, fmt.Sprint(r.EstimatedRows))
+	r.Set(EstimateKey, fmt.Sprint(r.EstimatedRows))
 	var b strings.Builder
 	for _, note := range r.notes {
 		fmt.Fprintf(&b, "%s: %s\n", note.Key, lineBreaks.Replace(note.Value))

@@ -17,39 +17,29 @@ type Run struct {
 	mu       sync.Mutex
 	closed   bool
 	cleanups []func()
-	tallies  map[partKey]tally
-	sum      tally
+	parts    map[any]Counts
+	sum      Counts
 	planned  int64
-	totals   totals // of the table that was explained
+	totals   Counts // of the table that was explained
 }
 
-// partKey identifies a part of a table, so that one produced twice counts once.
-type partKey struct {
-	table          *Table
-	file, rowGroup int
-	firstRow       int64
+// Counts is what scanning some rows takes, or would take.
+type Counts struct {
+	Rows, Bytes            int64
+	PagesRead, PagesKnown  int64
+	RowGroups              int64
+	ByBloom, ByDictionary  int64 // row groups skipped
+	RowsSkippedByPageIndex int64
 }
 
-// tally is what producing a part took.
-type tally struct {
-	rows, bytes            int64
-	pagesRead, pagesKnown  int64
-	rowGroups              int64
-	byBloom, byDictionary  int64 // row groups skipped
-	rowsSkippedByPageIndex int64
-}
-
-func (t *tally) counters() []*int64 {
+func (t *Counts) counters() []*int64 {
 	return []*int64{
-		&t.rows, &t.bytes, &t.pagesRead, &t.pagesKnown, &t.rowGroups, &t.byBloom, &t.byDictionary, &t.rowsSkippedByPageIndex,
+		&t.Rows, &t.Bytes, &t.PagesRead, &t.PagesKnown, &t.RowGroups, &t.ByBloom, &t.ByDictionary, &t.RowsSkippedByPageIndex,
 	}
 }
 
-// totals are the sizes of a table, as far as they are known.
-type totals struct{ rows, bytes, rowGroups int64 }
-
 // NewRun starts a run, which must be closed.
-func NewRun(env *Env) *Run { return &Run{Env: env, tallies: map[partKey]tally{}} }
+func NewRun(env *Env) *Run { return &Run{Env: env, parts: map[any]Counts{}} }
 
 // OnClose registers a clean-up. On a closed run it is done at once.
 func (r *Run) OnClose(cleanup func()) {
@@ -77,34 +67,37 @@ func (r *Run) Close() {
 func (r *Run) Progress() (scanned, planned int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.sum.rows, max(r.planned, r.sum.rows)
+	return r.sum.Rows, max(r.planned, r.sum.Rows)
 }
 
-func (r *Run) plan(rows int64) {
+// Expect adds to the rows that Progress says will be scanned. They may be negative.
+func (r *Run) Expect(rows int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.planned += rows
 }
 
-// record keeps the highest of each count that any production of a part reached.
-func (r *Run) record(key partKey, t tally) error {
+// Record keeps the highest of each count that any production of a part reached, so that
+// one produced twice counts once. The key is any comparable value that identifies the part.
+func (r *Run) Record(key any, t Counts) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	highest := r.tallies[key]
+	highest := r.parts[key]
 	sums, kept := r.sum.counters(), highest.counters()
 	for i, count := range t.counters() {
 		more := max(*count-*kept[i], 0)
 		*sums[i] += more
 		*kept[i] += more
 	}
-	r.tallies[key] = highest
-	return r.Env.allowScan(r.sum.bytes)
+	r.parts[key] = highest
+	return r.Env.AllowScan(r.sum.Bytes)
 }
 
 // ErrScanTooLarge is the refusal of a view that would read more than Env.MaxScan.
 var ErrScanTooLarge = errors.New("--max-scan")
 
-func (e *Env) allowScan(bytes int64) error {
+// AllowScan fails if a view may not read that many bytes.
+func (e *Env) AllowScan(bytes int64) error {
 	if e.MaxScan == 0 || bytes <= e.MaxScan {
 		return nil
 	}
@@ -116,12 +109,27 @@ func (e *Env) allowScan(bytes int64) error {
 func (r *Run) Analysis(report *Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.totals.rowGroups > 0 {
-		report.setShare("row groups", r.sum.rowGroups, r.totals.rowGroups)
+	if r.totals.RowGroups > 0 {
+		report.SetShare("row groups", r.sum.RowGroups, r.totals.RowGroups)
 	}
-	report.setShare("rows scanned", r.sum.rows, max(r.totals.rows, r.sum.rows))
-	report.setShare("pages", r.sum.pagesRead, r.sum.pagesKnown)
-	report.Set(bloomKey, fmt.Sprint(r.sum.byBloom))
-	report.Set("row groups skipped by dictionaries", fmt.Sprint(r.sum.byDictionary))
-	report.Set(pageIndexKey, fmt.Sprint(r.sum.rowsSkippedByPageIndex))
+	report.SetShare("rows scanned", r.sum.Rows, max(r.totals.Rows, r.sum.Rows))
+	report.SetShare("pages", r.sum.PagesRead, r.sum.PagesKnown)
+	report.Set(BloomKey, fmt.Sprint(r.sum.ByBloom))
+	report.Set("row groups skipped by dictionaries", fmt.Sprint(r.sum.ByDictionary))
+	report.Set(PageIndexKey, fmt.Sprint(r.sum.RowsSkippedByPageIndex))
+}
+
+// Add adds other's counts to t.
+func (t *Counts) Add(other Counts) {
+	sums := t.counters()
+	for i, count := range other.counters() {
+		*sums[i] += *count
+	}
+}
+
+// SetTotals gives Analysis the size of the table that was explained.
+func (r *Run) SetTotals(totals Counts) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.totals = totals
 }

@@ -25,9 +25,8 @@ func Slice(input Plan, offset, limit int64) Plan {
 			return pushed
 		}
 	}
-	if scan, ok := input.(*tableScan); ok && limit != Unknown {
-		limited := *scan
-		limited.limited, input = true, &limited
+	if scan, ok := input.(TableScan); ok && limit != Unknown {
+		input = scan.Limited()
 	}
 	return &sliced{input, offset, limit}
 }

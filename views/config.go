@@ -1,10 +1,23 @@
 package views
 
-import "time"
+import (
+	"prunefs/scan/store"
+	"prunefs/scan/table"
+)
+
+// Registry names the kinds of store, table and catalog that a Tree can read.
+type Registry struct {
+	Drivers []func(*store.Registry) store.Driver
+	// Formats are tried in order.
+	Formats  []func(*table.Lake) table.Format
+	Catalogs []func(*table.Lake) table.Catalog
+}
 
 // Config says what a Tree shows and what it may use.
 type Config struct {
-	// Source is the folder, file, Delta table, glob or s3:// URL at the root. It may
+	Registry Registry
+
+	// Source is the path, glob or URL of what is at the root. It may
 	// be empty if there are Tables. Relative paths start at the working directory.
 	Source string
 	// Tables attaches more sources at the root by name. Several make a list of files.
@@ -20,14 +33,12 @@ type Config struct {
 	// Exclude lists local folders that are never part of a source, such as the
 	// mount point. CacheDir is always one.
 	Exclude []string
-	// AllowExternal lets a Delta log name files outside the sources.
+	// AllowExternal lets a table's metadata name files outside the sources.
 	AllowExternal bool
 
-	Endpoint  string
-	Region    string
-	Profile   string
-	Anonymous bool
-
+	// Shared says that other users can read the tree, so that a source's files that
+	// are not listed stay private.
+	Shared bool
 	// Browse leaves the files that hold rows out of listings.
 	Browse bool
 
@@ -41,10 +52,7 @@ type Config struct {
 
 // Options are the settings that may differ between tables.
 type Options struct {
-	// Refresh is the longest that a lookup may miss a change in the source.
-	Refresh time.Duration
-	// Pin keeps a table as it was when first used or, if attached, when opened.
-	Pin bool
+	table.Options
 	// PushdownFilters says which filters may skip data. Empty means PushdownAll.
 	PushdownFilters Pushdown
 	// IgnorePartitionInfo turns off partition-aware aggregation.

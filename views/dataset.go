@@ -13,6 +13,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/encode"
+	"prunefs/scan/filescan"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
 )
@@ -144,7 +145,7 @@ func (t *Tree) currentDataset(ctx context.Context, r *route, q *query) (*listing
 		defer run.Close()
 		for part, err := range rows.plan.Project(nil).Parts(ctx, run, scan.Summaries) {
 			if err == nil {
-				err = t.addPieces(ctx, l, part.Origin)
+				err = t.addPieces(ctx, l, filescan.OriginOf(part))
 			}
 			if err != nil {
 				return nil, err
@@ -158,7 +159,7 @@ func (t *Tree) currentDataset(ctx context.Context, r *route, q *query) (*listing
 }
 
 // addPieces adds the part that holds a row group, or all the parts of a whole file.
-func (t *Tree) addPieces(ctx context.Context, l *listing, origin *scan.Origin) error {
+func (t *Tree) addPieces(ctx context.Context, l *listing, origin *filescan.Origin) error {
 	starts, err := t.pieceStarts(ctx, origin.File.Object)
 	if err != nil {
 		return err
@@ -179,7 +180,7 @@ func (t *Tree) pieceStarts(ctx context.Context, file store.Object) ([]int, error
 	if file.Size <= pieceBytes {
 		return starts, nil
 	}
-	footer, err := t.env.Footer(ctx, file)
+	footer, err := filescan.Footer(ctx, t.env, file)
 	if err != nil {
 		return nil, err
 	}
@@ -316,7 +317,7 @@ func (t *Tree) partContent(ctx context.Context, run *scan.Run, d *dataset, p pie
 	plan := rows.plan.Project(d.stored)
 	return rows.parquet(ctx, run, plan, func(yield func(scan.Part, error) bool) {
 		for part, err := range plan.Parts(ctx, run, scan.RowGroups) {
-			if (err != nil || startOf(starts, part.Origin.RowGroup) == p.rowGroup) && !yield(part, err) {
+			if (err != nil || startOf(starts, filescan.OriginOf(part).RowGroup) == p.rowGroup) && !yield(part, err) {
 				return
 			}
 		}

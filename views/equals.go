@@ -35,9 +35,9 @@ func checkEquals(path []string, q *query) error {
 }
 
 // foldersOf returns the key=value folders on the way to a table that set a column.
-func foldersOf(column string, table *place) (folders []string) {
+func foldersOf(column string, table *node) (folders []string) {
 	for _, name := range table.path {
-		if key, _, ok := strings.Cut(name, "="); ok && grammar.Unescape(key) == column && table.kind == kindFolder {
+		if key, _, ok := strings.Cut(name, "="); ok && grammar.Unescape(key) == column && table.traits().Folder {
 			folders = append(folders, name)
 		}
 	}

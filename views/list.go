@@ -16,7 +16,7 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 	}
 	var tables []string
 	if table := r.current().table; r.real() && (r.inner == nil || t.checkUnfinished(ctx, r) == nil) {
-		if tables, err = t.realNames(ctx, table, table.catalog); err != nil {
+		if tables, err = t.realNames(ctx, table, table.Options.Options); err != nil {
 			return nil, t.walkFailed(path, err)
 		}
 		if !table.isTable() {
@@ -53,7 +53,7 @@ func (t *Tree) routeTo(ctx context.Context, directory []string) (*route, error) 
 		return nil, notFound(fmt.Errorf("%s is not a directory", pathOf(directory)))
 	}
 	table := r.current().table
-	return r, table.classify(ctx, table.catalog)
+	return r, table.load(ctx, table.Options.Options)
 }
 
 func entries(names []string, dir bool) []Entry {
@@ -81,7 +81,7 @@ func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
 	}
 	// A table with no steps has no argument to get wrong, and find should not cost
 	// a request for each table.
-	if !r.real() || v.table.kind == kindList || !v.table.at.Store.Remote() {
+	if !r.real() || !v.table.info().Remote {
 		q, err := t.plan(ctx, r)
 		if err != nil {
 			return nil, err
@@ -104,7 +104,7 @@ func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
 	if t.browse {
 		files = slices.DeleteFunc(files, func(name string) bool { return name != schemaFile })
 	}
-	if v.table.kind == kindDelta {
+	if v.table.traits().Versions {
 		files = append(files, snapshotFile)
 	}
 	if _, failed := t.failures.standing(r.path); failed {

@@ -1,27 +1,22 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
-	"net/url"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"prunefs/delta"
 	"prunefs/metacache"
 	"prunefs/scan"
 	"prunefs/scan/budget"
-	"prunefs/scan/folder"
 	"prunefs/scan/parallel"
 	"prunefs/scan/store"
-	"prunefs/scan/store/s3"
+	"prunefs/scan/table"
 	"prunefs/views/spool"
 )
 
@@ -30,36 +25,35 @@ const parallelChecks = 16
 
 // Open checks every source, override and named view of config, and returns their tree.
 func Open(ctx context.Context, config Config) (*Tree, error) {
-	cacheDir, err := filepath.Abs(config.CacheDir)
-	if err != nil {
-		return nil, err
+	config.CacheDir = store.Absolute(config.CacheDir)
+	shares := budget.New(config.Threads, config.Memory)
+	env := &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, SpillSize: config.SpillSize, MaxScan: config.MaxScan}
+	stores := store.Config{Exclude: append(slices.Clip(config.Exclude), config.CacheDir), CacheDir: config.CacheDir, CacheSize: remoteCacheSize(config)}
+	t := &Tree{
+		env:       env,
+		lake:      &table.Lake{Env: env, Stores: store.NewRegistry(stores, config.Registry.Drivers...), AllowExternal: config.AllowExternal},
+		catalogs:  map[string]table.Catalog{},
+		browse:    config.Browse,
+		shared:    config.Shared,
+		opened:    time.Now(),
+		attached:  map[string]*node{},
+		named:     map[string][]string{},
+		overrides: map[string]Options{},
 	}
-	config.CacheDir = cacheDir
-	if config.Endpoint != "" {
-		if _, err := s3.ParseEndpoint(config.Endpoint); err != nil {
-			return nil, err
+	for _, newFormat := range config.Registry.Formats {
+		t.lake.Formats = append(t.lake.Formats, newFormat(t.lake))
+	}
+	for _, newCatalog := range config.Registry.Catalogs {
+		catalog := newCatalog(t.lake)
+		if len(catalog.Schemes()) == 0 {
+			t.catalogs[""] = catalog
+		}
+		for _, scheme := range catalog.Schemes() {
+			t.catalogs[scheme] = catalog
 		}
 	}
-	shares := budget.New(config.Threads, config.Memory)
-	t := &Tree{
-		env:       &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, SpillSize: config.SpillSize, MaxScan: config.MaxScan},
-		browse:    config.Browse,
-		opened:    time.Now(),
-		attached:  map[string]*place{},
-		named:     map[string][]string{},
-		overrides: map[string]rules{},
-		local:     store.Local(append(slices.Clip(config.Exclude), config.CacheDir)...),
-	}
-	t.anyAge = folder.NewCatalog(t.env, metacache.Forever, false)
-	remoteCache := remoteCacheSize(config)
-	t.s3 = sync.OnceValues(func() (*s3.Client, error) {
-		return s3.New(context.WithoutCancel(ctx), s3.Options{
-			Endpoint: config.Endpoint, Region: config.Region, Profile: config.Profile, Anonymous: config.Anonymous,
-			CacheDir: config.CacheDir, CacheSize: remoteCache,
-		})
-	})
 	for entry, options := range config.Overrides {
-		t.overrides[strings.Trim(entry, "/")] = t.newRules(options)
+		t.overrides[strings.Trim(entry, "/")] = options
 	}
 	for name, view := range config.Views {
 		t.named[name] = splitPath(view)
@@ -70,17 +64,16 @@ func Open(ctx context.Context, config Config) (*Tree, error) {
 	if err := t.checkNames(ctx); err != nil {
 		return nil, err
 	}
-	if t.spool, err = spool.New(shares, config.CacheDir, config.CacheSize-remoteCache); err != nil {
-		return nil, err
-	}
-	return t, nil
+	var err error
+	t.spool, err = spool.New(shares, config.CacheDir, config.CacheSize-stores.CacheSize)
+	return t, err
 }
 
-// remoteCacheSize returns the part of the cache folder that is for bytes fetched from S3.
-// The spool has the rest.
+// remoteCacheSize returns the part of the cache folder that is for bytes fetched from
+// remote stores. The spool has the rest.
 func remoteCacheSize(config Config) int64 {
 	for _, source := range append(slices.Concat(slices.Collect(maps.Values(config.Tables))...), config.Source) {
-		if _, _, remote, _ := s3.ParseURL(source); remote {
+		if !store.IsLocal(source) {
 			return config.CacheSize / 2
 		}
 	}
@@ -93,36 +86,40 @@ func splitPath(text string) []string {
 }
 
 func (t *Tree) openSources(ctx context.Context, config Config) error {
-	t.root = &place{rules: t.newRules(config.Options)}
-	places, sources := []*place{}, [][]string{}
+	t.root = &node{Options: config.Options}
+	nodes, sources := []*node{}, [][]string{}
 	if config.Source != "" {
-		places, sources = append(places, t.root), append(sources, []string{config.Source})
+		nodes, sources = append(nodes, t.root), append(sources, []string{config.Source})
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Tables)) {
-		p := &place{path: []string{name}, rules: t.root.rules}
+		n := &node{path: []string{name}, Options: config.Options}
 		if override, ok := t.overrides[name]; ok {
-			p.rules = override
+			n.Options = override
 		}
-		t.attached[name] = p
-		places, sources = append(places, p), append(sources, config.Tables[name])
+		t.attached[name] = n
+		nodes, sources = append(nodes, n), append(sources, config.Tables[name])
 	}
 
-	err := eachPlace(ctx, places, func(i int, p *place) error { return t.locate(ctx, p, sources[i]) })
+	err := eachPlace(ctx, nodes, func(i int, n *node) (err error) {
+		catalog := cmp.Or(t.catalogs[store.Scheme(sources[i][0])], t.catalogs[""])
+		n.entry, err = catalog.Connect(ctx, sources[i], n.Options.Options)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	options := delta.Options{AllowExternal: config.AllowExternal, Local: t.local, Bucket: t.bucket}
-	for _, p := range places {
-		if p.kind == kindDirectory {
-			options.Roots = append(options.Roots, p.at.Object)
+	var roots []store.Object
+	for _, n := range nodes {
+		if folder := n.info().Folder; folder.Store != nil {
+			roots = append(roots, folder)
 		}
 	}
-	t.delta = delta.NewReader(t.env, options)
-	return eachPlace(ctx, places, func(_ int, p *place) error { return t.checkSource(ctx, *p) })
+	t.lake.SetRoots(roots)
+	return eachPlace(ctx, nodes, func(_ int, n *node) error { return checkSource(ctx, *n) })
 }
 
 // eachPlace visits places in parallel, and returns the first one's error.
-func eachPlace(ctx context.Context, places []*place, visit func(i int, p *place) error) error {
+func eachPlace(ctx context.Context, places []*node, visit func(i int, p *node) error) error {
 	return parallel.Each(ctx, len(places), parallelChecks, func(_ context.Context, i int) error {
 		err := visit(i, places[i])
 		if err != nil && len(places[i].path) > 0 {
@@ -132,96 +129,14 @@ func eachPlace(ctx context.Context, places []*place, visit func(i int, p *place)
 	})
 }
 
-// locate fills in a place from its sources as the user wrote them.
-func (t *Tree) locate(ctx context.Context, p *place, sources []string) error {
-	objects := make([]store.Object, len(sources))
-	for i, source := range sources {
-		var err error
-		if objects[i], err = t.parseSource(ctx, source); err != nil {
-			return err
-		}
+// checkSource fails if a source is of no use at all, and pins it if its options say so.
+func checkSource(ctx context.Context, n node) error {
+	err := n.load(ctx, n.Options.Options)
+	// A folder at the root is seldom read as one table, so it is pinned on first use.
+	if err != nil || n.table == nil || n.traits().Folder && len(n.path) == 0 {
+		return err
 	}
-	if len(objects) == 1 {
-		at, err := p.catalog.Locate(ctx, objects[0].Store, objects[0].Path)
-		if !errors.Is(err, store.ErrNotFound) || !folder.IsPattern(objects[0].Path) {
-			p.at, p.kind = at, kindOf(at)
-			return err
-		}
-	}
-	var err error
-	p.kind = kindList
-	p.list, err = p.catalog.Attach(ctx, objects)
-	return err
-}
-
-// parseSource returns the store and the path that a source names.
-func (t *Tree) parseSource(ctx context.Context, source string) (store.Object, error) {
-	if strings.HasPrefix(strings.ToLower(source), "file:/") {
-		local, err := filePath(source)
-		return store.Object{Store: t.local, Path: local}, err
-	}
-	name, key, remote, err := s3.ParseURL(source)
-	if err != nil {
-		return store.Object{}, err
-	}
-	if remote {
-		bucket, err := t.bucket(ctx, name)
-		return store.Object{Store: bucket, Path: key}, err
-	}
-	absolute, err := filepath.Abs(source)
-	return store.Object{Store: t.local, Path: absolute}, err
-}
-
-// filePath returns the path in file:///PATH, or in file:/PATH as Hadoop prints it.
-// A ? or # is part of it, since people paste plain paths after the scheme.
-func filePath(source string) (string, error) {
-	local := source[len("file:"):]
-	if rest, ok := strings.CutPrefix(local, "//"); ok {
-		var host string
-		if host, local, _ = strings.Cut(rest, "/"); host != "" && host != "localhost" {
-			return "", fmt.Errorf("%s names the host %q; write file:///PATH with three slashes, or a plain path", source, host)
-		}
-	}
-	if plain, err := url.PathUnescape(local); err == nil {
-		local = plain
-	}
-	return path.Clean("/" + local), nil
-}
-
-// bucket opens a bucket. A mount with no S3 source never loads any AWS setting.
-func (t *Tree) bucket(ctx context.Context, name string) (store.Store, error) {
-	service, err := t.s3()
-	if err != nil {
-		return nil, err
-	}
-	t.usesS3.Store(true)
-	return service.Bucket(ctx, name)
-}
-
-// checkSource fails if a source is of no use at all, and pins it if its rules say so.
-func (t *Tree) checkSource(ctx context.Context, p place) error {
-	err := p.classify(ctx, p.catalog)
-	if err == nil && p.kind == kindFolder {
-		err = folder.CheckSource(ctx, p.at)
-	}
-	switch {
-	case err != nil:
-	case p.kind == kindFile:
-		_, err = p.catalog.Source(p.at).Table(ctx, p.title(), nil)
-	case p.kind == kindList:
-		_, err = p.list.Check(ctx)
-	case p.kind == kindDelta:
-		_, err = t.delta.Latest(ctx, deltaSource(&p))
-		// Older versions may still be readable, so other faults are left to the views.
-		if err != nil && !p.Pin && !errors.Is(err, delta.ErrNotTable) && !errors.Is(err, store.ErrDenied) {
-			slog.Warn("the newest version cannot be read", "table", p.title(), "error", err)
-			return ctx.Err()
-		}
-	case p.Pin && len(p.path) > 0:
-		// A folder of several tables is no table itself, and still a good source.
-		_, _ = p.catalog.Source(p.at).Check(ctx)
-	}
-	return err
+	return n.table.Check(ctx)
 }
 
 // checkNames fails for an override or a named view that can never work as written.

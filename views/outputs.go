@@ -64,7 +64,7 @@ func (t *Tree) reportTo(directory []string, version string, file *spool.Source) 
 }
 
 func (t *Tree) lookupOutput(ctx context.Context, r *route) (Entry, error) {
-	if table := r.view.table; r.output == snapshotFile && table.kind != kindDelta {
+	if table := r.view.table; r.output == snapshotFile && !table.traits().Versions {
 		return Entry{}, notFound(needsDelta(snapshotFile, table))
 	}
 	q, err := t.plan(ctx, r)
@@ -100,7 +100,7 @@ func (t *Tree) output(ctx context.Context, run *scan.Run, r *route, q *query) (e
 	case schemaFile:
 		return encode.Text(ctx, run, schemaOf(q.checked.fields()), encode.CSV), nil
 	case snapshotFile:
-		return textSegments(fmt.Sprintln(q.delta.Version)), nil
+		return textSegments(fmt.Sprintln(q.table.Version)), nil
 	case analyzeFile:
 		report, err := t.analyze(ctx, run, r.path)
 		return textSegments(report), err

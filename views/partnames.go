@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"prunefs/metacache"
-	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/table"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
@@ -67,8 +67,8 @@ func (t *Tree) describe(ctx context.Context, w io.Writer, q *query) error {
 	describeFields(w, q.table.Fields)
 	for i, s := range q.view.steps {
 		fmt.Fprintf(w, "%q %q %v\n", s.word, s.argument, s.sealed)
-		if s.word == wordMeta && q.delta != nil {
-			fmt.Fprintln(w, q.delta.Version)
+		if s.word == wordMeta && q.table.Version != "" {
+			fmt.Fprintln(w, q.table.Version)
 		}
 		if inner := q.inner[i]; inner != nil {
 			files, err := t.filesHash(ctx, inner.table)
@@ -93,7 +93,7 @@ func describeFields(w io.Writer, fields []vector.Field) {
 
 // describeFile writes what tells one version of a file from another on any machine.
 // A local Version does not serve, since it holds an inode number.
-func describeFile(w io.Writer, f scan.File) {
+func describeFile(w io.Writer, f table.File) {
 	fmt.Fprintf(w, "%q %d %v ", f.Name, f.Object.Size, f.Partition)
 	if o := f.Object; o.Version != "" && o.Store.Remote() {
 		fmt.Fprint(w, o.Version)
@@ -106,7 +106,7 @@ func describeFile(w io.Writer, f scan.File) {
 	fmt.Fprintln(w)
 }
 
-func (t *Tree) filesHash(ctx context.Context, table *scan.Table) (string, error) {
+func (t *Tree) filesHash(ctx context.Context, table *table.Snapshot) (string, error) {
 	return metacache.Get(ctx, t.env.Cache, "views files "+table.Identity, func(context.Context) (string, int64, error) {
 		hash := sha256.New()
 		for i := range table.Files.Len() {
@@ -151,7 +151,7 @@ func parsePartName(name string) (p piece, hash string, ok bool) {
 }
 
 // folderOf returns the folders of a file's parts, each followed by a slash.
-func (d *dataset) folderOf(f scan.File) string {
+func (d *dataset) folderOf(f table.File) string {
 	var folder strings.Builder
 	for _, key := range d.keys {
 		spelled := hiveNull
@@ -181,7 +181,7 @@ func escapeHive(s string) string {
 }
 
 // onlyFile returns a table of one of another's files.
-func onlyFile(table *scan.Table, file int) *scan.Table {
+func onlyFile(table *table.Snapshot, file int) *table.Snapshot {
 	one := *table
 	one.Files = oneFile{table.Files, file}
 	one.Identity = fmt.Sprint(table.Identity, " file ", file)
@@ -189,12 +189,12 @@ func onlyFile(table *scan.Table, file int) *scan.Table {
 }
 
 type oneFile struct {
-	all  scan.FileList
+	all  table.FileList
 	file int
 }
 
-func (o oneFile) Len() int           { return 1 }
-func (o oneFile) File(int) scan.File { return o.all.File(o.file) }
+func (o oneFile) Len() int            { return 1 }
+func (o oneFile) File(int) table.File { return o.all.File(o.file) }
 
 func (o oneFile) Bounds(column *expr.Column) func(int) expr.Bounds {
 	bounds := o.all.Bounds(column)

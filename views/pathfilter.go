@@ -7,17 +7,14 @@ import (
 	"unicode"
 
 	"prunefs/scan/expr"
-	"prunefs/scan/folder"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar"
 )
 
 // pathFilter returns what rules out a folder's files by their paths, before any footer
 // is read, or nil if nothing may. The view still applies its filters to the rows.
-func pathFilter(v *view) *folder.Filter {
-	if kind := v.table.kind; kind != kindFolder && kind != kindList {
-		return nil
-	}
+func pathFilter(v *view) *table.PartitionFilter {
 	conditions := leadingConditions(v.steps)
 	if len(conditions) == 0 {
 		return nil
@@ -34,7 +31,7 @@ func pathFilter(v *view) *folder.Filter {
 		}
 		return rejects(fields, expr.And(bound...))
 	}
-	return &folder.Filter{Key: fmt.Sprintf("%q", conditions), Bind: bind, ColumnsOnly: !v.table.PushdownFilters.prunes(false)}
+	return &table.PartitionFilter{Key: fmt.Sprintf("%q", conditions), Bind: bind, ColumnsOnly: !v.table.PushdownFilters.prunes(false)}
 }
 
 // leadingConditions returns the arguments of each constant where/ and its or/ steps, as

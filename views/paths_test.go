@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 )
 
 // FuzzPath requires that the tree agrees with itself on any path: what it lists can be
@@ -49,7 +50,7 @@ func TestRandomPaths(t *testing.T) {
 }
 
 func openSamples(t testing.TB) *Tree {
-	config := Config{Tables: map[string][]string{}, Views: map[string]string{"first": "loads/limit/2"}, Options: Options{Pin: true}}
+	config := Config{Tables: map[string][]string{}, Views: map[string]string{"first": "loads/limit/2"}, Options: Options{Options: table.Options{Pin: true}}}
 	for _, name := range []string{"orders.parquet", "loads.parquet", "sales", "events"} {
 		config.Tables[strings.TrimSuffix(name, ".parquet")] = []string{filepath.Join(lake, name)}
 	}

@@ -6,112 +6,96 @@ import (
 	"slices"
 	"strings"
 
-	"prunefs/scan/folder"
+	"prunefs/metacache"
+	"prunefs/scan/table"
 	"prunefs/views/grammar"
 )
 
-// kind says what sort of table a place is.
-type kind uint8
-
-const (
-	kindNothing   kind = iota // the root of a mount with no source
-	kindDirectory             // a folder or a Delta table; classify tells which
-	kindFolder
-	kindDelta
-	kindFile
-	kindList // a glob, or several sources under one name
-)
-
-// place is a real entry of the tree. Each walk has its own copy.
-type place struct {
-	kind kind
-	path []string // from the root
-	at   folder.Place
-	list *folder.Source // of a kindList
-	rules
-}
-
-// rules are the options of a table, and the catalog that looks as often as they say.
-type rules struct {
+// node is a real entry of the tree. Each walk has its own copy.
+type node struct {
+	path  []string    // from the root
+	entry table.Entry // nil at the root of a mount with no source
 	Options
-	catalog *folder.Catalog
+
+	loaded bool
+	table  table.Table // nil for a namespace, and until loaded
 }
 
-// title names the place in messages.
-func (p *place) title() string {
-	switch {
-	case len(p.path) > 0:
-		return strings.Join(p.path, "/")
-	case p.kind == kindNothing || p.kind == kindList:
-		return "the mount's root"
+// title names the node in messages.
+func (n *node) title() string {
+	if len(n.path) > 0 {
+		return strings.Join(n.path, "/")
 	}
-	name, _ := folder.Stem(path.Base(p.at.URL()))
-	return name
-}
-
-func (p *place) hasEntries() bool { return len(p.path) == 0 || p.kind == kindFolder }
-
-// isTable reports whether the place lists outputs and steps, as a folder does not.
-func (p *place) isTable() bool { return p.kind != kindFolder && p.kind != kindNothing }
-
-func kindOf(at folder.Place) kind {
-	if at.Dir {
-		return kindDirectory
+	if names := n.info().Names; len(names) > 0 {
+		return names[len(names)-1]
 	}
-	return kindFile
+	return "the mount's root"
 }
 
-// classify learns whether a directory is a Delta table. That costs a listing, so
-// it is put off until something inside the directory is wanted.
-func (p *place) classify(ctx context.Context, catalog *folder.Catalog) error {
-	if p.kind != kindDirectory {
+func (n *node) info() table.EntryInfo {
+	if n.entry == nil {
+		return table.EntryInfo{}
+	}
+	return n.entry.Info()
+}
+
+func (n *node) traits() table.Traits {
+	if n.table == nil {
+		return table.Traits{}
+	}
+	return n.table.Traits()
+}
+
+func (n *node) hasEntries() bool { return len(n.path) == 0 || !n.isTable() }
+
+// isTable reports whether the node lists outputs and steps, as a folder does not.
+func (n *node) isTable() bool { return n.table != nil && !n.traits().Folder }
+
+// load learns what kind of table the node is. That may cost a listing, so
+// it is put off until something inside the node is wanted.
+func (n *node) load(ctx context.Context, options table.Options) (err error) {
+	if n.loaded || n.entry == nil {
 		return nil
 	}
-	isDelta, err := catalog.IsDelta(ctx, p.at)
-	if p.kind = kindFolder; isDelta {
-		p.kind = kindDelta
-	}
+	n.table, err = n.entry.Table(ctx, n.title(), options)
+	n.loaded = err == nil
 	return err
 }
 
-// newRules returns the rules for some options.
-func (t *Tree) newRules(options Options) rules {
-	return rules{options, folder.NewCatalog(t.env, options.Refresh, options.Pin)}
+// anyAge returns options that trust whatever has been read before.
+func (n *node) anyAge() table.Options {
+	options := n.Options.Options
+	options.Refresh, options.Pin = metacache.Forever, false
+	return options
 }
 
-// rulesFor returns the rules of the entry at a path whose parent has the given ones.
-// An override may name a Parquet file with or without its extension.
-func (t *Tree) rulesFor(entry []string, at folder.Place, inherited rules) rules {
-	if len(t.overrides) == 0 {
-		return inherited
-	}
-	names := []string{at.Name()}
-	if stem, _ := folder.Stem(at.Name()); !at.Dir {
-		names = append(names, stem)
-	}
-	for _, name := range names {
-		if found, ok := t.overrides[path.Join(path.Join(entry[:len(entry)-1]...), name)]; ok {
-			return found
+// optionsFor returns the options of an entry. An override may use any spelling of its name.
+func (t *Tree) optionsFor(parent *node, entry table.Entry) Options {
+	if len(t.overrides) > 0 {
+		for _, name := range entry.Info().Names {
+			if found, ok := t.overrides[path.Join(path.Join(parent.path...), name)]; ok {
+				return found
+			}
 		}
 	}
-	return inherited
+	return parent.Options
 }
 
 // findFresh is the finder that keeps each table's promise of freshness.
-func (t *Tree) findFresh(ctx context.Context, parent *place, name string) (*place, error) {
-	return t.find(ctx, parent.catalog, parent, name)
+func (t *Tree) findFresh(ctx context.Context, parent *node, name string) (*node, error) {
+	return t.find(ctx, parent.Options.Options, parent, name)
 }
 
 // findKnown is the finder that trusts any earlier listing, however old.
-func (t *Tree) findKnown(ctx context.Context, parent *place, name string) (*place, error) {
-	return t.find(ctx, t.anyAge, parent, name)
+func (t *Tree) findKnown(ctx context.Context, parent *node, name string) (*node, error) {
+	return t.find(ctx, parent.anyAge(), parent, name)
 }
 
 // find takes a name as written and then decoded, so that year%3D2024 names the folder
 // year=2024 without looking like a partition to a client.
-func (t *Tree) find(ctx context.Context, catalog *folder.Catalog, parent *place, name string) (*place, error) {
+func (t *Tree) find(ctx context.Context, options table.Options, parent *node, name string) (*node, error) {
 	for _, spelling := range spellings(name) {
-		if child, err := t.findExact(ctx, catalog, parent, spelling); child != nil || err != nil {
+		if child, err := t.findExact(ctx, options, parent, spelling); child != nil || err != nil {
 			return child, err
 		}
 	}
@@ -128,18 +112,20 @@ func spellings(segment string) []string {
 	return slices.Compact([]string{segment, key + "=" + value, grammar.Unescape(segment)})
 }
 
-func (t *Tree) findExact(ctx context.Context, catalog *folder.Catalog, parent *place, name string) (*place, error) {
+func (t *Tree) findExact(ctx context.Context, options table.Options, parent *node, name string) (*node, error) {
 	if attached := t.attached[name]; attached != nil && len(parent.path) == 0 {
 		child := *attached
 		return &child, nil
 	}
-	if err := parent.classify(ctx, catalog); err != nil || parent.kind != kindFolder {
+	if err := parent.load(ctx, options); err != nil || parent.entry == nil || parent.isTable() {
 		return nil, err
 	}
-	at, found, err := catalog.Find(ctx, parent.at, name)
-	if err != nil || !found {
+	entry, err := parent.entry.Find(ctx, name, options)
+	if err != nil || entry == nil {
 		return nil, err
 	}
-	entry := append(slices.Clip(parent.path), name)
-	return &place{kind: kindOf(at), path: entry, at: at, rules: t.rulesFor(entry, at, parent.rules)}, nil
+	if entry.Info().Unlisted && (t.shared || isOutput(name)) {
+		return nil, nil
+	}
+	return &node{path: append(slices.Clip(parent.path), name), entry: entry, Options: t.optionsFor(parent, entry)}, nil
 }

@@ -16,14 +16,14 @@ func (v *view) misplaced(word string) error {
 	first := len(v.steps) == 0
 	switch word {
 	case wordFiles:
-		if v.table.kind != kindFolder {
+		if !v.table.traits().Folder {
 			return fmt.Errorf("files/ works on a folder, and %s is not one; filter on filename instead", v.table.title())
 		}
 		if !first {
 			return errors.New("files/ must be the first step, right after the folder")
 		}
 	case wordVersion, wordAsOf:
-		if v.table.kind != kindDelta {
+		if !v.table.traits().Versions {
 			return needsDelta(word+"/", v.table)
 		}
 		if !first {
@@ -45,7 +45,7 @@ func (v *view) misplaced(word string) error {
 	return nil
 }
 
-func needsDelta(what string, table *place) error {
+func needsDelta(what string, table *node) error {
 	return fmt.Errorf("%s is not a Delta table, so it has no %s (that takes a _delta_log folder)", table.title(), what)
 }
 

@@ -8,25 +8,17 @@ import (
 	"strings"
 	"time"
 
-	"prunefs/delta"
-	"prunefs/scan"
-	"prunefs/scan/folder"
+	"prunefs/scan/table"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar"
 )
 
-// snapshot is a table at one moment.
-type snapshot struct {
-	table *scan.Table
-	delta *delta.Snapshot // nil unless it is a Delta table
-}
-
 // query is a view with a snapshot of each of its tables, and arguments that fit them.
 // It never changes.
 type query struct {
-	view *view
-	snapshot
+	view  *view
+	table *table.Snapshot
 	inner map[int]*query // by the position of their step
 
 	// checked has the view's columns. It also has its rows, unless inner views are
@@ -56,7 +48,7 @@ func (t *Tree) plan(ctx context.Context, r *route) (*query, error) {
 }
 
 func (t *Tree) resolve(ctx context.Context, v *view) (*query, error) {
-	r := resolver{tree: t, uses: map[string]int{}, taken: map[string]snapshot{}}
+	r := resolver{tree: t, uses: map[string]int{}, taken: map[string]*table.Snapshot{}}
 	r.count(v)
 	return r.resolve(ctx, v)
 }
@@ -65,7 +57,7 @@ func (t *Tree) resolve(ctx context.Context, v *view) (*query, error) {
 type resolver struct {
 	tree  *Tree
 	uses  map[string]int
-	taken map[string]snapshot
+	taken map[string]*table.Snapshot
 }
 
 func (r *resolver) count(v *view) {
@@ -86,15 +78,12 @@ func (v *view) source() step {
 }
 
 func (v *view) sourceKey() string {
-	place := v.table.title()
-	if v.table.kind != kindList && v.table.kind != kindNothing {
-		place = fmt.Sprint(len(v.table.at.Root), v.table.at.URL())
-	}
+	place := v.table.info().ID
 	return strings.Join([]string{place, v.source().word, v.source().argument}, "\x00")
 }
 
 func (r *resolver) resolve(ctx context.Context, v *view) (*query, error) {
-	if err := v.table.classify(ctx, v.table.catalog); err != nil {
+	if err := v.table.load(ctx, v.table.Options.Options); err != nil {
 		return nil, err
 	}
 	if err := v.checkPlacement(); err != nil {
@@ -110,7 +99,7 @@ func (r *resolver) resolve(ctx context.Context, v *view) (*query, error) {
 			q.inner[i] = inner
 		}
 	}
-	var filter *folder.Filter
+	var filter *table.PartitionFilter
 	if r.uses[v.sourceKey()] == 1 {
 		filter = pathFilter(v)
 	}
@@ -141,47 +130,6 @@ func (q *query) stamp() {
 	}
 }
 
-// take gives a query its snapshot.
-func (r *resolver) take(ctx context.Context, q *query, filter *folder.Filter) (err error) {
-	key := q.view.sourceKey()
-	if taken, ok := r.taken[key]; ok {
-		q.snapshot = taken
-		return nil
-	}
-	switch q.view.table.kind {
-	case kindNothing:
-		err = badArgument(errors.New("a view after from/ starts with the name of a table"))
-	case kindDelta:
-		if q.delta, err = r.tree.deltaSnapshot(ctx, q.view); err == nil {
-			q.table = q.delta.Table
-		}
-		if table := q.view.table; err == nil || errors.Is(err, delta.ErrNotTable) {
-			table.catalog.Vouch(table.at, err == nil)
-		}
-	default:
-		q.table, err = folderTable(ctx, q.view, filter)
-	}
-	if errors.Is(err, delta.ErrNoVersion) || errors.Is(err, folder.ErrPattern) || errors.Is(err, folder.ErrNoFiles) {
-		return badArgument(err)
-	}
-	if err == nil && filter == nil {
-		r.taken[key] = q.snapshot
-	}
-	return err
-}
-
-func folderTable(ctx context.Context, v *view, filter *folder.Filter) (table *scan.Table, err error) {
-	p, source := v.table, v.table.list
-	if files := v.source(); files.word == wordFiles {
-		if source, err = p.catalog.Match(p.at, splitPatterns(files.argument)); err != nil {
-			return nil, err
-		}
-	} else if source == nil {
-		source = p.catalog.Source(p.at)
-	}
-	return source.Table(ctx, p.title(), filter)
-}
-
 // splitPatterns splits at the commas outside brackets and braces, then decodes.
 func splitPatterns(argument string) []string {
 	var patterns []string
@@ -199,29 +147,44 @@ func splitPatterns(argument string) []string {
 	return append(patterns, grammar.Unescape(argument[start:]))
 }
 
-func deltaSource(p *place) delta.Source {
-	source := delta.Source{Name: p.title(), Folder: p.at.Object, Refresh: p.Refresh, Pin: p.Pin}
-	if inside := strings.TrimPrefix(p.at.Path[len(p.at.Root):], "/"); inside != "" {
-		source.Prefix = inside + "/"
+// take gives a query its snapshot.
+func (r *resolver) take(ctx context.Context, q *query, filter *table.PartitionFilter) error {
+	key := q.view.sourceKey()
+	if taken, ok := r.taken[key]; ok {
+		q.table = taken
+		return nil
 	}
-	return source
+	if q.view.table.table == nil {
+		return badArgument(errors.New("a view after from/ starts with the name of a table"))
+	}
+	request, err := requestOf(q.view.source())
+	if err != nil {
+		return badArgument(err)
+	}
+	request.Filter = filter
+	q.table, err = q.view.table.table.Snapshot(ctx, request)
+	if errors.Is(err, table.ErrRequest) {
+		return badArgument(err)
+	}
+	if err == nil && filter == nil {
+		r.taken[key] = q.table
+	}
+	return err
 }
 
-func (t *Tree) deltaSnapshot(ctx context.Context, v *view) (*delta.Snapshot, error) {
-	source := deltaSource(v.table)
-	switch s := v.source(); s.word {
+func requestOf(s step) (table.Request, error) {
+	switch s.word {
+	case wordFiles:
+		return table.Request{Patterns: splitPatterns(s.argument)}, nil
 	case wordVersion:
 		version, err := wholeNumber(s)
-		if err != nil {
-			return nil, badArgument(err)
-		}
-		return t.delta.Version(ctx, source, version)
+		return table.Request{Selector: table.ByVersion(version)}, err
 	case wordAsOf:
 		at, err := text.Parse(vector.TimestampType(vector.Micros, true), grammar.Unescape(s.argument))
 		if err != nil {
-			return nil, badArgument(fmt.Errorf("asof/ takes a time: %w", err))
+			return table.Request{}, fmt.Errorf("asof/ takes a time: %w", err)
 		}
-		return t.delta.AsOf(ctx, source, time.UnixMicro(at.Int))
+		return table.Request{Selector: table.ByTime(time.UnixMicro(at.Int))}, nil
 	}
-	return t.delta.Latest(ctx, source)
+	return table.Request{}, nil
 }

@@ -51,7 +51,7 @@ const maxNesting = 32
 
 // view is a table and the steps applied to it, with no argument yet understood.
 type view struct {
-	table *place
+	table *node
 	steps []step
 }
 
@@ -113,12 +113,12 @@ func (r *route) directory() []string {
 }
 
 // finder looks up real entries. It returns nil if parent has none of that name.
-type finder func(ctx context.Context, parent *place, name string) (*place, error)
+type finder func(ctx context.Context, parent *node, name string) (*node, error)
 
 // walker splits a path into real entries, steps and an ending. It never reads an
 // argument, so it needs no schema, and it reads a source only through find.
 type walker struct {
-	root  *place
+	root  *node
 	named map[string][]string
 	find  finder
 
@@ -208,7 +208,7 @@ func (w *walker) start(ctx context.Context) (*view, error) {
 func (w *walker) word(ctx context.Context, v *view, segment string) error {
 	word := strings.TrimPrefix(segment, "@")
 	switch {
-	case v.table.kind == kindNothing && (word != errorFile || w.depth == 1):
+	case v.table.table == nil && (v.table.entry == nil || v.table.loaded) && (word != errorFile || w.depth == 1 && v.table.entry == nil):
 	case isOutput(word):
 		if len(w.rest) > 0 {
 			return notFound(fmt.Errorf("%s is a file, so nothing can follow it", segment))

@@ -10,7 +10,7 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/aggregate"
 	"prunefs/scan/expr"
-	"prunefs/scan/folder"
+	"prunefs/scan/filescan"
 	"prunefs/scan/meta"
 	"prunefs/scan/order"
 	"prunefs/scan/vector"
@@ -84,7 +84,7 @@ type binding struct {
 func (q *query) bind(values map[int]*vector.Vector) (*relation, error) {
 	place := q.view.table
 	b := binding{query: q, values: values, relation: &relation{
-		plan: scan.Read(q.table), columns: make([]column, len(q.table.Fields)),
+		plan: filescan.Read(q.table), columns: make([]column, len(q.table.Fields)),
 		title: place.title(), options: place.Options, takesMany: map[int]bool{},
 	}}
 	for i := range b.columns {
@@ -200,7 +200,10 @@ func (b *binding) filter(at int, steps []step) error {
 }
 
 func (b *binding) spellings(c *expr.Column) []string {
-	return folder.Spellings(b.query.table, b.columnsOf([]expr.Expr{c})[0].source)
+	if source := b.columnsOf([]expr.Expr{c})[0].source; b.query.table.Spellings != nil && source != computed {
+		return b.query.table.Spellings(source)
+	}
+	return nil
 }
 
 func (b *binding) pin(c *expr.Column, segment string) {
@@ -299,12 +302,7 @@ const (
 	metaAdds    = "adds"
 )
 
-func metaNames(table *place) []string {
-	if table.kind == kindDelta {
-		return slices.Concat(meta.Names, []string{metaHistory, metaAdds})
-	}
-	return meta.Names
-}
+func metaNames(n *node) []string { return slices.Concat(meta.Names, n.traits().Metadata) }
 
 func (b *binding) metadata(s step) error {
 	table := b.query.view.table
@@ -314,12 +312,10 @@ func (b *binding) metadata(s step) error {
 	case !isLog:
 		names := metaNames(table)
 		return fmt.Errorf("meta/ has the tables %s, and no %q%s", strings.Join(names, ", "), s.argument, suggest.DidYouMean(s.argument, names))
-	case b.query.delta == nil:
+	case !slices.Contains(table.traits().Metadata, s.argument):
 		return needsDelta("meta/"+s.argument, table)
-	case s.argument == metaHistory:
-		plan = b.query.delta.History()
 	default:
-		plan = b.query.delta.Adds()
+		plan = b.query.table.Metadata(s.argument)
 	}
 	b.plan, b.columns, b.mixesFiles = plan, computedColumns(len(plan.Fields())), true
 	b.title = wordMeta + "/" + s.argument

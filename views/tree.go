@@ -24,16 +24,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"prunefs/delta"
 	"prunefs/scan"
-	"prunefs/scan/folder"
 	"prunefs/scan/store"
-	"prunefs/scan/store/s3"
+	"prunefs/scan/table"
 	"prunefs/views/spool"
 	"prunefs/views/suggest"
 )
@@ -48,20 +45,18 @@ type Entry struct {
 
 // Tree answers for every path of one mount. Its methods may be called in parallel.
 type Tree struct {
-	env    *scan.Env
-	spool  *spool.Spool
-	delta  *delta.Reader
-	local  store.Store
-	s3     func() (*s3.Client, error)
-	usesS3 atomic.Bool
-	anyAge *folder.Catalog
-	opened time.Time
-	browse bool
+	env      *scan.Env
+	spool    *spool.Spool
+	lake     *table.Lake
+	catalogs map[string]table.Catalog
+	shared   bool
+	opened   time.Time
+	browse   bool
 
-	root      *place
-	attached  map[string]*place
+	root      *node
+	attached  map[string]*node
 	named     map[string][]string
-	overrides map[string]rules
+	overrides map[string]Options
 
 	failures failures
 	datasets recentDatasets
@@ -103,7 +98,7 @@ func (t *Tree) lookup(ctx context.Context, path []string) (Entry, error) {
 	case len(r.dataset) > 1:
 		return t.lookupInDataset(ctx, r)
 	case r.real():
-		return Entry{Dir: true, ModTime: r.current().table.at.ModTime}, nil
+		return Entry{Dir: true, ModTime: r.current().table.info().ModTime}, nil
 	case path[len(path)-1] == errorFile:
 		// This is an argument, such as a column's name, unless its step is already wrong.
 		if entry, err := t.lookupError(ctx, path[:len(path)-1]); !errors.Is(err, ErrNotFound) {
@@ -143,7 +138,7 @@ func (t *Tree) explainUnknown(ctx context.Context, err error) error {
 	}
 	names := slices.Concat(argumentWords, listedOutputs, []string{wordParts, wordHive})
 	if len(unknown.view.steps) == 0 {
-		tables, _ := t.realNames(ctx, unknown.view.table, t.anyAge)
+		tables, _ := t.realNames(ctx, unknown.view.table, unknown.view.table.anyAge())
 		names = append(tables, names...)
 	}
 	return &guessedName{unknown, names}
@@ -160,21 +155,21 @@ func (e *guessedName) Error() string {
 }
 
 // realNames returns the tables, folders and named views in a place.
-func (t *Tree) realNames(ctx context.Context, p *place, catalog *folder.Catalog) ([]string, error) {
+func (t *Tree) realNames(ctx context.Context, p *node, options table.Options) ([]string, error) {
 	var names []string
 	if len(p.path) == 0 {
 		names = slices.AppendSeq(slices.Collect(maps.Keys(t.attached)), maps.Keys(t.named))
 		slices.Sort(names)
 	}
-	if p.kind != kindFolder {
+	if p.entry == nil || p.isTable() {
 		return names, nil
 	}
-	listing, err := catalog.List(ctx, p.at)
+	listing, err := p.entry.Names(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	own := len(names)
-	for _, name := range listing.Names {
+	for _, name := range listing {
 		if !slices.Contains(names[:own], name) {
 			names = append(names, name)
 		}
@@ -188,9 +183,8 @@ func (t *Tree) Spool() *spool.Spool { return t.spool }
 // Status describes running scans, cache use and recent errors.
 func (t *Tree) Status() string {
 	status := t.spool.Status() + cacheLine("metadata cache")(t.env.Cache.Use())
-	if t.usesS3.Load() {
-		service, _ := t.s3()
-		status += cacheLine("remote cache")(service.CacheUse())
+	if used, limit := t.lake.Stores.CacheUse(); limit > 0 {
+		status += cacheLine("remote cache")(used, limit)
 	}
 	return status + t.failures.String()
 }

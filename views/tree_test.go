@@ -10,7 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"prunefs/delta"
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
+	"prunefs/scan/table"
+	"prunefs/scan/table/folder"
 )
 
 const lake = "../testdata/lake"
@@ -22,6 +26,11 @@ func TestMain(m *testing.M) {
 
 func open(t testing.TB, config Config) (*Tree, error) {
 	config.Threads, config.Memory, config.CacheDir = 2, 256<<20, t.TempDir()
+	config.Registry = Registry{
+		Drivers:  []func(*store.Registry) store.Driver{local.NewDriver},
+		Formats:  []func(*table.Lake) table.Format{delta.New},
+		Catalogs: []func(*table.Lake) table.Catalog{folder.New},
+	}
 	tree, err := Open(context.Background(), config)
 	if err == nil {
 		t.Cleanup(tree.Close)
@@ -148,9 +157,12 @@ func TestOverridesAndPins(t *testing.T) {
 		copyFile(t, "loads.parquet", filepath.Join(source, name))
 	}
 	tree := mustOpen(t, Config{
-		Source:    source,
-		Tables:    map[string][]string{"early": {filepath.Join(source, "attached")}},
-		Overrides: map[string]Options{"held": {Pin: true}, "early": {Pin: true}, "slow": {Refresh: time.Hour}},
+		Source: source,
+		Tables: map[string][]string{"early": {filepath.Join(source, "attached")}},
+		Overrides: map[string]Options{
+			"held": {Options: table.Options{Pin: true}}, "early": {Options: table.Options{Pin: true}},
+			"slow": {Options: table.Options{Refresh: time.Hour}},
+		},
 	})
 	for _, table := range []string{"live", "held", "slow"} {
 		mustRead(t, tree, table+"/count")

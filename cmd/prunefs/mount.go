@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"prunefs/mountopts"
+	"prunefs/scan/store"
 )
 
 func mountCommand() *cli.Command {
@@ -101,22 +101,14 @@ func (r mountRequest) logFile() string {
 	if r.Options.LogFile == "" && !r.Options.Foreground {
 		return mountopts.DefaultLogFile()
 	}
-	return absolute(r.Options.LogFile)
+	return store.Absolute(r.Options.LogFile)
 }
 
 // noSource stands for a missing source in fstab and in the mount table.
 const noSource = "none"
 
 // sourceName is what `mount` and `df` show, and what `mount -a` compares with fstab.
-func (r mountRequest) sourceName() string { return cmp.Or(absolute(r.Options.Source), noSource) }
-
-// absolute leaves an empty path or a URL as it is.
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil && isLocal(path) {
-		return full
-	}
-	return path
-}
+func (r mountRequest) sourceName() string { return cmp.Or(store.Absolute(r.Options.Source), noSource) }
 
 func isLocal(path string) bool { return path != "" && !mountopts.IsURL(path) }
 

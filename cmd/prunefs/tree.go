@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"prunefs/mountopts"
+	"prunefs/scan/store"
+	"prunefs/scan/table"
 	"prunefs/views"
 )
 
@@ -49,16 +51,14 @@ func treeConfig(o *mountopts.Options) views.Config {
 		overrides[path] = tableOptions(options)
 	}
 	return views.Config{
+		Registry:      registry(),
+		Shared:        o.AllowOther,
 		Source:        o.Source,
 		Tables:        o.Tables,
 		Views:         o.Views,
 		Options:       tableOptions(o.Table),
 		Overrides:     overrides,
 		AllowExternal: o.AllowExternal,
-		Endpoint:      o.Table.Endpoint,
-		Region:        o.Table.Region,
-		Profile:       o.Table.Profile,
-		Anonymous:     o.Table.Anonymous,
 		Browse:        o.Browse,
 		SpillSize:     o.SpillSize,
 		Threads:       o.Threads,
@@ -71,8 +71,10 @@ func treeConfig(o *mountopts.Options) views.Config {
 
 func tableOptions(o mountopts.TableOptions) views.Options {
 	return views.Options{
-		Refresh:             o.Refresh,
-		Pin:                 o.PinSnapshot,
+		Options: table.Options{
+			Refresh: o.Refresh, Pin: o.PinSnapshot, Warehouse: o.Warehouse,
+			Store: store.Options{Endpoint: o.Endpoint, Region: o.Region, Profile: o.Profile, Anonymous: o.Anonymous, RequesterPays: o.RequesterPays},
+		},
 		PushdownFilters:     views.Pushdown(o.PushdownFilters),
 		IgnorePartitionInfo: !o.PushdownPartitionInfo,
 	}

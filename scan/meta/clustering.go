@@ -11,7 +11,9 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/filescan"
 	"prunefs/scan/parquet"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
@@ -29,15 +31,15 @@ var clusteringFields = []vector.Field{
 const helpfulOverlap = 0.25
 
 // clustering has a row for each column or struct field that a filter can prune by.
-func clustering(table *scan.Table) scan.Plan {
+func clustering(snapshot *table.Snapshot) scan.Plan {
 	var names []string
 	var columns []expr.Expr
-	for i, field := range table.Fields {
+	for i, field := range snapshot.Fields {
 		for _, c := range orderedColumns(&expr.Column{Index: i, Field: field}) {
 			names, columns = append(names, c.Field.Name), append(columns, c)
 		}
 	}
-	plan := scan.Project(scan.Read(table), names, columns)
+	plan := scan.Project(filescan.Read(snapshot), names, columns)
 	return scan.Generate(clusteringFields, func(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
 		return func(yield func(scan.Part, error) bool) {
 			layouts, err := layoutsOf(ctx, run, plan)

@@ -11,8 +11,10 @@ import (
 	"iter"
 
 	"prunefs/scan"
+	"prunefs/scan/filescan"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
@@ -20,18 +22,18 @@ import (
 var Names = []string{"schema", "chunks", "files", "kv", "clustering"}
 
 // Open returns the metadata table of that name, if there is one.
-func Open(name string, table *scan.Table) (scan.Plan, bool) {
+func Open(name string, snapshot *table.Snapshot) (scan.Plan, bool) {
 	switch name {
 	case "schema":
-		return perFile(table, schemaFields, schemaRows), true
+		return perFile(snapshot, schemaFields, schemaRows), true
 	case "chunks":
-		return perFile(table, chunkFields, chunkRows), true
+		return perFile(snapshot, chunkFields, chunkRows), true
 	case "files":
-		return perFile(table, fileFields, fileRows), true
+		return perFile(snapshot, fileFields, fileRows), true
 	case "kv":
-		return perFile(table, keyValueFields, keyValueRows), true
+		return perFile(snapshot, keyValueFields, keyValueRows), true
 	case "clustering":
-		return clustering(table), true
+		return clustering(snapshot), true
 	default:
 		return nil, false
 	}
@@ -39,19 +41,19 @@ func Open(name string, table *scan.Table) (scan.Plan, bool) {
 
 // source is one file to describe.
 type source struct {
-	scan.File
+	table.File
 	footer *parquet.Footer
 }
 
 // describer adds the rows of one file to out.
 type describer func(ctx context.Context, file source, out *rowWriter) error
 
-func perFile(table *scan.Table, fields []vector.Field, describe describer) scan.Plan {
+func perFile(snapshot *table.Snapshot, fields []vector.Field, describe describer) scan.Plan {
 	return scan.Generate(fields, func(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
 		return func(yield func(scan.Part, error) bool) {
-			objects := make([]store.Object, table.Files.Len())
+			objects := make([]store.Object, snapshot.Files.Len())
 			for i := range objects {
-				file := table.Files.File(i)
+				file := snapshot.Files.File(i)
 				if objects[i] = file.Object; file.Err != nil {
 					yield(scan.Part{}, file.Err)
 					return
@@ -60,8 +62,8 @@ func perFile(table *scan.Table, fields []vector.Field, describe describer) scan.
 			// This loads the footers in parallel. A part finds its own in the cache
 			// again, and so holds none while it waits.
 			next := 0
-			for _, err := range run.Env.Footers(ctx, objects) {
-				if !yield(filePart(run, table.Files.File(next), fields, describe), err) || err != nil {
+			for _, err := range filescan.Footers(ctx, run.Env, objects) {
+				if !yield(filePart(run, snapshot.Files.File(next), fields, describe), err) || err != nil {
 					return
 				}
 				next++
@@ -70,9 +72,9 @@ func perFile(table *scan.Table, fields []vector.Field, describe describer) scan.
 	})
 }
 
-func filePart(run *scan.Run, file scan.File, fields []vector.Field, describe describer) scan.Part {
+func filePart(run *scan.Run, file table.File, fields []vector.Field, describe describer) scan.Part {
 	produce := func(ctx context.Context, emit func(*vector.Batch) error) error {
-		footer, err := run.Env.Footer(ctx, file.Object)
+		footer, err := filescan.Footer(ctx, run.Env, file.Object)
 		if err != nil {
 			return err
 		}

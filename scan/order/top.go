@@ -7,6 +7,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/filescan"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
 )
@@ -53,7 +54,8 @@ func (s *sorting) listParts(ctx context.Context) ([]numberedPart, error) {
 	if scan.Direct(s.rows) {
 		parts, err := s.listPartsAt(ctx, scan.Summaries)
 		if err != nil || !slices.ContainsFunc(parts, func(p numberedPart) bool {
-			return p.Origin != nil && p.Origin.Footer == nil && (p.Rows > largeFile || p.bestKey == "")
+			origin := filescan.OriginOf(p.Part)
+			return origin != nil && origin.Footer == nil && (p.Rows > largeFile || p.bestKey == "")
 		}) {
 			return parts, err
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
 )
 
 func TestFetch(t *testing.T) {
@@ -13,7 +14,7 @@ func TestFetch(t *testing.T) {
 	if err := writeLocal(path, data); err != nil {
 		t.Fatal(err)
 	}
-	file := must(store.Local().Open(t.Context(), must(store.Local().Stat(t.Context(), path))))
+	file := must(local.New().Open(t.Context(), must(local.New().Stat(t.Context(), path))))
 	defer file.Close()
 
 	// fetch checks the ranges, and the bytes just after each, and returns what fetching cost.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
 )
 
 // layOut makes files, and links written as "name -> target", in a new folder.
@@ -50,17 +51,17 @@ func TestLinksAreFollowedAndLoopsEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []string{"a/tob/y", "a/x", "b/toa/x", "b/y", "z"}
-	if got := filesBelow(t, store.Local(), root); !slices.Equal(got, want) {
+	if got := filesBelow(t, local.New(), root); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	pipe := store.Object{Store: store.Local(), Path: root + "/pipe.parquet"}
+	pipe := store.Object{Store: local.New(), Path: root + "/pipe.parquet"}
 	if _, err := store.ReadAll(t.Context(), pipe); err == nil {
 		t.Error("a pipe was read")
 	}
 }
 
 func TestBrokenLinkIsListedWithItsError(t *testing.T) {
-	listed := must(store.Local().List(t.Context(), layOut(t, "a.parquet -> gone"), ""))
+	listed := must(local.New().List(t.Context(), layOut(t, "a.parquet -> gone"), ""))
 	if _, err := store.ReadAll(t.Context(), listed[0]); err == nil || !strings.Contains(err.Error(), "gone, which does not exist") {
 		t.Errorf("got %v", err)
 	}
@@ -69,7 +70,7 @@ func TestBrokenLinkIsListedWithItsError(t *testing.T) {
 func TestExcludedFoldersAreOutOfReach(t *testing.T) {
 	root := layOut(t, "real/x", "real/mnt/inner/y", "alias -> real", "real/direct -> mnt", "real/deep -> ROOT/alias/mnt/inner",
 		"real/through -> mnt/../x")
-	s := store.Local(root+"/alias/mnt", root+"/alias/later/cache")
+	s := local.New(root+"/alias/mnt", root+"/alias/later/cache")
 	if err := writeLocal(root+"/real/later/cache/z", nil); err != nil {
 		t.Fatal(err)
 	}
@@ -85,7 +86,7 @@ func TestExcludedFoldersAreOutOfReach(t *testing.T) {
 
 func TestOpenFileOutlivesItsName(t *testing.T) {
 	root := layOut(t, "old", "new")
-	r := must(store.Local().Open(t.Context(), must(store.Local().Stat(t.Context(), root+"/old"))))
+	r := must(local.New().Open(t.Context(), must(local.New().Stat(t.Context(), root+"/old"))))
 	defer r.Close()
 	if err := os.Rename(root+"/new", root+"/old"); err != nil {
 		t.Fatal(err)

@@ -13,6 +13,7 @@ import (
 
 	"prunefs/integration/s3server"
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
 	"prunefs/scan/store/s3"
 )
 
@@ -25,7 +26,7 @@ type subject struct {
 }
 
 func TestLocal(t *testing.T) {
-	runSuite(t, subject{store.Local(), t.TempDir(), writeLocal, os.Remove})
+	runSuite(t, subject{local.New(), t.TempDir(), writeLocal, os.Remove})
 }
 
 func TestS3(t *testing.T) { runSuite(t, bucketOf(t, s3server.ForTest(t), "")) }

@@ -5,14 +5,14 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"prunefs/scan"
+	"prunefs/scan/filescan"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
 )
 
 // copyColumn describes the chunks of a stored column as chunks of the output, and
 // says where their bytes are. It returns nil unless all of them can be copied.
-func copyColumn(column *node, origin *scan.Origin, stored *parquet.Node) (chunks []chunk, ranges []store.Range) {
+func copyColumn(column *node, origin *filescan.Origin, stored *parquet.Node) (chunks []chunk, ranges []store.Range) {
 	if stored == nil || needsWorkarounds(origin.Footer.CreatedBy) {
 		return nil, nil
 	}

@@ -28,6 +28,7 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/encode"
+	"prunefs/scan/filescan"
 	"prunefs/scan/vector"
 )
 
@@ -100,7 +101,7 @@ type group struct {
 	chunks []chunk
 }
 
-func (f *file) fixSchema(model *scan.Origin) (err error) {
+func (f *file) fixSchema(model *filescan.Origin) (err error) {
 	if f.columns == nil {
 		f.columns, err = chooseSchema(f.fields, model)
 		f.leaves = leavesOf(f.columns...)
@@ -110,20 +111,21 @@ func (f *file) fixSchema(model *scan.Origin) (err error) {
 
 // add lays out the next rows of the file.
 func (f *file) add(rows span) ([]encode.Segment, error) {
-	if err := f.fixSchema(rows[0].Origin); err != nil {
+	if err := f.fixSchema(filescan.OriginOf(rows[0])); err != nil {
 		return nil, err
 	}
 	if err := f.admit(rows); err != nil {
 		return nil, err
 	}
 	part := rows[0]
-	if len(rows) > 1 || part.Origin == nil || part.Origin.Stored == nil || f.groupRows > 0 && part.Rows > f.groupRows {
+	origin := filescan.OriginOf(part)
+	if len(rows) > 1 || origin == nil || origin.Stored == nil || f.groupRows > 0 && part.Rows > f.groupRows {
 		return []encode.Segment{f.encoded(rows, 0, len(f.columns))}, nil
 	}
 	var segments []encode.Segment
 	uncopied := 0 // the first column that no segment holds yet
 	for i, column := range f.columns {
-		chunks, ranges := copyColumn(column, part.Origin, part.Origin.Stored[i])
+		chunks, ranges := copyColumn(column, origin, origin.Stored[i])
 		if chunks == nil {
 			continue
 		}
@@ -133,7 +135,7 @@ func (f *file) add(rows span) ([]encode.Segment, error) {
 		uncopied = i + 1
 		f.newStretch().Store(&[]group{{rows: part.Rows, chunks: chunks}})
 		for _, r := range ranges {
-			segments = appendRange(segments, encode.Segment{Source: part.Origin.File.Object, Range: r, Remote: part.Remote()})
+			segments = appendRange(segments, encode.Segment{Source: origin.File.Object, Range: r, Remote: part.Remote()})
 		}
 	}
 	if uncopied < len(f.columns) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"prunefs/scan"
+	"prunefs/scan/filescan"
 	"prunefs/scan/parquet"
 	"prunefs/scan/vector"
 )
@@ -39,7 +39,7 @@ const (
 // chooseSchema picks a physical form for each field. Where the format leaves a
 // choice it follows the file of model, which may be nil, since the row groups to be
 // copied most likely come from that file or one like it.
-func chooseSchema(fields []vector.Field, model *scan.Origin) ([]*node, error) {
+func chooseSchema(fields []vector.Field, model *filescan.Origin) ([]*node, error) {
 	if len(fields) == 0 {
 		return nil, errors.New("a Parquet file needs at least one column")
 	}
@@ -55,7 +55,7 @@ func chooseSchema(fields []vector.Field, model *scan.Origin) ([]*node, error) {
 
 // modelColumn finds a field in the model's file. It is only a hint, so a column
 // that merely has the same name will do.
-func modelColumn(model *scan.Origin, i int, field vector.Field) *parquet.Node {
+func modelColumn(model *filescan.Origin, i int, field vector.Field) *parquet.Node {
 	switch {
 	case model == nil || model.Footer == nil:
 		return nil

@@ -28,7 +28,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/budget"
-	"prunefs/scan/store"
 )
 
 const (
@@ -68,6 +67,12 @@ func Open(dir string, limit int64) (*Cache, error) {
 	return c, nil
 }
 
+// Range is a run of bytes in a file.
+type Range struct{ Offset, Length int64 }
+
+// End returns the offset just past the range.
+func (r Range) End() int64 { return r.Offset + r.Length }
+
 // File is the cached part of one remote file.
 type File struct {
 	cache *Cache
@@ -84,7 +89,7 @@ func (c *Cache) File(identity, tag string) *File {
 
 // Read fills both ends of p from offset as far as it can, and returns the part between
 // them that is still missing.
-func (f *File) Read(p []byte, offset int64) (missing store.Range) {
+func (f *File) Read(p []byte, offset int64) (missing Range) {
 	entries := f.entries()
 	from, to := offset, offset+int64(len(p))
 	for _, e := range entries {
@@ -97,39 +102,39 @@ func (f *File) Read(p []byte, offset int64) (missing store.Range) {
 			to = max(e.Offset, from)
 		}
 	}
-	return store.Range{Offset: from, Length: to - from}
+	return Range{Offset: from, Length: to - from}
 }
 
 // entries returns the cached ranges by offset, and the longest first.
-func (f *File) entries() []store.Range {
+func (f *File) entries() []Range {
 	found, _ := os.ReadDir(f.dir)
-	var entries []store.Range
+	var entries []Range
 	for _, entry := range found {
 		start, count, _ := strings.Cut(entry.Name(), "-")
 		offset, err1 := strconv.ParseInt(start, 10, 63)
 		length, err2 := strconv.ParseInt(count, 10, 32)
 		if err1 == nil && err2 == nil && length > 0 && length <= maxEntry {
-			entries = append(entries, store.Range{Offset: offset, Length: length})
+			entries = append(entries, Range{Offset: offset, Length: length})
 		}
 	}
-	slices.SortFunc(entries, func(a, b store.Range) int {
+	slices.SortFunc(entries, func(a, b Range) int {
 		return cmp.Or(cmp.Compare(a.Offset, b.Offset), cmp.Compare(b.Length, a.Length))
 	})
 	return entries
 }
 
-func (f *File) path(e store.Range) string {
+func (f *File) path(e Range) string {
 	return filepath.Join(f.dir, fmt.Sprintf("%d-%d", e.Offset, e.Length))
 }
 
-func (f *File) checksum(e store.Range, data []byte, tag string) []byte {
+func (f *File) checksum(e Range, data []byte, tag string) []byte {
 	seed := xxh3.HashString(fmt.Sprint(filepath.Base(f.dir), e, tag))
 	sum := xxh3.Hash128Seed(data, seed).Bytes()
 	return sum[:]
 }
 
 // copyOut copies what an entry has of p, if the entry is sound.
-func (f *File) copyOut(e store.Range, p []byte, offset int64) bool {
+func (f *File) copyOut(e Range, p []byte, offset int64) bool {
 	file, err := os.Open(f.path(e))
 	if err != nil {
 		return false
@@ -175,7 +180,7 @@ func (f *File) write(data []byte, offset int64) error {
 	if err != nil {
 		return err
 	}
-	e := store.Range{Offset: offset, Length: int64(len(data))}
+	e := Range{Offset: offset, Length: int64(len(data))}
 	_, err1 := file.Write(data)
 	_, err2 := file.Write(append([]byte(f.Tag), f.checksum(e, data, f.Tag)...))
 	if err = errors.Join(err1, err2, file.Close()); err == nil {

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
-
-	"prunefs/scan/store"
 )
 
 func open(t *testing.T, dir string, limit int64) *Cache {
@@ -31,7 +29,7 @@ func TestReadJoinsEntriesFromBothEnds(t *testing.T) {
 	}
 	f = open(t, dir, 1<<20).File("f", "")
 	p := bytes.Repeat([]byte("-"), 22)
-	if missing := f.Read(p, 2); missing != (store.Range{Offset: 9, Length: 6}) || string(p) != "cdefghi------pqrstuvwx" || f.Tag != "v1" {
+	if missing := f.Read(p, 2); missing != (Range{Offset: 9, Length: 6}) || string(p) != "cdefghi------pqrstuvwx" || f.Tag != "v1" {
 		t.Errorf("got %s, missing %v, tag %q", p, missing, f.Tag)
 	}
 	if missing := open(t, dir, 1<<20).File("f", "v2").Read(p, 2); missing.Length != 22 {
@@ -42,7 +40,7 @@ func TestReadJoinsEntriesFromBothEnds(t *testing.T) {
 func TestAnyDamageIsAMiss(t *testing.T) {
 	f := open(t, t.TempDir(), 1<<20).File("f", "v1")
 	f.Write([]byte(alphabet), 0)
-	entry := f.path(store.Range{Length: 26})
+	entry := f.path(Range{Length: 26})
 	sound, err := os.ReadFile(entry)
 	if err != nil {
 		t.Fatal(err)
@@ -59,7 +57,7 @@ func TestAnyDamageIsAMiss(t *testing.T) {
 			}
 		}
 	}
-	if err := os.WriteFile(f.path(store.Range{Offset: 26, Length: 26}), sound, 0o600); err != nil {
+	if err := os.WriteFile(f.path(Range{Offset: 26, Length: 26}), sound, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if f.Read(make([]byte, 26), 26).Length != 26 {

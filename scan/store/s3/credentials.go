@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 
 	"prunefs/scan/store"
+	"prunefs/scan/store/local"
 )
 
 const (
@@ -71,17 +71,10 @@ func stateOfFiles() (state string) {
 		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()),
 		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
 	} {
-		file, _ := store.Local().Stat(context.Background(), absolute(path))
+		file, _ := local.New().Stat(context.Background(), store.Absolute(path))
 		state += file.Version + "/"
 	}
 	return state
-}
-
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		return full
-	}
-	return path
 }
 
 // Retrieve implements aws.CredentialsProvider.

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"prunefs/delta"
+	"prunefs/scan/store"
+	"prunefs/scan/store/local"
+	"prunefs/scan/store/s3"
+	"prunefs/scan/table"
+	"prunefs/scan/table/folder"
+	"prunefs/views"
+)
+
+// registry names every store, table format and catalog that prunefs reads.
+func registry() views.Registry {
+	return views.Registry{
+		Drivers: []func(*store.Registry) store.Driver{
+			local.NewDriver,
+			s3.NewDriver,
+		},
+		Formats: []func(*table.Lake) table.Format{
+			delta.New,
+		},
+		Catalogs: []func(*table.Lake) table.Catalog{
+			folder.New,
+		},
+	}
+}

@@ -1,0 +1,20 @@
+// Package filescan reads the Parquet files of a table.Snapshot as a scan.Plan: it skips
+// what cannot pass the filters, maps each file's columns to the table's, and drops
+// deleted rows. A split, which is a row group or a slice of one, becomes one scan.Part.
+//
+// A pruned scan must give exactly the rows of an unpruned scan and its filter. So one
+// evaluator, expr.Prune, decides at every level, from the cheapest proof to the dearest:
+//
+//	files       partition values, log statistics   prune.go, no I/O
+//	row groups  footer statistics                  prune.go, the footer
+//	row groups  bloom filters                      refine.go, a few small reads
+//	pages       the page index                     refine.go, likewise
+//	row groups  dictionaries                       refine.go, a page of each filter column
+//	rows        the filter itself                  batches.go, filter columns first
+//
+// A filter that is proven for all rows is dropped from there down, which is what lets
+// counts come from metadata and Parquet output be copied. Whatever is not proven is read.
+//
+// Batches are cut at fixed rows of each row group, whatever was skipped, so pruning
+// cannot change the bytes of any output.
+package filescan

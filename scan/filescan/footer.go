@@ -1,0 +1,50 @@
+package filescan
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"prunefs/metacache"
+	"prunefs/scan"
+	"prunefs/scan/parallel"
+	"prunefs/scan/parquet"
+	"prunefs/scan/store"
+)
+
+// worthARoundTrip is about how many bytes arrive in the time that a remote request waits.
+const worthARoundTrip = 1 << 20
+
+// Footer returns the footer of a file, from the cache if it is there.
+func Footer(ctx context.Context, env *scan.Env, o store.Object) (*parquet.Footer, error) {
+	return metacache.Get(ctx, env.Cache, "footer "+o.Identity(), func(ctx context.Context) (*parquet.Footer, int64, error) {
+		source, err := o.Store.Open(ctx, o)
+		if err != nil {
+			return nil, 0, err
+		}
+		defer source.Close()
+		footer, err := parquet.ReadFooter(ctx, source, o.Size)
+		if err != nil {
+			return nil, 0, inFile(o, err)
+		}
+		return footer, footer.Size(), nil
+	})
+}
+
+// Footers yields the footers of files in order, and loads a bounded number ahead.
+func Footers(ctx context.Context, env *scan.Env, objects []store.Object) iter.Seq2[*parquet.Footer, error] {
+	width := func(o store.Object, _ int) int { return env.Parallelism(o.Store.Remote()) }
+	return parallel.Map(ctx, parallel.Items(slices.Values(objects)), width, func(ctx context.Context, o store.Object) (*parquet.Footer, error) {
+		return Footer(ctx, env, o)
+	})
+}
+
+// inFile makes an error name its file, as those of stores already do.
+func inFile(o store.Object, err error) error {
+	if err == nil || strings.Contains(err.Error(), o.URL()) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", o.URL(), err)
+}

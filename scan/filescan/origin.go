@@ -1,0 +1,50 @@
+package filescan
+
+import (
+	"prunefs/scan"
+	"prunefs/scan/parquet"
+	"prunefs/scan/table"
+)
+
+// Origin says where the rows of a part are stored. It never changes.
+type Origin struct {
+	File      table.File
+	FileIndex int             // in the snapshot's FileList
+	Footer    *parquet.Footer // nil for a summary of a whole file
+	RowGroup  int
+	// Stored is set only if the part is every row of the row group. It has, for each
+	// output column that is a top-level column of the file with exactly its type,
+	// that column, and nil for the others.
+	Stored []*parquet.Node
+}
+
+// OriginOf returns nil unless the rows of a part come straight from one file.
+func OriginOf(part scan.Part) *Origin {
+	origin, _ := part.Origin.(*Origin)
+	return origin
+}
+
+// Remote implements scan.Origin.
+func (o *Origin) Remote() bool { return o.File.Object.Store.Remote() }
+
+// Subset implements scan.Origin.
+func (o *Origin) Subset() scan.Origin {
+	subset := *o
+	subset.Stored = nil
+	return &subset
+}
+
+// Project implements scan.Origin.
+func (o *Origin) Project(sources []int) scan.Origin {
+	if o.Stored == nil {
+		return o
+	}
+	projected := *o
+	projected.Stored = make([]*parquet.Node, len(sources))
+	for i, source := range sources {
+		if source >= 0 {
+			projected.Stored[i] = o.Stored[source]
+		}
+	}
+	return &projected
+}

@@ -1,0 +1,196 @@
+package filescan
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"prunefs/scan"
+	"prunefs/scan/expr"
+	"prunefs/scan/parquet"
+	"prunefs/scan/table"
+	"prunefs/scan/vector"
+)
+
+// fileScan is a file that the table's own metadata could not rule out.
+type fileScan struct {
+	*layout
+	index int
+	file  table.File
+	open  []*filter // those not proven for the whole file
+	// tableBounds gives, by slot, what the table's metadata proves about a file.
+	tableBounds func(slot, file int) expr.Bounds
+
+	// Set by load:
+	footer    *parquet.Footer
+	columns   []*parquet.Column // by slot; nil for one that is not stored
+	constants []*vector.Vector  // by slot: a partition's value, or the file's name
+	deleted   *roaring64.Bitmap
+}
+
+// files yields the files that may hold rows, and opens none of them.
+func (l *layout) files() iter.Seq[*fileScan] {
+	return func(yield func(*fileScan) bool) {
+		tableBounds := l.tableBounds()
+		var index int
+		boundsOf := func(slot int) expr.Bounds { return tableBounds(slot, index) }
+		for index = range l.snapshot.Files.Len() {
+			open, possible := judge(l.filters, boundsOf)
+			if possible && !yield(&fileScan{layout: l, index: index, file: l.snapshot.Files.File(index), open: open, tableBounds: tableBounds}) {
+				return
+			}
+		}
+	}
+}
+
+// tableBounds asks the table about a column only when it is first needed, since that
+// may parse the statistics of every file.
+func (l *layout) tableBounds() func(slot, file int) expr.Bounds {
+	sources := make([]func() func(int) expr.Bounds, len(l.slots))
+	for slot := range sources {
+		sources[slot] = sync.OnceValue(func() func(int) expr.Bounds { return l.fileBounds(slot) })
+	}
+	return func(slot, file int) expr.Bounds {
+		if bounds := sources[slot](); bounds != nil {
+			return bounds(file)
+		}
+		return expr.Bounds{}
+	}
+}
+
+// fileBounds returns nil if the table knows nothing of a slot's column.
+func (l *layout) fileBounds(slot int) func(file int) expr.Bounds {
+	switch {
+	case l.isFilename(slot):
+		return func(file int) expr.Bounds { return constantBounds(nameOf(l.snapshot.Files.File(file)), scan.Unknown) }
+	case l.isRowNumber(slot):
+		return nil
+	}
+	return l.snapshot.Files.Bounds(l.slots[slot])
+}
+
+func nameOf(f table.File) *vector.Vector {
+	return vector.Of(vector.StringType, vector.Value{Text: f.Name})
+}
+
+// summarised reports whether the file's rows all pass and are counted already.
+func (f *fileScan) summarised() bool {
+	return len(f.open) == 0 && f.file.Rows != scan.Unknown && f.file.Err == nil
+}
+
+// load returns a copy of f with its footer read and its columns found.
+func (f fileScan) load(ctx context.Context, env *scan.Env) (_ *fileScan, err error) {
+	if f.file.Err != nil {
+		return nil, f.file.Err
+	}
+	f.file.Object = f.file.Object.Pinned() // to the version that the footer describes
+	object := f.file.Object
+	object.WantedWhole = object.Version == "" && object.Size <= f.fetchWhole
+	if f.footer, err = Footer(ctx, env, object); err != nil {
+		return nil, err
+	}
+	f.columns, f.constants = make([]*parquet.Column, len(f.slots)), make([]*vector.Vector, len(f.slots))
+	matching := parquet.Matching{ByID: f.snapshot.MatchByID, IgnoreCase: f.snapshot.IgnoreCase}
+	for slot, c := range f.slots {
+		switch partition := slices.Index(f.snapshot.Partitions, c.Index); {
+		case partition >= 0:
+			f.constants[slot] = vector.Of(c.Type(), f.file.Partition[partition])
+		case f.isFilename(slot):
+			f.constants[slot] = nameOf(f.file)
+		case !f.isRowNumber(slot):
+			if f.columns[slot], err = f.footer.Column(f.path(slot), matching); err != nil {
+				return nil, inFile(f.file.Object, err)
+			}
+		}
+	}
+	return &f, f.loadDeletions(ctx)
+}
+
+func (f *fileScan) loadDeletions(ctx context.Context) (err error) {
+	if f.file.Deletions == nil {
+		return nil
+	}
+	if f.deleted, err = f.file.Deletions.Load(ctx); err != nil {
+		return err
+	}
+	if !f.deleted.IsEmpty() && f.deleted.Maximum() >= uint64(f.footer.Rows) {
+		return inFile(f.file.Object, fmt.Errorf("its deletion vector names row %d, but it has %d rows", f.deleted.Maximum(), f.footer.Rows))
+	}
+	return nil
+}
+
+// rowGroupBounds gives what the footer proves about a slot in a row group.
+func (f *fileScan) rowGroupBounds(rowGroup, slot int) expr.Bounds {
+	group := &f.footer.RowGroups[rowGroup]
+	switch {
+	case f.constants[slot] != nil:
+		return constantBounds(f.constants[slot], group.Rows)
+	case f.isRowNumber(slot):
+		return rowNumberBounds(group.FirstRow, group.FirstRow+group.Rows)
+	}
+	return f.footer.ColumnBounds(rowGroup, f.columns[slot])
+}
+
+func rowNumberBounds(from, to int64) expr.Bounds {
+	return expr.Bounds{
+		Min: vector.Value{Int: from}, Max: vector.Value{Int: to - 1}, HasMin: true, HasMax: true,
+		Exact: true, NoNulls: true, NoNaN: true, HasNullCount: true,
+	}
+}
+
+// sliceRows returns a whole number of batches. A page at the edge of two slices is
+// decompressed by both, so they are as long as even output and busy threads allow.
+func (f *fileScan) sliceRows(threads int) int64 {
+	const (
+		shortest  = 128 << 10 // about what DuckDB puts in a row group
+		cells     = 4 << 20
+		perThread = 4
+	)
+	if f.limited { // each slice is counted before any of it is read
+		return shortest
+	}
+	rows := min(cells/int64(max(len(f.outputs), 1)), f.footer.Rows/int64(perThread*max(threads, 1)))
+	return max(rows/shortest, 1) * shortest
+}
+
+// splits yields the row groups, or slices of them, that the footer cannot rule out.
+func (f *fileScan) splits(run *scan.Run, grain scan.Grain) iter.Seq[*split] {
+	return func(yield func(*split) bool) {
+		sliceRows := f.sliceRows(run.Env.Budget.Threads)
+		for rowGroup, group := range f.footer.RowGroups {
+			open, possible := judge(f.open, func(slot int) expr.Bounds { return f.rowGroupBounds(rowGroup, slot) })
+			if !possible {
+				continue
+			}
+			// Each slice of a remote row group would fetch the dictionaries again.
+			sliced := grain == scan.Slices && group.Rows > 2*sliceRows && !f.file.Object.Store.Remote() && f.footer.Splittable()
+			var shared *parquet.Shared
+			if sliced {
+				shared = new(parquet.Shared)
+			}
+			for from, to := int64(0), int64(0); from < group.Rows; from = to {
+				if to = group.Rows; sliced {
+					to = min(from+sliceRows, to)
+				}
+				p := &split{
+					fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to},
+					open: open, outputs: f.outputs, shared: shared,
+				}
+				if p.liveRows() > 0 && !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// constantBounds describes rows that all hold the one value of a vector.
+func constantBounds(one *vector.Vector, rows int64) expr.Bounds {
+	b := expr.ConstantBounds(one.Value(0), rows)
+	b.Values = one
+	return b
+}

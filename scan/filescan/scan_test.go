@@ -1,0 +1,272 @@
+package filescan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	peer "github.com/parquet-go/parquet-go"
+
+	"prunefs/metacache"
+	"prunefs/scan"
+	"prunefs/scan/budget"
+	"prunefs/scan/expr"
+	"prunefs/scan/store"
+	"prunefs/scan/store/local"
+	"prunefs/scan/table"
+	"prunefs/scan/vector"
+)
+
+// reading is a row of the test snapshot: ID ascends, Even is scattered and has a bloom
+// filter, and Word has a dictionary.
+type reading struct {
+	ID   int64  `parquet:"id"`
+	Even *int64 `parquet:"even,optional"`
+	Word string `parquet:"word,dict"`
+}
+
+const (
+	testFiles    = 3
+	rowsPerFile  = 10000
+	rowsPerGroup = 5000
+)
+
+type plainFiles []table.File
+
+func (f plainFiles) Len() int                                  { return len(f) }
+func (f plainFiles) File(i int) table.File                     { return f[i] }
+func (f plainFiles) Bounds(*expr.Column) func(int) expr.Bounds { return nil }
+
+func newEnv(threads int) *scan.Env {
+	return &scan.Env{Budget: budget.New(threads, 64<<20), Cache: metacache.New(8 << 20)}
+}
+
+func writeFile(t *testing.T, name string, rows []reading, options ...peer.WriterOption) table.File {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	err := peer.WriteFile(path, rows, options...)
+	object, statErr := local.New().Stat(t.Context(), path)
+	if err = errors.Join(err, statErr); err != nil {
+		t.Fatal(err)
+	}
+	return table.File{Name: name, Object: object, Rows: scan.Unknown}
+}
+
+// newTable writes the table with parquet-go, and returns it with its live rows. Every
+// seventh row of the last file is deleted.
+func newTable(t *testing.T) (*table.Snapshot, []reading) {
+	t.Helper()
+	r := rand.New(rand.NewPCG(7, 8))
+	var files plainFiles
+	var live []reading
+	for n := range testFiles {
+		rows, deleted := make([]reading, rowsPerFile), roaring64.New()
+		for i := range rows {
+			rows[i] = reading{ID: int64(n*rowsPerFile + i), Word: []string{"ant", "cat", "eel"}[r.IntN(3)]}
+			if r.IntN(9) > 0 {
+				rows[i].Even = new(2 * r.Int64N(500))
+			}
+			if n == testFiles-1 && i%7 == 0 {
+				deleted.AddInt(i)
+			} else {
+				live = append(live, rows[i])
+			}
+		}
+		file := writeFile(t, fmt.Sprint(n, ".parquet"), rows, peer.MaxRowsPerRowGroup(rowsPerGroup), peer.PageBufferSize(4000),
+			peer.BloomFilters(peer.SplitBlockFilter(32, "even")))
+		file.Deletions = &table.Deletions{Load: func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil }}
+		files = append(files, file)
+	}
+	fields := []vector.Field{
+		{Name: "id", Type: vector.Int64Type}, {Name: "even", Type: vector.Int64Type, Nullable: true}, {Name: "word", Type: vector.StringType},
+	}
+	return &table.Snapshot{Fields: fields, Files: files}, live
+}
+
+func compare(t *testing.T, snapshot *table.Snapshot, column int, op expr.Op, value vector.Value) expr.Expr {
+	t.Helper()
+	c := scan.ColumnsOf(snapshot.Fields)[column]
+	e, err := expr.Compare(op, c, expr.Literal(c.Type(), value))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func collectIDs(ctx context.Context, env *scan.Env, plan scan.Plan) ([]int64, error) {
+	run := scan.NewRun(env)
+	defer run.Close()
+	columns, err := scan.Collect(ctx, run, plan.Project([]int{0, 2}))
+	if err != nil {
+		return nil, err
+	}
+	return columns[0].Ints, nil
+}
+
+func TestRowsDependOnNeitherPruningNorThreads(t *testing.T) {
+	snapshot, live := newTable(t)
+	r := rand.New(rand.NewPCG(9, 10))
+	for range 60 {
+		low, high, even := r.Int64N(30000), r.Int64N(30000), r.Int64N(1000)
+		word := []string{"ant", "bee", "eel"}[r.IntN(3)]
+		offset, limit := r.Int64N(2)*r.Int64N(3000), 1+r.Int64N(9000)
+		predicate := expr.And(
+			expr.Or(compare(t, snapshot, 0, expr.Lt, vector.Value{Int: low}), compare(t, snapshot, 0, expr.Gt, vector.Value{Int: high})),
+			expr.Or(compare(t, snapshot, 1, expr.Eq, vector.Value{Int: even}), compare(t, snapshot, 2, expr.Eq, vector.Value{Text: word})))
+		var want []int64
+		for _, row := range live {
+			if (row.ID < low || row.ID > high) && (row.Even != nil && *row.Even == even || row.Word == word) {
+				want = append(want, row.ID)
+			}
+		}
+		want = want[min(int(offset), len(want)):min(int(offset+limit), len(want))]
+		for threads, prune := range map[int]bool{1: false, 3: true} {
+			plan := scan.Slice(scan.Filter(Read(snapshot), scan.Predicate{Expr: predicate, Prune: prune}), offset, limit)
+			got, err := collectIDs(t.Context(), newEnv(threads), plan)
+			count, countErr := scan.Count(t.Context(), scan.NewRun(newEnv(threads)), plan)
+			if err != nil || countErr != nil || !slices.Equal(got, want) || count != int64(len(want)) {
+				t.Fatalf("%s, offset %d, limit %d, pruning %v: %d rows (%v), count %d (%v), want %d",
+					predicate, offset, limit, prune, len(got), err, count, countErr, len(want))
+			}
+		}
+	}
+}
+
+func TestAnalysisShowsWhatEachLevelSkipped(t *testing.T) {
+	snapshot, _ := newTable(t)
+	where := func(column int, op expr.Op, value vector.Value) scan.Plan {
+		return scan.Filter(Read(snapshot), scan.Predicate{Expr: compare(t, snapshot, column, op, value), Prune: true})
+	}
+	for _, c := range []struct {
+		plan  scan.Plan
+		lines []string
+	}{
+		{where(0, expr.Lt, vector.Value{Int: 100}), []string{"row groups: 1/6", "rows scanned: 512/30000", "estimated rows: 100"}},
+		{where(1, expr.Eq, vector.Value{Int: 501}), []string{"rows scanned: 0/30000", "row groups skipped by bloom filters: 6"}},
+		{where(2, expr.Eq, vector.Value{Text: "bee"}), []string{"pages: 0/", "row groups skipped by dictionaries: 6"}},
+		{where(1, expr.Gt, vector.Value{Int: 500}), []string{"rows scanned: 30000/30000", "hint: the ranges of even overlap in 6 of 6"}},
+		{scan.Slice(where(1, expr.Gt, vector.Value{Int: 500}), 0, 5), []string{"row groups: 1/6"}},
+	} {
+		run, report := scan.NewRun(newEnv(2)), &scan.Report{}
+		_, err := scan.Collect(t.Context(), run, c.plan)
+		if err = errors.Join(err, c.plan.Explain(t.Context(), run, report)); err != nil {
+			t.Fatal(err)
+		}
+		run.Analysis(report)
+		for _, line := range c.lines {
+			if !strings.Contains("\n"+report.String(), "\n"+line) {
+				t.Errorf("no line %q in\n%s", line, report)
+			}
+		}
+	}
+}
+
+// failingStore fails one read, counting from the first.
+type failingStore struct {
+	store.Store
+	countdown atomic.Int64
+}
+
+type failingReader struct {
+	store.Reader
+	store *failingStore
+}
+
+func (s *failingStore) Open(ctx context.Context, o store.Object) (store.Reader, error) {
+	o.Store = s.Store
+	r, err := s.Store.Open(ctx, o)
+	return failingReader{r, s}, err
+}
+
+func (r failingReader) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if r.store.countdown.Add(-1) == 0 {
+		return os.ErrDeadlineExceeded
+	}
+	return r.Reader.ReadAt(ctx, p, offset)
+}
+
+func TestEveryFailedReadSurfacesAndNamesItsFile(t *testing.T) {
+	snapshot, _ := newTable(t)
+	for read := int64(1); ; read++ {
+		faulty := &failingStore{Store: local.New()}
+		faulty.countdown.Store(read)
+		files := slices.Clone(snapshot.Files.(plainFiles))
+		for i := range files {
+			files[i].Object.Store = faulty
+		}
+		plan := scan.Filter(Read(&table.Snapshot{Fields: snapshot.Fields, Files: files}), scan.Predicate{Expr: compare(t, snapshot, 1, expr.Eq, vector.Value{Int: 500}), Prune: true})
+		_, err := collectIDs(t.Context(), newEnv(1), plan)
+		if faulty.countdown.Load() > 0 {
+			if err != nil || read < 20 {
+				t.Fatalf("the scan ended after %d reads with %v", read, err)
+			}
+			return
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) || !strings.Contains(err.Error(), ".parquet") {
+			t.Fatalf("read %d failed, and the scan gave %v", read, err)
+		}
+	}
+}
+
+func TestMaxScanRefusesOnlyWhatWouldReadMore(t *testing.T) {
+	snapshot, _ := newTable(t)
+	env := newEnv(2)
+	env.MaxScan = 100 << 10
+	if _, err := collectIDs(t.Context(), env, Read(snapshot)); !errors.Is(err, scan.ErrScanTooLarge) {
+		t.Errorf("the whole snapshot: %v", err)
+	}
+	if ids, err := collectIDs(t.Context(), env, scan.Slice(Read(snapshot), 0, 3)); err != nil || len(ids) != 3 {
+		t.Errorf("three rows: %v, %v", ids, err)
+	}
+}
+
+func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
+	rows := make([]reading, 600_000)
+	var want []int64
+	for i := range rows {
+		if rows[i] = (reading{ID: int64(i), Word: fmt.Sprint(i % 7)}); i%7 == 3 {
+			want = append(want, int64(i))
+		}
+	}
+	snapshot, _ := newTable(t)
+	snapshot.Files = plainFiles{writeFile(t, "large.parquet", rows)}
+	plan := scan.Filter(Read(snapshot), scan.Predicate{Expr: compare(t, snapshot, 2, expr.Eq, vector.Value{Text: "3"}), Prune: true})
+	parts := 0
+	for range plan.Parts(t.Context(), scan.NewRun(newEnv(1)), scan.Slices) {
+		parts++
+	}
+	if got, err := collectIDs(t.Context(), newEnv(2), plan); err != nil || parts < 2 || !slices.Equal(got, want) {
+		t.Errorf("%d parts gave %d rows (%v), want several parts and %d rows", parts, len(got), err, len(want))
+	}
+}
+
+func TestAFileFromALogIsNotReadUnderAnotherVersionsFooter(t *testing.T) {
+	snapshot, _ := newTable(t)
+	file := writeFile(t, "old.parquet", []reading{{ID: 1}})
+	file.Object.Version = ""
+	snapshot.Files = plainFiles{file}
+	env := newEnv(1)
+	for part, err := range Read(snapshot).Parts(t.Context(), scan.NewRun(env), scan.RowGroups) {
+		replacement := writeFile(t, "new.parquet", []reading{{ID: 2}})
+		if err = errors.Join(err, os.Rename(replacement.Object.Path, file.Object.Path)); err != nil {
+			t.Fatal(err)
+		}
+		if ids, err := collectIDs(t.Context(), env, Read(snapshot)); err != nil || !slices.Equal(ids, []int64{2}) {
+			t.Fatalf("a new scan gave %v, %v", ids, err)
+		}
+		if err := part.Produce(t.Context(), func(*vector.Batch) error { return nil }); !errors.Is(err, store.ErrChanged) {
+			t.Errorf("the old scan gave %v", err)
+		}
+		if _, err := store.ReadAll(t.Context(), OriginOf(part).File.Object); !errors.Is(err, store.ErrChanged) {
+			t.Errorf("copying its chunks gave %v", err)
+		}
+	}
+}

@@ -2,14 +2,16 @@
 // number of bytes, and loads each only once however many callers want it.
 //
 // What can never change is keyed by the identity of its source and read with Get.
-// What can change is keyed by its place and read with Refresh, which measures age
-// from the moment a load began, since a load may miss whatever happens after that:
+// What can change is keyed by its place and read with Refresh. A value's age
+// counts from when its load ended, or a slow listing would be stale on arrival:
 //
 //	kept value      running load    the caller
 //	recent enough   any             takes the value
 //	old or none     none            starts a load, which is shown the old value
-//	old or none     recent enough   waits, and shares its value or error
-//	old or none     too old         waits for it to end, then looks again
+//	old or none     one             waits, and shares its value or error
+//
+// A caller that allows no age at all must see every change made before its call, so it
+// takes only a load that began after that, and waits out an earlier one.
 //
 // Errors are never kept. The least recently used values leave first. One value
 // larger than the whole cache is kept on the side, because loading it for every
@@ -38,12 +40,12 @@ const entryOverhead = 160
 type Cache struct {
 	maxBytes int64
 
-	mu      sync.Mutex
-	entries map[string]*entry
-	flights map[string]*flight
-	recent  list.List // of *entry, the last used first
-	bytes   int64     // of the entries in recent
-	outsize *entry
+	mu        sync.Mutex
+	entries   map[string]*entry
+	flights   map[string]*flight
+	recent    list.List // of *entry, the last used first
+	bytes     int64     // of the entries in recent
+	oversized *entry
 }
 
 type entry struct {
@@ -51,7 +53,8 @@ type entry struct {
 	value   any
 	bytes   int64
 	started time.Time
-	place   *list.Element // nil for the outsize entry
+	ended   time.Time
+	element *list.Element // in recent; nil for the oversized entry
 }
 
 // flight is a running load.
@@ -74,8 +77,8 @@ func New(maxBytes int64) *Cache {
 func (c *Cache) Use() (used, limit int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.outsize != nil {
-		return c.bytes + c.outsize.bytes, c.maxBytes
+	if c.oversized != nil {
+		return c.bytes + c.oversized.bytes, c.maxBytes
 	}
 	return c.bytes, c.maxBytes
 }
@@ -87,7 +90,7 @@ func Get[V any](ctx context.Context, c *Cache, key string, load func(context.Con
 	return Refresh(ctx, c, key, Forever, func(ctx context.Context, _ V) (V, int64, error) { return load(ctx) })
 }
 
-// Refresh is Get for a value that can change. It returns one whose load began at
+// Refresh is Get for a value that can change. It returns one whose load ended at
 // most maxAge before the call. load is shown the value it replaces, or else zero.
 func Refresh[V any](ctx context.Context, c *Cache, key string, maxAge time.Duration,
 	load func(ctx context.Context, previous V) (V, int64, error),
@@ -105,13 +108,18 @@ func Refresh[V any](ctx context.Context, c *Cache, key string, maxAge time.Durat
 
 func (c *Cache) get(ctx context.Context, key string, maxAge time.Duration, load loader) (any, error) {
 	called := time.Now()
-	recent := func(e *entry) bool { return called.Sub(e.started) < maxAge || e.started.After(called) }
+	recent := func(e *entry) bool {
+		if maxAge <= 0 {
+			return e.started.After(called)
+		}
+		return called.Sub(e.ended) < maxAge
+	}
 	for {
 		c.mu.Lock()
 		kept := c.entries[key]
 		if kept != nil && recent(kept) {
-			if kept.place != nil {
-				c.recent.MoveToFront(kept.place)
+			if kept.element != nil {
+				c.recent.MoveToFront(kept.element)
 			}
 			c.mu.Unlock()
 			return kept.value, nil
@@ -153,7 +161,8 @@ func (c *Cache) start(ctx context.Context, key string, kept *entry, load loader)
 			}
 		}()
 		value, bytes, err := load(ctx, previous)
-		if f.err = err; err == nil {
+		f.err = err
+		if err == nil {
 			f.value, f.bytes = value, bytes+int64(len(key))+entryOverhead
 		}
 	}()
@@ -163,6 +172,7 @@ func (c *Cache) start(ctx context.Context, key string, kept *entry, load loader)
 func (c *Cache) finish(f *flight) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	f.ended = time.Now()
 	// An abandoned load may have been overtaken, and must not replace a newer value.
 	if c.flights[f.key] == f {
 		delete(c.flights, f.key)
@@ -177,7 +187,8 @@ func (c *Cache) finish(f *flight) {
 func (c *Cache) leave(f *flight) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f.waiters--; f.waiters == 0 && c.flights[f.key] == f {
+	f.waiters--
+	if f.waiters == 0 && c.flights[f.key] == f {
 		delete(c.flights, f.key)
 		f.cancel()
 	}
@@ -186,13 +197,13 @@ func (c *Cache) leave(f *flight) {
 func (c *Cache) keep(e entry) {
 	c.drop(c.entries[e.key])
 	if e.bytes > c.maxBytes {
-		c.drop(c.outsize)
-		c.outsize = &e
+		c.drop(c.oversized)
+		c.oversized = &e
 	} else {
 		for c.bytes+e.bytes > c.maxBytes {
 			c.drop(c.recent.Back().Value.(*entry))
 		}
-		e.place = c.recent.PushFront(&e)
+		e.element = c.recent.PushFront(&e)
 		c.bytes += e.bytes
 	}
 	c.entries[e.key] = &e
@@ -203,10 +214,10 @@ func (c *Cache) drop(e *entry) {
 		return
 	}
 	delete(c.entries, e.key)
-	if e == c.outsize {
-		c.outsize = nil
+	if e == c.oversized {
+		c.oversized = nil
 		return
 	}
-	c.recent.Remove(e.place)
+	c.recent.Remove(e.element)
 	c.bytes -= e.bytes
 }

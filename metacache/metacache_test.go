@@ -35,16 +35,17 @@ func TestLeastRecentlyUsedLeavesFirst(t *testing.T) {
 	}
 }
 
-func TestOneOutsizeValueIsKept(t *testing.T) {
+func TestOneOversizedValueIsKept(t *testing.T) {
 	c := New(25_000)
 	loads(t, c, "small", 10_000)
 	loads(t, c, "huge", 1e6)
 	loads(t, c, "other", 10_000)
 	if loads(t, c, "huge", 1e6) || loads(t, c, "small", 10_000) {
-		t.Error("the outsize value and the small ones pushed each other out")
+		t.Error("the oversized value and the small ones pushed each other out")
 	}
-	if loads(t, c, "second", 1e6); !loads(t, c, "huge", 1e6) {
-		t.Error("two outsize values were kept")
+	loads(t, c, "second", 1e6)
+	if !loads(t, c, "huge", 1e6) {
+		t.Error("two oversized values were kept")
 	}
 }
 
@@ -90,13 +91,14 @@ func TestLoadLastsWhileAnyoneWaits(t *testing.T) {
 			t.Errorf("the second caller got %v, %v after %d loads", got, err, started)
 		}
 		impatient("alone")
-		if synctest.Wait(); cancelled != 1 {
+		synctest.Wait()
+		if cancelled != 1 {
 			t.Errorf("%d loads were cancelled, want the one that nobody waited for", cancelled)
 		}
 	})
 }
 
-func TestAgeCountsFromTheStartOfALoad(t *testing.T) {
+func TestAgeCountsFromTheEndOfALoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New(1000)
 		generation := func(maxAge time.Duration) int {
@@ -109,12 +111,25 @@ func TestAgeCountsFromTheStartOfALoad(t *testing.T) {
 		go generation(0)
 		time.Sleep(time.Second)
 		for _, step := range []struct {
-			maxAge time.Duration
-			want   int
-		}{{0, 2}, {11 * time.Second, 2}, {9 * time.Second, 3}, {Forever, 3}, {0, 4}} {
+			after, maxAge time.Duration
+			want          int
+		}{
+			{0, 0, 2}, // the running load began too early
+			{0, time.Second, 2},
+			{2 * time.Second, 3 * time.Second, 2},
+			{0, time.Second, 3},
+			{time.Hour, Forever, 3},
+			{0, 0, 4},
+		} {
+			time.Sleep(step.after)
 			if got := generation(step.maxAge); got != step.want {
 				t.Errorf("maxAge %v gave load %d, want %d", step.maxAge, got, step.want)
 			}
+		}
+		go generation(0)
+		time.Sleep(5 * time.Second)
+		if got := generation(time.Second); got != 5 {
+			t.Errorf("got load %d, want to share the one that was running", got)
 		}
 	})
 }

@@ -32,6 +32,8 @@ type Options struct {
 	Profile       string
 	Anonymous     bool
 	RequesterPays bool
+	// Grant is set for the files of a table whose catalog said how to reach them.
+	Grant *Grant
 }
 
 // Config is what all the stores of a mount share.

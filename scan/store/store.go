@@ -31,6 +31,9 @@ var (
 type Store interface {
 	// URL spells a path as users write it, for messages.
 	URL(path string) string
+	// ID tells apart the stores of a mount that spell their URLs alike: one bucket's name
+	// at two endpoints, or with two sets of credentials. It holds no secret.
+	ID() string
 	// Remote reports whether requests are slow enough to plan around.
 	Remote() bool
 	// Stat describes the file or folder at path.
@@ -89,6 +92,9 @@ type Object struct {
 // URL names the object in messages.
 func (o Object) URL() string { return o.Store.URL(o.Path) }
 
+// Key names the object's place in a cache in memory. Unlike its URL, it differs between stores.
+func (o Object) Key() string { return o.Store.ID() + o.URL() }
+
 // Name returns the last element of the path.
 func (o Object) Name() string { return o.Path[strings.LastIndexByte(o.Path, '/')+1:] }
 
@@ -96,7 +102,7 @@ func (o Object) Name() string { return o.Path[strings.LastIndexByte(o.Path, '/')
 // what is to be kept under it.
 func (o Object) Identity() string {
 	if o.Version != "" {
-		return o.URL() + "\x00" + o.Version
+		return o.Key() + "\x00" + o.Version
 	}
 	return o.Claim() + "\x00" + o.Pinned().Seen
 }

@@ -44,6 +44,8 @@ func New(excluded ...string) store.Store {
 
 func (*local) URL(path string) string { return path }
 
+func (*local) ID() string { return "" }
+
 func (*local) Remote() bool { return false }
 
 func (l *local) Stat(_ context.Context, path string) (store.Object, error) {

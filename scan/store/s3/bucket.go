@@ -35,6 +35,8 @@ var (
 
 func (b *bucket) URL(path string) string { return store.Join("s3://"+b.name, path) }
 
+func (*bucket) ID() string { return "" }
+
 func (*bucket) Remote() bool { return true }
 
 func (b *bucket) named(path string, err error) error { return fmt.Errorf("%s: %w", b.URL(path), err) }

@@ -3,133 +3,116 @@ package encode
 import (
 	"strings"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
 
-// Format is a text format.
-type Format uint8
-
-// The text formats.
-const (
-	CSV Format = iota
-	TSV
-	JSONL
-	Excel
-)
-
-// dialect is a format applied to a view's columns. A line is its opening and then a
+// dialect is a text format applied to a view's columns. A line is its opening and then a
 // cell for each column, and a cell ends with whatever comes before the next value.
 type dialect struct {
-	format   Format
-	header   []byte
-	opening  string
-	suffixes []string
-	null     string
-	lone     bool // with one column, a blank line would be lost on readers
+	header  []byte
+	opening string
+	columns int
+	// column returns the way to write a column, for the use of one goroutine.
+	column func(i int) column
 }
 
-func newDialect(format Format, fields []vector.Field) *dialect {
-	d := &dialect{format: format, lone: len(fields) == 1, suffixes: make([]string, len(fields))}
-	if format == JSONL {
-		label := func(before string, f vector.Field) string {
-			return string(text.AppendJSONString([]byte(before), f.Name)) + ":"
-		}
-		d.opening, d.null, d.suffixes[len(fields)-1] = label("{", fields[0]), "null", "}\n"
-		for i, field := range fields[1:] {
-			d.suffixes[i] = label(",", field)
-		}
-		return d
+// column says how the values of one column become cells.
+type column struct {
+	cells text.ColumnAppender
+	// writeLong writes the one row of a vector as cells would, but for the suffix, without
+	// holding all its text. The value is not null, and is too long to need padding.
+	writeLong    func(out *BlockWriter, value *vector.Vector)
+	null, suffix string
+	// check, if set, refuses a vector with a value that the format cannot hold.
+	check func(*vector.Vector) error
+}
+
+const spanSize = 8 // of a simd.Span
+
+// estimateSize returns about how much memory the cells of some rows take.
+func (c *column) estimateSize(v *vector.Vector, from, to int) int {
+	return text.EstimateSize(v, from, to) + (to-from)*(len(c.null)+len(c.suffix)+spanSize)
+}
+
+// suffixOf returns what follows column i of a line.
+func suffixOf(i int, fields []vector.Field, separator, newline string) string {
+	if i == len(fields)-1 {
+		return newline
 	}
-	separator, newline, loneNull := ",", "\n", `""`
-	switch format {
-	case TSV:
-		separator, loneNull = "\t", `\N`
-	case Excel:
-		newline, d.header = "\r\n", []byte("\uFEFF")
+	return separator
+}
+
+// hasFreeText reports whether the text of a type may hold any character.
+func hasFreeText(t *vector.Type) bool {
+	return t.IsText() || t.Kind == vector.Binary || t.Storage() == vector.Nested
+}
+
+// escaping returns the cells that an escape makes of what plain writes for a type.
+func escaping(t *vector.Type, plain text.Appender, escape func(dst []byte, s string) []byte) text.ColumnAppender {
+	if t.IsText() {
+		return text.EachRow(func(dst []byte, v *vector.Vector, i int) []byte { return escape(dst, v.Strings[i]) })
 	}
-	if d.lone {
-		d.null = loneNull
-	}
+	var scratch []byte
+	return text.EachRow(func(dst []byte, v *vector.Vector, i int) []byte {
+		scratch = plain(scratch[:0], v, i)
+		return escape(dst, vector.AsString(scratch))
+	})
+}
+
+func jsonlDialect(fields []vector.Field, style text.Style) dialect {
+	labels := make([]string, len(fields), len(fields)+1)
 	for i, field := range fields {
-		if d.suffixes[i] = separator; i == len(fields)-1 {
-			d.suffixes[i] = newline
+		labels[i] = string(text.AppendJSONString([]byte{','}, field.Name)) + ":"
+	}
+	labels = append(labels, "}\n")
+	writeLong := func(out *BlockWriter, value *vector.Vector) {
+		for piece := range style.JSONPieces(value, 0) {
+			out.add(piece)
 		}
-		d.header = append(d.appendText(d.header, field.Name), d.suffixes[i]...)
+	}
+	return dialect{opening: "{" + labels[0][1:], columns: len(fields), column: func(i int) column {
+		return column{cells: style.JSONColumnAppenderOf(fields[i].Type), writeLong: writeLong, null: "null", suffix: labels[i+1]}
+	}}
+}
+
+func tsvDialect(fields []vector.Field, style text.Style) dialect {
+	d := dialect{columns: len(fields)}
+	for i, field := range fields {
+		d.header = append(appendTSV(d.header, field.Name), suffixOf(i, fields, "\t", "\n")...)
+	}
+	writeLong := func(out *BlockWriter, value *vector.Vector) {
+		first := true
+		for piece := range style.Pieces(value, 0) {
+			if first && piece[0] == '"' { // as appendTSV does
+				out.add(`\`)
+			}
+			out.addEscaped(tsvEscaper, piece)
+			first = false
+		}
+	}
+	d.column = func(i int) column {
+		t := fields[i].Type
+		c := column{cells: style.ColumnAppenderOf(t), writeLong: writeLong, suffix: suffixOf(i, fields, "\t", "\n")}
+		if hasFreeText(t) {
+			c.cells = escaping(t, style.AppenderOf(t), appendTSV)
+		}
+		if len(fields) == 1 { // readers drop a blank line
+			c.null = `\N`
+		}
+		return c
 	}
 	return d
 }
 
-// appender returns what writes a value of a type in the dialect, for one goroutine.
-func (d *dialect) appender(t *vector.Type) text.Appender {
-	plain := text.Style{}.AppenderOf(t)
-	switch {
-	case d.format == JSONL:
-		return text.Style{}.JSONAppenderOf(t)
-	case t.IsText():
-		return func(dst []byte, v *vector.Vector, i int) []byte { return d.appendText(dst, v.Strings[i]) }
-	case t.Kind == vector.Binary || t.Storage() == vector.Nested:
-		var scratch []byte
-		return func(dst []byte, v *vector.Vector, i int) []byte {
-			scratch = plain(scratch[:0], v, i)
-			return d.appendText(dst, vector.AsString(scratch))
-		}
-	default:
-		return plain
-	}
-}
+var tsvEscaper = simd.NewEscaper(map[byte]string{'\t': `\t`, '\n': `\n`, '\r': `\r`, '\\': `\\`})
 
-func (d *dialect) appendText(dst []byte, s string) []byte {
-	if d.format == TSV {
-		return appendEscaped(dst, s)
-	}
-	formula := d.format == Excel && s != "" && strings.IndexByte("=+-@\t\r", s[0]) >= 0
-	// Excel splits at semicolons in many countries, which could start a formula inside a cell.
-	quoted := s == "" || holdsAny(s, &quotedInCSV) || d.lone && strings.TrimSpace(s) == "" ||
-		d.format == Excel && strings.ContainsAny(s, ";\t")
-	if quoted {
-		dst, s = append(dst, '"'), strings.ReplaceAll(s, `"`, `""`)
-	}
-	if formula {
-		dst = append(dst, '\'')
-	}
-	if dst = append(dst, s...); quoted {
-		dst = append(dst, '"')
-	}
-	return dst
-}
-
-// Each table is zero for the bytes that need no care. That of TSV holds the escapes.
-var (
-	quotedInCSV  = [256]byte{',': 1, '"': 1, '\n': 1, '\r': 1}
-	escapedInTSV = [256]byte{'\t': 't', '\n': 'n', '\r': 'r', '\\': '\\'}
-)
-
-func holdsAny(s string, special *[256]byte) bool {
-	var found byte
-	for ; len(s) >= 4; s = s[4:] {
-		found |= special[s[0]] | special[s[1]] | special[s[2]] | special[s[3]]
-	}
-	for i := range len(s) {
-		found |= special[s[i]]
-	}
-	return found != 0
-}
-
-func appendEscaped(dst []byte, s string) []byte {
+func appendTSV(dst []byte, s string) []byte {
 	// Readers that allow quoting would take a leading quote for it.
 	if strings.HasPrefix(s, `"`) {
 		dst = append(dst, '\\')
 	}
-	if !holdsAny(s, &escapedInTSV) {
-		return append(dst, s...)
-	}
-	for i := range len(s) {
-		if escape := escapedInTSV[s[i]]; escape != 0 {
-			dst = append(dst, '\\', escape)
-		} else {
-			dst = append(dst, s[i])
-		}
-	}
+	dst, _ = tsvEscaper.Append(dst, s)
 	return dst
 }

@@ -38,3 +38,8 @@ func Bytes(content []byte) Segment {
 		return emit(append([]byte(nil), content...))
 	}}
 }
+
+// Failure returns the content of a file that cannot be made.
+func Failure(err error) Segments {
+	return func(yield func(Segment, error) bool) { yield(Segment{}, err) }
+}

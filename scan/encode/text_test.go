@@ -1,8 +1,8 @@
 package encode
 
 import (
-	"bytes"
 	"encoding/csv"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,27 +13,45 @@ import (
 	"prunefs/scan/vector"
 )
 
-func encoded(t *testing.T, format Format, names []string, columns ...*vector.Vector) string {
-	t.Helper()
+func planOf(names []string, columns ...*vector.Vector) scan.Plan {
 	fields := make([]vector.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = vector.Field{Name: names[i], Type: column.Type}
 	}
-	run := scan.NewRun(&scan.Env{Budget: budget.New(1, 1<<20)})
-	var out bytes.Buffer
-	for segment, err := range Text(t.Context(), run, scan.Values(fields, columns), format) {
-		if err == nil {
-			err = segment.Produce(t.Context(), func(block []byte) error {
-				out.Write(block)
-				budget.Recycle(block)
-				return nil
-			})
-		}
+	return scan.Values(fields, columns)
+}
+
+func newRun() *scan.Run { return scan.NewRun(&scan.Env{Budget: budget.New(1, 1<<20)}) }
+
+func writeAll(t testing.TB, out io.Writer, segments Segments) error {
+	for segment, err := range segments {
 		if err != nil {
-			t.Fatal(err)
+			return err
+		}
+		err = segment.Produce(t.Context(), func(block []byte) error {
+			defer budget.Recycle(block)
+			_, err := out.Write(block)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func contentOf(t *testing.T, segments Segments) string {
+	t.Helper()
+	var out strings.Builder
+	if err := writeAll(t, &out, segments); err != nil {
+		t.Fatal(err)
+	}
 	return out.String()
+}
+
+func encoded(t *testing.T, format Format, names []string, columns ...*vector.Vector) string {
+	t.Helper()
+	return contentOf(t, Text(t.Context(), newRun(), planOf(names, columns...), format))
 }
 
 func texts(values ...string) *vector.Vector {

@@ -42,6 +42,9 @@ func Expand(dst, src []int32, present []uint64, filler int32) {
 	}
 }
 
+// Lanes is how many values the assembly takes at a time, so multiples of it are fastest.
+const Lanes = 8
+
 // Stride is how much Join copies at a time. Copying a whole stride, whatever a cell's
 // length, is much faster than copying exactly, and the next cell overwrites the excess.
 const Stride = 32

@@ -18,6 +18,8 @@ type Style struct {
 	Zone *time.Location
 	// TimeSpace puts a space in place of the T between a date and a time.
 	TimeSpace bool
+
+	drain *drain // set only while a value is written in Pieces
 }
 
 // Append appends the usual text of a value of a flat type, with no quoting. A null is empty.
@@ -64,7 +66,7 @@ func (s Style) AppenderOf(t *vector.Type) Appender {
 	case vector.UUID:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return appendUUID(dst, v.Strings[i]) }
 	case vector.Binary:
-		return func(dst []byte, v *vector.Vector, i int) []byte { return appendBinary(dst, v.Strings[i]) }
+		return s.binaryAppender()
 	case vector.Struct, vector.List, vector.Map:
 		return s.JSONAppenderOf(t)
 	default:
@@ -98,6 +100,18 @@ func appendUUID(dst []byte, id string) []byte {
 }
 
 const hexDigits = "0123456789ABCDEF"
+
+func (s Style) binaryAppender() Appender {
+	if s.drain == nil {
+		return func(dst []byte, v *vector.Vector, i int) []byte { return appendBinary(dst, v.Strings[i]) }
+	}
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		for piece := range cut(v.Strings[i]) {
+			dst = s.drain.ifFull(appendBinary(dst, piece))
+		}
+		return dst
+	}
+}
 
 func appendBinary(dst []byte, data string) []byte {
 	for i := range len(data) {

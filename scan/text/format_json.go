@@ -1,9 +1,15 @@
 package text
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"unicode/utf8"
+	"unsafe"
 
+	fastutf8 "github.com/segmentio/asm/utf8"
+
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -24,12 +30,12 @@ func (s Style) JSONAppenderOf(t *vector.Type) Appender {
 		return s.structAppender(t)
 	case vector.List:
 		element := s.orNull(t.Fields[0].Type)
-		return collectionAppender('[', ']', func(dst []byte, v *vector.Vector, i int) []byte {
+		return s.collectionAppender('[', ']', func(dst []byte, v *vector.Vector, i int) []byte {
 			return element(dst, v.Children[0], i)
 		})
 	case vector.Map:
 		key, value := s.keyAppender(t.Fields[0].Type), s.orNull(t.Fields[1].Type)
-		return collectionAppender('{', '}', func(dst []byte, v *vector.Vector, i int) []byte {
+		return s.collectionAppender('{', '}', func(dst []byte, v *vector.Vector, i int) []byte {
 			return value(append(key(dst, v.Children[0], i), ':'), v.Children[1], i)
 		})
 	case vector.Float:
@@ -64,6 +70,15 @@ func (s Style) keyAppender(t *vector.Type) Appender {
 
 // stringAppender writes a value's text as a JSON string.
 func (s Style) stringAppender(t *vector.Type) Appender {
+	if s.drain != nil && (t.Storage() == vector.Strings || t.Storage() == vector.Nested) {
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			dst = append(dst, '"')
+			for piece := range s.Pieces(v, i) {
+				dst = s.drain.ifFull(appendJSONEscaped(dst, piece))
+			}
+			return append(dst, '"')
+		}
+	}
 	if t.IsText() {
 		return func(dst []byte, v *vector.Vector, i int) []byte { return AppendJSONString(dst, v.Strings[i]) }
 	}
@@ -94,7 +109,7 @@ func (s Style) structAppender(t *vector.Type) Appender {
 	}
 }
 
-func collectionAppender(opening, closing byte, item Appender) Appender {
+func (s Style) collectionAppender(opening, closing byte, item Appender) Appender {
 	return func(dst []byte, v *vector.Vector, row int) []byte {
 		dst = append(dst, opening)
 		for i := v.Offsets[row]; i < v.Offsets[row+1]; i++ {
@@ -102,6 +117,9 @@ func collectionAppender(opening, closing byte, item Appender) Appender {
 				dst = append(dst, ',')
 			}
 			dst = item(dst, v, int(i))
+			if s.drain != nil {
+				dst = s.drain.ifFull(dst)
+			}
 		}
 		return append(dst, closing)
 	}
@@ -119,32 +137,45 @@ func appendJSONFloat(dst []byte, f float64, size int) []byte {
 	return appendFloat(dst, f, size)
 }
 
-var jsonEscapes = [...]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't', 0x7F: 0}
+var jsonEscaper = func() *simd.Escaper {
+	escapes := map[byte]string{'"': `\"`, '\\': `\\`, '\n': `\n`, '\r': `\r`, '\t': `\t`}
+	for b := range byte(' ') {
+		escapes[b] = cmp.Or(escapes[b], fmt.Sprintf(`\u%04X`, b))
+	}
+	return simd.NewEscaper(escapes)
+}()
 
 // AppendJSONString appends s in quotes. JSON cannot hold a byte that is not UTF-8, so
 // each such byte is written as binary values are, as \xHH.
 func AppendJSONString(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	copied := 0
-	for i := 0; i < len(s); i++ {
-		b := s[i]
-		if b >= utf8.RuneSelf {
-			if _, size := utf8.DecodeRuneInString(s[i:]); size > 1 {
-				i += size - 1
-				continue
-			}
-		} else if b >= ' ' && jsonEscapes[b] == 0 {
-			continue
-		}
-		dst, copied = append(append(dst, s[copied:i]...), '\\'), i+1
-		switch {
-		case b >= utf8.RuneSelf:
-			dst = append(dst, '\\', 'x', hexDigits[b>>4], hexDigits[b&15])
-		case jsonEscapes[b] != 0:
-			dst = append(dst, jsonEscapes[b])
-		default:
-			dst = append(dst, 'u', '0', '0', hexDigits[b>>4], hexDigits[b&15])
-		}
-	}
-	return append(append(dst, s[copied:]...), '"')
+	return append(appendJSONEscaped(append(dst, '"'), s), '"')
 }
+
+func appendJSONEscaped(dst []byte, s string) []byte {
+	if out, ascii := jsonEscaper.Append(dst, s); ascii || validUTF8(s) {
+		return out
+	}
+	dst, _ = jsonEscaper.Append(dst, SpellInvalidBytes(s))
+	return dst
+}
+
+// SpellInvalidBytes returns s with each byte that is not UTF-8 written as \xHH.
+func SpellInvalidBytes(s string) string {
+	if validUTF8(s) {
+		return s
+	}
+	var spelled []byte
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError && size == 1 {
+			spelled = appendBinary(spelled, s[:1])
+		} else {
+			spelled = append(spelled, s[:size]...)
+		}
+		s = s[size:]
+	}
+	return vector.AsString(spelled)
+}
+
+// validUTF8 is utf8.ValidString with vector instructions.
+func validUTF8(s string) bool { return fastutf8.Valid(unsafe.Slice(unsafe.StringData(s), len(s))) }

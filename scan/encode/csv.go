@@ -1,0 +1,159 @@
+package encode
+
+import (
+	"fmt"
+	"strings"
+
+	"prunefs/scan/simd"
+	"prunefs/scan/text"
+	"prunefs/scan/vector"
+)
+
+// csvFormat is CSVOptions applied to a view's columns. It never changes.
+type csvFormat struct {
+	CSVOptions
+	style  text.Style
+	fields []vector.Field
+
+	newline string
+	lone    bool          // there is one column, so an empty cell would be a blank line
+	special *simd.ByteSet // text with one of these is quoted
+	// quoteAll is set if numbers and times too may look like a separator or a null.
+	quoteAll bool
+}
+
+func csvDialect(fields []vector.Field, style text.Style, options CSVOptions) dialect {
+	f := &csvFormat{CSVOptions: options, style: style, fields: fields, newline: "\n", lone: len(fields) == 1}
+	f.separator, f.style.TimeSpace = options.separatorOrComma(), options.timeSpace
+	special := "\"\r\n"
+	if len(f.separator) == 1 {
+		special += f.separator
+	}
+	switch f.reader {
+	case forExcel: // it splits at these in many countries, which could start a formula inside a cell
+		special += ";\t"
+	case forR: // as.POSIXct ignores an offset
+		f.style.Zone = nil
+	}
+	f.special = simd.NewByteSet(special)
+	f.quoteAll = !strings.Contains(",;\t|", f.separator) || f.null != "" && f.null != `\N`
+	if f.crlf {
+		f.newline = "\r\n"
+	}
+	return dialect{header: f.header(), columns: len(fields), column: f.column}
+}
+
+func (f *csvFormat) header() (header []byte) {
+	if f.bom {
+		header = []byte("\uFEFF")
+	}
+	if f.noHeader {
+		return header
+	}
+	for i, field := range f.fields {
+		header = append(f.appendText(header, field.Name), suffixOf(i, f.fields, f.separator, f.newline)...)
+	}
+	return header
+}
+
+func (f *csvFormat) column(i int) column {
+	field := f.fields[i]
+	t := field.Type
+	c := column{writeLong: f.writeLong, null: f.nullOf(t), suffix: suffixOf(i, f.fields, f.separator, f.newline)}
+	value, respelled := f.spelling(t)
+	switch {
+	case hasFreeText(t):
+		c.cells = escaping(t, value, f.appendText)
+	case f.quoteAll || f.decimalComma && t.IsNumber():
+		c.cells = escaping(t, value, f.appendField)
+	case respelled:
+		c.cells = text.EachRow(value)
+	default:
+		c.cells = f.style.ColumnAppenderOf(t)
+	}
+	if t.IsText() && (f.reader == forR || f.reader == forSQLite) {
+		c.check = func(v *vector.Vector) error { return f.checkNoneReadsAsNull(field.Name, v) }
+	}
+	return c
+}
+
+func (f *csvFormat) nullOf(t *vector.Type) string {
+	switch {
+	case f.lone && !f.hasNull:
+		return `""` // readers drop a blank line
+	case f.reader == forR && f.null == `\N` && !f.lone && (t.IsNumber() || t.Kind == vector.Bool):
+		return "" // which read.csv takes for a missing number whatever its na.strings are
+	default:
+		return f.null
+	}
+}
+
+// checkNoneReadsAsNull is for programs that drop quotes before they look for nulls.
+func (f *csvFormat) checkNoneReadsAsNull(name string, v *vector.Vector) error {
+	for row := range v.Len {
+		if flat, i := v.Resolve(row); flat.Strings[i] == f.null && !flat.IsNull(i) {
+			return fmt.Errorf("column %s holds the text '%s', which csv/%s writes for null; choose another, as in csv/%[3]s,null.MISSING",
+				name, f.null, f.reader)
+		}
+	}
+	return nil
+}
+
+func (f *csvFormat) needsQuotes(s string) bool {
+	return f.special.In(s) || s == "" || s == f.null ||
+		len(f.separator) > 1 && strings.Contains(s, f.separator) ||
+		f.lone && (strings.TrimSpace(s) == "" || f.reader == forPostgres && s == `\.`) // a blank line, or the end of COPY's data
+}
+
+// isFormula reports whether text needs a leading ' to keep a spreadsheet from running it.
+func (f *csvFormat) isFormula(s string) bool {
+	return f.reader == forExcel && s != "" && strings.IndexByte("=+-@\t\r", s[0]) >= 0
+}
+
+var quoteDoubler = simd.NewEscaper(map[byte]string{'"': `""`})
+
+// appendField appends s, in quotes if it needs them.
+func (f *csvFormat) appendField(dst []byte, s string) []byte {
+	if !f.needsQuotes(s) {
+		return append(dst, s...)
+	}
+	dst, _ = quoteDoubler.Append(append(dst, '"'), s)
+	return append(dst, '"')
+}
+
+// appendText is appendField for what is not a number or a time.
+func (f *csvFormat) appendText(dst []byte, s string) []byte {
+	if !f.isFormula(s) {
+		return f.appendField(dst, s)
+	}
+	if !f.needsQuotes(s) {
+		return append(append(dst, '\''), s...)
+	}
+	dst, _ = quoteDoubler.Append(append(dst, `"'`...), s)
+	return append(dst, '"')
+}
+
+// writeLong reads the value twice, the first time to see whether it needs quotes.
+func (f *csvFormat) writeLong(out *BlockWriter, value *vector.Vector) {
+	pieces := f.pieces(value)
+	quoted, blank := false, true
+	for piece := range pieces {
+		blank = blank && strings.TrimSpace(piece) == ""
+		quoted = f.special.In(piece) || strings.Contains(piece, f.separator)
+		if quoted {
+			break
+		}
+	}
+	if quoted || blank && f.lone {
+		out.add(`"`)
+		defer out.add(`"`)
+	}
+	first := true
+	for piece := range pieces {
+		if first && f.isFormula(piece) {
+			out.add("'")
+		}
+		out.addEscaped(quoteDoubler, piece)
+		first = false
+	}
+}

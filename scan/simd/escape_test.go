@@ -1,0 +1,61 @@
+package simd
+
+import (
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// fencedPage returns a page of memory with unreadable ones on both sides.
+func fencedPage(t *testing.T) []byte {
+	size := os.Getpagesize()
+	pages, err := unix.Mmap(-1, 0, 3*size, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = unix.Munmap(pages) })
+	if err := unix.Mprotect(pages[size:2*size], unix.PROT_READ|unix.PROT_WRITE); err != nil {
+		t.Fatal(err)
+	}
+	return pages[size : 2*size]
+}
+
+func TestFindingAndEscapingMatchPackageStrings(t *testing.T) {
+	const special = "\"\n\x00\x7f"
+	set := NewByteSet(special)
+	escaper := NewEscaper(map[byte]string{'"': `""`, '\n': "", 0: "1234567", 0x7f: "?"})
+	replacer := strings.NewReplacer(`"`, `""`, "\n", "", "\x00", "1234567", "\x7f", "?")
+	r, page := rand.New(rand.NewPCG(4, 4)), fencedPage(t)
+	for range 300 {
+		rarity := 1 + r.IntN(100)
+		for i := range page {
+			page[i] = 'a'
+			if r.IntN(rarity) == 0 {
+				page[i] = []byte{special[i%len(special)], byte(r.Uint32())}[r.IntN(2)]
+			}
+		}
+		for n := range 100 {
+			start := []int{0, len(page) - n, len(page) - n - r.IntN(40)}[r.IntN(3)]
+			s := unsafe.String(&page[min(start, len(page)-1)], n)
+			if want := strings.ContainsAny(s, special); set.In(s) != want || set.inPortable(s) != want {
+				t.Fatalf("%q holds one of the set: %v", s, want)
+			}
+			want, wantASCII := replacer.Replace(s), !strings.ContainsFunc(s, func(r rune) bool { return r > 127 })
+			if got, ascii := escaper.Append([]byte(">"), s); string(got) != ">"+want || ascii != wantASCII {
+				t.Fatalf("%q gives %q and ASCII %v", s, got, ascii)
+			}
+			got := make([]byte, longestReplacement*n)
+			if written, ascii := escaper.escapePortable(got, s); string(got[:written]) != want || ascii != wantASCII {
+				t.Fatalf("%q portably gives %q and ASCII %v", s, got[:written], ascii)
+			}
+		}
+	}
+	long := "é" + strings.Repeat("\x00", 10000)
+	if got, ascii := escaper.Append(nil, long); string(got) != replacer.Replace(long) || ascii {
+		t.Errorf("a long string gives %d bytes and ASCII %v", len(got), ascii)
+	}
+}

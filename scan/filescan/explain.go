@@ -30,7 +30,10 @@ type scanEstimate struct {
 }
 
 func (s *tableScan) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {
-	l := s.layout()
+	l, err := s.listedLayout(ctx)
+	if err != nil {
+		return err
+	}
 	o := &scanEstimate{overlaps: map[*filter]*overlap{}}
 	for i := range l.snapshot.Files.Len() {
 		file := l.snapshot.Files.File(i)

@@ -12,6 +12,7 @@ import (
 	"prunefs/scan/parallel"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 )
 
 // worthARoundTrip is about how many bytes arrive in the time that a remote request waits.
@@ -31,6 +32,27 @@ func Footer(ctx context.Context, env *scan.Env, o store.Object) (*parquet.Footer
 		}
 		return footer, footer.Size(), nil
 	})
+}
+
+// LoadFooter returns the footer of a table's file, and pins file.Object to the version that
+// the footer describes. A remote file of at most fetchWhole bytes is cached whole on the way.
+func LoadFooter(ctx context.Context, env *scan.Env, file *table.File, fetchWhole int64) (*parquet.Footer, error) {
+	file.Object = file.Object.Pinned()
+	object := file.Object
+	object.WantedWhole = object.Version == "" && object.Size <= fetchWhole
+	footer, err := Footer(ctx, env, object)
+	if err == nil || !file.SizeUnsure {
+		return footer, err
+	}
+	actual, statErr := object.Store.Stat(ctx, object.Path)
+	if statErr != nil || actual.Dir || actual.Size == object.Size {
+		return nil, err
+	}
+	file.Object = actual
+	if footer, err = Footer(ctx, env, actual); err == nil && footer.Rows != file.Rows {
+		return nil, object.WrongSize(actual.Size)
+	}
+	return footer, err
 }
 
 // Footers yields the footers of files in order, and loads a bounded number ahead.

@@ -44,7 +44,11 @@ func (l *layout) worthFetchingWhole() int64 {
 
 func (s *tableScan) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) iter.Seq2[scan.Part, error] {
 	return func(yield func(scan.Part, error) bool) {
-		l := s.layout()
+		l, err := s.listedLayout(ctx)
+		if err != nil {
+			yield(scan.Part{}, err)
+			return
+		}
 		l.fetchWhole = l.worthFetchingWhole()
 		// A scan that may read only some of its parts is refused when it reaches the limit.
 		if run.Env.MaxScan > 0 && !l.limited && grain != scan.Summaries {

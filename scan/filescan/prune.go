@@ -79,7 +79,7 @@ func nameOf(f table.File) *vector.Vector {
 
 // summarised reports whether the file's rows all pass and are counted already.
 func (f *fileScan) summarised() bool {
-	return len(f.open) == 0 && f.file.Rows != scan.Unknown && f.file.Err == nil
+	return len(f.open) == 0 && f.file.LiveRows() != scan.Unknown && f.file.Err == nil
 }
 
 // load returns a copy of f with its footer read and its columns found.
@@ -87,14 +87,11 @@ func (f fileScan) load(ctx context.Context, env *scan.Env) (_ *fileScan, err err
 	if f.file.Err != nil {
 		return nil, f.file.Err
 	}
-	f.file.Object = f.file.Object.Pinned() // to the version that the footer describes
-	object := f.file.Object
-	object.WantedWhole = object.Version == "" && object.Size <= f.fetchWhole
-	if f.footer, err = Footer(ctx, env, object); err != nil {
+	if f.footer, err = LoadFooter(ctx, env, &f.file, f.fetchWhole); err != nil {
 		return nil, err
 	}
 	f.columns, f.constants = make([]*parquet.Column, len(f.slots)), make([]*vector.Vector, len(f.slots))
-	matching := parquet.Matching{ByID: f.snapshot.MatchByID, IgnoreCase: f.snapshot.IgnoreCase}
+	matching := parquet.Matching{ByID: f.snapshot.MatchByID, IgnoreCase: f.snapshot.IgnoreCase, Names: f.snapshot.NameMapping, Default: f.file.Default}
 	for slot, c := range f.slots {
 		switch partition := slices.Index(f.snapshot.Partitions, c.Index); {
 		case partition >= 0:
@@ -118,7 +115,7 @@ func (f *fileScan) loadDeletions(ctx context.Context) (err error) {
 		return err
 	}
 	if !f.deleted.IsEmpty() && f.deleted.Maximum() >= uint64(f.footer.Rows) {
-		return inFile(f.file.Object, fmt.Errorf("its deletion vector names row %d, but it has %d rows", f.deleted.Maximum(), f.footer.Rows))
+		return inFile(f.file.Object, fmt.Errorf("its deletes name row %d, but it has %d rows", f.deleted.Maximum(), f.footer.Rows))
 	}
 	return nil
 }

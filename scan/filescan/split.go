@@ -8,7 +8,6 @@ import (
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
-	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
@@ -208,13 +207,13 @@ func (r *splitReader) fetch(ctx context.Context, ranges []store.Range) error {
 
 // splitKey identifies a split among all those of a run.
 type splitKey struct {
-	snapshot       *table.Snapshot
-	file, rowGroup int
+	snapshot, file string
+	rowGroup       int
 	firstRow       int64
 }
 
 func (r *splitReader) record() error {
-	return r.run.Record(splitKey{r.snapshot, r.index, r.rowGroup, r.rows.From}, r.counts)
+	return r.run.Record(splitKey{r.snapshot.Identity, r.file.Object.Path, r.rowGroup, r.rows.From}, r.counts)
 }
 
 func (r *splitReader) release() {

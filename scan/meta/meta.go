@@ -12,8 +12,8 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/filescan"
+	"prunefs/scan/parallel"
 	"prunefs/scan/parquet"
-	"prunefs/scan/store"
 	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
@@ -51,23 +51,25 @@ type describer func(ctx context.Context, file source, out *rowWriter) error
 func perFile(snapshot *table.Snapshot, fields []vector.Field, describe describer) scan.Plan {
 	return scan.Generate(fields, func(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
 		return func(yield func(scan.Part, error) bool) {
-			objects := make([]store.Object, snapshot.Files.Len())
-			for i := range objects {
-				file := snapshot.Files.File(i)
-				if objects[i] = file.Object; file.Err != nil {
-					yield(scan.Part{}, file.Err)
-					return
+			listed, err := snapshot.WithFiles(ctx, nil)
+			if err != nil {
+				yield(scan.Part{}, err)
+				return
+			}
+			files := func(yield func(table.File, error) bool) {
+				for i := range listed.Files.Len() {
+					if file := listed.Files.File(i); !yield(file, file.Err) {
+						return
+					}
 				}
 			}
 			// This loads the footers in parallel. A part finds its own in the cache
 			// again, and so holds none while it waits.
-			next := 0
-			for _, err := range filescan.Footers(ctx, run.Env, objects) {
-				if !yield(filePart(run, snapshot.Files.File(next), fields, describe), err) || err != nil {
-					return
-				}
-				next++
-			}
+			window := func(file table.File, _ int) int { return run.Env.Parallelism(file.Object.Store.Remote()) }
+			parallel.Map(ctx, files, window, func(ctx context.Context, file table.File) (scan.Part, error) {
+				_, err := filescan.LoadFooter(ctx, run.Env, &file, 0)
+				return filePart(run, file, fields, describe), err
+			})(yield)
 		}
 	})
 }

@@ -23,7 +23,7 @@ func (f *Footer) Bounds(rowGroup int, leaf *Node) expr.Bounds {
 func (f *Footer) ColumnBounds(rowGroup int, c *Column) expr.Bounds {
 	switch {
 	case c.node == nil:
-		return expr.Bounds{AllNulls: true, NoNaN: true, Nulls: f.RowGroups[rowGroup].Rows, HasNullCount: true}
+		return c.missingBounds(f.RowGroups[rowGroup].Rows)
 	case c.isLeaf():
 		return c.converted(f.Bounds(rowGroup, c.node))
 	default:

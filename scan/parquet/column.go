@@ -13,31 +13,42 @@ import (
 type Matching struct {
 	ByID       bool
 	IgnoreCase bool
+	// Names gives, by id, the names that a field has where the file has no id for it.
+	Names map[int32][]string
+	// Default, if set, returns the one row of a field that the file lacks, or nil for null.
+	Default func(id int32) *vector.Vector
 }
 
 // Column is a table's column, or a part of one, as one file stores it.
 type Column struct {
 	typ      *vector.Type
-	node     *Node // nil if the file lacks it, so that it is null
+	node     *Node          // nil if the file lacks it
+	fill     *vector.Vector // the one row that it then has, or nil for null
 	children []*Column
 	// shape is a leaf read only for its levels, when none of the wanted fields of a
 	// struct is in the file.
 	shape *Node
 	cast  expr.Expr // from the leaf's type to typ, if they are stored differently
+	// onlyChild says that the column's values are those of its one child. See missingAt.
+	onlyChild bool
 }
 
 // Column finds the field that path leads to from the table's top level.
 func (f *Footer) Column(path []vector.Field, matching Matching) (*Column, error) {
-	if matching.ByID && !slices.ContainsFunc(f.Columns, func(n *Node) bool { return n.Field.HasID }) {
+	if matching.ByID && matching.Names == nil && !slices.ContainsFunc(f.Columns, func(n *Node) bool { return n.Field.HasID }) {
 		return nil, fmt.Errorf("the table finds column %q by its field id, and the file has no field ids", path[0].Name)
 	}
 	var node *Node
 	siblings := f.Columns
 	for depth, field := range path {
+		parent := node
 		if node = matching.find(siblings, field); node == nil {
+			return matching.missingAt(parent, path[depth:]), nil
+		}
+		if node.Field.Type.Kind == vector.Null {
 			break
 		}
-		if kind := node.Field.Type.Kind; depth < len(path)-1 && kind != vector.Struct && kind != vector.Null {
+		if depth < len(path)-1 && node.Field.Type.Kind != vector.Struct {
 			return nil, mismatch(node, field)
 		}
 		if err := refuseShredded(node, field); err != nil {
@@ -57,7 +68,8 @@ func (m Matching) find(nodes []*Node, field vector.Field) *Node {
 	for _, node := range nodes {
 		switch {
 		case m.ByID && field.HasID:
-			if node.Field.HasID && node.Field.ID == field.ID {
+			if node.Field.HasID && node.Field.ID == field.ID ||
+				!node.Field.HasID && slices.Contains(m.Names[field.ID], node.Field.Name) {
 				return node
 			}
 		case node.Field.Name == name:
@@ -74,8 +86,11 @@ func mismatch(node *Node, field vector.Field) error {
 }
 
 func (m Matching) bind(node *Node, field vector.Field) (*Column, error) {
+	if node == nil {
+		return m.missing(field), nil
+	}
 	c := &Column{typ: field.Type, node: node}
-	if node == nil || node.Field.Type.Kind == vector.Null || field.Type.Kind == vector.Null {
+	if node.Field.Type.Kind == vector.Null || field.Type.Kind == vector.Null {
 		c.node = nil
 		return c, nil
 	}
@@ -160,7 +175,7 @@ func storedAlike(from, to *vector.Type) bool {
 
 // Stored returns the file's own column if it has exactly the table's type, or nil.
 func (c *Column) Stored() *Node {
-	if c.node == nil || !c.node.Field.Type.Equal(c.typ) {
+	if c.node == nil || c.onlyChild || !c.node.Field.Type.Equal(c.typ) {
 		return nil
 	}
 	for i, child := range c.children {

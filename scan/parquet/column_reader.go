@@ -14,7 +14,7 @@ type ColumnReader struct {
 	leaf     *leafReader // for a leaf, or for the shape of a nested column
 	cast     *expr.Evaluator
 	children []*ColumnReader
-	null     *vector.Vector // one null, if the file lacks the column
+	constant *vector.Vector // its default or one null, if the file lacks the column
 
 	out, selected vector.Vector
 	offsets       []int32
@@ -23,11 +23,19 @@ type ColumnReader struct {
 // Read returns rows from up to to of the row group or, if selection is not nil,
 // those at its ascending offsets from from. The vector is lent until the next call.
 func (r *ColumnReader) Read(from, to int64, selection []int32) (*vector.Vector, error) {
+	rows, err := r.read(from, to, selection)
+	if err == nil && r.column.onlyChild {
+		return rows.Children[0], nil
+	}
+	return rows, err
+}
+
+func (r *ColumnReader) read(from, to int64, selection []int32) (*vector.Vector, error) {
 	switch {
-	case r.null != nil && selection != nil:
-		return vector.Repeat(r.null, len(selection)), nil
-	case r.null != nil:
-		return vector.Repeat(r.null, int(to-from)), nil
+	case r.constant != nil && selection != nil:
+		return vector.Repeat(r.constant, len(selection)), nil
+	case r.constant != nil:
+		return vector.Repeat(r.constant, int(to-from)), nil
 	case r.column.isLeaf():
 		return r.finishLeaf(r.leaf.readFlat(from, to, selection))
 	case selection == nil:
@@ -91,7 +99,7 @@ func (r *ColumnReader) assembleNested(from, to int64, slot uint8) (*vector.Vecto
 	out := &r.out
 	out.Children = vector.Resize(out.Children, len(r.children))
 	for i, child := range r.children {
-		if child.null == nil {
+		if child.constant == nil {
 			var err error
 			if out.Children[i], err = child.assemble(from, to, childSlot, -1); err != nil {
 				return nil, err
@@ -101,8 +109,8 @@ func (r *ColumnReader) assembleNested(from, to int64, slot uint8) (*vector.Vecto
 	levels := r.firstLeaf()
 	childRows := r.outline(levels.defs, levels.reps, slot)
 	for i, child := range r.children {
-		if child.null != nil {
-			out.Children[i] = vector.Repeat(child.null, childRows)
+		if child.constant != nil {
+			out.Children[i] = child.fillField(out, childRows)
 		} else if out.Children[i].Len != childRows {
 			return nil, child.firstLeaf().describe(errLevelsDisagree)
 		}
@@ -140,7 +148,7 @@ func (r *ColumnReader) outline(defs, reps []uint8, slot uint8) int {
 
 func (r *ColumnReader) firstLeaf() *leafReader {
 	for _, child := range r.children {
-		if child.null == nil {
+		if child.constant == nil {
 			return child.firstLeaf()
 		}
 	}

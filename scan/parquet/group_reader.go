@@ -59,8 +59,10 @@ func (g *GroupReader) Column(c *Column) (*ColumnReader, error) {
 func (g *GroupReader) newColumnReader(c *Column, nested bool) *ColumnReader {
 	r := &ColumnReader{column: c}
 	switch {
+	case c.fill != nil:
+		r.constant = c.fill
 	case c.node == nil:
-		r.null = vector.Of(c.typ, vector.Value{Null: true})
+		r.constant = vector.Of(c.typ, vector.Value{Null: true})
 	case c.shape != nil:
 		r.leaf = newLeafReader(g, c.shape, c.shape.Field.Type, true)
 	case c.cast != nil:

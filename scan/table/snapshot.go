@@ -16,15 +16,20 @@ import (
 // rows. Formats differ only in how they fill it in. It never changes.
 //
 // A file's columns are matched to Fields, at every depth, by Physical name or
-// else Name (or by ID if MatchByID). Those it lacks are null, and narrower types
-// are widened; any other difference fails the scan and names the file.
+// else Name (or by ID if MatchByID). Those it lacks take their default or are null,
+// and narrower types are widened; any other difference fails the scan and names the file.
 type Snapshot struct {
 	Name       string
 	Fields     []vector.Field // partition columns included
 	Partitions []int          // the positions in Fields of the partition columns
 	MatchByID  bool
 	IgnoreCase bool // a name that has no exact match may match in another case
-	Files      FileList
+	// NameMapping gives, by ID, the names that a field has in files without field ids.
+	NameMapping map[int32][]string
+
+	// Files is nil if Lazy is set. WithFiles gives a snapshot that has them.
+	Files FileList
+	Lazy  *LazyFiles
 	// Unlisted counts files that partition filters ruled out before Files was made.
 	Unlisted int
 
@@ -42,6 +47,46 @@ type Snapshot struct {
 	// Rows, if set, stands in for Files, which is then empty. It is for the few tables that
 	// are not Parquet files, and has exactly the Fields.
 	Rows scan.Plan
+}
+
+// LazyFiles stands for the files of a table that are costly to list, and need not all be
+// listed for a scan with a filter.
+type LazyFiles struct {
+	Bytes  int64 // an estimate of their total size
+	Remote bool
+	// List returns the same snapshot with its Files and Partitions, and no Lazy. It may
+	// count files that the filter rules out as Unlisted, and keeps the order of the rest.
+	// Only the filter's columns need have Bounds. The filter may be nil.
+	List func(ctx context.Context, filter *FileFilter) (*Snapshot, error)
+}
+
+// FileFilter is what a scan's predicates have to say about groups of files.
+type FileFilter struct {
+	Columns []*expr.Column // those of the table that the predicates read
+	// MayMatch takes what is proven about each of the Columns in some rows, and is false
+	// only if none of the rows can pass.
+	MayMatch func(bounds []expr.Bounds) bool
+}
+
+// WithFiles returns s, or for a lazy snapshot the result of its List.
+func (s *Snapshot) WithFiles(ctx context.Context, filter *FileFilter) (*Snapshot, error) {
+	if s.Lazy == nil {
+		return s, nil
+	}
+	return s.Lazy.List(ctx, filter)
+}
+
+// Size returns about how many bytes the files have, and whether any is remote. It reads nothing.
+func (s *Snapshot) Size() (bytes int64, remote bool) {
+	if s.Lazy != nil {
+		return s.Lazy.Bytes, s.Lazy.Remote
+	}
+	for i := range s.Files.Len() {
+		object := s.Files.File(i).Object
+		bytes += object.Size
+		remote = remote || object.Store.Remote()
+	}
+	return bytes, remote
 }
 
 // FileList is a table's files in row order. It may hold them by column, and is
@@ -62,6 +107,11 @@ type File struct {
 	Partition []vector.Value // one for each of Snapshot.Partitions
 	Rows      int64          // deleted rows included; scan.Unknown without the footer
 	Deletions *Deletions     // nil if there are none
+	// Default, if set, returns the one row that a field of that ID has if the file lacks
+	// it, or nil for null.
+	Default func(id int32) *vector.Vector
+	// SizeUnsure says that the store is to be believed if it has another size than Object.
+	SizeUnsure bool
 	// Err, if set, fails every scan that cannot skip the file.
 	Err error
 }
@@ -71,13 +121,16 @@ func (f *File) LiveRows() int64 {
 	if f.Rows == scan.Unknown || f.Deletions == nil {
 		return f.Rows
 	}
+	if f.Deletions.Count == scan.Unknown {
+		return scan.Unknown
+	}
 	return f.Rows - f.Deletions.Count
 }
 
 // Deletions are the rows of a file that are no longer in the table.
 type Deletions struct {
 	ID    string // differs whenever the rows differ
-	Count int64
+	Count int64  // scan.Unknown if only Load can tell
 	// Load returns their positions in the file. It is called once for each scan.
 	Load func(ctx context.Context) (*roaring64.Bitmap, error)
 }

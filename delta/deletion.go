@@ -1,13 +1,10 @@
 package delta
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"path"
 	"strings"
@@ -20,10 +17,6 @@ import (
 	"prunefs/scan/store"
 	"prunefs/scan/table"
 )
-
-// maxDeletionBytes limits one deletion vector. At its least compact, a bit for
-// each row, it covers a file of a billion rows.
-const maxDeletionBytes = 128 << 20
 
 // deletionVector says where to find the positions of a file's deleted rows.
 type deletionVector struct {
@@ -90,8 +83,8 @@ func (l *tableLog) deletions(d *deletionVector, tableID string, data store.Objec
 }
 
 func (l *tableLog) loadDeletions(ctx context.Context, d *deletionVector) (*roaring64.Bitmap, error) {
-	if d.size < 0 || d.size > maxDeletionBytes {
-		return nil, fmt.Errorf("its size of %d bytes is outside the limit of %d MiB", d.size, maxDeletionBytes>>20)
+	if d.size < 0 || d.size > table.MaxDeletionVectorBytes {
+		return nil, fmt.Errorf("its size of %d bytes is outside the limit of %d MiB", d.size, table.MaxDeletionVectorBytes>>20)
 	}
 	if d.storage == "i" {
 		payload, err := decodeZ85(d.location)
@@ -101,17 +94,17 @@ func (l *tableLog) loadDeletions(ctx context.Context, d *deletionVector) (*roari
 		if int64(len(payload)) < d.size {
 			return nil, fmt.Errorf("it has %d bytes, and the log says %d", len(payload), d.size)
 		}
-		return decodeBitmap(payload[:d.size], d.cardinality)
+		return table.DecodeDeletionVector(payload[:d.size], d.cardinality)
 	}
 	file, err := l.deletionFile(ctx, d)
 	if err != nil {
 		return nil, err
 	}
-	payload, err := readPayload(ctx, file, d)
+	record, err := readRecord(ctx, file, d)
 	if err != nil {
 		return nil, err
 	}
-	deleted, err := decodeBitmap(payload, d.cardinality)
+	deleted, err := table.DecodeDeletionRecord(record, d.cardinality)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.URL(), err)
 	}
@@ -132,20 +125,17 @@ func (l *tableLog) deletionFile(ctx context.Context, d *deletionVector) (store.O
 	case d.storage != "p":
 		return store.Object{}, fmt.Errorf("%.80q is not a location of storage type %.20q", d.location, d.storage)
 	}
-	file, err := l.locate(l.canonical(uri), func(origin string) place {
-		found, err := l.open(ctx, origin)
-		return place{found.store, errors.Join(found.err, err)}
-	})
+	file, err := l.locator.Locate(l.canonical(uri))
 	if err != nil {
 		return file, err
 	}
 	return file.Store.Stat(ctx, file.Path)
 }
 
-// readPayload reads one record of a file: a size, that many bytes and their CRC.
-func readPayload(ctx context.Context, file store.Object, d *deletionVector) ([]byte, error) {
+// readRecord reads one record of a file: a size, that many bytes and their CRC.
+func readRecord(ctx context.Context, file store.Object, d *deletionVector) ([]byte, error) {
 	offset := max(d.offset, 1) // the file's first byte is the version of its format
-	if offset > file.Size-d.size-8 {
+	if offset > file.Size-d.size-table.DeletionVectorFraming {
 		return nil, fmt.Errorf("%s is too short for %d bytes at offset %d", file.URL(), d.size, offset)
 	}
 	reader, err := file.Store.Open(ctx, file)
@@ -157,45 +147,14 @@ func readPayload(ctx context.Context, file store.Object, d *deletionVector) ([]b
 	if offset == 1 { // here checking the version costs no request
 		from = 0
 	}
-	record := make([]byte, offset-from+d.size+8)
+	record := make([]byte, offset-from+d.size+table.DeletionVectorFraming)
 	if err := reader.ReadAt(ctx, record, from); err != nil {
 		return nil, err
 	}
 	if from == 0 && record[0] != 1 {
 		return nil, fmt.Errorf("%s has the unknown format version %d", file.URL(), record[0])
 	}
-	record = record[offset-from:]
-	size, payload, checksum := binary.BigEndian.Uint32(record), record[4:4+d.size], binary.BigEndian.Uint32(record[4+d.size:])
-	if int64(size) != d.size {
-		return nil, fmt.Errorf("%s has %d bytes at offset %d, and the log says %d", file.URL(), size, offset, d.size)
-	}
-	if crc32.ChecksumIEEE(payload) != checksum {
-		return nil, fmt.Errorf("%s fails its checksum at offset %d", file.URL(), offset)
-	}
-	return payload, nil
-}
-
-// decodeBitmap reads a magic number and a portable 64-bit Roaring bitmap.
-func decodeBitmap(payload []byte, cardinality int64) (*roaring64.Bitmap, error) {
-	const portableMagic, header, smallestBucket = 1681511377, 12, 12
-	if len(payload) < header || binary.LittleEndian.Uint32(payload) != portableMagic {
-		return nil, errors.New("it is not a portable Roaring bitmap")
-	}
-	if buckets := binary.LittleEndian.Uint64(payload[4:]); buckets > uint64(len(payload)/smallestBucket) {
-		return nil, fmt.Errorf("its bitmap claims %d buckets in %d bytes", buckets, len(payload))
-	}
-	deleted := roaring64.New()
-	_, err := deleted.ReadFrom(bytes.NewReader(payload[4:]))
-	if err == nil {
-		err = deleted.Validate()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("its bitmap is damaged: %w", err)
-	}
-	if count := deleted.GetCardinality(); count != uint64(cardinality) {
-		return nil, fmt.Errorf("it deletes %d rows, and the log says %d", count, cardinality)
-	}
-	return deleted, nil
+	return record[offset-from:], nil
 }
 
 const z85Digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"

@@ -28,10 +28,10 @@ func (f *fileList) File(i int) table.File {
 	b, partition := f.state.blocks[e.block], f.state.partitionOf(e)
 	name := b.names.at(e.row)
 	file := table.File{Name: name, Partition: partition.values, Rows: b.rows[e.row]}
-	if !isExternal(name) {
+	if !table.IsAbsolute(name) {
 		file.Name = f.prefix + name
 	}
-	file.Object, file.Err = f.log.locate(name, func(origin string) place { return f.state.external[origin] })
+	file.Object, file.Err = f.log.locator.Locate(name)
 	file.Object.Size, file.Object.ModTime = b.sizes[e.row], time.UnixMilli(b.modified[e.row])
 	if partition.err != nil {
 		file.Err = fmt.Errorf("%s: %w", file.Object.URL(), partition.err)

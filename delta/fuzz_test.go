@@ -6,6 +6,7 @@ import (
 
 	"prunefs/scan/expr"
 	"prunefs/scan/store"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
@@ -16,20 +17,20 @@ func FuzzLog(f *testing.F) {
 		f.Add(plainProtocol + "\n" + metadata(typ) + "\n" + add("a%20b", stats(bounds), deleting(2)) + "\n" + remove("s3://b/../c"))
 		f.Add(plainProtocol + "\n" + metadata(typ, `"partitionColumns":["x"]`) + "\n" + add("../a", `"partitionValues":{"x":"1e2"}`))
 	}
-	table := newFixture(f)
-	log := table.logOf(table.source)
+	fixture := newFixture(f)
+	log := fixture.logOf(fixture.source)
 	f.Fuzz(func(t *testing.T, commit string) {
 		parser := log.newParser(0)
 		if parser.parseLines(commit) != nil {
 			return
 		}
-		s, err := log.apply(t.Context(), nil, &segment{anchor: store.Object{Store: table.store, Version: "1"}}, parser.finish())
+		s, err := log.apply(t.Context(), nil, &segment{anchor: store.Object{Store: fixture.store, Version: "1"}}, parser.finish())
 		if err != nil {
 			return
 		}
-		files := table.snapshot(table.source, s).Table.Files
+		files := fixture.snapshot(fixture.source, s).Table.Files
 		for i := range files.Len() {
-			if file := files.File(i); file.Err == nil && isExternal(file.Name) {
+			if file := files.File(i); file.Err == nil && table.IsAbsolute(file.Name) {
 				t.Errorf("%s is outside the table, and may be read", file.Name)
 			}
 			if i > 0 && s.compare(s.files[i-1], s.files[i]) >= 0 {
@@ -71,7 +72,7 @@ func FuzzDeletionVector(f *testing.F) {
 		if decoded, err := decodeZ85(string(payload)); err == nil && 5*len(decoded) != 4*len(payload) {
 			t.Errorf("%d digits gave %d bytes", len(payload), len(decoded))
 		}
-		deleted, err := decodeBitmap(payload, cardinality)
+		deleted, err := table.DecodeDeletionVector(payload, cardinality)
 		if err != nil || cardinality > 1<<20 {
 			return
 		}

@@ -15,14 +15,13 @@ import (
 
 // tableLog reads the log of one table.
 type tableLog struct {
-	env    *scan.Env
-	lake   *table.Lake
-	stores store.Options
-	folder store.Object
+	env     *scan.Env
+	locator *table.Locator
+	folder  store.Object
 }
 
 func (r *Reader) logOf(source table.Source) *tableLog {
-	return &tableLog{env: r.env, lake: r.lake, stores: source.Store, folder: source.At}
+	return &tableLog{env: r.env, locator: r.lake.Locator(source), folder: source.At}
 }
 
 func (l *tableLog) path() string { return store.Join(l.folder.Path, LogFolder) }

@@ -31,7 +31,7 @@ type Reader struct {
 	env  *scan.Env
 	lake *table.Lake
 
-	// Both are keyed by the table's URL.
+	// Both are keyed by the Key of the table's folder.
 	pins   sync.Map // *state, out of reach of the cache's evictions
 	recent sync.Map // weak.Pointer[state], the newest loaded, to build others on
 }
@@ -46,8 +46,8 @@ const latest = math.MaxInt64
 
 // Latest returns the table's newest version, or the pinned one.
 func (r *Reader) Latest(ctx context.Context, source table.Source) (*Snapshot, error) {
-	url := source.At.URL()
-	if pinned, ok := r.pins.Load(url); ok && source.Pin {
+	folder := source.At.Key()
+	if pinned, ok := r.pins.Load(folder); ok && source.Pin {
 		return r.snapshot(source, pinned.(*state)), nil
 	}
 	current, err := r.cached(ctx, source, latest)
@@ -55,7 +55,7 @@ func (r *Reader) Latest(ctx context.Context, source table.Source) (*Snapshot, er
 		return nil, err
 	}
 	if source.Pin {
-		pinned, _ := r.pins.LoadOrStore(url, current)
+		pinned, _ := r.pins.LoadOrStore(folder, current)
 		current = pinned.(*state)
 	}
 	return r.snapshot(source, current), nil
@@ -95,10 +95,10 @@ func (r *Reader) AsOf(ctx context.Context, source table.Source, at time.Time) (*
 
 // cached returns a version that the log held at most source.Refresh ago.
 func (r *Reader) cached(ctx context.Context, source table.Source, version int64) (*state, error) {
-	url := source.At.URL()
-	key := fmt.Sprint("delta ", version, " ", url)
+	folder := source.At.Key()
+	key := fmt.Sprint("delta ", version, " ", folder)
 	return metacache.Refresh(ctx, r.env.Cache, key, source.Refresh, func(ctx context.Context, base *state) (*state, int64, error) {
-		if recent, ok := r.recent.Load(url); ok && base == nil {
+		if recent, ok := r.recent.Load(folder); ok && base == nil {
 			base = recent.(weak.Pointer[state]).Value()
 		}
 		loaded, err := r.logOf(source).load(ctx, base, version)
@@ -106,7 +106,7 @@ func (r *Reader) cached(ctx context.Context, source table.Source, version int64)
 			return nil, 0, err
 		}
 		if version == latest {
-			r.recent.Store(url, weak.Make(loaded))
+			r.recent.Store(folder, weak.Make(loaded))
 		}
 		return loaded, loaded.size, nil
 	})

@@ -21,7 +21,6 @@ type state struct {
 	schema             *schema
 	fileSet
 	partitions [][]*partition // for each block, its partitionValues parsed
-	external   map[string]place
 }
 
 // checkAnchor fails unless the log is still the one that the state was made from.
@@ -87,9 +86,6 @@ func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news 
 	}
 	s.identity = fmt.Sprint("delta ", s.schema.tableID, " ", s.version, " ", s.anchor.Identity())
 	if s.fileSet, err = base.apply(ctx, l.env.Budget, news.blocks); err != nil {
-		return nil, err
-	}
-	if s.external, err = l.resolveExternal(ctx, &s.fileSet); err != nil {
 		return nil, err
 	}
 	s.size = s.parsePartitions(base) + int64(8*cap(s.files)+4*len(s.metadata))

@@ -62,6 +62,9 @@ type Source struct {
 	// Prefix goes before a file's path within the table in the filename column. It is
 	// empty or ends in a slash.
 	Prefix string
+	// Access is set by a catalog that names its tables' locations. It says how to reach each
+	// file, in place of Options.Store. See Locator.
+	Access func(location string) store.Options
 	Options
 }
 

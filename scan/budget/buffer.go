@@ -3,8 +3,6 @@ package budget
 import (
 	"math/bits"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // Buffers are recycled in size classes, four to each doubling, because fresh
@@ -33,15 +31,6 @@ func Buffer(n int) []byte {
 		return unsafe.Slice(first, capacity)[:n]
 	}
 	return prefault(make([]byte, n, capacity))
-}
-
-// prefault has the kernel map all of b in one call, which costs a third less than a
-// fault for each page. It changes no byte, so a kernel that refuses does no harm.
-func prefault(b []byte) []byte {
-	if len(b) > 32<<10 { // Go starts those on a page
-		_ = unix.Madvise(b, unix.MADV_POPULATE_WRITE)
-	}
-	return b
 }
 
 // Recycle offers a slice for reuse by Buffer. Nothing may refer to it afterwards.

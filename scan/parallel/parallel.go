@@ -3,7 +3,7 @@
 // Both of its functions report the error of the first item that failed, not of the one
 // that failed soonest, so that a message does not depend on timing. A panic in the work
 // becomes an error, and no goroutine outlives the call. Neither takes a thread from the
-// budget: work that computes does that itself.
+// budget: each item is a task of its own (budget.WithTask), and takes one if it computes.
 package parallel
 
 import (
@@ -33,7 +33,7 @@ func Each(ctx context.Context, n, limit int, work func(ctx context.Context, i in
 		if i >= failedAt {
 			return nil, false
 		}
-		itemCtx, cancel := context.WithCancel(ctx)
+		itemCtx, cancel := context.WithCancel(budget.WithTask(ctx))
 		running[i] = cancel
 		return itemCtx, true
 	}
@@ -109,10 +109,11 @@ func Map[I, T any](ctx context.Context, items iter.Seq2[I, error], window func(i
 				done <- result{err: err}
 				break
 			}
+			itemCtx := budget.WithTask(ctx)
 			running.Go(func() {
 				var r result
 				r.err = budget.Guard(func() (err error) {
-					r.value, err = work(ctx, item)
+					r.value, err = work(itemCtx, item)
 					return err
 				})
 				done <- r

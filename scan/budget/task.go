@@ -1,0 +1,46 @@
+package budget
+
+import (
+	"context"
+	"time"
+)
+
+// view is the unit of fairness: all the work that makes one output file. It belongs to
+// one Budget.
+type view struct {
+	used     time.Duration // time on threads; guarded by the scheduler
+	reserved int64         // scan memory; guarded by the ScanPool
+}
+
+// task is the work of one goroutine for a view. Within a view, older tasks go first.
+type task struct {
+	view    *view
+	created time.Time
+
+	// Guarded by the scheduler. A count keeps the books right even if several goroutines
+	// share a task, which then only lend threads to one another.
+	threads int
+	since   time.Time // when its time was last charged to the view
+}
+
+type taskKey struct{}
+
+// WithView returns a context whose work, with that of all contexts made from it, gets one
+// fair share of threads and scan memory. It is also a task.
+func WithView(ctx context.Context) context.Context {
+	return context.WithValue(ctx, taskKey{}, &task{view: new(view), created: time.Now()})
+}
+
+// WithTask returns a context for one goroutine of the view. Through it, Yield and Wait find
+// the thread that Work took, whether Work was given this context or one made from it.
+func WithTask(ctx context.Context) context.Context {
+	return context.WithValue(ctx, taskKey{}, &task{view: taskOf(ctx).view, created: time.Now()})
+}
+
+// taskOf takes work that belongs to no view for a view of its own.
+func taskOf(ctx context.Context) *task {
+	if t, ok := ctx.Value(taskKey{}).(*task); ok {
+		return t
+	}
+	return &task{view: new(view)}
+}

@@ -169,7 +169,7 @@ func alignedDialect(fields []vector.Field, style text.Style, widths []int) diale
 	d := dialect{columns: len(fields), column: func(i int) column {
 		t, pad := fields[i].Type, padded(i)
 		return column{
-			cells: escaping(t, style.AppenderOf(t), pad), writeLong: writeLong,
+			cells: escaping(t, style.ColumnAppenderOf(t), pad), writeLong: writeLong,
 			null: string(pad(nil, alignedNull)), suffix: suffixOf(i, fields, columnGap, "\n"),
 		}
 	}}

@@ -59,17 +59,12 @@ func (f *csvFormat) header() (header []byte) {
 func (f *csvFormat) column(i int) column {
 	field := f.fields[i]
 	t := field.Type
-	c := column{writeLong: f.writeLong, null: f.nullOf(t), suffix: suffixOf(i, f.fields, f.separator, f.newline)}
-	value, respelled := f.spelling(t)
+	c := column{cells: f.spelling(t), writeLong: f.writeLong, null: f.nullOf(t), suffix: suffixOf(i, f.fields, f.separator, f.newline)}
 	switch {
 	case hasFreeText(t):
-		c.cells = escaping(t, value, f.appendText)
-	case f.quoteAll || f.decimalComma && t.IsNumber():
-		c.cells = escaping(t, value, f.appendField)
-	case respelled:
-		c.cells = text.EachRow(value)
-	default:
-		c.cells = f.style.ColumnAppenderOf(t)
+		c.cells = escaping(t, c.cells, f.appendText)
+	case f.quoteAll || f.decimalComma && f.separator == "," && t.IsNumber():
+		c.cells = escaping(t, c.cells, f.appendField)
 	}
 	if t.IsText() && (f.reader == forR || f.reader == forSQLite) {
 		c.check = func(v *vector.Vector) error { return f.checkNoneReadsAsNull(field.Name, v) }

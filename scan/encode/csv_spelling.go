@@ -9,29 +9,29 @@ import (
 	"slices"
 	"strconv"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
 
-// spelling returns what writes the values of a type, before any quoting, and whether the
-// options make that differ from their usual text. Values inside nested ones stay JSON.
-func (f *csvFormat) spelling(t *vector.Type) (value text.Appender, respelled bool) {
-	value = f.style.AppenderOf(t)
+// spelling returns what writes the values of a type, before any quoting. Values inside
+// nested ones stay JSON.
+func (f *csvFormat) spelling(t *vector.Type) text.ColumnAppender {
 	switch {
 	case f.decimalComma && (t.Kind == vector.Float || t.Kind == vector.Decimal):
-		return withDecimalComma(value), true
+		return withDecimalComma(f.style.ColumnAppenderOf(t))
 	case f.reader == forR && t.Kind == vector.Bool:
-		return booleansAs("FALSE", "TRUE"), true
+		return text.EachRow(booleansAs("FALSE", "TRUE"))
 	case f.reader == forSQLite && t.Kind == vector.Bool:
-		return booleansAs("0", "1"), true
+		return text.EachRow(booleansAs("0", "1"))
 	case f.reader == forSQLite && t.Kind == vector.Float:
-		return withOverflowForInfinity(value), true
+		return text.EachRow(withOverflowForInfinity(f.style.AppenderOf(t)))
 	case f.reader == forPostgres && t.Kind == vector.Binary:
-		return appendBytea, true
+		return text.EachRow(appendBytea)
 	case f.reader == forPostgres && (t.Kind == vector.Date || t.Kind == vector.Timestamp):
-		return withEra(value), true
+		return text.EachRow(withEra(f.style.AppenderOf(t)))
 	default:
-		return value, false
+		return f.style.ColumnAppenderOf(t)
 	}
 }
 
@@ -56,12 +56,14 @@ func appendBytea(dst []byte, v *vector.Vector, i int) []byte {
 	return hex.AppendEncode(append(dst, `\x`...), []byte(v.Strings[i]))
 }
 
-func withDecimalComma(number text.Appender) text.Appender {
-	return func(dst []byte, v *vector.Vector, i int) []byte {
-		start := len(dst)
-		dst = number(dst, v, i)
-		if point := bytes.IndexByte(dst[start:], '.'); point >= 0 {
-			dst[start+point] = ','
+func withDecimalComma(numbers text.ColumnAppender) text.ColumnAppender {
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		dst = numbers(dst, spans, v, null, suffix)
+		for row, span := range spans {
+			number := dst[span.Start:][:int(span.Length)-len(suffix)]
+			if point := bytes.IndexByte(number, '.'); point >= 0 && !v.IsNull(row) {
+				number[point] = ','
+			}
 		}
 		return dst
 	}

@@ -49,30 +49,29 @@ func hasFreeText(t *vector.Type) bool {
 	return t.IsText() || t.Kind == vector.Binary || t.Storage() == vector.Nested
 }
 
-// escaping returns the cells that an escape makes of what plain writes for a type.
-func escaping(t *vector.Type, plain text.Appender, escape func(dst []byte, s string) []byte) text.ColumnAppender {
+// escaping returns the cells that an escape makes of the plain text of a type.
+func escaping(t *vector.Type, plain text.ColumnAppender, escape func(dst []byte, s string) []byte) text.ColumnAppender {
 	if t.IsText() {
 		return text.EachRow(func(dst []byte, v *vector.Vector, i int) []byte { return escape(dst, v.Strings[i]) })
 	}
-	var scratch []byte
-	return text.EachRow(func(dst []byte, v *vector.Vector, i int) []byte {
-		scratch = plain(scratch[:0], v, i)
-		return escape(dst, vector.AsString(scratch))
-	})
+	cells := text.NewCells(plain, "", "")
+	escaped := text.EachRow(func(dst []byte, _ *vector.Vector, i int) []byte { return escape(dst, vector.AsString(cells.Cell(i))) })
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		cells.Set(v)
+		defer cells.Release()
+		return escaped(dst, spans, v, null, suffix)
+	}
 }
 
 func jsonlDialect(fields []vector.Field, style text.Style) dialect {
-	labels := make([]string, len(fields), len(fields)+1)
-	for i, field := range fields {
-		labels[i] = string(text.AppendJSONString([]byte{','}, field.Name)) + ":"
-	}
-	labels = append(labels, "}\n")
+	labels := text.JSONLabels(fields)
+	labels[len(fields)] += "\n"
 	writeLong := func(out *BlockWriter, value *vector.Vector) {
 		for piece := range style.JSONPieces(value, 0) {
 			out.add(piece)
 		}
 	}
-	return dialect{opening: "{" + labels[0][1:], columns: len(fields), column: func(i int) column {
+	return dialect{opening: labels[0], columns: len(fields), column: func(i int) column {
 		return column{cells: style.JSONColumnAppenderOf(fields[i].Type), writeLong: writeLong, null: "null", suffix: labels[i+1]}
 	}}
 }
@@ -96,7 +95,7 @@ func tsvDialect(fields []vector.Field, style text.Style) dialect {
 		t := fields[i].Type
 		c := column{cells: style.ColumnAppenderOf(t), writeLong: writeLong, suffix: suffixOf(i, fields, "\t", "\n")}
 		if hasFreeText(t) {
-			c.cells = escaping(t, style.AppenderOf(t), appendTSV)
+			c.cells = escaping(t, c.cells, appendTSV)
 		}
 		if len(fields) == 1 { // readers drop a blank line
 			c.null = `\N`

@@ -28,6 +28,7 @@ type lineWriter struct {
 	spans    []simd.Span
 	cells    []simd.Cells
 	gathered vector.Vector
+	joiner   simd.Joiner
 }
 
 // columnWriter is a column of a dialect, with what the writer knows of its values.
@@ -118,6 +119,9 @@ func (w *lineWriter) writeChunk(batch *vector.Batch, from, to int) {
 			room += rows * c.dictionary.longest
 			continue
 		}
+		if len(v.Nulls) > 0 || v.Dict != nil { // null rows may share a cell
+			room += rows * len(c.null)
+		}
 		w.spans = slices.Grow(w.spans, rows)[:len(w.spans)+rows]
 		w.text = c.cells(w.text, w.spans[len(w.spans)-rows:], v.Slice(from, to).Flat(&w.gathered), c.null, c.suffix)
 	}
@@ -136,7 +140,7 @@ func (w *lineWriter) writeChunk(batch *vector.Batch, from, to int) {
 		}
 	}
 	w.out.makeRoom(room + len(w.text))
-	w.out.block = simd.Join(w.out.block, w.cells, 0, rows)
+	w.out.block = w.joiner.Join(w.out.block, w.cells, rows)
 }
 
 // longValue is the estimated size of text from which a value is written in pieces.

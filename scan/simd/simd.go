@@ -6,8 +6,6 @@
 // function states what its caller must have made sure of.
 package simd
 
-import "unsafe"
-
 // AllBelow reports whether every value is from 0 up to limit.
 func AllBelow(values []int32, limit int32) bool {
 	highest, done := highestBlocks(values)
@@ -40,46 +38,4 @@ func Expand(dst, src []int32, present []uint64, filler int32) {
 			used++
 		}
 	}
-}
-
-// Lanes is how many values the assembly takes at a time, so multiples of it are fastest.
-const Lanes = 8
-
-// Stride is how much Join copies at a time. Copying a whole stride, whatever a cell's
-// length, is much faster than copying exactly, and the next cell overwrites the excess.
-const Stride = 32
-
-// Span is where a cell lies in the text of its column.
-type Span struct{ Start, Length uint32 }
-
-// Cells is a column of text. The cell of row i is Spans[Index[i]], and a Stride can be
-// read after any of them.
-type Cells struct {
-	Text  *byte
-	Spans *Span
-	Index *int32
-}
-
-// Join appends rows from up to to, each as its cell of every column. There is at least
-// one of each, and dst has the capacity for them and a Stride more.
-func Join(dst []byte, columns []Cells, from, to int) []byte {
-	free := dst[len(dst):cap(dst)]
-	written, done := joinBlocks(free, columns, from, to)
-	return dst[:len(dst)+written+joinPortable(free[written:], columns, done, to)]
-}
-
-func joinPortable(dst []byte, columns []Cells, from, to int) (written int) {
-	type half = [Stride / 2]byte // the most that the compiler copies without a call
-	for row := from; row < to; row++ {
-		for i := range columns {
-			column := &columns[i]
-			code := *(*int32)(unsafe.Add(unsafe.Pointer(column.Index), 4*row))
-			cell := *(*Span)(unsafe.Add(unsafe.Pointer(column.Spans), 8*int(code)))
-			for done := 0; done < int(cell.Length); done += len(half{}) {
-				*(*half)(dst[written+done:]) = *(*half)(unsafe.Add(unsafe.Pointer(column.Text), int(cell.Start)+done))
-			}
-			written += int(cell.Length)
-		}
-	}
-	return written
 }

@@ -1,8 +1,6 @@
 package simd
 
 import (
-	"sync"
-
 	"golang.org/x/sys/cpu"
 )
 
@@ -68,30 +66,19 @@ func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done 
 	return used, done
 }
 
-// place is where a cell is in memory. The caller's Cells keep that alive.
-type place struct{ address, length uintptr } //nolint:unused // only the assembly uses the fields
-
-// A tile fits in the first-level cache. On the stack it would be cleared for every batch.
-type tile [1024]place
-
-var tiles = sync.Pool{New: func() any { return new(tile) }}
-
 // joinBlocks takes a tile of rows at a time, and first lists its cells, column by
 // column, in the order of output. Copying then need not wait for a chain of loads
 // before each store, and the columns do not evict each other from the cache.
-func joinBlocks(dst []byte, columns []Cells, from, to int) (written, done int) {
-	if inBlocks(to-from) == 0 || 8*len(columns) > len(tile{}) {
-		return 0, from
+func (j *Joiner) joinBlocks(dst []byte, columns []Cells, rows int) (written, done int) {
+	const tileCells = 1024 // which fit in the first-level cache
+	if cells := max(min(tileCells, rows*len(columns)), Lanes*len(columns)); len(j.tile) < cells {
+		j.tile = make([]location, cells)
 	}
-	places := tiles.Get().(*tile)
-	defer tiles.Put(places)
-	for done = from; to-done >= 8; {
-		rows := inBlocks(min(len(places)/len(columns), to-done))
-		for i := range columns {
-			locateAVX2(&places[i], len(columns), &columns[i], done, done+rows)
-		}
-		written += copyAVX2(&dst[written], &places[0], rows*len(columns))
-		done += rows
+	for inBlocks(rows-done) > 0 {
+		n := inBlocks(min(len(j.tile)/len(columns), rows-done))
+		locateAVX2(&j.tile[0], &columns[0], len(columns), done, done+n)
+		written += copyAVX2(&dst[written], &j.tile[0], n*len(columns))
+		done += n
 	}
 	return written, done
 }
@@ -112,7 +99,7 @@ func selectByBitsAVX2(out, codes *int32, n int, bits *truthBits, lanes *[256][8]
 func expandAVX2(dst, src *int32, n int, present *uint64, ranks *[256][8]int8, filler int32) int
 
 //go:noescape
-func locateAVX2(places *place, step int, column *Cells, from, to int)
+func locateAVX2(tile *location, columns *Cells, count, from, to int)
 
 //go:noescape
-func copyAVX2(dst *byte, places *place, n int) int
+func copyAVX2(dst *byte, tile *location, n int) int

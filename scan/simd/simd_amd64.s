@@ -161,32 +161,50 @@ block:
 	VZEROUPPER
 	RET
 
-// func locateAVX2(places *place, step int, column *Cells, from, to int)
+#define LOCATE(lane) \
+	MOVL      (4*lane)(SI)(BX*4), AX \
+	VPMOVZXDQ (R9)(AX*8), X0         \
+	VPADDQ    X1, X0, X0             \
+	VMOVDQU   X0, (DI)               \
+	ADDQ      R8, DI
+
+// func locateAVX2(tile *location, columns *Cells, count, from, to int)
 TEXT ·locateAVX2(SB), NOSPLIT, $0-40
-	MOVQ   places+0(FP), DI
-	MOVQ   step+8(FP), R8
-	IMUL3Q $place__size, R8, R8
-	MOVQ   column+16(FP), CX
-	MOVQ   Cells_Index(CX), SI
-	MOVQ   Cells_Spans(CX), R9
-	VMOVQ  Cells_Text(CX), X1
-	MOVQ   from+24(FP), BX
+	MOVQ   tile+0(FP), R11
+	MOVQ   columns+8(FP), CX
+	MOVQ   count+16(FP), DX
+	IMUL3Q $location__size, DX, R8
 	MOVQ   to+32(FP), R10
 
-row:
-	MOVL      (SI)(BX*4), AX
-	VPMOVZXDQ (R9)(AX*8), X0
-	VPADDQ    X1, X0, X0
-	VMOVDQU   X0, (DI)
-	ADDQ      R8, DI
-	INCQ      BX
-	CMPQ      BX, R10
-	JB        row
+column:
+	MOVQ  Cells_Index(CX), SI
+	MOVQ  Cells_Spans(CX), R9
+	VMOVQ Cells_Text(CX), X1
+	MOVQ  from+24(FP), BX
+	MOVQ  R11, DI
+
+block:
+	LOCATE(0)
+	LOCATE(1)
+	LOCATE(2)
+	LOCATE(3)
+	LOCATE(4)
+	LOCATE(5)
+	LOCATE(6)
+	LOCATE(7)
+	ADDQ $8, BX
+	CMPQ BX, R10
+	JB   block
+
+	ADDQ $location__size, R11
+	ADDQ $Cells__size, CX
+	DECQ DX
+	JNZ  column
 	RET
 
 #define LOAD(i, length, text) \
-	MOVQ    (place__size*i+place_address)(SI), AX    \
-	MOVQ    (place__size*i+place_length)(SI), length \
+	MOVQ    (location__size*i+location_address)(SI), AX    \
+	MOVQ    (location__size*i+location_length)(SI), length \
 	VMOVDQU (AX), text \
 	ORQ     length, R14
 
@@ -194,10 +212,10 @@ row:
 	VMOVDQU text, (DI) \
 	ADDQ    length, DI
 
-// func copyAVX2(dst *byte, places *place, n int) int
+// func copyAVX2(dst *byte, tile *location, n int) int
 TEXT ·copyAVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), DI
-	MOVQ places+8(FP), SI
+	MOVQ tile+8(FP), SI
 	MOVQ n+16(FP), CX
 
 block:
@@ -220,7 +238,7 @@ block:
 	STORE(R11, Y5)
 	STORE(R12, Y6)
 	STORE(R13, Y7)
-	ADDQ $(8*place__size), SI
+	ADDQ $(8*location__size), SI
 
 copied:
 	SUBQ $8, CX
@@ -235,8 +253,8 @@ long:
 	MOVL $8, R8
 
 cell:
-	MOVQ place_address(SI), BX
-	MOVQ place_length(SI), DX
+	MOVQ location_address(SI), BX
+	MOVQ location_length(SI), DX
 	XORL AX, AX
 
 stride:
@@ -246,7 +264,7 @@ stride:
 	CMPQ    AX, DX
 	JB      stride
 	ADDQ    DX, DI
-	ADDQ    $place__size, SI
+	ADDQ    $location__size, SI
 	DECL    R8
 	JNZ     cell
 	JMP     copied

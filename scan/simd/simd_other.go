@@ -8,10 +8,24 @@ func selectBlocks(_, _ []int32, _ []int64) (selected, done int) { return 0, 0 }
 
 func expandBlocks(_, _ []int32, _ []uint64, _ int32) (used, done int) { return 0, 0 }
 
-func joinBlocks(_ []byte, _ []Cells, from, _ int) (written, done int) { return 0, from }
+func (*Joiner) joinBlocks([]byte, []Cells, int) (written, done int) { return 0, 0 }
 
 func (set *ByteSet) in(s string) bool { return set.inPortable(s) }
 
 func (e *Escaper) escape(dst []byte, s string) (written int, ascii bool) {
 	return e.escapePortable(dst, s)
+}
+
+func (w *numberWriter) shortest(values []float64, format *FloatFormat) {
+	w.shortestPortable(values, 0, format)
+}
+
+func (w *numberWriter) magnitudes(values []int64, point int64) {
+	w.magnitudesPortable(values, 0, point)
+}
+
+func (w *numberWriter) spell(n int) { w.spellPortable(n) }
+
+func (w *numberWriter) layOut(dst []byte, spans []Span, signs []int64, decimals, i int) ([]byte, int) {
+	return w.layOutPortable(dst, spans, signs, decimals, i)
 }

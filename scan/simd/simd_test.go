@@ -79,10 +79,10 @@ func TestJoinMatchesAppending(t *testing.T) {
 		}
 		columns = append(columns, Cells{&text[0], &spans[0], &index[0]})
 	}
-	want := bytes.Join(lines[3:], nil)
+	want := bytes.Join(lines, nil)
 	portable := make([]byte, len(want)+Stride)
-	portable = portable[:joinPortable(portable, columns, 3, rows)]
-	if got := Join(make([]byte, 0, len(want)+Stride), columns, 3, rows); !bytes.Equal(got, want) || !bytes.Equal(portable, want) {
+	portable = portable[:joinPortable(portable, columns, 0, rows)]
+	if got := new(Joiner).Join(make([]byte, 0, len(want)+Stride), columns, rows); !bytes.Equal(got, want) || !bytes.Equal(portable, want) {
 		t.Errorf("joined %d and portably %d bytes, and not both are the %d wanted", len(got), len(portable), len(want))
 	}
 }

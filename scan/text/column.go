@@ -1,13 +1,16 @@
 package text
 
 import (
+	"math"
+
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
 // ColumnAppender appends a cell for each row of a flat vector: its text, or null if it
 // has none, and then a suffix. It records in spans, which has a place for each row, where
-// in dst each cell lies. Each goroutine needs its own.
+// in dst each cell lies. If no row is null, the cells follow each other with nothing between.
+// Each goroutine needs its own.
 type ColumnAppender func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte
 
 // EachRow returns the ColumnAppender that calls an Appender for one row after another.
@@ -32,12 +35,77 @@ func EachRow(value Appender) ColumnAppender {
 	}
 }
 
-// ColumnAppenderOf is AppenderOf for a whole vector, which is faster for some types.
+// ColumnAppenderOf is AppenderOf for whole vectors, which is faster.
 func (s Style) ColumnAppenderOf(t *vector.Type) ColumnAppender {
-	return EachRow(s.AppenderOf(t))
+	switch {
+	case t.Storage() == vector.Nested:
+		return s.JSONColumnAppenderOf(t)
+	case t.Kind == vector.Float:
+		return s.floatColumn(t, s.AppenderOf(t))
+	case t.IsNumber() && t.Storage() == vector.Ints:
+		return s.exactColumn(t)
+	default:
+		return EachRow(s.AppenderOf(t))
+	}
 }
 
 // JSONColumnAppenderOf is ColumnAppenderOf for JSON.
 func (s Style) JSONColumnAppenderOf(t *vector.Type) ColumnAppender {
-	return EachRow(s.JSONAppenderOf(t))
+	switch {
+	case t.Kind == vector.Struct:
+		return s.structColumn(t)
+	case t.Kind == vector.List:
+		return s.listColumn(t)
+	case t.Kind == vector.Map:
+		return s.mapColumn(t)
+	case t.Kind == vector.Float:
+		return s.floatColumn(t, s.JSONAppenderOf(t))
+	case t.IsNumber():
+		return s.ColumnAppenderOf(t)
+	default:
+		return EachRow(s.JSONAppenderOf(t))
+	}
+}
+
+// floatColumn leaves to slow the values that have no digits, or whose digits are in doubt.
+func (s Style) floatColumn(t *vector.Type, slow Appender) ColumnAppender {
+	format := simd.Float64Format
+	if t.Bits == 32 {
+		format = simd.Float32Format
+	}
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		dst = simd.AppendFloats(dst, spans, v.Floats[:v.Len], format(), suffix, func(dst []byte, row int, shortest simd.Scientific) []byte {
+			if f := v.Floats[row]; shortest.Length > 0 && hasExponent(math.Abs(f)) {
+				return appendScientific(dst, f < 0, shortest.Digits[:shortest.Length], shortest.Exponent)
+			}
+			return slow(dst, v, row)
+		})
+		return markNulls(dst, spans, v.Nulls, null, suffix)
+	}
+}
+
+func (s Style) exactColumn(t *vector.Type) ColumnAppender {
+	slow := s.AppenderOf(t)
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		dst = simd.AppendDecimals(dst, spans, v.Ints[:v.Len], t.Scale, suffix, func(dst []byte, row int, _ simd.Scientific) []byte {
+			return slow(dst, v, row)
+		})
+		return markNulls(dst, spans, v.Nulls, null, suffix)
+	}
+}
+
+// markNulls gives the null rows one cell to share, in place of those made from their zeros.
+func markNulls(dst []byte, spans []simd.Span, nulls []bool, null, suffix string) []byte {
+	if len(nulls) == 0 {
+		return dst
+	}
+	shared := simd.Span{Start: uint32(len(dst)), Length: uint32(len(null) + len(suffix))}
+	for row, isNull := range nulls[:len(spans)] {
+		span := spans[row]
+		if isNull {
+			span = shared
+		}
+		spans[row] = span
+	}
+	return append(append(dst, null...), suffix...)
 }

@@ -58,11 +58,13 @@ func (s Style) orNull(t *vector.Type) Appender {
 	}
 }
 
+const nullKey = `"null"`
+
 func (s Style) keyAppender(t *vector.Type) Appender {
 	key := s.stringAppender(t)
 	return func(dst []byte, v *vector.Vector, i int) []byte {
 		if v, i = v.Resolve(i); v.IsNull(i) {
-			return append(dst, `"null"`...)
+			return append(dst, nullKey...)
 		}
 		return key(dst, v, i)
 	}
@@ -90,22 +92,30 @@ func (s Style) stringAppender(t *vector.Type) Appender {
 	}
 }
 
+// JSONLabels returns what comes before each value of an object, and last what ends it.
+func JSONLabels(fields []vector.Field) (labels []string) {
+	before := "{"
+	for _, field := range fields {
+		labels, before = append(labels, string(AppendJSONString([]byte(before), field.Name))+":"), ","
+	}
+	if len(fields) == 0 {
+		return []string{"{}"}
+	}
+	return append(labels, "}")
+}
+
 func (s Style) structAppender(t *vector.Type) Appender {
-	labels := make([][]byte, len(t.Fields))
+	labels := JSONLabels(t.Fields)
 	members := make([]Appender, len(t.Fields))
 	for i, field := range t.Fields {
-		if i > 0 {
-			labels[i] = []byte{','}
-		}
-		labels[i] = append(AppendJSONString(labels[i], field.Name), ':')
 		members[i] = s.orNull(field.Type)
 	}
 	return func(dst []byte, v *vector.Vector, row int) []byte {
-		dst = append(dst, '{')
+		dst = append(dst, labels[0]...)
 		for i, member := range members {
-			dst = member(append(dst, labels[i]...), v.Children[i], row)
+			dst = append(member(dst, v.Children[i], row), labels[i+1]...)
 		}
-		return append(dst, '}')
+		return dst
 	}
 }
 

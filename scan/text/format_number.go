@@ -8,20 +8,9 @@ import (
 	"slices"
 	"strconv"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
-
-const asciiZeros = 0x3030303030303030
-
-// eightDigits returns the digits of n, below 1e8, one to a byte and the first lowest.
-// It halves every lane of the word at once, so it needs no loop and no table.
-func eightDigits(n uint64) uint64 {
-	fours := n/10000 | n%10000<<32
-	hundreds := fours * 10486 >> 20 & 0x0000007F0000007F
-	pairs := hundreds | (fours-100*hundreds)<<16
-	tens := pairs * 103 >> 10 & 0x000F000F000F000F
-	return tens | (pairs-10*tens)<<8
-}
 
 // appendLow appends the lowest n bytes of a word.
 func appendLow(dst []byte, word uint64, n int) []byte {
@@ -33,16 +22,16 @@ func appendPadded(dst []byte, n uint64, width int) []byte {
 	if width > 8 {
 		dst, n, width = appendPadded(dst, n/1e8, width-8), n%1e8, 8
 	}
-	return appendLow(dst, (eightDigits(n)|asciiZeros)>>(64-8*width), width)
+	return appendLow(dst, (simd.EightDigits(n)|simd.ASCIIZeros)>>(64-8*width), width)
 }
 
 func appendUint(dst []byte, n uint64) []byte {
 	if n >= 1e8 {
-		return binary.LittleEndian.AppendUint64(appendUint(dst, n/1e8), eightDigits(n%1e8)|asciiZeros)
+		return binary.LittleEndian.AppendUint64(appendUint(dst, n/1e8), simd.EightDigits(n%1e8)|simd.ASCIIZeros)
 	}
-	digits := eightDigits(n)
+	digits := simd.EightDigits(n)
 	zeros := bits.TrailingZeros64(digits|1<<56) / 8
-	return appendLow(dst, (digits|asciiZeros)>>(8*zeros), 8-zeros)
+	return appendLow(dst, (digits|simd.ASCIIZeros)>>(8*zeros), 8-zeros)
 }
 
 // appendSign appends a minus if n needs one, with no branch, and returns its magnitude.
@@ -56,10 +45,10 @@ func appendInt(dst []byte, n int64) []byte { return appendUint(appendSign(dst, n
 func appendDecimal(dst []byte, unscaled int64, scale int) []byte {
 	dst, n := appendSign(dst, unscaled)
 	if n < 1e8 && scale < 8 {
-		digits := eightDigits(n)
+		digits := simd.EightDigits(n)
 		whole := 8 - scale
 		zeros := min(bits.TrailingZeros64(digits)/8, whole-1)
-		digits |= asciiZeros
+		digits |= simd.ASCIIZeros
 		dst = append(appendLow(dst, digits>>(8*zeros), whole-zeros), '.')
 		return appendLow(dst, digits>>(8*whole), scale)
 	}
@@ -96,19 +85,14 @@ func insertPoint(dst []byte, start, scale int) []byte {
 	return slices.Insert(dst, len(dst)-scale, '.')
 }
 
+// hasExponent reports whether a finite float of this magnitude is written with an exponent.
+// The float32 for 0.0001 is a little below it, and is not.
+func hasExponent(magnitude float64) bool {
+	return magnitude >= 1e16 || magnitude != 0 && magnitude < 1e-4 && float32(magnitude) != 1e-4
+}
+
 // appendFloat appends the shortest text that reads back as f.
 func appendFloat(dst []byte, f float64, size int) []byte {
-	magnitude := math.Abs(f)
-	// Most floats in tables are short decimals. If one of at most 15 digits reads back
-	// as f, no other of that length does, so without its zeros it is the shortest.
-	if size == 64 && magnitude >= 1e-4 && magnitude < 1e9 {
-		if millionths := int64(magnitude*1e6 + 0.5); float64(millionths)/1e6 == magnitude {
-			dst, _ = appendSign(dst, int64(math.Float64bits(f)))
-			dst = append(appendUint(dst, uint64(millionths)/1e6), '.')
-			digits := eightDigits(uint64(millionths)%1e6) >> 16
-			return appendLow(dst, digits|asciiZeros, (bits.Len64(digits|1)+7)/8)
-		}
-	}
 	switch {
 	case math.IsNaN(f):
 		return append(dst, "NaN"...)
@@ -116,12 +100,29 @@ func appendFloat(dst []byte, f float64, size int) []byte {
 		return append(dst, "inf"...)
 	case math.IsInf(f, -1):
 		return append(dst, "-inf"...)
-	case magnitude >= 1e16 || magnitude != 0 && magnitude < 1e-4 && float32(magnitude) != 1e-4:
+	case hasExponent(math.Abs(f)):
 		return strconv.AppendFloat(dst, f, 'e', -1, size)
 	}
 	start := len(dst)
-	if dst = strconv.AppendFloat(dst, f, 'f', -1, size); bytes.IndexByte(dst[start:], '.') < 0 {
+	dst = strconv.AppendFloat(dst, f, 'f', -1, size)
+	if bytes.IndexByte(dst[start:], '.') < 0 {
 		dst = append(dst, ".0"...)
 	}
 	return dst
+}
+
+// appendScientific writes digits and a power of ten as strconv does, as in 1.5e-07.
+func appendScientific(dst []byte, negative bool, digits []byte, exponent int) []byte {
+	if negative {
+		dst = append(dst, '-')
+	}
+	dst = append(dst, digits[0])
+	if len(digits) > 1 {
+		dst = append(append(dst, '.'), digits[1:]...)
+	}
+	sign := byte('+')
+	if exponent < 0 {
+		sign, exponent = '-', -exponent
+	}
+	return appendPadded(append(dst, 'e', sign), uint64(exponent), 2+min(exponent/100, 1))
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -61,26 +59,6 @@ func TestDecimalsMatchMathBig(t *testing.T) {
 		one := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(typ.Scale)), nil)
 		if got, want := formatted(typ, vector.FromUnscaled(typ, n)), new(big.Rat).SetFrac(n, one).FloatString(typ.Scale); got != want {
 			t.Fatalf("%s: got %s, want %s", typ, got, want)
-		}
-	}
-}
-
-func TestFloatsMatchStrconv(t *testing.T) {
-	r := rand.New(rand.NewPCG(2, 2))
-	for range 200000 {
-		f := float64(anyLength(r)>>12) / math.Pow10(r.IntN(9))
-		if r.IntN(4) == 0 {
-			f = math.Nextafter(f, 0)
-		}
-		if math.Abs(f) < 1e-4 {
-			continue
-		}
-		want := strconv.FormatFloat(f, 'f', -1, 64)
-		if !strings.Contains(want, ".") {
-			want += ".0"
-		}
-		if got := formatted(vector.Float64Type, vector.Value{Float: f}); got != want {
-			t.Fatalf("got %s, want %s", got, want)
 		}
 	}
 }

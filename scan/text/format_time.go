@@ -3,6 +3,7 @@ package text
 import (
 	"math/bits"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -36,7 +37,7 @@ func appendDate(dst []byte, days int64) []byte {
 	if year > 9999 {
 		dst, year = appendUint(dst, year/10000), year%10000
 	}
-	digits := eightDigits(year*10000+uint64(month*100+day)) | asciiZeros
+	digits := simd.EightDigits(year*10000+uint64(month*100+day)) | simd.ASCIIZeros
 	dst = appendLow(dst, digits&0xFFFFFFFF|'-'<<32|digits>>32&0xFFFF<<40|'-'<<56, 8)
 	return appendLow(dst, digits>>48, 2)
 }
@@ -62,7 +63,7 @@ func appendClock(dst []byte, seconds, nanos uint64) []byte {
 	if hours > 99 {
 		dst, hours = appendUint(dst, hours/100), hours%100
 	}
-	digits := eightDigits(hours*1e6+seconds/60%60*1e3+seconds%60) | asciiZeros
+	digits := simd.EightDigits(hours*1e6+seconds/60%60*1e3+seconds%60) | simd.ASCIIZeros
 	const colons = (':'-'0')<<16 | (':'-'0')<<40
 	return appendFraction(appendLow(dst, digits+colons, 8), nanos)
 }
@@ -75,8 +76,8 @@ func appendFraction(dst []byte, nanos uint64) []byte {
 	case nanos%10 != 0:
 		return appendPadded(append(dst, '.'), nanos, 9)
 	}
-	digits := eightDigits(nanos / 10)
-	return appendLow(append(dst, '.'), digits|asciiZeros, (bits.Len64(digits)+7)/8)
+	digits := simd.EightDigits(nanos / 10)
+	return appendLow(append(dst, '.'), digits|simd.ASCIIZeros, (bits.Len64(digits)+7)/8)
 }
 
 // splitMagnitude is splitSeconds for a length of time, whose sign is written apart.

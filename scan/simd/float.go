@@ -1,0 +1,106 @@
+package simd
+
+import (
+	"math"
+	"math/big"
+	"sync"
+)
+
+// The shortest digits of a float x are found as in Schubfach and its successors. The
+// decimals that read back as x are those within half a unit in its last place. Scale x by
+// the power of ten that makes that unit from 0.1 up to 1. At most one integer is then near
+// enough, and if there is one, it is the answer once its trailing zeros are dropped. If
+// not, the answer is the nearest tenth.
+//
+// The scaling is done in floating point, so that it takes no branch and suits vector
+// instructions. A fused multiply-add recovers what a product lost, which makes the result
+// exact for the powers up to 10^20, and good to about 100 bits for the rest. There, a value
+// too near a boundary to call is flagged as unproven.
+
+// FloatFormat has the constants for floats of one width, held exactly in a float64.
+type FloatFormat struct {
+	scales     [2048]floatScale // by the exponent field of the float64
+	halfUnit   float64          // half a unit in the last place of 1
+	plainBelow float64
+}
+
+type floatScale struct {
+	high, low float64 // their sum is the power of ten; NaN for floats that are not handled
+	margin    float64 // how far from a boundary a value must be
+	point     int64   // the position in a digitRow, in the low 32 bits
+}
+
+// plainFrom is the least magnitude, but for zero, that is written with no exponent.
+const plainFrom = 1e-4
+
+// Float32Format and Float64Format return the two formats. The first gives up on plain
+// notation sooner, where the point would leave a digitRow.
+var (
+	Float32Format = sync.OnceValue(func() *FloatFormat { return newFloatFormat(23, -126, 127, 1e12) })
+	Float64Format = sync.OnceValue(func() *FloatFormat { return newFloatFormat(52, -900, 900, 1e16) })
+)
+
+func newFloatFormat(fractionBits, minExponent, maxExponent int, plainBelow float64) *FloatFormat {
+	const bias, lastExactPower = 1023, 20
+	f := &FloatFormat{halfUnit: math.Ldexp(1, -fractionBits-1), plainBelow: plainBelow}
+	for i := range f.scales {
+		f.scales[i].high = math.NaN()
+	}
+	f.scales[0] = floatScale{high: 1, margin: math.Inf(1), point: wholeEnd} // proves zero, and no subnormal
+	var scale floatScale
+	for exponent := minExponent; exponent <= maxExponent; exponent++ {
+		power := -1 - int(math.Floor(float64(exponent-fractionBits)*math.Log10(2)))
+		if point := int64(uint32(wholeEnd - power)); point != scale.point || exponent == minExponent {
+			scale = floatScale{margin: 0x1p-40, point: point}
+			scale.high, scale.low = powerOfTen(power)
+			if power >= 0 && power <= lastExactPower {
+				scale.margin = -1
+			}
+		}
+		f.scales[exponent+bias] = scale
+	}
+	return f
+}
+
+// powerOfTen returns two floats whose sum is 10^power to about 106 bits.
+func powerOfTen(power int) (high, low float64) {
+	exact := new(big.Float).SetPrec(192).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(power, -power))), nil))
+	if power < 0 {
+		exact.Quo(big.NewFloat(1), exact)
+	}
+	high, _ = exact.Float64()
+	low, _ = exact.Sub(exact, big.NewFloat(high)).Float64()
+	return high, low
+}
+
+func (w *numberWriter) shortestPortable(values []float64, from int, format *FloatFormat) {
+	const exponentField = 0x7FF << 52
+	for i := from; i < len(values); i++ {
+		x := math.Abs(values[i])
+		scale := &format.scales[math.Float64bits(x)>>52]
+		powerOfTwo := math.Float64frombits(math.Float64bits(x) & exponentField)
+		reach := float64(powerOfTwo * scale.high * format.halfUnit)
+
+		product := float64(x * scale.high) // the conversion keeps the compiler from fusing it
+		whole := math.Floor(product)
+		fraction := product - whole + math.FMA(x, scale.low, math.FMA(x, scale.high, -product))
+		carry := math.Floor(fraction)
+		whole, fraction = whole+carry, fraction-carry
+
+		tenfold := float64(10 * fraction)
+		tenths, nearest := math.RoundToEven(tenfold), math.RoundToEven(fraction)
+		distance := math.Abs(fraction - nearest)
+		clearance := min(math.Abs(distance-reach), 0.5-math.Abs(tenfold-tenths))
+		if distance < reach {
+			whole, tenths = whole+nearest, 0
+		}
+		w.whole[i], w.tenths[i], w.points[i] = whole, tenths, scale.point
+
+		// The float below a power of two is nearer than the one above, so reach is too far there.
+		if proven := clearance > scale.margin && x != powerOfTwo || fraction == 0; !proven {
+			w.points[i] |= notPlain | unproven
+		} else if x >= format.plainBelow || x < plainFrom && x != 0 {
+			w.points[i] |= notPlain
+		}
+	}
+}

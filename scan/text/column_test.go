@@ -1,0 +1,142 @@
+package text
+
+import (
+	"flag"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"prunefs/scan/simd"
+	"prunefs/scan/vector"
+)
+
+var everyFloat32 = flag.Bool("every-float32", false, "check all 2^31 magnitudes against strconv, which takes minutes")
+
+// checkColumn holds the cells of a whole vector against the text of each value alone.
+func checkColumn(t *testing.T, v *vector.Vector, whole ColumnAppender, single Appender, suffix string) {
+	t.Helper()
+	spans := make([]simd.Span, v.Len)
+	cells := whole([]byte("before"), spans, v, "NULL", suffix)
+	var want []byte
+	for row, span := range spans {
+		want = append(want[:0], "NULL"...)
+		if !v.IsNull(row) {
+			want = single(want[:0], v, row)
+		}
+		want = append(want, suffix...)
+		if got := cells[span.Start:][:span.Length]; string(got) != string(want) {
+			t.Fatalf("%s: got %s, want %s", v.Type, got, want)
+		}
+	}
+}
+
+// checkFloats is a check against strconv, which is what writes a single float.
+func checkFloats(t *testing.T, typ *vector.Type, floats []float64) {
+	t.Helper()
+	checkColumn(t, &vector.Vector{Type: typ, Len: len(floats), Floats: floats}, Style{}.ColumnAppenderOf(typ), Style{}.AppenderOf(typ), "")
+}
+
+func TestFloatColumnsMatchStrconv(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	floats := []float64{0, math.Inf(1), math.NaN(), math.MaxFloat64}
+	for exponent := -1074; exponent < 1024; exponent++ {
+		floats = append(floats, math.Ldexp(1, exponent), math.Ldexp(3, exponent), math.Pow10(exponent/3))
+	}
+	for range 20000 {
+		floats = append(floats,
+			math.Float64frombits(r.Uint64()), float64(math.Float32frombits(r.Uint32())),
+			float64(anyLength(r))/math.Pow10(r.IntN(25)), math.Ldexp(float64(anyLength(r)), -r.IntN(80)), r.NormFloat64())
+	}
+	var doubles, singles []float64
+	for _, f := range floats {
+		doubles = append(doubles, f, -math.Nextafter(f, 0), math.Nextafter(f, math.Inf(1)))
+		singles = append(singles, float64(float32(-f)), float64(math.Nextafter32(float32(f), 0)))
+	}
+	checkFloats(t, vector.Float64Type, doubles)
+	checkFloats(t, vector.Float32Type, singles)
+}
+
+func TestEveryFloat32MatchesStrconv(t *testing.T) {
+	step := uint32(20011)
+	if *everyFloat32 {
+		step = 1
+	}
+	floats := make([]float64, 0, vector.BatchRows)
+	for bits := uint32(0); bits < 1<<31; bits += step {
+		floats = append(floats, float64(math.Float32frombits(bits|bits<<31)))
+		if len(floats) == cap(floats) {
+			checkFloats(t, vector.Float32Type, floats)
+			floats = floats[:0]
+		}
+	}
+}
+
+// randomVector has nulls, and dictionaries below its top level.
+func randomVector(r *rand.Rand, t *vector.Type, n int) *vector.Vector {
+	v := new(vector.Vector).Reset(t, n)
+	nullable, items := r.IntN(2) == 0, n
+	if t.Kind == vector.List || t.Kind == vector.Map {
+		v.Offsets = []int32{r.Int32N(3)}
+	}
+	for row := range n {
+		if nullable {
+			v.Nulls = append(v.Nulls, r.IntN(4) == 0)
+		}
+		switch {
+		case v.Offsets != nil:
+			v.Offsets = append(v.Offsets, v.Offsets[row]+r.Int32N(4))
+		case v.IsNull(row):
+		case t.Storage() == vector.Ints:
+			v.Ints[row] = anyLength(r)
+		case t.Storage() == vector.Floats:
+			v.Floats[row] = []float64{r.NormFloat64(), 1e-9 * r.Float64(), math.Inf(-1), math.NaN(), 3}[r.IntN(5)]
+		case t.Storage() == vector.Strings:
+			for range r.IntN(4) {
+				v.Strings[row] += strings.Repeat([]string{"a", "a", "a", "é", "日", "\"", "\n", "\x01", "\xc3", "\xa9"}[r.IntN(10)], 1+r.IntN(20))
+			}
+		}
+	}
+	if v.Offsets != nil {
+		items = int(v.Offsets[n])
+	}
+	for _, field := range t.Fields {
+		child := randomVector(r, field.Type, items)
+		if field.Type.Storage() != vector.Nested && r.IntN(2) == 0 {
+			child = &vector.Vector{Type: field.Type, Len: items, Dict: child}
+			for range items {
+				child.Codes = append(child.Codes, r.Int32N(int32(items)))
+			}
+		}
+		v.Children = append(v.Children, child)
+	}
+	return v
+}
+
+func randomType(r *rand.Rand, depth int) *vector.Type {
+	flat := []*vector.Type{
+		vector.Int64Type, vector.DecimalType(18, r.IntN(19)), vector.Float64Type, vector.StringType, vector.BinaryType, vector.BoolType,
+		vector.DateType, vector.TimestampType([]vector.Unit{vector.Millis, vector.Micros, vector.Nanos}[r.IntN(3)], r.IntN(2) == 0),
+	}
+	if depth == 0 || r.IntN(2) == 0 {
+		return flat[r.IntN(len(flat))]
+	}
+	t := &vector.Type{Kind: []vector.Kind{vector.Struct, vector.List, vector.Map}[r.IntN(3)]}
+	for range map[vector.Kind]int{vector.Struct: r.IntN(4), vector.List: 1, vector.Map: 2}[t.Kind] {
+		t.Fields = append(t.Fields, vector.Field{Name: strings.Repeat(`n"`, r.IntN(20)), Type: randomType(r, depth-1)})
+	}
+	return t
+}
+
+func TestAColumnHasTheTextOfItsValues(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 5))
+	for range 600 {
+		typ, suffix := randomType(r, 3), strings.Repeat(",", r.IntN(1+r.IntN(80)))
+		plain, json := Style{}.ColumnAppenderOf(typ), Style{}.JSONColumnAppenderOf(typ)
+		for range 2 {
+			v := randomVector(r, typ, r.IntN(90))
+			checkColumn(t, v, plain, Style{}.AppenderOf(typ), suffix)
+			checkColumn(t, v, json, Style{}.JSONAppenderOf(typ), suffix)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package vector
+
+// BatchBytes is the most that a batch of more than one row should hold, as Size counts it.
+const BatchBytes = 4 << 20
+
+// ValueBytes is what Size counts for each value and each list, besides the bytes of strings.
+const ValueBytes = 8
+
+// Size returns about how many bytes rows from up to to take once they are spelled out, as an
+// encoder or a sort does: a dictionary's entry counts each time that it is used.
+func (v *Vector) Size(from, to int) int {
+	size := ValueBytes * (to - from)
+	switch storage := v.Type.Storage(); {
+	case storage == Strings && v.Dict != nil:
+		entries := v.Dict.Strings
+		for _, code := range v.Codes[from:to] {
+			size += len(entries[code])
+		}
+	case storage == Strings:
+		for _, s := range v.Strings[from:to] {
+			size += len(s)
+		}
+	case storage == Nested:
+		if v.Type.Kind == Struct {
+			size = 0
+		} else {
+			from, to = int(v.Offsets[from]), int(v.Offsets[to])
+		}
+		for _, child := range v.Children {
+			size += child.Size(from, to)
+		}
+	}
+	return size
+}
+
+// RowsWithin returns how many of the rows from up to to, counting from the first, have a Size
+// of at most limit over all the columns. It is at least one. Columns may be nil.
+func RowsWithin(columns []*Vector, from, to, limit int) int {
+	// The step doubles while rows fit and halves when they do not, so that the time taken
+	// follows the rows returned rather than the rows offered.
+	end, growing := from, true
+	for step := 16; step > 0 && end < to; {
+		next, size := min(end+step, to), 0
+		for _, column := range columns {
+			if column != nil {
+				size += column.Size(end, next)
+			}
+		}
+		if size > limit {
+			step, growing = (next-end)/2, false
+			continue
+		}
+		end, limit = next, limit-size
+		if growing {
+			step *= 2
+		}
+	}
+	return max(end-from, 1)
+}

@@ -17,12 +17,12 @@ func operatorFunction(name string) *function {
 }
 
 // arithmetic makes + - * / // and %, with DuckDB's result types.
-func arithmetic(name string, args []Expr) (Expr, error) {
+func (z Zone) arithmetic(name string, args []Expr) (Expr, error) {
 	if len(args) == 1 {
 		return signed(name, args[0])
 	}
 	if isTemporal(args[0].Type()) || isTemporal(args[1].Type()) {
-		return temporalArithmetic(name, args[0], args[1])
+		return z.temporalArithmetic(name, args[0], args[1])
 	}
 	t, ok := commonType(args, vector.MaxWideDigits)
 	if t == vector.NullType {
@@ -72,7 +72,7 @@ func signed(name string, e Expr) (Expr, error) {
 	case name == "+" || isNull(e):
 		return e, nil
 	case t.Kind == vector.Interval:
-		return temporalArithmetic("*", e, Literal(vector.Int32Type, vector.Value{Int: -1}))
+		return Zone{}.temporalArithmetic("*", e, Literal(vector.Int32Type, vector.Value{Int: -1}))
 	case t.Kind == vector.Float:
 		f.kernel = map1(func(f float64) float64 { return -f })
 	default:
@@ -105,7 +105,8 @@ func negation(t *vector.Type, onlyNegative bool) kernel {
 func decimalArithmetic(name string, args []Expr, common *vector.Type) (Expr, error) {
 	var types [2]*vector.Type
 	for i, arg := range args {
-		if types[i] = arg.Type(); !types[i].IsNumber() {
+		types[i] = arg.Type()
+		if !types[i].IsNumber() {
 			types[i] = common
 		}
 	}
@@ -130,11 +131,13 @@ func decimalArithmetic(name string, args []Expr, common *vector.Type) (Expr, err
 			as = vector.DecimalType(precision, types[i].Scale)
 		}
 		// The kernels need only the right storage and scale.
-		if operands[i] = arg; arg.Type().IsNumber() && arg.Type().Storage() == as.Storage() && arg.Type().Scale == as.Scale {
+		operands[i] = arg
+		if arg.Type().IsNumber() && arg.Type().Storage() == as.Storage() && arg.Type().Scale == as.Scale {
 			continue
 		}
 		var err error
-		if operands[i], err = convert(arg, as, ""); err != nil {
+		operands[i], err = convert(arg, as, "")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -193,6 +196,17 @@ func exactKernel(name string, t *vector.Type) kernel {
 }
 
 func add(a, b int64) (int64, bool) { return a + b, (a^(a+b))&(b^(a+b)) >= 0 }
+
+// addSaturating stops at the ends of the range.
+func addSaturating(a, b int64) int64 {
+	switch sum, ok := add(a, b); {
+	case ok:
+		return sum
+	case b < 0:
+		return math.MinInt64
+	}
+	return math.MaxInt64
+}
 
 func subtract(a, b int64) (int64, bool) { return a - b, (a^b)&(a^(a-b)) >= 0 }
 
@@ -260,7 +274,8 @@ func floatKernel(name string) kernel {
 			}
 		default:
 			for i := range results {
-				if results[i] = a[i] / b[i]; b[i] == 0 && name == "//" {
+				results[i] = a[i] / b[i]
+				if b[i] == 0 && name == "//" {
 					setNull(out, i)
 				}
 			}

@@ -44,7 +44,7 @@ func BenchmarkBatch(b *testing.B) {
 	}
 }
 
-func BenchmarkJudge(b *testing.B) {
+func BenchmarkPrune(b *testing.B) {
 	e := must(Compare(Gt, column(0), Quoted("5")))
 	for b.Loop() {
 		Prune(e, func(*Column) Bounds { return Bounds{HasMin: true} })

@@ -37,7 +37,8 @@ type Bounds struct {
 // It leaves Values unset, since that takes memory.
 func ConstantBounds(value vector.Value, rows int64) Bounds {
 	b := Bounds{NoNulls: !value.Null, AllNulls: value.Null, HasNullCount: rows >= 0 || !value.Null}
-	if b.NoNaN = !math.IsNaN(value.Float); value.Null {
+	b.NoNaN = !math.IsNaN(value.Float)
+	if value.Null {
 		b.Nulls = max(rows, 0)
 	} else if b.NoNaN {
 		b.Min, b.Max, b.HasMin, b.HasMax, b.Exact = value, value, true, true, rows > 0
@@ -48,7 +49,7 @@ func ConstantBounds(value vector.Value, rows int64) Bounds {
 // PruneResult says which rows of a set can pass a predicate.
 type PruneResult uint8
 
-// The verdicts. Whatever is not proven is Maybe.
+// The results of Prune. Whatever is not proven is Maybe.
 const (
 	Maybe PruneResult = iota
 	None              // the rows can be skipped

@@ -84,27 +84,83 @@ func unitName(written string) string {
 	return name
 }
 
-func datePart(name string, args []Expr) (Expr, error) {
+func (z Zone) datePart(name string, args []Expr) (Expr, error) {
 	name = unitName(name)
-	e, part := args[0], dateParts[name]
+	e, part := z.wallClock(args[0]), dateParts[name]
 	ofClock := name == "hour" || name == "minute" || strings.HasSuffix(name, "second")
 	if !ofClock || e.Type().Kind != vector.Time {
 		var err error
-		if e, err = instantArgument(name, e); err != nil {
+		e, err = instantArgument(name, e)
+		if err != nil {
 			return nil, err
 		}
 	}
 	c := clockOf(e.Type())
 	f := &function{name: name, monotonic: strings.HasSuffix(name, "year") && name != "dayofyear"}
-	if ofClock {
+	switch {
+	case name == "hour" || name == "minute" || name == "second":
+		f.kernel = clockPart(name)
+	case ofClock:
 		f.kernel = map1(func(ticks int64) int64 { return int64(part(c.time(ticks))) })
-	} else {
+	default:
 		f.kernel = byDay(func(t time.Time) (int64, bool) { return int64(part(t)), true })
 	}
 	return f.call(vector.Int64Type, e), nil
 }
 
-func namedDatePart(name string, args []Expr) (Expr, error) {
+// clockPart gives the hour, minute or second without the cost of package time.
+func clockPart(name string) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		secondsOf(out.Ints, args[0])
+		keep := func(whole, part int64) {
+			for i, seconds := range out.Ints {
+				out.Ints[i] = int64(uint32(floorMod(seconds, whole)) / uint32(part))
+			}
+		}
+		switch name {
+		case "hour":
+			keep(secondsPerDay, 3600)
+		case "minute":
+			keep(3600, 60)
+		default:
+			keep(60, 1)
+		}
+		return nil
+	}
+}
+
+// dayOrMonthName makes dayname and monthname.
+func (z Zone) dayOrMonthName(name string, args []Expr) (Expr, error) {
+	e, err := instantArgument(name, z.wallClock(args[0]))
+	if err != nil {
+		return nil, err
+	}
+	c := clockOf(e.Type())
+	f := &function{name: name, kernel: map1(func(ticks int64) string {
+		if name == "dayname" {
+			return c.time(ticks).Weekday().String()
+		}
+		return c.time(ticks).Month().String()
+	})}
+	return f.call(vector.StringType, e), nil
+}
+
+// lastDay gives the last date of the month.
+func (z Zone) lastDay(name string, args []Expr) (Expr, error) {
+	e, err := instantArgument(name, z.wallClock(args[0]))
+	if err != nil {
+		return nil, err
+	}
+	f := &function{name: name, monotonic: true, canFail: true}
+	f.kernel = byDay(func(t time.Time) (int64, bool) {
+		return clock{}.ticks(time.Date(t.Year(), t.Month()+1, 0, 0, 0, 0, 0, time.UTC))
+	})
+	return f.call(vector.DateType, e), nil
+}
+
+func (z Zone) date(_ string, args []Expr) (Expr, error) { return z.Cast(args[0], vector.DateType) }
+
+func (z Zone) namedDatePart(name string, args []Expr) (Expr, error) {
 	part, err := constantText(name, "the name of a part", args[0])
 	switch {
 	case err != nil:
@@ -114,104 +170,12 @@ func namedDatePart(name string, args []Expr) (Expr, error) {
 	case dateParts[unitName(part)] == nil:
 		return nil, fmt.Errorf("a date has no part %q; it has %s", part, strings.Join(slices.Sorted(maps.Keys(dateParts)), ", "))
 	}
-	return datePart(part, args[1:])
-}
-
-// A period is a number of months, or else a fixed length of time.
-type period struct {
-	months int64
-	length time.Duration
-}
-
-const day = 24 * time.Hour
-
-var periods = map[string]period{
-	"decade": {months: 120}, "year": {months: 12}, "quarter": {months: 3}, "month": {months: 1},
-	"week": {length: 7 * day}, "day": {length: day}, "hour": {length: time.Hour}, "minute": {length: time.Minute},
-	"second": {length: time.Second}, "millisecond": {length: time.Millisecond}, "microsecond": {length: time.Microsecond},
-}
-
-func periodArgument(name string, arg Expr) (period, error) {
-	written, err := constantText(name, "first a unit such as 'month'", arg)
-	p, ok := periods[unitName(written)]
-	if err == nil && !ok {
-		err = fmt.Errorf("%s has no unit %q; it has %s", name, written, strings.Join(slices.Sorted(maps.Keys(periods)), ", "))
-	}
-	return p, err
-}
-
-// number says in which period, counting from year 0, a time lies. It is for periods
-// of months.
-func (p period) number(t time.Time) int64 {
-	year, month, _ := t.Date()
-	return floorDiv(12*int64(year)+int64(month-1), p.months)
-}
-
-// start returns the beginning of the period that t lies in. Weeks begin on Monday,
-// as does the calendar that Truncate counts from.
-func (p period) start(t time.Time) time.Time {
-	if p.months == 0 {
-		return t.Truncate(p.length)
-	}
-	return time.Date(0, time.Month(p.number(t)*p.months+1), 1, 0, 0, 0, 0, time.UTC)
+	return z.datePart(part, args[1:])
 }
 
 // microsLike returns the timestamp type that functions of an instant give.
 func microsLike(t *vector.Type) *vector.Type {
 	return &vector.Type{Kind: vector.Timestamp, Unit: vector.Micros, UTC: t.UTC, Zone: t.Zone}
-}
-
-func dateTrunc(name string, args []Expr) (Expr, error) {
-	p, err := periodArgument(name, args[0])
-	if err != nil {
-		return nil, err
-	}
-	e, err := instantArgument(name, args[1])
-	if err != nil {
-		return nil, err
-	}
-	t := microsLike(e.Type())
-	from, to := clockOf(e.Type()), clockOf(t)
-	f := &function{name: name, monotonic: true, canFail: true}
-	switch length := p.length.Microseconds(); {
-	case p.months > 0 || p.length >= day:
-		f.kernel = byDay(func(t time.Time) (int64, bool) { return to.ticks(p.start(t)) })
-	case from == to:
-		f.kernel = try2(func(_ string, ticks int64) (int64, bool) { return subtract(ticks, floorMod(ticks, length)) })
-	default:
-		f.kernel = try2(func(_ string, ticks int64) (int64, bool) { return to.ticks(p.start(from.time(ticks))) })
-	}
-	return f.call(t, args[0], e), nil
-}
-
-// dateDiff counts the boundaries of a unit between two times, but whole weeks.
-func dateDiff(name string, args []Expr) (Expr, error) {
-	p, err := periodArgument(name, args[0])
-	if err != nil {
-		return nil, err
-	}
-	args = slices.Clone(args)
-	for i := 1; i <= 2; i++ {
-		if args[i], err = instantArgument(name, args[i]); err != nil {
-			return nil, err
-		}
-		if args[i], err = convert(args[i], microsLike(args[i].Type()), ""); err != nil {
-			return nil, err
-		}
-	}
-	size, together := min(p.length, day).Microseconds(), max(int64(p.length/day), 1)
-	number := func(micros int64) int64 {
-		if p.months > 0 {
-			return p.number(time.UnixMicro(micros).UTC())
-		}
-		return floorDiv(micros, size)
-	}
-	count := try2(func(a, b int64) (int64, bool) {
-		n, ok := subtract(number(b), number(a))
-		return n / together, ok
-	})
-	f := &function{name: name, canFail: true, kernel: func(out *vector.Vector, args []*vector.Vector) error { return count(out, args[1:]) }}
-	return f.call(vector.Int64Type, args...), nil
 }
 
 // epoch gives the seconds since 1970, or the seconds in an interval.
@@ -226,7 +190,8 @@ func epoch(name string, args []Expr) (Expr, error) {
 	}
 	if !isTemporal(e.Type()) {
 		var err error
-		if e, err = instantArgument(name, e); err != nil {
+		e, err = instantArgument(name, e)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -253,6 +218,16 @@ func epochMillis(name string, args []Expr) (Expr, error) {
 	return f.call(vector.Int64Type, e), nil
 }
 
+func epochMicros(name string, args []Expr) (Expr, error) {
+	e, err := instantArgument(name, args[0])
+	if err != nil {
+		return nil, err
+	}
+	f := rescaler(e.Type(), timestampType)
+	f.name = name
+	return f.call(vector.Int64Type, e), nil
+}
+
 func toTimestamp(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, canFail: true, monotonic: args[0].Type().Kind != vector.Float}
 	f.kernel = try1(func(seconds float64) (int64, bool) {
@@ -273,46 +248,4 @@ func makeDate(name string, args []Expr) (Expr, error) {
 		return vector.Value{}, rowFailure(row)
 	})
 	return f.accepting(vector.DateType, args, vector.Int64Type)
-}
-
-// The layouts in package time for strftime's specifiers.
-var timeLayouts = map[byte]string{
-	'Y': "2006", 'y': "06", 'm': "01", 'd': "02", 'j': "002", 'H': "15", 'I': "03", 'M': "04", 'S': "05",
-	'p': "PM", 'a': "Mon", 'A': "Monday", 'b': "Jan", 'B': "January", '%': "%",
-}
-
-func strftime(name string, args []Expr) (Expr, error) {
-	if measureOf(args[1].Type()) == instant {
-		args = []Expr{args[1], args[0]}
-	}
-	format, err := constantText(name, "a format", args[1])
-	if err != nil {
-		return nil, err
-	}
-	for i := 0; i < len(format); i++ {
-		if format[i] != '%' {
-			continue
-		}
-		if i++; i == len(format) || timeLayouts[format[i]] == "" {
-			return nil, fmt.Errorf("strftime cannot use %s; after a %% it takes one of %s", args[1], slices.Sorted(maps.Keys(timeLayouts)))
-		}
-	}
-	e, err := instantArgument(name, args[0])
-	if err != nil {
-		return nil, err
-	}
-	c := clockOf(e.Type())
-	f := &function{name: name, kernel: map1(func(ticks int64) string {
-		t, s := c.time(ticks), make([]byte, 0, 2*len(format))
-		for i := 0; i < len(format); i++ {
-			if format[i] != '%' {
-				s = append(s, format[i])
-				continue
-			}
-			i++
-			s = t.AppendFormat(s, timeLayouts[format[i]])
-		}
-		return vector.AsString(s)
-	})}
-	return f.call(vector.StringType, e, args[1]), nil
 }

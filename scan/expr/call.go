@@ -1,80 +1,134 @@
 package expr
 
 import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/rivo/uniseg"
+
 	"prunefs/scan/vector"
 )
 
-// A maker checks the types of a function's arguments and builds the call.
-type maker func(name string, args []Expr) (Expr, error)
+// A constructor checks the types of a function's arguments and builds the call.
+type constructor func(name string, args []Expr) (Expr, error)
 
+// A signature is a function's row in the table of functions.
 type signature struct {
 	fewest, most int // arguments
-	make         maker
+	build        func(z Zone, name string, args []Expr) (Expr, error)
 }
 
 const many = math.MaxInt
 
-// The functions and operators, by all their names.
+// inAnyZone is for a function whose meaning does not depend on the time zone.
+func inAnyZone(fewest, most int, build constructor) signature {
+	return signature{fewest, most, func(_ Zone, name string, args []Expr) (Expr, error) { return build(name, args) }}
+}
+
+// aligned is for a function that brings its arguments to one type. See Zone.Align.
+func aligned(fewest, most int, build constructor) signature {
+	return signature{fewest, most, func(z Zone, name string, args []Expr) (Expr, error) { return build(name, z.Align(args...)) }}
+}
+
+// signatures has the functions and operators, by all their names.
 var signatures = func() map[string]signature {
 	all := map[string]signature{}
 	for names, s := range map[string]signature{
-		"+ -":      {1, 2, arithmetic},
-		"* / // %": {2, 2, arithmetic},
+		"+ -":      {1, 2, Zone.arithmetic},
+		"* / // %": {2, 2, Zone.arithmetic},
+		"mod":      {2, 2, func(z Zone, _ string, args []Expr) (Expr, error) { return z.arithmetic("%", args) }},
 
-		"abs":                      {1, 1, abs},
-		"sign":                     {1, 1, sign},
-		"round":                    {1, 2, rounding},
-		"floor ceil ceiling trunc": {1, 1, rounding},
-		"pow power":                {2, 2, power},
-		"sqrt":                     {1, 1, floatFunction(math.Sqrt, func(f float64) bool { return f < 0 })},
-		"ln":                       {1, 1, floatFunction(math.Log, func(f float64) bool { return f <= 0 })},
-		"log log10":                {1, 1, floatFunction(log10, func(f float64) bool { return f <= 0 })},
-		"log2":                     {1, 1, floatFunction(math.Log2, func(f float64) bool { return f <= 0 })},
-		"exp":                      {1, 1, floatFunction(math.Exp, nil)},
-		"isnan":                    {1, 1, floatTest(math.IsNaN)},
-		"isinf":                    {1, 1, floatTest(func(f float64) bool { return math.IsInf(f, 0) })},
-		"isfinite":                 {1, 1, floatTest(func(f float64) bool { return math.Abs(f) <= math.MaxFloat64 })},
+		"abs":                      inAnyZone(1, 1, abs),
+		"sign":                     inAnyZone(1, 1, sign),
+		"round":                    inAnyZone(1, 2, rounding),
+		"floor ceil ceiling trunc": inAnyZone(1, 1, rounding),
+		"pow power":                inAnyZone(2, 2, floatFunction2(math.Pow)),
+		"sqrt":                     inAnyZone(1, 1, floatFunction(math.Sqrt, func(f float64) bool { return f < 0 })),
+		"cbrt":                     inAnyZone(1, 1, floatFunction(math.Cbrt, nil)),
+		"ln":                       inAnyZone(1, 1, floatFunction(math.Log, func(f float64) bool { return f <= 0 })),
+		"log log10":                inAnyZone(1, 1, floatFunction(log10, func(f float64) bool { return f <= 0 })),
+		"log2":                     inAnyZone(1, 1, floatFunction(math.Log2, func(f float64) bool { return f <= 0 })),
+		"exp":                      inAnyZone(1, 1, floatFunction(math.Exp, nil)),
+		"pi":                       inAnyZone(0, 0, pi),
+		"radians":                  inAnyZone(1, 1, floatFunction(func(f float64) float64 { return f * (math.Pi / 180) }, nil)),
+		"degrees":                  inAnyZone(1, 1, floatFunction(func(f float64) float64 { return f * (180 / math.Pi) }, nil)),
+		"sin":                      inAnyZone(1, 1, floatFunction(math.Sin, isInfinite)),
+		"cos":                      inAnyZone(1, 1, floatFunction(math.Cos, isInfinite)),
+		"tan":                      inAnyZone(1, 1, floatFunction(math.Tan, isInfinite)),
+		"asin":                     inAnyZone(1, 1, floatFunction(math.Asin, func(f float64) bool { return math.Abs(f) > 1 })),
+		"acos":                     inAnyZone(1, 1, floatFunction(math.Acos, func(f float64) bool { return math.Abs(f) > 1 })),
+		"atan":                     inAnyZone(1, 1, floatFunction(math.Atan, nil)),
+		"atan2":                    inAnyZone(2, 2, floatFunction2(math.Atan2)),
+		"isnan":                    inAnyZone(1, 1, floatTest(math.IsNaN)),
+		"isinf":                    inAnyZone(1, 1, floatTest(isInfinite)),
+		"isfinite":                 inAnyZone(1, 1, floatTest(func(f float64) bool { return math.Abs(f) <= math.MaxFloat64 })),
 
-		"coalesce":       {1, many, coalesce},
-		"ifnull":         {2, 2, coalesce},
-		"nullif":         {2, 2, nullIf},
-		"if":             {3, 3, func(_ string, args []Expr) (Expr, error) { return Case(args[:1], args[1:]) }},
-		"greatest least": {1, many, extreme},
+		"coalesce":       aligned(1, many, coalesce),
+		"ifnull":         aligned(2, 2, coalesce),
+		"nullif":         {2, 2, Zone.nullIf},
+		"if":             aligned(3, 3, func(_ string, args []Expr) (Expr, error) { return Case(args[:1], args[1:]) }),
+		"greatest least": aligned(1, many, greatestOrLeast),
 
-		"like ilike":         {2, 3, like},
-		"starts_with prefix": {2, 2, substringTest(strings.HasPrefix, "", "%")},
-		"ends_with suffix":   {2, 2, substringTest(strings.HasSuffix, "%", "")},
-		"contains":           {2, 2, contains},
-		"list_contains":      {2, 2, listContains},
-		"lower lcase":        {1, 1, textFunction(strings.ToLower)},
-		"upper ucase":        {1, 1, textFunction(strings.ToUpper)},
-		"length len":         {1, 1, length},
-		"trim ltrim rtrim":   {1, 2, trim},
-		"substring substr":   {2, 3, substring},
-		"left right":         {2, 2, edge},
-		"replace":            {3, 3, replace},
-		"strpos instr":       {2, 2, position},
-		"split_part":         {3, 3, splitPart},
-		"||":                 {2, 2, concat},
-		"concat":             {1, many, concat},
-		"regexp_matches":     {2, 2, regexpMatches},
-		"regexp_extract":     {2, 3, regexpExtract},
+		"like ilike":                          inAnyZone(2, 3, like),
+		"starts_with prefix":                  inAnyZone(2, 2, substringTest(strings.HasPrefix, "", "%")),
+		"ends_with suffix":                    inAnyZone(2, 2, substringTest(strings.HasSuffix, "%", "")),
+		"contains":                            {2, 2, Zone.contains},
+		"lower lcase":                         inAnyZone(1, 1, textFunction(strings.ToLower)),
+		"upper ucase":                         inAnyZone(1, 1, textFunction(strings.ToUpper)),
+		"reverse":                             inAnyZone(1, 1, textFunction(uniseg.ReverseString)),
+		"length len char_length array_length": inAnyZone(1, 1, length),
+		"strlen octet_length":                 inAnyZone(1, 1, byteLength),
+		"trim ltrim rtrim":                    inAnyZone(1, 2, trim),
+		"lpad rpad":                           inAnyZone(2, 3, pad),
+		"substring substr":                    inAnyZone(2, 3, substring),
+		"left right":                          inAnyZone(2, 2, leftOrRight),
+		"replace":                             inAnyZone(3, 3, replace),
+		"repeat":                              inAnyZone(2, 2, repeat),
+		"strpos instr":                        inAnyZone(2, 2, position),
+		"split_part":                          inAnyZone(3, 3, splitPart),
+		"||":                                  {2, 2, Zone.concat},
+		"concat":                              {1, many, Zone.concat},
+		"concat_ws":                           {2, many, Zone.concatWithSeparator},
+		"md5":                                 inAnyZone(1, 1, digest(md5.New)),
+		"sha1":                                inAnyZone(1, 1, digest(sha1.New)),
+		"sha256":                              inAnyZone(1, 1, digest(sha256.New)),
 
-		strings.Join(datePartNames(), " "): {1, 1, datePart},
-		"date_part datepart":               {2, 2, namedDatePart},
-		"date_trunc datetrunc":             {2, 2, dateTrunc},
-		"date_diff datediff":               {3, 3, dateDiff},
-		"epoch":                            {1, 1, epoch},
-		"epoch_ms":                         {1, 1, epochMillis},
-		"to_timestamp":                     {1, 1, toTimestamp},
-		"make_date":                        {3, 3, makeDate},
-		"strftime":                         {2, 2, strftime},
+		"regexp_matches regexp_full_match": inAnyZone(2, 3, regexpMatches),
+		"regexp_extract":                   inAnyZone(2, 4, regexpExtract),
+		"regexp_replace":                   inAnyZone(3, 4, regexpReplace),
+
+		strings.Join(datePartNames(), " "): {1, 1, Zone.datePart},
+		"date_part datepart":               {2, 2, Zone.namedDatePart},
+		"dayname monthname":                {1, 1, Zone.dayOrMonthName},
+		"date":                             {1, 1, Zone.date},
+		"last_day":                         {1, 1, Zone.lastDay},
+		"date_trunc datetrunc":             {2, 2, Zone.dateTrunc},
+		"date_diff datediff":               {3, 3, Zone.dateDiff},
+		"time_bucket":                      {2, 3, Zone.timeBucket},
+		"epoch":                            inAnyZone(1, 1, epoch),
+		"epoch_ms":                         inAnyZone(1, 1, epochMillis),
+		"epoch_us":                         inAnyZone(1, 1, epochMicros),
+		"to_timestamp":                     inAnyZone(1, 1, toTimestamp),
+		"make_date":                        inAnyZone(3, 3, makeDate),
+		"strftime":                         {2, 2, Zone.strftime},
+		"strptime try_strptime":            inAnyZone(2, 2, strptime),
+
+		"list_contains array_contains":                   {2, 2, Zone.listContains},
+		"list_extract list_element":                      inAnyZone(2, 2, listExtract),
+		"array_extract struct_extract map_extract_value": inAnyZone(2, 2, subscript),
+		"array_to_string":                                {2, 2, Zone.joinList},
+		"string_split str_split split":                   inAnyZone(2, 2, stringSplit),
+		"map_keys map_values":                            inAnyZone(1, 1, mapKeysOrValues),
+		"map_contains":                                   inAnyZone(2, 2, mapContains),
+
+		"json_extract_string json_extract": inAnyZone(2, 2, jsonExtract),
+		"json_valid":                       inAnyZone(1, 1, jsonValid),
 	} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = s
@@ -86,25 +140,35 @@ var signatures = func() map[string]signature {
 // Functions returns the names that Call knows, sorted.
 func Functions() []string { return slices.Sorted(maps.Keys(signatures)) }
 
-// Call applies a function, named in lower case, or an operator such as "+".
-func Call(name string, args ...Expr) (Expr, error) {
+// Call applies a function, named in lower case, or an operator such as "+", in UTC.
+func Call(name string, args ...Expr) (Expr, error) { return Zone{}.Call(name, args...) }
+
+// Call is the function Call for a user in the zone.
+func (z Zone) Call(name string, args ...Expr) (Expr, error) {
 	s, ok := signatures[name]
 	if !ok {
 		return nil, fmt.Errorf("no function %q", name)
 	}
 	if len(args) < s.fewest || len(args) > s.most {
-		wanted := fmt.Sprintf("%d or %d arguments", s.fewest, s.most)
-		switch s.most {
-		case 1:
-			wanted = "one argument"
-		case s.fewest:
-			wanted = fmt.Sprint(s.most, " arguments")
-		case many:
-			wanted = "at least one argument"
-		}
-		return nil, fmt.Errorf("%s takes %s, not %d", name, wanted, len(args))
+		return nil, fmt.Errorf("%s takes %s, not %d", name, s.arity(), len(args))
 	}
-	return s.make(name, args)
+	return s.build(z, name, args)
+}
+
+func (s signature) arity() string {
+	switch {
+	case s.most == 1:
+		return "one argument"
+	case s.most == s.fewest:
+		return fmt.Sprint(s.most, " arguments")
+	case s.most == many && s.fewest == 1:
+		return "at least one argument"
+	case s.most == many:
+		return fmt.Sprintf("at least %d arguments", s.fewest)
+	case s.most == s.fewest+1:
+		return fmt.Sprintf("%d or %d arguments", s.fewest, s.most)
+	}
+	return fmt.Sprintf("%d to %d arguments", s.fewest, s.most)
 }
 
 // accept converts arguments to the given types, as far as SQL does that unasked.
@@ -128,7 +192,8 @@ func accept(name string, args []Expr, types ...*vector.Type) ([]Expr, error) {
 			return nil, wrongType(name, "a value of type "+to.String(), arg)
 		}
 		var err error
-		if accepted[i], err = convert(arg, to, ""); err != nil {
+		accepted[i], err = convert(arg, to, "")
+		if err != nil {
 			return nil, err
 		}
 	}

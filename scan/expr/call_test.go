@@ -26,6 +26,9 @@ func everyKind(g generator) ([]Expr, *vector.Batch) {
 		t := &vector.Type{Kind: kind, Fields: []vector.Field{{Name: "a", Type: child.Type}}}
 		batch.Columns = append(batch.Columns, &vector.Vector{Type: t, Len: batch.Rows, Offsets: []int32{0, 0, 2, 3, 3, 5}, Children: []*vector.Vector{child}})
 	}
+	keys := vector.Of(vector.StringType, vector.Value{Text: "2"}, vector.Value{Text: "month"}, vector.Value{}, vector.Value{}, vector.Value{Text: "2"})
+	entries := &vector.Type{Kind: vector.Map, Fields: []vector.Field{{Type: keys.Type}, {Type: child.Type}}}
+	batch.Columns = append(batch.Columns, &vector.Vector{Type: entries, Len: batch.Rows, Offsets: []int32{0, 0, 2, 3, 3, 5}, Children: []*vector.Vector{keys, child}})
 	operands := []Expr{Quoted("month"), Quoted("2026-01-31"), Quoted("2"), must(Number("2")), must(Number("-1")), must(Number("0.5")), null(vector.NullType)}
 	for i, v := range batch.Columns {
 		field := vector.Field{Name: v.Type.String(), Type: v.Type, Nullable: v.Dict != nil || len(v.Nulls) > 0}
@@ -38,7 +41,7 @@ func everyKind(g generator) ([]Expr, *vector.Batch) {
 func TestCallsKeepTheirPromisesOnEveryType(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(1, 6))}
 	operands, batch := everyKind(g)
-	names := Functions()
+	names, zone := Functions(), zoneNamed("Pacific/Apia")
 	check := func(e Expr, err error) {
 		if err != nil {
 			return
@@ -64,20 +67,20 @@ func TestCallsKeepTheirPromisesOnEveryType(t *testing.T) {
 	}
 	for _, a := range operands {
 		for _, name := range names {
-			check(Call(name, a))
+			check(oneOf(g, Zone{}, zone).Call(name, a))
 		}
 		for _, b := range operands {
-			check(Cast(a, b.Type()))
-			check(TryCast(a, b.Type()))
+			check(oneOf(g, Zone{}, zone).Cast(a, b.Type()))
+			check(oneOf(g, Zone{}, zone).TryCast(a, b.Type()))
 			check(Compare(Le, a, b))
 			check(In(a, b, b))
 			for _, name := range names {
 				s := signatures[name]
 				if s.most > 1 {
-					check(Call(name, a, b))
+					check(oneOf(g, Zone{}, zone).Call(name, a, b))
 				}
 				if s.most > 2 {
-					check(Call(name, oneOf(g, operands[:3]...), a, b))
+					check(oneOf(g, Zone{}, zone).Call(name, oneOf(g, operands[:3]...), a, b))
 				}
 			}
 		}

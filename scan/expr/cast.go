@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/big"
@@ -16,8 +17,32 @@ import (
 // and those that e lacks are null.
 func Cast(e Expr, t *vector.Type) (Expr, error) { return convert(e, t, t.String()) }
 
+// Cast is the function Cast for a user in the zone.
+func (z Zone) Cast(e Expr, t *vector.Type) (Expr, error) { return z.cast(e, t, false) }
+
 // TryCast is Cast with a null in place of each value that cannot be converted.
-func TryCast(e Expr, t *vector.Type) (Expr, error) {
+func (z Zone) TryCast(e Expr, t *vector.Type) (Expr, error) { return z.cast(e, t, true) }
+
+func (z Zone) cast(e Expr, t *vector.Type, orNull bool) (Expr, error) {
+	switch from := e.Type(); {
+	case z.location == nil || isNull(e):
+	case t.IsText() && (z.applies(from) || from.Storage() == vector.Nested):
+		f := &function{name: t.String(), level: atomLevel, kernel: z.formatting(from), zone: z.name()}
+		return f.call(t, e), nil
+	case z.applies(from) && !z.applies(t):
+		e = z.wallClock(e)
+	case z.applies(t) && from.IsText():
+		e = z.textWithOffset(e)
+	case z.applies(t) && measureOf(from) == instant:
+		e = z.instant(e)
+	}
+	if orNull {
+		return tryCast(e, t)
+	}
+	return Cast(e, t)
+}
+
+func tryCast(e Expr, t *vector.Type) (Expr, error) {
 	if isNull(e) || e.Type().Equal(t) || e.Type().Storage() == vector.Nested {
 		return Cast(e, t)
 	}
@@ -78,14 +103,14 @@ func caster(from, to *vector.Type) (*function, error) {
 	case from.Storage() == vector.Nested && from.Kind == to.Kind:
 		return nestedCaster(from, to)
 	case from.Storage() == vector.Nested && to.IsText():
-		return &function{kernel: eachValue(formatNested)}, nil
+		return &function{kernel: Zone{}.formatting(from)}, nil
 	case from.Storage() == vector.Nested || to.Storage() == vector.Nested || to.Kind == vector.Null:
 	case sameBytes(from, to):
 		return &function{kernel: map1(func(s string) string { return s }), monotonic: true}, nil
 	case from.Kind == vector.Binary && to.IsText():
 		return &function{kernel: map1(binaryAsText)}, nil
 	case to.IsText():
-		return &function{kernel: eachValue(formatFlat)}, nil
+		return &function{kernel: Zone{}.formatting(from)}, nil
 	case from.IsText():
 		return &function{canFail: true, kernel: eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
 			return parseRounding(to, args[0].Strings[row])
@@ -118,21 +143,27 @@ func binaryAsText(s string) string {
 	return string(text.Append(nil, vector.BinaryType, vector.Value{Text: s}))
 }
 
-func formatNested(args []*vector.Vector, row int) (vector.Value, error) {
-	return vector.Value{Text: vector.AsString(text.AppendJSON(nil, args[0], row))}, nil
-}
-
-// formatFlat writes a timestamp as SQL does, not as the output files do.
-func formatFlat(args []*vector.Vector, row int) (vector.Value, error) {
-	t := args[0].Type
-	s := vector.AsString(text.Append(nil, t, args[0].Value(row)))
-	switch t.Kind {
-	case vector.Timestamp:
-		s = strings.Replace(strings.Replace(s, "T", " ", 1), "Z", "+00", 1)
-	case vector.Float:
-		s = strings.Replace(strings.ToLower(s), "infinity", "inf", 1)
+// formatting writes values as text. Timestamps and floats are spelled as SQL has them,
+// which is not as the output files do.
+func (z Zone) formatting(t *vector.Type) kernel {
+	style := text.Style{Zone: z.location, TimeSpace: t.Kind == vector.Timestamp}
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		write := style.AppenderOf(t)
+		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
+			start := len(dst)
+			dst = write(dst, args[0], row)
+			switch {
+			case t.Kind == vector.Float:
+				dst = append(dst[:start], strings.Replace(strings.ToLower(vector.AsString(dst[start:])), "infinity", "inf", 1)...)
+			case t.Kind != vector.Timestamp || !t.UTC:
+			case dst[len(dst)-1] == 'Z':
+				dst = append(dst[:len(dst)-1], "+00"...)
+			default:
+				dst = bytes.TrimSuffix(dst, []byte(":00"))
+			}
+			return dst, nil
+		})
 	}
-	return vector.Value{Text: s}, nil
 }
 
 // parseRounding is text.Parse, except that it drops what is too fine for the type.
@@ -185,7 +216,8 @@ func nestedCaster(from, to *vector.Type) (*function, error) {
 			continue
 		}
 		var err error
-		if children[i], err = Cast(&Column{Index: source, Field: from.Fields[source]}, field.Type); err != nil {
+		children[i], err = Cast(&Column{Index: source, Field: from.Fields[source]}, field.Type)
+		if err != nil {
 			return nil, err
 		}
 		f.canFail = f.canFail || CanFail(children[i])

@@ -147,7 +147,8 @@ func rescaleInts(to *vector.Type, factor, divisor int64) kernel {
 	low, high = low/factor, high/factor
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		for i, n := range args[0].Ints[:out.Len] {
-			if out.Ints[i] = n * factor; n < low || n > high {
+			out.Ints[i] = n * factor
+			if n < low || n > high {
 				return rowFailure(i)
 			}
 		}

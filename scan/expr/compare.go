@@ -48,7 +48,7 @@ func Compare(op Op, a, b Expr) (Expr, error) {
 	if ticks, ok, err := ticksIn(a.Type(), b); err != nil {
 		return nil, fmt.Errorf("%s is of type %s: %w", a, a.Type(), err)
 	} else if ok {
-		return build(test{placed(op, a.Type(), ticks, spellAs(a.Type(), b))}, vector.BoolType, a), nil
+		return build(test{exactComparison(op, a.Type(), ticks, spellAs(a.Type(), b))}, vector.BoolType, a), nil
 	}
 	sides, err := Comparable(a, b)
 	if err != nil {
@@ -105,8 +105,8 @@ func ticksIn(t *vector.Type, e Expr) (ticks *big.Rat, ok bool, err error) {
 	return ticks.Mul(ticks, tickRatio(e.Type(), t)), true, nil
 }
 
-// placed restates a comparison with any number as one with a value of type t.
-func placed(op Op, t *vector.Type, ticks *big.Rat, spelled string) comparison {
+// exactComparison restates a comparison with any number as one with a value of type t.
+func exactComparison(op Op, t *vector.Type, ticks *big.Rat, spelled string) comparison {
 	c := comparison{op: op, written: op, spelled: spelled}
 	below, above := Op(bit(op&Lt != 0)), Op(bit(op&Gt != 0))
 	floor := new(big.Int).Div(ticks.Num(), ticks.Denom())
@@ -202,7 +202,7 @@ func matchOrdered[T any](values []T, op Op, constant T, out []int32, compare fun
 	return out[:n]
 }
 
-func (c comparison) judge(t *vector.Type, b *Bounds) PruneResult {
+func (c comparison) prune(t *vector.Type, b *Bounds) PruneResult {
 	possible := anyOutcome
 	if b.HasMin {
 		possible &= [...]Op{anyOutcome, Ge, Gt}[1+vector.Compare(t, b.Min, c.value)]
@@ -216,7 +216,7 @@ func (c comparison) judge(t *vector.Type, b *Bounds) PruneResult {
 	if possible&c.op == Eq && b.lacks(t, c.value) {
 		return None
 	}
-	return verdictOf(possible&c.op == 0, possible&^c.op == 0)
+	return proven(possible&c.op == 0, possible&^c.op == 0)
 }
 
 // kernel compares two vectors of type t.

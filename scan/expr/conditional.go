@@ -7,12 +7,12 @@ import (
 	"prunefs/scan/vector"
 )
 
-// A selection is CASE. Its arguments are conditions and results by turns, and
+// A caseOperator is CASE. Its arguments are conditions and results by turns, and
 // last the result for the remaining rows.
-type selection struct{}
+type caseOperator struct{}
 
-// A coalescence takes the first of its arguments that is not null.
-type coalescence struct{}
+// A coalesceOperator takes the first of its arguments that is not null.
+type coalesceOperator struct{}
 
 // Case returns the result for the first condition that is true, or else the one
 // result that follows those of the conditions.
@@ -23,12 +23,13 @@ func Case(conditions, results []Expr) (Expr, error) {
 	}
 	var args []Expr
 	for i, condition := range conditions {
-		if condition, err = Condition(condition); err != nil {
+		condition, err = Condition(condition)
+		if err != nil {
 			return nil, err
 		}
 		args = append(args, condition, results[i])
 	}
-	return build(selection{}, t, append(args, results[len(conditions)])...), nil
+	return build(caseOperator{}, t, append(args, results[len(conditions)])...), nil
 }
 
 func coalesce(name string, args []Expr) (Expr, error) {
@@ -36,7 +37,7 @@ func coalesce(name string, args []Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return build(coalescence{}, t, args...), nil
+	return build(coalesceOperator{}, t, args...), nil
 }
 
 // unify casts the alternatives of some construct to their common type.
@@ -53,7 +54,7 @@ func unify(construct string, args []Expr) ([]Expr, *vector.Type, error) {
 	return args, t, err
 }
 
-func (selection) spell(args []Expr) (string, precedence) {
+func (caseOperator) spell(args []Expr) (string, precedence) {
 	var s strings.Builder
 	for ; len(args) > 1; args = args[2:] {
 		fmt.Fprintf(&s, " WHEN %s THEN %s", args[0], args[1])
@@ -61,13 +62,13 @@ func (selection) spell(args []Expr) (string, precedence) {
 	return fmt.Sprintf("CASE%s ELSE %s END", &s, args[0]), atomLevel
 }
 
-func (coalescence) spell(args []Expr) (string, precedence) { return spellCall("coalesce", args) }
+func (coalesceOperator) spell(args []Expr) (string, precedence) { return spellCall("coalesce", args) }
 
-func (selection) compile(o *operation, args []step) step {
+func (caseOperator) compile(o *operation, args []step) step {
 	return &caseStep{branches: branches{typ: o.typ}, args: args}
 }
 
-func (coalescence) compile(o *operation, args []step) step {
+func (coalesceOperator) compile(o *operation, args []step) step {
 	return &coalesceStep{branches: branches{typ: o.typ}, args: args}
 }
 
@@ -78,16 +79,17 @@ type branches struct {
 	open, chosen, taken, rows []int32 // open is the positions not yet filled
 	out, scratch, picked      vector.Vector
 
-	// Nested rows cannot be written out of order, so they are piled up and then
-	// gathered: row i is row order[i] of the pile.
-	pile  *vector.Builder
-	order []int32
+	// Nested rows cannot be written out of order, so they are appended as they come
+	// and gathered at the end: row i is row order[i] of nested.
+	nested *vector.Builder
+	order  []int32
 }
 
 func (b *branches) start(n int) {
 	b.open, b.chosen = positions(b.open, n), vector.Resize(b.chosen, n)
-	if b.out.Reset(b.typ, n); b.typ.Storage() == vector.Nested {
-		b.pile, b.order = vector.NewBuilder(b.typ), vector.Resize(b.order, n)
+	b.out.Reset(b.typ, n)
+	if b.typ.Storage() == vector.Nested {
+		b.nested, b.order = vector.NewBuilder(b.typ), vector.Resize(b.order, n)
 	}
 }
 
@@ -105,9 +107,9 @@ func (b *branches) fill(at []int32, v *vector.Vector) {
 		scatter(b.out.Strings, at, v.Strings)
 	case vector.Nested:
 		for i, position := range at {
-			b.order[position] = int32(b.pile.Vector().Len + i)
+			b.order[position] = int32(b.nested.Vector().Len + i)
 		}
-		b.pile.Append(v)
+		b.nested.Append(v)
 	}
 	for i, isNull := range v.Nulls {
 		if isNull {
@@ -128,8 +130,9 @@ func (b *branches) finish(in input, last step) (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.fill(b.open, v); b.pile != nil {
-		return b.out.Gather(b.pile.Vector(), b.order), nil
+	b.fill(b.open, v)
+	if b.nested != nil {
+		return b.out.Gather(b.nested.Vector(), b.order), nil
 	}
 	return &b.out, nil
 }
@@ -143,7 +146,7 @@ func (s *caseStep) eval(in input) (*vector.Vector, error) {
 	s.start(in.n)
 	args := s.args
 	for ; len(args) > 1; args = args[2:] {
-		chosen, err := choose(args[0], in.narrow(s.open, &s.rows), s.chosen)
+		chosen, err := selectRows(args[0], in.narrow(s.open, &s.rows), s.chosen)
 		if err != nil {
 			return nil, err
 		}
@@ -182,16 +185,17 @@ func (s *coalesceStep) eval(in input) (*vector.Vector, error) {
 	return s.finish(in, s.args[len(s.args)-1])
 }
 
-func nullIf(name string, args []Expr) (Expr, error) {
-	equal, err := Compare(Eq, args[0], args[1])
+func (z Zone) nullIf(name string, args []Expr) (Expr, error) {
+	sides := z.Align(args...)
+	equal, err := Compare(Eq, sides[0], sides[1])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return Case([]Expr{equal}, []Expr{null(args[0].Type()), args[0]})
 }
 
-// extreme makes greatest and least, which pass over nulls.
-func extreme(name string, args []Expr) (Expr, error) {
+// greatestOrLeast makes greatest and least, which pass over nulls.
+func greatestOrLeast(name string, args []Expr) (Expr, error) {
 	args, t, err := unify(name, args)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ func sameOperator(a, b operator) bool {
 	switch a := a.(type) {
 	case *function:
 		b, ok := b.(*function)
-		return ok && a.name == b.name && a.level == b.level
+		return ok && a.name == b.name && a.level == b.level && a.zone == b.zone
 	case test:
 		b, ok := b.(test)
 		return ok && a.equal(b.criterion)

@@ -10,22 +10,64 @@ import (
 //
 // A dictionary in a result may hold a value, or a null, more than once.
 type Evaluator struct {
+	shared sharedColumns
 	root   step
 	chosen []int32
 }
 
 // NewEvaluator prepares to compute e.
-func NewEvaluator(e Expr) *Evaluator { return &Evaluator{root: compile(e, false)} }
+func NewEvaluator(e Expr) *Evaluator {
+	shared, rest := share([]Expr{e})
+	return &Evaluator{shared: shared, root: compile(rest[0], false)}
+}
 
 // Eval returns the value for each row.
 func (e *Evaluator) Eval(batch *vector.Batch) (*vector.Vector, error) {
-	return e.root.eval(input{batch: batch, n: batch.Rows})
+	in, err := e.shared.extend(batch)
+	if err != nil {
+		return nil, err
+	}
+	return e.root.eval(in)
 }
 
 // Select returns, in order, the rows for which a boolean expression is true.
 func (e *Evaluator) Select(batch *vector.Batch) ([]int32, error) {
+	in, err := e.shared.extend(batch)
+	if err != nil {
+		return nil, err
+	}
 	e.chosen = vector.Resize(e.chosen, batch.Rows)
-	return choose(e.root, input{batch: batch, n: batch.Rows}, e.chosen)
+	return selectRows(e.root, in, e.chosen)
+}
+
+// ListEvaluator is an Evaluator of several expressions over one input. What they have in
+// common is computed once, so two results may be the same vector.
+type ListEvaluator struct {
+	shared  sharedColumns
+	roots   []step
+	results []*vector.Vector
+}
+
+// NewListEvaluator prepares to compute all of exprs.
+func NewListEvaluator(exprs []Expr) *ListEvaluator {
+	shared, rest := share(exprs)
+	e := &ListEvaluator{shared: shared, results: make([]*vector.Vector, len(exprs))}
+	for _, root := range rest {
+		e.roots = append(e.roots, compile(root, false))
+	}
+	return e
+}
+
+// Eval returns a vector for each expression. The slice is lent like the vectors.
+func (e *ListEvaluator) Eval(batch *vector.Batch) ([]*vector.Vector, error) {
+	in, err := e.shared.extend(batch)
+	for i := 0; err == nil && i < len(e.roots); i++ {
+		e.results[i], err = e.roots[i].eval(in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.results, nil
 }
 
 // An input is n rows of a batch: those listed, or all if n is all there are.
@@ -52,15 +94,15 @@ type step interface {
 	eval(in input) (*vector.Vector, error)
 }
 
-// A chooser is a boolean step that finds its true rows without making a vector.
-type chooser interface {
-	// choose puts their positions in out, which has room for every row.
-	choose(in input, out []int32) ([]int32, error)
+// A selector is a boolean step that finds its true rows without making a vector.
+type selector interface {
+	// selectRows puts their positions in out, which has room for every row.
+	selectRows(in input, out []int32) ([]int32, error)
 }
 
-func choose(s step, in input, out []int32) ([]int32, error) {
-	if c, ok := s.(chooser); ok {
-		return c.choose(in, out)
+func selectRows(s step, in input, out []int32) ([]int32, error) {
+	if c, ok := s.(selector); ok {
+		return c.selectRows(in, out)
 	}
 	v, err := s.eval(in)
 	if err != nil {
@@ -103,8 +145,8 @@ func compile(e Expr, alone bool) step {
 		return &literalStep{one: vector.Of(e.typ, e.value)}
 	}
 	o := e.(*operation)
-	if o.sole != nil && !alone && o.typ.Storage() != vector.Nested {
-		return &entryStep{column: columnStep{column: o.sole}, inner: compile(o, true), typ: o.typ}
+	if o.onlyColumn != nil && !alone && o.typ.Storage() != vector.Nested {
+		return &dictionaryStep{column: columnStep{column: o.onlyColumn}, inner: compile(o, true), typ: o.typ}
 	}
 	args := make([]step, len(o.args))
 	for i, arg := range o.args {
@@ -165,9 +207,9 @@ func (o *operand) flat(in input) (*vector.Vector, error) {
 	return v.Flat(&o.scratch), nil
 }
 
-// An entryStep computes a subtree over one column once for each entry of the
+// A dictionaryStep computes a subtree over one column once for each entry of the
 // column's dictionary, when it has one and that pays.
-type entryStep struct {
+type dictionaryStep struct {
 	column columnStep
 	inner  step
 	typ    *vector.Type
@@ -177,17 +219,17 @@ type entryStep struct {
 	tried   bool           // to compute results
 	results *vector.Vector // for the entries of dict, or nil
 
-	alone        soleBatch
+	alone        singleColumnBatch
 	out, scratch vector.Vector
 }
 
-// A soleBatch presents one vector as a batch, without allocating.
-type soleBatch struct {
+// A singleColumnBatch presents one vector as a batch, without allocating.
+type singleColumnBatch struct {
 	batch   vector.Batch
 	columns [1]*vector.Vector
 }
 
-func (b *soleBatch) of(v *vector.Vector) input {
+func (b *singleColumnBatch) of(v *vector.Vector) input {
 	b.columns[0] = v
 	b.batch = vector.Batch{Rows: v.Len, Columns: b.columns[:]}
 	return input{batch: &b.batch, n: v.Len}
@@ -198,7 +240,7 @@ func (b *soleBatch) of(v *vector.Vector) input {
 // A dictionary is computed only once half as many rows have come as it has
 // entries, so a huge one costs little when few of its rows are read. If an entry
 // fails, it may be one that no row uses, and the rows are computed one by one.
-func (s *entryStep) lookUp(v *vector.Vector) *vector.Vector {
+func (s *dictionaryStep) lookUp(v *vector.Vector) *vector.Vector {
 	if v.Dict == nil {
 		return nil
 	}
@@ -216,7 +258,7 @@ func (s *entryStep) lookUp(v *vector.Vector) *vector.Vector {
 	return &s.out
 }
 
-func (s *entryStep) computeEntries() *vector.Vector {
+func (s *dictionaryStep) computeEntries() *vector.Vector {
 	results := vector.NewBuilder(s.typ)
 	for from := 0; from < s.dict.Len; from += vector.BatchRows {
 		v, err := s.inner.eval(s.alone.of(s.dict.Slice(from, min(from+vector.BatchRows, s.dict.Len))))
@@ -228,7 +270,7 @@ func (s *entryStep) computeEntries() *vector.Vector {
 	return results.Vector()
 }
 
-func (s *entryStep) eval(in input) (*vector.Vector, error) {
+func (s *dictionaryStep) eval(in input) (*vector.Vector, error) {
 	v := s.column.read(in)
 	if result := s.lookUp(v); result != nil {
 		return result, nil
@@ -236,10 +278,10 @@ func (s *entryStep) eval(in input) (*vector.Vector, error) {
 	return s.inner.eval(s.alone.of(v.Flat(&s.scratch)))
 }
 
-func (s *entryStep) choose(in input, out []int32) ([]int32, error) {
+func (s *dictionaryStep) selectRows(in input, out []int32) ([]int32, error) {
 	v := s.column.read(in)
 	if result := s.lookUp(v); result != nil {
 		return trueRows(result, out), nil
 	}
-	return choose(s.inner, s.alone.of(v.Flat(&s.scratch)), out)
+	return selectRows(s.inner, s.alone.of(v.Flat(&s.scratch)), out)
 }

@@ -15,7 +15,11 @@
 // An Evaluator turns the tree into steps that own their buffers and work a vector
 // at a time. A junction or a conditional shows an operand only the rows that are
 // still undecided, so a guard such as x <> 0 AND … does guard. A subtree over one
-// dictionary-coded column is computed once for each entry.
+// dictionary-coded column is computed once for each entry, and a subtree that occurs
+// several times is computed once for each batch.
+//
+// A time zone is no part of a type. The methods of Zone put conversions to and from
+// its wall clock around functions that know nothing of zones.
 //
 // Prune walks the same tree with Bounds in place of rows. Since no NOT is left
 // above a leaf, it need only prove "never true" or "always true", and false and
@@ -74,10 +78,11 @@ type operation struct {
 	typ      *vector.Type
 	args     []Expr
 
-	sole    *Column // the one column that it depends on, if there is just one
-	varies  bool    // it depends on some column
-	canFail bool
-	idle    sync.Pool // of *soleEvaluator
+	onlyColumn *Column // the one column that it depends on, if there is just one
+	varies     bool    // it depends on some column
+	canFail    bool
+
+	columnEvaluators, argumentEvaluators sync.Pool // of *valueEvaluator, for Prune
 }
 
 func newOperation(op operator, t *vector.Type, args ...Expr) *operation {
@@ -90,20 +95,20 @@ func newOperation(op operator, t *vector.Type, args ...Expr) *operation {
 		switch column, varies := dependence(arg); {
 		case !varies:
 		case !o.varies:
-			o.sole, o.varies = column, true
-		case o.sole != nil && (column == nil || !column.Same(o.sole)):
-			o.sole = nil
+			o.onlyColumn, o.varies = column, true
+		case o.onlyColumn != nil && (column == nil || !column.Same(o.onlyColumn)):
+			o.onlyColumn = nil
 		}
 	}
 	return o
 }
 
-func dependence(e Expr) (sole *Column, varies bool) {
+func dependence(e Expr) (onlyColumn *Column, varies bool) {
 	switch e := e.(type) {
 	case *Column:
 		return e, true
 	case *operation:
-		return e.sole, e.varies
+		return e.onlyColumn, e.varies
 	}
 	return nil, false
 }
@@ -179,7 +184,7 @@ func Nullable(e Expr) bool {
 		switch op := e.operator.(type) {
 		case nullTest:
 			return false
-		case coalescence:
+		case coalesceOperator:
 			return !slices.ContainsFunc(e.args, func(arg Expr) bool { return !Nullable(arg) })
 		case *function:
 			if op.makesNulls {

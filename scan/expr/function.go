@@ -24,6 +24,12 @@ type function struct {
 	// monotonic says that, with its other arguments fixed, the result never falls,
 	// or never rises, as one argument rises, and is NaN only if that one is.
 	monotonic bool
+	// margin, if set, weakens monotonic for a function of a timestamp that steps back when
+	// clocks are changed. No result for a range of arguments lies further outside the
+	// results for its two ends than the greater of their margins.
+	margin func(ticks int64) int64
+	// zone names the time zone that the kernel works in, if it works in one.
+	zone string
 }
 
 // A kernel fills in the values of out, whose length and nulls are set, from flat
@@ -82,7 +88,8 @@ func (s *functionStep) eval(in input) (*vector.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.args[i] = v; s.seesNulls {
+		s.args[i] = v
+		if s.seesNulls {
 			continue
 		}
 		if len(out.Nulls) == 0 {
@@ -182,7 +189,8 @@ func try1[A, R stored](f func(A) (R, bool)) kernel {
 		results := values[R](out)
 		for i, a := range values[A](args[0]) {
 			var ok bool
-			if results[i], ok = f(a); !ok && !out.IsNull(i) {
+			results[i], ok = f(a)
+			if !ok && !out.IsNull(i) {
 				return rowFailure(i)
 			}
 		}
@@ -195,7 +203,8 @@ func try2[A, B, R stored](f func(A, B) (R, bool)) kernel {
 		results, b := values[R](out), values[B](args[1])
 		for i, a := range values[A](args[0]) {
 			var ok bool
-			if results[i], ok = f(a, b[i]); !ok && !out.IsNull(i) {
+			results[i], ok = f(a, b[i])
+			if !ok && !out.IsNull(i) {
 				return rowFailure(i)
 			}
 		}
@@ -218,4 +227,9 @@ func eachValue(f func(args []*vector.Vector, row int) (vector.Value, error)) ker
 		}
 		return nil
 	}
+}
+
+// afterFirst adapts a kernel to a call whose first argument, a constant, it does not read.
+func afterFirst(k kernel) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error { return k(out, args[1:]) }
 }

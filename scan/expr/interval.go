@@ -12,9 +12,13 @@ func isTemporal(t *vector.Type) bool { return t.Kind >= vector.Date && t.Kind <=
 func isSpan(t *vector.Type) bool { return t.Kind == vector.Interval || t.Kind == vector.Duration }
 
 // temporalArithmetic makes the operators that have a time or an interval on a side.
-func temporalArithmetic(name string, a, b Expr) (Expr, error) {
+func (z Zone) temporalArithmetic(name string, a, b Expr) (Expr, error) {
 	if isNull(a) || isNull(b) {
 		return null(vector.NullType), nil
+	}
+	if name == "-" {
+		aligned := z.Align(a, b)
+		a, b = aligned[0], aligned[1]
 	}
 	left, right, err := temporalOperands(name, a, b)
 	if err != nil {
@@ -34,18 +38,23 @@ func temporalArithmetic(name string, a, b Expr) (Expr, error) {
 		t = vector.Int64Type
 		f.kernel, f.monotonic, f.canFail = exactKernel(name, t), true, false
 	case name == "-" && measureOf(t) == instant && measureOf(other) == instant:
-		return timeBetween(f, left, right)
+		return z.timeBetween(f, left, right)
 	case !additive || other.Kind != vector.Interval || !isTemporal(t):
 		return nil, noOperator(name, a, b)
 	case t.Kind == vector.Interval:
 		f.kernel = try2(func(a, b vector.Int128) (vector.Int128, bool) { return addIntervals(a, b, direction) })
 	default:
-		t, f.kernel = shifting(t, direction)
+		t, f.kernel = addingIntervals(t, direction)
 		// Months are not monotonic: late on 30 January and early on the 31st both
 		// land on the last of February.
 		interval, constant := Constant(right)
-		months, _, _ := vector.SplitInterval(interval.Wide)
+		months, days, _ := vector.SplitInterval(interval.Wide)
 		f.monotonic = constant && t.Kind == vector.Timestamp && (months == 0 || left.Type().Kind == vector.Date)
+		if z.applies(t) && (!constant || months != 0 || days != 0) {
+			f.kernel, f.zone = z.addingIntervals(left.Type(), t, direction), z.name()
+			// Each end may be off by a change of clocks, where it starts and where it lands.
+			f.margin = func(int64) int64 { return 2 * maxClockChange * int64(t.Unit) }
+		}
 	}
 	return f.call(t, left, right), nil
 }
@@ -72,7 +81,8 @@ func temporalOperands(name string, a, b Expr) (left, right Expr, err error) {
 		}
 		return e, nil
 	}
-	if left, err = settle(a, b.Type()); err == nil {
+	left, err = settle(a, b.Type())
+	if err == nil {
 		right, err = settle(b, a.Type())
 	}
 	return left, right, err
@@ -95,7 +105,8 @@ func addIntervals(a, b vector.Int128, n int64) (vector.Int128, bool) {
 	return vector.MakeInterval(int32(months), int32(days), micros), ok
 }
 
-func timeBetween(f *function, a, b Expr) (Expr, error) {
+// timeBetween subtracts timestamps, giving whole days and the time that is left.
+func (z Zone) timeBetween(f *function, a, b Expr) (Expr, error) {
 	args, err := castAll([]Expr{a, b}, timestampType)
 	if err != nil {
 		return nil, err
@@ -104,13 +115,40 @@ func timeBetween(f *function, a, b Expr) (Expr, error) {
 		micros, ok := subtract(a, b)
 		return vector.MakeInterval(0, int32(micros/microsPerDay), micros%microsPerDay), ok
 	})
+	if z.applies(a.Type()) {
+		f.kernel, f.zone = try2(z.difference), z.name()
+	}
 	return f.call(intervalType, args...), nil
 }
 
-// shifting adds intervals to, or takes them from, a date, time or timestamp.
-func shifting(t *vector.Type, direction int64) (*vector.Type, kernel) {
+// difference returns a - b, for instants in microseconds, in days of the wall clock.
+func (z Zone) difference(a, b int64) (vector.Int128, bool) {
+	start, end, sign := min(a, b), max(a, b), int64(2*bit(a > b)-1)
+	elapsed, ok := subtract(end, start)
+	seconds := floorDiv(start, 1e6)
+	rest := func(days int64) int64 { return elapsed - (z.addDays(seconds, days)-seconds)*1e6 }
+	days := elapsed/microsPerDay + 1
+	for days > 0 && rest(days) < 0 {
+		days--
+	}
+	return vector.MakeInterval(0, int32(sign*days), sign*rest(days)), ok
+}
+
+// addDays moves a Unix time by days of the wall clock. If the clock then shows that time
+// twice, the one with the same offset as before is taken.
+func (z Zone) addDays(unixTime, days int64) int64 {
+	offset, moved := z.offset(unixTime), unixTime+days*secondsPerDay
+	if z.offset(moved) == offset {
+		return moved
+	}
+	return moved + offset - z.wallOffset(moved+offset)
+}
+
+// addingIntervals adds intervals to, or takes them from, a date, time or timestamp.
+func addingIntervals(t *vector.Type, direction int64) (*vector.Type, kernel) {
 	result := microsLike(t)
-	if result.Unit = max(t.Unit, vector.Micros); t.Kind == vector.Time {
+	result.Unit = max(t.Unit, vector.Micros)
+	if t.Kind == vector.Time {
 		result.Kind = vector.Time
 	}
 	from, to := clockOf(t), clockOf(result)
@@ -136,4 +174,29 @@ func addMonths(t time.Time, months int) time.Time {
 		return shifted.AddDate(0, 0, -shifted.Day())
 	}
 	return shifted
+}
+
+
+// addingIntervals moves instants by months and then days of the wall clock, and by elapsed
+// time for the rest. As in DuckDB, that comes last, or first if any part leads back.
+func (z Zone) addingIntervals(t, result *vector.Type, direction int64) kernel {
+	from, to := clockOf(t), clockOf(result)
+	return try2(func(ticks int64, interval vector.Int128) (int64, bool) {
+		months, days, micros := vector.SplitInterval(interval)
+		byCalendar := func(t time.Time) time.Time {
+			seconds := t.Unix()
+			if months != 0 {
+				wall := addMonths(time.Unix(seconds+z.offset(seconds), 0).UTC(), int(direction)*int(months)).Unix()
+				seconds = wall - z.wallOffset(wall)
+			}
+			return time.Unix(z.addDays(seconds, direction*int64(days)), int64(t.Nanosecond()))
+		}
+		byElapsed := func(t time.Time) time.Time {
+			return time.Unix(t.Unix()+direction*(micros/1e6), int64(t.Nanosecond())+direction*(micros%1e6)*1e3)
+		}
+		if direction*int64(months) < 0 || direction*int64(days) < 0 || direction*micros < 0 {
+			return to.ticks(byCalendar(byElapsed(from.time(ticks))))
+		}
+		return to.ticks(byElapsed(byCalendar(from.time(ticks))))
+	})
 }

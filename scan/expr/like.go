@@ -31,25 +31,21 @@ func (p pattern) negate() criterion {
 
 func (p pattern) suffix() string { return notIf(p.negated) + "LIKE " + quote(p.source) }
 
-// judge relies on the strings with a prefix being consecutive in byte order.
-func (p pattern) judge(_ *vector.Type, b *Bounds) PruneResult {
+// prune relies on the strings with a prefix being consecutive in byte order.
+func (p pattern) prune(_ *vector.Type, b *Bounds) PruneResult {
 	minHas := b.HasMin && strings.HasPrefix(b.Min.Text, p.prefix)
 	maxHas := b.HasMax && strings.HasPrefix(b.Max.Text, p.prefix)
 	outside := b.HasMax && b.Max.Text < p.prefix || b.HasMin && !minHas && b.Min.Text > p.prefix
-	return verdictOf(outside, p.sufficient && minHas && maxHas).negatedIf(p.negated)
+	return proven(outside, p.sufficient && minHas && maxHas).negatedIf(p.negated)
 }
 
 var likeEscapes = strings.NewReplacer(`%`, `\%`, `_`, `\_`, `\`, `\\`)
 
 // substringTest makes the function starts_with, ends_with or contains. The SQL
 // pattern of the same meaning has the given text before and after the part.
-func substringTest(has func(s, part string) bool, before, after string) maker {
+func substringTest(has func(s, part string) bool, before, after string) constructor {
 	return func(name string, args []Expr) (Expr, error) {
-		t := vector.StringType
-		if args[0].Type().Kind == vector.Binary {
-			t = vector.BinaryType
-		}
-		args, err := accept(name, args, t, t)
+		args, err := accept(name, args, textOrBinary(args[0]))
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +78,8 @@ func like(name string, args []Expr) (Expr, error) {
 	var escape vector.Value
 	if len(args) > 2 {
 		var constant bool
-		if escape, constant = Constant(args[2]); !constant || len(escape.Text) > 1 {
+		escape, constant = Constant(args[2])
+		if !constant || len(escape.Text) > 1 {
 			return nil, errors.New("ESCAPE takes one character in quotes")
 		}
 	}
@@ -121,7 +118,8 @@ func splitLike(source, escape string) (pieces likePattern, ok bool) {
 	for i := 0; i < len(source); i++ {
 		switch c := source[i]; {
 		case escape != "" && c == escape[0]:
-			if i++; i == len(source) {
+			i++
+			if i == len(source) {
 				return nil, false
 			}
 			plain = append(plain, source[i])
@@ -144,7 +142,8 @@ func (p likePattern) matches(s string) bool {
 		return ok && s == ""
 	}
 	for _, piece := range p[1 : len(p)-1] {
-		if s, ok = piece.cutThrough(s); !ok {
+		s, ok = piece.cutThrough(s)
+		if !ok {
 			return false
 		}
 	}
@@ -155,11 +154,13 @@ func (p likePiece) cutStart(s string) (rest string, ok bool) {
 	for i, plain := range p {
 		if i > 0 {
 			_, size := utf8.DecodeRuneInString(s)
-			if s = s[size:]; size == 0 {
+			s = s[size:]
+			if size == 0 {
 				return "", false
 			}
 		}
-		if s, ok = strings.CutPrefix(s, plain); !ok {
+		s, ok = strings.CutPrefix(s, plain)
+		if !ok {
 			return "", false
 		}
 	}
@@ -172,7 +173,8 @@ func (p likePiece) cutThrough(s string) (rest string, ok bool) {
 		if at < 0 {
 			return "", false
 		}
-		if rest, ok = p.cutStart(s[at:]); ok || at == len(s) {
+		rest, ok = p.cutStart(s[at:])
+		if ok || at == len(s) {
 			return rest, ok
 		}
 		_, size := utf8.DecodeRuneInString(s[at:])
@@ -182,11 +184,13 @@ func (p likePiece) cutThrough(s string) (rest string, ok bool) {
 
 func (p likePiece) ends(s string) (ok bool) {
 	for i := len(p) - 1; ; i-- {
-		if s, ok = strings.CutSuffix(s, p[i]); !ok || i == 0 {
+		s, ok = strings.CutSuffix(s, p[i])
+		if !ok || i == 0 {
 			return ok
 		}
 		_, size := utf8.DecodeLastRuneInString(s)
-		if s = s[:len(s)-size]; size == 0 {
+		s = s[:len(s)-size]
+		if size == 0 {
 			return false
 		}
 	}

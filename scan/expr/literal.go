@@ -11,9 +11,9 @@ import (
 type literal struct {
 	typ   *vector.Type
 	value vector.Value
-	// loose marks quoted text or a whole number as the user wrote it, which takes
+	// untyped marks quoted text or a whole number as the user wrote it, which takes
 	// the type of whatever it meets.
-	loose bool
+	untyped bool
 }
 
 // Literal returns a constant of a flat type, or a null of any type.
@@ -32,7 +32,7 @@ func null(t *vector.Type) Expr { return &literal{typ: t, value: vector.Value{Nul
 
 // Quoted returns a string that is read as a value of whatever type it meets.
 func Quoted(s string) Expr {
-	return &literal{typ: vector.StringType, value: vector.Value{Text: s}, loose: true}
+	return &literal{typ: vector.StringType, value: vector.Value{Text: s}, untyped: true}
 }
 
 // Number returns the number that SQL reads in s: an integer, a decimal if it has
@@ -49,7 +49,7 @@ func Number(s string) (Expr, error) {
 	}
 	for _, t := range types {
 		if value, err := text.Parse(t, s); err == nil {
-			return &literal{typ: t, value: value, loose: !hasPoint}, nil
+			return &literal{typ: t, value: value, untyped: !hasPoint}, nil
 		}
 	}
 	value, err := text.Parse(vector.Float64Type, s)
@@ -71,16 +71,16 @@ func isNull(e Expr) bool {
 
 // quotedText returns the text of a literal that came from Quoted.
 func quotedText(e Expr) (string, bool) {
-	if l, ok := e.(*literal); ok && l.loose && l.typ.IsText() {
+	if l, ok := e.(*literal); ok && l.untyped && l.typ.IsText() {
 		return l.value.Text, true
 	}
 	return "", false
 }
 
-// fitsLoosely reports whether e is a whole number, as written, that t can hold.
-func fitsLoosely(e Expr, t *vector.Type) bool {
+// isIntegerThatFits reports whether e is a whole number, as written, that t can hold.
+func isIntegerThatFits(e Expr, t *vector.Type) bool {
 	l, ok := e.(*literal)
-	return ok && l.loose && l.typ.IsNumber() && t.IsInteger() && inRange(t, vector.Unscaled(l.typ, l.value))
+	return ok && l.untyped && l.typ.IsNumber() && t.IsInteger() && inRange(t, vector.Unscaled(l.typ, l.value))
 }
 
 func inRange(t *vector.Type, ticks *big.Int) bool {

@@ -130,10 +130,10 @@ func (s *junctionStep) eval(in input) (*vector.Vector, error) {
 	return out, nil
 }
 
-func (s *junctionStep) choose(in input, out []int32) ([]int32, error) {
+func (s *junctionStep) selectRows(in input, out []int32) ([]int32, error) {
 	s.open, s.chosen = positions(s.open, in.n), vector.Resize(s.chosen, in.n)
 	for _, term := range s.terms {
-		chosen, err := choose(term, in.narrow(s.open, &s.rows), s.chosen)
+		chosen, err := selectRows(term, in.narrow(s.open, &s.rows), s.chosen)
 		if err != nil {
 			return nil, err
 		}

@@ -39,9 +39,17 @@ func sign(name string, args []Expr) (Expr, error) {
 	return f.accepting(&vector.Type{Kind: vector.Int, Bits: 8}, args, vector.Float64Type)
 }
 
-func power(name string, args []Expr) (Expr, error) {
-	return (&function{name: name, kernel: map2(math.Pow)}).accepting(vector.Float64Type, args, vector.Float64Type)
+func floatFunction2(compute func(a, b float64) float64) constructor {
+	return func(name string, args []Expr) (Expr, error) {
+		return (&function{name: name, kernel: map2(compute)}).accepting(vector.Float64Type, args, vector.Float64Type)
+	}
 }
+
+func pi(string, []Expr) (Expr, error) {
+	return Literal(vector.Float64Type, vector.Value{Float: math.Pi}), nil
+}
+
+func isInfinite(f float64) bool { return math.IsInf(f, 0) }
 
 // log10 is exact at the powers of ten, which math.Log10 is not.
 func log10(f float64) float64 {
@@ -52,7 +60,7 @@ func log10(f float64) float64 {
 	return log
 }
 
-func floatFunction(compute func(float64) float64, undefined func(float64) bool) maker {
+func floatFunction(compute func(float64) float64, undefined func(float64) bool) constructor {
 	return func(name string, args []Expr) (Expr, error) {
 		f := &function{name: name, canFail: undefined != nil, problem: "not defined"}
 		f.kernel = try1(func(x float64) (float64, bool) { return compute(x), undefined == nil || !undefined(x) })
@@ -60,7 +68,7 @@ func floatFunction(compute func(float64) float64, undefined func(float64) bool) 
 	}
 }
 
-func floatTest(holds func(float64) bool) maker {
+func floatTest(holds func(float64) bool) constructor {
 	return func(name string, args []Expr) (Expr, error) {
 		f := &function{name: name, kernel: map1(func(x float64) int64 { return int64(bit(holds(x))) })}
 		return f.accepting(vector.BoolType, args, vector.Float64Type)
@@ -80,12 +88,14 @@ func rounding(name string, args []Expr) (Expr, error) {
 	var places vector.Value
 	if len(args) > 1 {
 		var constant bool
-		if places, constant = Constant(args[1]); !constant || args[1].Type().Kind != vector.Int || places.Null || places.Int < -400 || places.Int > 400 {
+		places, constant = Constant(args[1])
+		if !constant || args[1].Type().Kind != vector.Int || places.Null || places.Int < -400 || places.Int > 400 {
 			return nil, fmt.Errorf("round takes a small whole number of decimal places, not %s", args[1])
 		}
 	}
 	if e.Type().IsInteger() && name != "round" && name != "trunc" {
-		if e, err = convert(e, vector.Float64Type, ""); err != nil {
+		e, err = convert(e, vector.Float64Type, "")
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -2,63 +2,66 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"prunefs/scan/vector"
 )
 
 // Prune says which rows of a set can pass a predicate, given what is proven about
-// each of its columns. It is the one judge of partitions, table statistics, row
-// groups, pages, dictionaries and bloom filters.
+// each of its columns. Partitions, table statistics, row groups, pages,
+// dictionaries and bloom filters are all skipped by its word alone.
 //
 // None promises that no row would pass, and All that every row would. Each rule
 // here and in the criteria argues from Bounds alone, and where the bounds say
 // nothing the result is Maybe.
 func Prune(e Expr, boundsOf func(*Column) Bounds) PruneResult {
-	j := judge{boundsOf: boundsOf}
-	result := j.resultOf(e)
-	if result == Maybe && j.couldProbe {
-		j.probing = true
-		result = j.resultOf(e)
+	p := pruner{boundsOf: boundsOf}
+	result := p.resultOf(e)
+	if result == Maybe && p.couldProbe {
+		p.probing = true
+		result = p.resultOf(e)
 	}
 	return result
 }
 
-type judge struct {
+// A pruner walks a predicate for one call of Prune.
+type pruner struct {
 	boundsOf func(*Column) Bounds
 	// Lacks may read from storage, so it is left for a second pass.
 	couldProbe, probing bool
 }
 
-func (j *judge) resultOf(e Expr) PruneResult {
+func (p *pruner) resultOf(e Expr) PruneResult {
 	column, varies := dependence(e)
 	if !varies {
 		value, constant := Constant(e)
-		return verdictOf(constant && value.Int == 0, constant && value.Int != 0)
+		return proven(constant && value.Int == 0, constant && value.Int != 0)
 	}
 	if column == nil {
-		return j.verdictOfMany(e.(*operation))
+		return p.pruneColumns(e.(*operation))
 	}
-	b := j.bounds(column)
-	result := judgeAlone(e, b)
-	if o, ok := e.(*operation); ok && result == Maybe && !j.probing {
-		return o.judgeValues(&b)
+	b := p.bounds(column)
+	result := pruneColumn(e, b)
+	if o, ok := e.(*operation); ok && result == Maybe && !p.probing {
+		return o.pruneByValues(&b)
 	}
 	return result
 }
 
-// verdictOfMany judges an operation on several columns.
-func (j *judge) verdictOfMany(o *operation) PruneResult {
+// pruneColumns is for an operation on several columns.
+func (p *pruner) pruneColumns(o *operation) PruneResult {
 	if op, ok := o.operator.(junction); ok {
-		return op.combine(o.args, j.resultOf)
+		return op.combine(o.args, p.resultOf)
 	}
 	return Maybe
 }
 
-// bounds returns those of a column, less what cannot be true.
-func (j *judge) bounds(column *Column) Bounds {
-	b, t := j.boundsOf(column), column.Type()
-	if b.Lacks != nil && !j.probing {
-		b.Lacks, j.couldProbe = nil, true
+// bounds returns those of a column, without a minimum or maximum that cannot be trusted:
+// a null, a NaN, one of a type whose stored order is not SQL's, or a pair out of order.
+func (p *pruner) bounds(column *Column) Bounds {
+	b, t := p.boundsOf(column), column.Type()
+	if b.Lacks != nil && !p.probing {
+		b.Lacks, p.couldProbe = nil, true
 	}
 	b.HasMin = b.HasMin && !b.Min.Null && !math.IsNaN(b.Min.Float)
 	b.HasMax = b.HasMax && !b.Max.Null && !math.IsNaN(b.Max.Float)
@@ -69,6 +72,7 @@ func (j *judge) bounds(column *Column) Bounds {
 	return b
 }
 
+// combine gives the result for an AND or an OR from those for its terms.
 func (j junction) combine(terms []Expr, resultOf func(Expr) PruneResult) PruneResult {
 	settling := None.negatedIf(j == disjunction)
 	result := settling.negatedIf(true)
@@ -83,27 +87,28 @@ func (j junction) combine(terms []Expr, resultOf func(Expr) PruneResult) PruneRe
 	return result
 }
 
-// judgeAlone judges a predicate on one column from its range and its nulls.
-func judgeAlone(e Expr, b Bounds) PruneResult {
+// pruneColumn decides a predicate on one column from its range and its nulls.
+func pruneColumn(e Expr, b Bounds) PruneResult {
 	if value, constant := Constant(e); constant {
-		return verdictOf(value.Int == 0, value.Int != 0)
+		return proven(value.Int == 0, value.Int != 0)
 	}
 	c := isTrue
 	if o, ok := e.(*operation); ok {
 		switch op := o.operator.(type) {
 		case junction:
-			return op.combine(o.args, func(term Expr) PruneResult { return judgeAlone(term, b) })
+			return op.combine(o.args, func(term Expr) PruneResult { return pruneColumn(term, b) })
 		case nullTest:
 			b = derive(o.args[0], b)
-			return verdictOf(b.NoNulls, b.AllNulls).negatedIf(!bool(op))
+			return proven(b.NoNulls, b.AllNulls).negatedIf(!bool(op))
 		case test:
 			c, e = op.criterion, o.args[0]
 		}
 	}
-	if b = derive(e, b); b.AllNulls {
+	b = derive(e, b)
+	if b.AllNulls {
 		return None
 	}
-	result := judgeCriterion(c, e.Type(), &b)
+	result := pruneCriterion(c, e.Type(), &b)
 	if result == All && !b.NoNulls {
 		return Maybe
 	}
@@ -112,15 +117,15 @@ func judgeAlone(e Expr, b Bounds) PruneResult {
 
 var isTrue criterion = comparison{op: Eq, value: vector.Value{Int: 1}}
 
-// judgeCriterion names the concrete types, which keeps b off the heap.
-func judgeCriterion(c criterion, t *vector.Type, b *Bounds) PruneResult {
+// pruneCriterion names the concrete types, which keeps b off the heap.
+func pruneCriterion(c criterion, t *vector.Type, b *Bounds) PruneResult {
 	switch c := c.(type) {
 	case comparison:
-		return c.judge(t, b)
+		return c.prune(t, b)
 	case set:
-		return c.judge(t, b)
+		return c.prune(t, b)
 	case pattern:
-		return c.judge(t, b)
+		return c.prune(t, b)
 	}
 	return Maybe
 }
@@ -131,18 +136,20 @@ func derive(e Expr, b Bounds) Bounds {
 	if _, isColumn := e.(*Column); isColumn {
 		return b
 	}
-	o, ok := e.(*operation)
-	if !ok || !o.monotonic() {
+	f, arg := monotonicCall(e)
+	if f == nil {
 		return Bounds{}
 	}
+	b = derive(arg, b)
 	derived := Bounds{NoNulls: b.NoNulls, AllNulls: b.AllNulls}
-	derived.NoNaN = b.NoNaN || o.sole.Type().Kind != vector.Float
+	derived.NoNaN = b.NoNaN || arg.Type().Kind != vector.Float
 	if !b.HasMin || !b.HasMax {
 		return derived
 	}
-	evaluator := o.borrow()
-	defer o.idle.Put(evaluator)
-	ends, err := evaluator.root.eval(evaluator.inputOf(o.sole.Type(), b.Min, b.Max))
+	o := e.(*operation)
+	evaluator := o.borrowForArgument(arg)
+	defer o.argumentEvaluators.Put(evaluator)
+	ends, err := evaluator.root.eval(evaluator.inputOf(arg.Type(), b.Min, b.Max))
 	if err != nil {
 		return derived
 	}
@@ -150,43 +157,48 @@ func derive(e Expr, b Bounds) Bounds {
 	if vector.Compare(o.typ, derived.Min, derived.Max) > 0 {
 		derived.Min, derived.Max = derived.Max, derived.Min
 	}
+	if f.margin != nil && b.Min.Int < b.Max.Int {
+		margin := max(f.margin(b.Min.Int), f.margin(b.Max.Int))
+		derived.Min.Int, derived.Max.Int = addSaturating(derived.Min.Int, -margin), addSaturating(derived.Max.Int, margin)
+	}
 	return derived
 }
 
-// monotonic reports whether o is a chain of monotonic functions of a column, each
-// with constants for its other arguments.
-func (o *operation) monotonic() bool {
-	if f, ok := o.operator.(*function); !ok || !f.monotonic {
-		return false
+// monotonicCall returns the function of e and the argument that varies, if the function
+// is monotonic and its other arguments are constants. Otherwise it returns nil.
+func monotonicCall(e Expr) (f *function, varying Expr) {
+	o, ok := e.(*operation)
+	if !ok {
+		return nil, nil
 	}
-	varying := 0
+	f, ok = o.operator.(*function)
+	if !ok || !f.monotonic {
+		return nil, nil
+	}
 	for _, arg := range o.args {
-		switch arg := arg.(type) {
-		case *Column:
-			varying++
-		case *operation:
-			if varying++; !arg.monotonic() {
-				return false
-			}
-		case *literal:
-			if arg.value.Null {
-				return false
-			}
+		switch value, constant := Constant(arg); {
+		case value.Null:
+			return nil, nil
+		case constant:
+		case varying != nil:
+			return nil, nil
+		default:
+			varying = arg
 		}
 	}
-	return varying == 1
+	return f, varying
 }
 
-// judgeValues runs the predicate on every value that the column can hold, if those
+// pruneByValues runs the predicate on every value that the column can hold, if those
 // are known. A failure proves nothing, since no row need hold the value at fault.
-func (o *operation) judgeValues(b *Bounds) PruneResult {
-	t := o.sole.Type()
+func (o *operation) pruneByValues(b *Bounds) PruneResult {
+	t := o.onlyColumn.Type()
 	single := b.HasMin && b.HasMax && t.Kind != vector.Float && vector.Compare(t, b.Min, b.Max) == 0
 	if t.Storage() == vector.Nested || b.Values == nil && !single && !b.AllNulls {
 		return Maybe
 	}
-	evaluator := o.borrow()
-	defer o.idle.Put(evaluator)
+	evaluator := o.borrowForColumn()
+	defer o.columnEvaluators.Put(evaluator)
 	var in input
 	switch {
 	case b.AllNulls:
@@ -198,7 +210,7 @@ func (o *operation) judgeValues(b *Bounds) PruneResult {
 	}
 	nulls := in.batch.Columns[0].Nulls
 	evaluator.chosen = vector.Resize(evaluator.chosen, in.n)
-	chosen, err := choose(evaluator.root, in, evaluator.chosen)
+	chosen, err := selectRows(evaluator.root, in, evaluator.chosen)
 	passing, candidates := len(chosen), in.n
 	if b.NoNulls && len(nulls) > 0 {
 		for _, isNull := range nulls {
@@ -208,24 +220,37 @@ func (o *operation) judgeValues(b *Bounds) PruneResult {
 			passing -= bit(nulls[row])
 		}
 	}
-	return verdictOf(err == nil && passing == 0, err == nil && passing == candidates)
+	return proven(err == nil && passing == 0, err == nil && passing == candidates)
 }
 
-// A soleEvaluator computes an operation on given values of its one column.
-type soleEvaluator struct {
-	Evaluator
-	alone  soleBatch
+// A valueEvaluator computes an operation on a few values that are given as one column.
+// Prune runs for every page of every file, so each operation keeps them in pools.
+type valueEvaluator struct {
+	root   step
+	chosen []int32
+	alone  singleColumnBatch
 	values vector.Vector
 }
 
-func (o *operation) borrow() *soleEvaluator {
-	if evaluator, ok := o.idle.Get().(*soleEvaluator); ok {
+// borrowForColumn returns an evaluator that takes values of o's only column.
+func (o *operation) borrowForColumn() *valueEvaluator {
+	if evaluator, ok := o.columnEvaluators.Get().(*valueEvaluator); ok {
 		return evaluator
 	}
-	return &soleEvaluator{Evaluator: Evaluator{root: compile(o, true)}}
+	return &valueEvaluator{root: compile(o, true)}
 }
 
-func (e *soleEvaluator) inputOf(t *vector.Type, values ...vector.Value) input {
+// borrowForArgument returns an evaluator that takes values of o's only varying argument.
+func (o *operation) borrowForArgument(varying Expr) *valueEvaluator {
+	if evaluator, ok := o.argumentEvaluators.Get().(*valueEvaluator); ok {
+		return evaluator
+	}
+	args := slices.Clone(o.args)
+	args[slices.Index(args, varying)] = &Column{Field: vector.Field{Type: varying.Type()}}
+	return &valueEvaluator{root: compile(newOperation(o.operator, o.typ, args...), true)}
+}
+
+func (e *valueEvaluator) inputOf(t *vector.Type, values ...vector.Value) input {
 	e.values.Reset(t, len(values))
 	for i, value := range values {
 		setValue(&e.values, i, value)
@@ -245,7 +270,8 @@ func (b *Bounds) lacks(t *vector.Type, value vector.Value) bool {
 	return b.Lacks(value)
 }
 
-func verdictOf(none, all bool) PruneResult {
+// proven returns the result that is proven, if either is.
+func proven(none, all bool) PruneResult {
 	switch {
 	case none:
 		return None
@@ -258,7 +284,7 @@ func verdictOf(none, all bool) PruneResult {
 // negatedIf swaps None and All, which is right only where nulls play no part.
 func (v PruneResult) negatedIf(negated bool) PruneResult {
 	if negated {
-		return verdictOf(v == All, v == None)
+		return proven(v == All, v == None)
 	}
 	return v
 }

@@ -16,8 +16,8 @@ func must(e Expr, err error) Expr {
 	return e
 }
 
-func TestVerdictsAgreeWithRows(t *testing.T) {
-	verdicts := map[PruneResult]int{}
+func TestPruneAgreesWithRows(t *testing.T) {
+	results := map[PruneResult]int{}
 	for seed := range uint64(12000) {
 		g := generator{rand.New(rand.NewPCG(seed, 1))}
 		e := g.predicate(g.IntN(len(testTypes)), g.IntN(3))
@@ -38,11 +38,11 @@ func TestVerdictsAgreeWithRows(t *testing.T) {
 			if result == None && len(rows) > 0 || result == All && len(rows) < batch.Rows {
 				t.Fatalf("seed %d: %s keeps %d of %d rows, but the result is %d on %+v", seed, e, len(rows), batch.Rows, result, bounds)
 			}
-			verdicts[result]++
+			results[result]++
 		}
 	}
-	if verdicts[None] < verdicts[Maybe]/4 || verdicts[All] < verdicts[Maybe]/8 {
-		t.Errorf("too little is proven: %v", verdicts)
+	if results[None] < results[Maybe]/4 || results[All] < results[Maybe]/8 {
+		t.Errorf("too little is proven: %v", results)
 	}
 }
 
@@ -51,7 +51,7 @@ func TestEveryWayToEvaluateAgrees(t *testing.T) {
 	for seed := range uint64(3000) {
 		g := generator{rand.New(rand.NewPCG(seed, 2))}
 		e := g.predicate(g.IntN(len(testTypes)), g.IntN(4))
-		plain, chooser, negated := NewEvaluator(e), NewEvaluator(e), NewEvaluator(Not(e))
+		plain, selector, negated := NewEvaluator(e), NewEvaluator(e), NewEvaluator(Not(e))
 		for range 2 {
 			flat := g.table()
 			v, err := plain.Eval(flat)
@@ -71,7 +71,7 @@ func TestEveryWayToEvaluateAgrees(t *testing.T) {
 				coded.Columns = append(coded.Columns, oneOf(g, column, g.coded(column)))
 			}
 			for _, batch := range []*vector.Batch{flat, coded, coded} {
-				if rows, err := chooser.Select(batch); err != nil || !slices.Equal(rows, trues) {
+				if rows, err := selector.Select(batch); err != nil || !slices.Equal(rows, trues) {
 					t.Fatalf("seed %d: %s selects %v (%v), want %v", seed, e, rows, err, trues)
 				}
 				if rows, err := negated.Select(batch); err != nil || !slices.Equal(rows, falses) {
@@ -82,7 +82,7 @@ func TestEveryWayToEvaluateAgrees(t *testing.T) {
 	}
 }
 
-func TestWhatJudgeProves(t *testing.T) {
+func TestWhatPruneProves(t *testing.T) {
 	n, x, s, day := column(0), column(4), column(9), column(10)
 	between := func(low, high vector.Value) Bounds {
 		return Bounds{Min: low, Max: high, HasMin: true, HasMax: true, NoNulls: true, NoNaN: true}
@@ -142,7 +142,7 @@ func TestBloomFiltersAreAskedLast(t *testing.T) {
 	}
 }
 
-func TestJudgingAndSelectingDoNotAllocate(t *testing.T) {
+func TestPruningAndSelectingDoNotAllocate(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(1, 3))}
 	e := Or(must(Compare(Gt, column(1), Quoted("1"))), must(In(column(9), Quoted("a"), Quoted("b"))))
 	batch, evaluator := g.table(), NewEvaluator(e)

@@ -43,7 +43,8 @@ func (g generator) value(t *vector.Type) vector.Value {
 func (g generator) rows(t *vector.Type, n int) *vector.Vector {
 	pool := make([]vector.Value, 1+g.IntN(4))
 	for i := range pool {
-		if pool[i] = g.value(t); g.IntN(6) == 0 {
+		pool[i] = g.value(t)
+		if g.IntN(6) == 0 {
 			pool[i] = vector.Value{Null: true}
 		}
 	}
@@ -77,7 +78,8 @@ func (g generator) bounds(v *vector.Vector) Bounds {
 	for row := range v.Len {
 		value := v.Value(row)
 		b.NoNulls, b.AllNulls = b.NoNulls && !value.Null, b.AllNulls && value.Null
-		if b.NoNaN = b.NoNaN && !math.IsNaN(value.Float); !value.Null && !math.IsNaN(value.Float) {
+		b.NoNaN = b.NoNaN && !math.IsNaN(value.Float)
+		if !value.Null && !math.IsNaN(value.Float) {
 			known = append(known, value)
 		}
 	}
@@ -91,8 +93,8 @@ func (g generator) bounds(v *vector.Vector) Bounds {
 			return !slices.ContainsFunc(present, func(k vector.Value) bool { return k == value && math.Signbit(k.Float) == math.Signbit(value.Float) })
 		}
 	}
-	if loose := g.value(v.Type); !often() && !math.IsNaN(loose.Float) {
-		known = append(known, loose)
+	if slack := g.value(v.Type); !often() && !math.IsNaN(slack.Float) {
+		known = append(known, slack)
 	}
 	if len(known) > 0 {
 		compare := func(a, b vector.Value) int { return vector.Compare(v.Type, a, b) }

@@ -45,16 +45,17 @@ func comparisonOf(e, operand Expr) (comparison, bool) {
 
 // InVector returns whether e equals any row of v, as IN does with a subquery. It
 // copies what it needs of v.
-func InVector(e Expr, v *vector.Vector) (Expr, error) {
+func (z Zone) InVector(e Expr, v *vector.Vector) (Expr, error) {
 	items := &Column{Field: vector.Field{Name: "the inner view's column", Type: v.Type, Nullable: true}}
-	sides, err := Comparable(e, items)
+	sides, err := Comparable(z.Align(e, items)...)
 	if err != nil {
 		return nil, err
 	}
 	if v.Len == 0 {
 		return Bool(false), nil
 	}
-	if v, err = NewEvaluator(sides[1]).Eval(&vector.Batch{Rows: v.Len, Columns: []*vector.Vector{v}}); err != nil {
+	v, err = NewEvaluator(sides[1]).Eval(&vector.Batch{Rows: v.Len, Columns: []*vector.Vector{v}})
+	if err != nil {
 		return nil, err
 	}
 	v = v.Flat(new(vector.Vector))
@@ -168,21 +169,21 @@ func (s set) negate() criterion {
 }
 
 func (s set) suffix() string {
-	const mostShown = 10
+	const maxShown = 10
 	var shown []string
-	for i := range min(s.members.Len, mostShown) {
+	for i := range min(s.members.Len, maxShown) {
 		shown = append(shown, spellValue(s.members.Type, s.members.Value(i)))
 	}
-	if s.members.Len > mostShown {
+	if s.members.Len > maxShown {
 		shown = append(shown, fmt.Sprintf("… %d values", s.members.Len))
 	}
 	return notIf(s.negated) + "IN (" + strings.Join(shown, ", ") + ")"
 }
 
 // Past this many candidates, a bloom filter is all but sure to admit one.
-const mostProbes = 1000
+const maxBloomProbes = 1000
 
-func (s set) judge(t *vector.Type, b *Bounds) PruneResult {
+func (s set) prune(t *vector.Type, b *Bounds) PruneResult {
 	// The members from first up to end are those within the bounds.
 	first, end := 0, s.members.Len
 	if b.HasMin {
@@ -195,7 +196,7 @@ func (s set) judge(t *vector.Type, b *Bounds) PruneResult {
 	if mayBeNaN && math.IsNaN(s.members.Floats[s.members.Len-1]) {
 		return Maybe
 	}
-	if b.Lacks != nil && !s.negated && end-first <= mostProbes {
+	if b.Lacks != nil && !s.negated && end-first <= maxBloomProbes {
 		for first < end && b.lacks(t, s.members.Value(first)) {
 			first++
 		}
@@ -206,5 +207,5 @@ func (s set) judge(t *vector.Type, b *Bounds) PruneResult {
 		covered = vector.Compare(t, b.Min, b.Max) == 0 ||
 			t.Storage() == vector.Ints && uint64(b.Max.Int-b.Min.Int) == uint64(end-first-1)
 	}
-	return verdictOf(first >= end, covered).negatedIf(s.negated)
+	return proven(first >= end, covered).negatedIf(s.negated)
 }

@@ -1,10 +1,9 @@
 package expr
 
 import (
-	"fmt"
+	"encoding/hex"
+	"hash"
 	"math"
-	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,7 +13,7 @@ import (
 
 var lowerCase = &function{name: "lower", kernel: map1(strings.ToLower)}
 
-func textFunction(compute func(string) string) maker {
+func textFunction(compute func(string) string) constructor {
 	return func(name string, args []Expr) (Expr, error) {
 		return (&function{name: name, kernel: map1(compute)}).accepting(vector.StringType, args, vector.StringType)
 	}
@@ -30,6 +29,63 @@ func eachText(compute func(args []*vector.Vector, row int) string) kernel {
 	}
 }
 
+// appendEach fills in the rows of out that are not null, with what write appends to an
+// empty slice for each. They share blocks of memory, which spares an allocation for each.
+func appendEach(out *vector.Vector, write func(dst []byte, row int) ([]byte, error)) error {
+	const blockSize, spare = 16 << 10, 256
+	var block []byte
+	for row := range out.Strings {
+		if out.IsNull(row) {
+			continue
+		}
+		if cap(block) < spare {
+			block = make([]byte, 0, min(blockSize, spare*(out.Len-row)))
+		}
+		written, err := write(block, row)
+		if err != nil {
+			return err
+		}
+		out.Strings[row], block = vector.AsString(written), written[len(written):]
+	}
+	return nil
+}
+
+// byteLength makes strlen and octet_length.
+func byteLength(name string, args []Expr) (Expr, error) {
+	f := &function{name: name, kernel: func(out *vector.Vector, args []*vector.Vector) error {
+		for i, s := range args[0].Strings[:out.Len] {
+			out.Ints[i] = int64(len(s))
+		}
+		return nil
+	}}
+	return f.accepting(vector.Int64Type, args, textOrBinary(args[0]))
+}
+
+// textOrBinary returns the type to accept for an argument that may be either.
+func textOrBinary(e Expr) *vector.Type {
+	if e.Type().Kind == vector.Binary {
+		return vector.BinaryType
+	}
+	return vector.StringType
+}
+
+// digest makes a function that gives a hash in hexadecimal.
+func digest(newHash func() hash.Hash) constructor {
+	return func(name string, args []Expr) (Expr, error) {
+		f := &function{name: name, kernel: func(out *vector.Vector, args []*vector.Vector) error {
+			h, scratch := newHash(), []byte(nil)
+			return appendEach(out, func(dst []byte, row int) ([]byte, error) {
+				h.Reset()
+				scratch = append(scratch[:0], args[0].Strings[row]...)
+				h.Write(scratch)
+				scratch = h.Sum(scratch[:0])
+				return hex.AppendEncode(dst, scratch), nil
+			})
+		}}
+		return f.accepting(vector.StringType, args, textOrBinary(args[0]))
+	}
+}
+
 // length counts characters, bytes of binary, or the elements of a list or map.
 func length(name string, args []Expr) (Expr, error) {
 	f := &function{name: name}
@@ -42,7 +98,7 @@ func length(name string, args []Expr) (Expr, error) {
 			return nil
 		}
 	case vector.Binary:
-		f.kernel = map1(func(s string) int64 { return int64(len(s)) })
+		return byteLength(name, args)
 	default:
 		f.kernel = map1(func(s string) int64 { return int64(utf8.RuneCountInString(s)) })
 		return f.accepting(vector.Int64Type, args, vector.StringType)
@@ -75,7 +131,8 @@ func trim(name string, args []Expr) (Expr, error) {
 func characters(s string, from, to int64) string {
 	skip := func(s string, n int64) int {
 		for offset := range s {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				return offset
 			}
 		}
@@ -104,11 +161,12 @@ func substring(name string, args []Expr) (Expr, error) {
 	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type)
 }
 
-// edge makes left and right. A negative count says how many characters to drop.
-func edge(name string, args []Expr) (Expr, error) {
+// leftOrRight makes left and right. A negative count says how many characters to drop.
+func leftOrRight(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map2(func(s string, count int64) string {
 		total := int64(utf8.RuneCountInString(s))
-		if count = clamped(count); count < 0 {
+		count = clamped(count)
+		if count < 0 {
 			count += total
 		}
 		if name == "left" {
@@ -117,30 +175,6 @@ func edge(name string, args []Expr) (Expr, error) {
 		return characters(s, total-count, total)
 	})}
 	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type)
-}
-
-// mostGrowth bounds the text that one call adds to a batch. Repeated calls multiply
-// a length, and could otherwise take all memory.
-const mostGrowth = 64 << 20
-
-var errTooMuchText = fmt.Errorf("the text would grow by more than the limit of %d MiB for each %d rows", mostGrowth>>20, vector.BatchRows)
-
-func replace(name string, args []Expr) (Expr, error) {
-	f := &function{name: name, canFail: true, kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		growth := 0
-		for row, s := range args[0].Strings[:out.Len] {
-			old, replacement := args[1].Strings[row], args[2].Strings[row]
-			if out.Strings[row] = s; old == "" {
-				continue
-			}
-			if growth += strings.Count(s, old) * (len(replacement) - len(old)); growth > mostGrowth {
-				return errTooMuchText
-			}
-			out.Strings[row] = strings.ReplaceAll(s, old, replacement)
-		}
-		return nil
-	}}
-	return f.accepting(vector.StringType, args, vector.StringType)
 }
 
 func position(name string, args []Expr) (Expr, error) {
@@ -158,114 +192,12 @@ func splitPart(name string, args []Expr) (Expr, error) {
 			n += int64(len(strings.Split(s, separator))) + 1
 		}
 		for part := range strings.SplitSeq(s, separator) {
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				return part
 			}
 		}
 		return ""
 	})}
 	return f.accepting(vector.StringType, args, vector.StringType, vector.StringType, vector.Int64Type)
-}
-
-// concat makes || and concat, which takes a null for the empty string.
-func concat(name string, args []Expr) (Expr, error) {
-	args, err := castAll(args, vector.StringType)
-	if err != nil {
-		return nil, err
-	}
-	f := &function{name: name, seesNulls: name == "concat", kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		size, largest := 0, 0
-		for _, arg := range args {
-			before := size
-			for _, s := range arg.Strings[:out.Len] {
-				size += len(s)
-			}
-			largest = max(largest, size-before)
-		}
-		if size-largest > mostGrowth {
-			return errTooMuchText
-		}
-		joined := make([]byte, 0, size)
-		for row := range out.Strings {
-			start := len(joined)
-			for _, arg := range args {
-				joined = append(joined, arg.Strings[row]...)
-			}
-			out.Strings[row] = vector.AsString(joined[start:])
-		}
-		return nil
-	}}
-	if name == "||" {
-		f.level = concatLevel
-	}
-	return f.call(vector.StringType, args...), nil
-}
-
-func constantRegexp(name string, arg Expr) (*regexp.Regexp, error) {
-	source, err := constantText(name, "a pattern", arg)
-	if err != nil {
-		return nil, err
-	}
-	return regexp.Compile(source)
-}
-
-func regexpMatches(name string, args []Expr) (Expr, error) {
-	re, err := constantRegexp(name, args[1])
-	if err != nil {
-		return nil, err
-	}
-	f := &function{name: name, kernel: map1(func(s string) int64 { return int64(bit(re.MatchString(s))) })}
-	return f.accepting(vector.BoolType, args, vector.StringType)
-}
-
-func regexpExtract(name string, args []Expr) (Expr, error) {
-	re, err := constantRegexp(name, args[1])
-	if err != nil {
-		return nil, err
-	}
-	f := &function{name: name, kernel: eachText(func(args []*vector.Vector, row int) string {
-		var group int64
-		if len(args) > 2 {
-			group = args[2].Ints[row]
-		}
-		if groups := re.FindStringSubmatch(args[0].Strings[row]); group >= 0 && group < int64(len(groups)) {
-			return groups[group]
-		}
-		return ""
-	})}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.StringType, vector.Int64Type)
-}
-
-func contains(name string, args []Expr) (Expr, error) {
-	if args[0].Type().Kind == vector.List {
-		return listContains(name, args)
-	}
-	return substringTest(strings.Contains, "%", "%")(name, args)
-}
-
-// listContains compares all elements at once, and then sees whose rows matched.
-func listContains(name string, args []Expr) (Expr, error) {
-	list := args[0].Type()
-	if list.Kind != vector.List {
-		return nil, wrongType(name, "a list", args[0])
-	}
-	if _, constant := Constant(args[1]); !constant {
-		return nil, fmt.Errorf("%s looks for a constant, not %s", name, args[1])
-	}
-	element := &Column{Field: vector.Field{Name: "an element of " + args[0].String(), Type: list.Fields[0].Type}}
-	equal, err := Compare(Eq, element, args[1])
-	if err != nil {
-		return nil, err
-	}
-	f := &function{name: name, canFail: CanFail(equal), kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		offsets := args[0].Offsets
-		elements := args[0].Children[0].Slice(int(offsets[0]), int(offsets[out.Len]))
-		matches, err := NewEvaluator(equal).Select(&vector.Batch{Rows: elements.Len, Columns: []*vector.Vector{elements}})
-		for row := range out.Ints {
-			next, _ := slices.BinarySearch(matches, offsets[row]-offsets[0])
-			out.Ints[row] = int64(bit(next < len(matches) && matches[next] < offsets[row+1]-offsets[0]))
-		}
-		return err
-	}}
-	return f.call(vector.BoolType, args...), nil
 }

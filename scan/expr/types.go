@@ -83,24 +83,29 @@ func precisionOf(t *vector.Type) int {
 
 // commonType returns the type in which expressions meet. Quoted text, and whole
 // numbers that fit, take the type of the others.
-func commonType(args []Expr, mostDigits int) (*vector.Type, bool) {
+func commonType(args []Expr, maxDigits int) (*vector.Type, bool) {
 	t := vector.NullType
 	var ok, anyQuoted bool
 	var numbers []Expr
 	for _, arg := range args {
-		if l, isLiteral := arg.(*literal); isLiteral && l.loose {
-			if anyQuoted = anyQuoted || l.typ.IsText(); !l.typ.IsText() {
-				numbers = append(numbers, arg)
+		switch l, isLiteral := arg.(*literal); {
+		case isLiteral && l.untyped && l.typ.IsText():
+			anyQuoted = true
+		case isLiteral && l.untyped:
+			numbers = append(numbers, arg)
+		default:
+			t, ok = meet(t, arg.Type(), maxDigits)
+			if !ok {
+				return nil, false
 			}
-		} else if t, ok = meet(t, arg.Type(), mostDigits); !ok {
-			return nil, false
 		}
 	}
 	for _, number := range numbers {
-		if fitsLoosely(number, t) {
+		if isIntegerThatFits(number, t) {
 			continue
 		}
-		if t, ok = meet(t, number.Type(), mostDigits); !ok {
+		t, ok = meet(t, number.Type(), maxDigits)
+		if !ok {
 			return nil, false
 		}
 	}
@@ -113,7 +118,7 @@ func commonType(args []Expr, mostDigits int) (*vector.Type, bool) {
 	return t, true
 }
 
-func meet(a, b *vector.Type, mostDigits int) (*vector.Type, bool) {
+func meet(a, b *vector.Type, maxDigits int) (*vector.Type, bool) {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
@@ -123,7 +128,7 @@ func meet(a, b *vector.Type, mostDigits int) (*vector.Type, bool) {
 	case a.Kind == vector.Bool && b.IsInteger():
 		return b, true
 	case a.IsNumber() && b.IsNumber():
-		return meetNumbers(a, b, mostDigits), true
+		return meetNumbers(a, b, maxDigits), true
 	case a.IsText() && b.IsText():
 		return vector.StringType, true
 	case (a.IsText() || a.Kind == vector.Binary) && b.Kind == vector.Binary:
@@ -137,7 +142,7 @@ func meet(a, b *vector.Type, mostDigits int) (*vector.Type, bool) {
 }
 
 // meetNumbers takes its types in the order of their kinds.
-func meetNumbers(a, b *vector.Type, mostDigits int) *vector.Type {
+func meetNumbers(a, b *vector.Type, maxDigits int) *vector.Type {
 	switch {
 	case a.Kind == vector.Int && b.Kind == vector.Uint && b.Bits == 64:
 		return hugeIntType
@@ -151,14 +156,15 @@ func meetNumbers(a, b *vector.Type, mostDigits int) *vector.Type {
 	}
 	scale := max(a.Scale, b.Scale)
 	whole := max(precisionOf(a)-a.Scale, precisionOf(b)-b.Scale)
-	return vector.DecimalType(min(whole+scale, max(mostDigits, a.Precision, b.Precision)), scale)
+	return vector.DecimalType(min(whole+scale, max(maxDigits, a.Precision, b.Precision)), scale)
 }
 
 func castAll(args []Expr, t *vector.Type) ([]Expr, error) {
 	cast := make([]Expr, len(args))
 	for i, arg := range args {
 		var err error
-		if cast[i], err = convert(arg, t, ""); err != nil {
+		cast[i], err = convert(arg, t, "")
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -2,11 +2,11 @@ package grammar
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"prunefs/scan"
 	"prunefs/scan/aggregate"
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
@@ -22,9 +22,23 @@ type Aggregation struct {
 	Outputs *Outputs
 }
 
-var aggregateWords = map[string]aggregate.Func{
+// aggregateFunctions has each name for which sql.Node.IsAggregate holds.
+var aggregateFunctions = map[string]aggregate.Func{
 	"count": aggregate.Count, "sum": aggregate.Sum, "avg": aggregate.Avg, "mean": aggregate.Avg,
-	"min": aggregate.Min, "max": aggregate.Max, "distinct": aggregate.CountDistinct,
+	"min": aggregate.Min, "max": aggregate.Max, "median": aggregate.Median,
+	"quantile_cont": aggregate.QuantileCont, "quantile_disc": aggregate.QuantileDisc, "quantile": aggregate.QuantileDisc,
+	"stddev": aggregate.StddevSamp, "stddev_samp": aggregate.StddevSamp, "stddev_pop": aggregate.StddevPop,
+	"var": aggregate.VarSamp, "variance": aggregate.VarSamp, "var_samp": aggregate.VarSamp, "var_pop": aggregate.VarPop,
+	"corr": aggregate.Corr, "any_value": aggregate.AnyValue, "first": aggregate.First, "last": aggregate.Last,
+	"arg_min": aggregate.ArgMin, "argmin": aggregate.ArgMin, "min_by": aggregate.ArgMin,
+	"arg_max": aggregate.ArgMax, "argmax": aggregate.ArgMax, "max_by": aggregate.ArgMax,
+	"string_agg": aggregate.StringAgg, "group_concat": aggregate.StringAgg, "listagg": aggregate.StringAgg,
+	"bool_and": aggregate.BoolAnd, "bool_or": aggregate.BoolOr,
+}
+
+// secondArguments gives an example for each aggregate that needs two arguments.
+var secondArguments = map[aggregate.Func]string{
+	aggregate.QuantileCont: "0.9", aggregate.QuantileDisc: "0.9", aggregate.Corr: "y", aggregate.ArgMin: "y", aggregate.ArgMax: "y",
 }
 
 // An aggregation collects the calls in the items of agg/. Outside those calls, an
@@ -81,17 +95,25 @@ func (a *aggregation) result(outputs Outputs) Aggregation {
 func (a *aggregation) addWord(outputs *Outputs, raw string) (isWord bool, err error) {
 	word, rest, hasColumn := strings.Cut(raw, ".")
 	word = strings.ToLower(strings.TrimLeft(strings.TrimSpace(word), "@"))
-	function, isWord := aggregateWords[word]
+	function, isWord := aggregateFunctions[word]
+	if word == "distinct" {
+		function, isWord = aggregate.CountDistinct, true
+	}
 	if !isWord || !hasColumn && word != "count" {
 		return false, nil
 	}
 	call := aggregate.Call{Func: aggregate.CountAll, Name: word}
 	if hasColumn {
-		column, err := a.input.column(rest)
-		if err != nil {
+		value, err := a.input.value(rest)
+		if structure, _ := a.input.find(word); err != nil && structure != nil && structure.Type().Kind == vector.Struct {
+			return false, nil // SQL that starts with a field, as first.name || max(x) does
+		} else if err != nil {
 			return true, a.wordWithAlias(word, rest, err)
 		}
-		call = aggregate.Call{Func: function, Arg: column, Name: word + "_" + column.Field.Name}
+		call = aggregate.Call{Func: function, Name: word + "_" + value.name}
+		if err := a.setArguments(&call, word, []expr.Expr{value.Expr}); err != nil {
+			return true, err
+		}
 	}
 	e, err := a.add(call)
 	outputs.add(call.Name, e)
@@ -109,14 +131,21 @@ func (a *aggregation) wordWithAlias(word, rest string, err error) error {
 	return fmt.Errorf("AS needs the SQL form; write %s(%s)%s", word, rest[:at], rest[at:])
 }
 
-// hinted explains an item such as median.x, which is not SQL either.
+// hinted explains an item such as mode.x or sum, which is not SQL either.
 func (a *aggregation) hinted(raw string, err error) error {
 	word, rest, hasColumn := strings.Cut(strings.TrimSpace(raw), ".")
-	_, known := aggregateWords[strings.ToLower(word)]
-	if column, _ := a.input.findRaw(rest); hasColumn && column != nil && !known && wordOnly.MatchString(word) || known && !hasColumn && word != "count" {
-		return fmt.Errorf("%q is not an aggregate; they are count, count.x, sum.x, avg.x, min.x, max.x and distinct.x, for a column x", raw)
+	_, known := aggregateFunctions[strings.ToLower(word)]
+	known = known || strings.EqualFold(word, "distinct")
+	column, _ := a.input.findRaw(rest)
+	if hasColumn && (known || column == nil || !wordOnly.MatchString(word)) || !hasColumn && (!known || word == "count") {
+		return err
 	}
-	return err
+	hint := ";"
+	if meant, ok := functionSynonyms.Nearest(word, slices.Sorted(maps.Keys(aggregateFunctions))); ok && hasColumn {
+		hint = fmt.Sprintf("; did you mean %q? If not,", meant)
+	}
+	return fmt.Errorf("%q is not an aggregate%s they are count, count.x, sum.x, avg.x, min.x, max.x, median.x, stddev.x, var.x and distinct.x, "+
+		"for a column x, and SQL such as quantile_cont(x,0.9)", raw, hint)
 }
 
 func (a *aggregation) key(i int) *expr.Column {
@@ -126,13 +155,12 @@ func (a *aggregation) key(i int) *expr.Column {
 
 // add returns the column of the grouped result that holds a call.
 func (a *aggregation) add(call aggregate.Call) (expr.Expr, error) {
-	// Grouping no rows checks the call's argument and gives its type.
-	trial, err := aggregate.Group(scan.Values(a.input.Fields, nil), nil, nil, []aggregate.Call{call}, aggregate.Options{})
+	field, err := call.Field()
 	if err != nil {
 		return nil, err
 	}
 	a.calls = append(a.calls, call)
-	return &expr.Column{Index: len(a.keys.Names) + len(a.calls) - 1, Field: trial.Fields()[0]}, nil
+	return &expr.Column{Index: len(a.keys.Names) + len(a.calls) - 1, Field: field}, nil
 }
 
 // bind settles the nodes that mean something else after grouping: aggregates, keys
@@ -142,7 +170,7 @@ func (a *aggregation) bind(n *sql.Node) (e expr.Expr, settled bool, err error) {
 		e, err = a.bindCall(n)
 		return e, true, err
 	}
-	if n.IsLiteral() || n.Contains((*sql.Node).IsAggregate) {
+	if n.IsLiteral() || containsAggregate(n) {
 		return nil, false, nil
 	}
 	at := -1
@@ -165,25 +193,66 @@ func (a *aggregation) bind(n *sql.Node) (e expr.Expr, settled bool, err error) {
 }
 
 func (a *aggregation) bindCall(n *sql.Node) (expr.Expr, error) {
-	call := aggregate.Call{Func: aggregateWords[n.Text], Name: defaultName(n, n.String())}
+	call := aggregate.Call{Func: aggregateFunctions[n.Text], Name: defaultName(n, n.String())}
 	switch {
 	case countsRows(n):
 		call.Func = aggregate.CountAll
 		return a.add(call)
-	case len(n.Args) != 1:
-		return nil, fmt.Errorf("%s takes one argument, not %d", n.Text, len(n.Args))
-	case n.Args[0].Contains((*sql.Node).IsAggregate):
+	case slices.ContainsFunc(n.Args, containsAggregate):
 		return nil, fmt.Errorf("%s has one aggregate inside another; use two agg/ steps", n)
 	case n.Distinct && n.Text == "count":
 		call.Func = aggregate.CountDistinct
 	case n.Distinct && n.Text != "min" && n.Text != "max":
 		return nil, fmt.Errorf("only count takes DISTINCT; for %s, use group/ on the column and then aggregate that", n)
 	}
-	var err error
-	if call.Arg, err = a.input.bind(n.Args[0]); err != nil {
+	args, err := a.input.bindArguments(n)
+	if err == nil && n.Filtered {
+		call.Filter, err = expr.Condition(args[len(args)-1])
+		args = args[:len(args)-1]
+	}
+	if err == nil {
+		err = a.setArguments(&call, n.Text, args)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return a.add(call)
+}
+
+func containsAggregate(n *sql.Node) bool { return n.Contains((*sql.Node).IsAggregate) }
+
+// setArguments puts each argument in its member of the call, which is written with a name.
+func (a *aggregation) setArguments(call *aggregate.Call, name string, args []expr.Expr) (err error) {
+	if call.Func == aggregate.StringAgg && len(args) == 1 {
+		args = append(args, expr.Quoted(","))
+	}
+	switch example, takesTwo := secondArguments[call.Func]; {
+	case takesTwo && len(args) != 2:
+		return fmt.Errorf("%s takes two arguments, as in %[1]s(x,%s), not %d", name, example, len(args))
+	case !takesTwo && len(args) != 1 && (call.Func != aggregate.StringAgg || len(args) != 2):
+		return fmt.Errorf("%s takes one argument, not %d", name, len(args))
+	}
+	call.Arg = args[0]
+	last := args[len(args)-1]
+	switch call.Func {
+	case aggregate.Corr, aggregate.ArgMin, aggregate.ArgMax:
+		call.Second = last
+	case aggregate.QuantileCont, aggregate.QuantileDisc:
+		asFloat, _ := expr.Cast(last, vector.Float64Type)
+		fraction, constant := expr.Constant(asFloat)
+		if !constant || fraction.Null || !last.Type().IsNumber() {
+			return fmt.Errorf("%s takes a fixed fraction, such as 0.9, not %s", name, last)
+		}
+		call.Fraction = fraction.Float
+	case aggregate.StringAgg:
+		separator, constant := expr.Constant(last)
+		if !constant || separator.Null || !last.Type().IsText() {
+			return fmt.Errorf("%s takes a separator in single quotes, not %s", name, last)
+		}
+		call.Separator = separator.Text
+		call.Arg, err = a.input.zone.Cast(call.Arg, vector.StringType)
+	}
+	return err
 }
 
 func countsRows(n *sql.Node) bool {
@@ -197,7 +266,7 @@ func aggregateWord(n *sql.Node) (word, column string, ok bool) {
 	switch {
 	case countsRows(n):
 		return "count", "", true
-	case !n.IsAggregate() || len(n.Args) != 1 || n.Args[0].Kind != sql.Name:
+	case !n.IsAggregate() || len(n.Args) != 1 || secondArguments[aggregateFunctions[n.Text]] != "" || n.Args[0].Kind != sql.Name:
 		return "", "", false
 	case n.Distinct:
 		return "distinct", n.Args[0].Text, n.Text == "count"

@@ -9,7 +9,6 @@ import (
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
-	"prunefs/views/suggest"
 )
 
 var comparisons = map[string]expr.Op{"=": expr.Eq, "<>": expr.Ne, "<": expr.Lt, "<=": expr.Le, ">": expr.Gt, ">=": expr.Ge}
@@ -57,25 +56,47 @@ func (b *binder) bind(n *sql.Node) (expr.Expr, error) {
 	case sql.Subquery:
 		return nil, errors.New("a subquery is written as a path: where/COLUMN.in/from/TABLE/select/COLUMN/end")
 	case sql.Operator:
-		if err := b.quotingSlip(n); err != nil {
+		if err := b.quotingMistake(n); err != nil {
 			return nil, err
 		}
 	case sql.Call:
 		if n.IsAggregate() {
 			return b.bindEarlierAggregate(n)
 		}
-		if err := checkFunction(n); err != nil {
+		if err := checkFunction(n, b.aggregation != nil); err != nil {
 			return nil, err
 		}
 	}
+	args, err := b.bindArguments(n)
+	if err != nil {
+		return nil, err
+	}
+	if _, compares := comparisons[n.Text]; n.Kind == sql.Operator && (compares || n.Is("between") || n.Is("in")) {
+		b.numberVariants(n, args)
+	}
+	return b.combine(n, args)
+}
+
+func (b *binder) bindArguments(n *sql.Node) ([]expr.Expr, error) {
 	args := make([]expr.Expr, len(n.Args))
 	for i, arg := range n.Args {
-		var err error
-		if args[i], err = b.bind(arg); err != nil {
+		e, err := b.bind(arg)
+		if err != nil {
 			return nil, withQuotingHint(err, n, i)
 		}
+		args[i] = e
 	}
-	return combine(n, args)
+	return args, nil
+}
+
+// numberVariants converts the entries of variants among the operands of a comparison with a number.
+func (b *binder) numberVariants(n *sql.Node, args []expr.Expr) {
+	for i, arg := range n.Args {
+		entry := b.sqlEntry(arg)
+		if entry != nil && entry.ofVariant && slices.ContainsFunc(args, func(e expr.Expr) bool { return e.Type().IsNumber() }) {
+			args[i] = b.asNumber(args[i])
+		}
+	}
 }
 
 func (b *binder) bindName(n *sql.Node) (expr.Expr, error) {
@@ -85,14 +106,17 @@ func (b *binder) bindName(n *sql.Node) (expr.Expr, error) {
 		return column, nil
 	case err != nil:
 		return nil, err
-	case clockFunctions[strings.ToLower(n.Text)]:
+	case slices.Contains(clockFunctions, strings.ToLower(n.Text)):
 		return nil, clockError(n.Text)
+	}
+	if entry := b.sqlEntry(n); entry != nil {
+		return entry.Expr, nil
 	}
 	return nil, b.noColumn(n.Text)
 }
 
-// quotingSlip catches valid SQL in which quotes are almost surely missing or wrong.
-func (b *binder) quotingSlip(n *sql.Node) error {
+// quotingMistake catches valid SQL in which quotes are almost surely missing or wrong.
+func (b *binder) quotingMistake(n *sql.Node) error {
 	first := n.Args[0]
 	_, compares := comparisons[n.Text]
 	switch {
@@ -114,30 +138,8 @@ func withQuotingHint(err error, n *sql.Node, arg int) error {
 	return err
 }
 
-var clockFunctions = map[string]bool{"now": true, "today": true, "current_date": true, "current_timestamp": true, "random": true}
-
-func clockError(name string) error {
-	return fmt.Errorf("%s is not available, since a path always gives the same rows; put the value in the path, as with $(date -I)", name)
-}
-
-func checkFunction(n *sql.Node) error {
-	known := expr.Functions()
-	switch {
-	case clockFunctions[n.Text]:
-		return clockError(n.Text + "()")
-	case n.Distinct:
-		return fmt.Errorf("%s takes no DISTINCT", n.Text)
-	case slices.Contains(known, n.Text):
-		return nil
-	}
-	if nearest, ok := suggest.Nearest(n.Text, append(known, "count", "sum", "avg", "min", "max")); ok {
-		return fmt.Errorf("no function %q; did you mean %q?", n.Text, nearest)
-	}
-	return fmt.Errorf("no function %q; for one that prunefs lacks, run DuckDB on the view's data.parquet", n.Text)
-}
-
 // combine makes the expression for a node from those for its arguments.
-func combine(n *sql.Node, args []expr.Expr) (expr.Expr, error) {
+func (b *binder) combine(n *sql.Node, args []expr.Expr) (expr.Expr, error) {
 	switch n.Kind {
 	case sql.Cast, sql.TryCast:
 		t, err := typeNamed(n.Text)
@@ -145,22 +147,28 @@ func combine(n *sql.Node, args []expr.Expr) (expr.Expr, error) {
 			return nil, err
 		}
 		if n.Kind == sql.TryCast {
-			return expr.TryCast(args[0], t)
+			return b.zone.TryCast(args[0], t)
 		}
-		return expr.Cast(args[0], t)
+		return b.zone.Cast(args[0], t)
 	case sql.Case:
 		var conditions, results []expr.Expr
 		for ; len(args) > 1; args = args[2:] {
 			conditions, results = append(conditions, args[0]), append(results, args[1])
 		}
-		return expr.Case(conditions, append(results, args[0]))
+		return expr.Case(conditions, b.zone.Align(append(results, args[0])...))
+	case sql.Subscript:
+		return expr.Subscript(args[0], args[1])
 	}
-	return apply(n.Text, args...)
+	return apply(b.zone, n.Text, args...)
 }
 
 // apply calls a function or an operator of package sql.
-func apply(name string, args ...expr.Expr) (expr.Expr, error) {
-	if op, ok := comparisons[name]; ok {
+func apply(zone expr.Zone, name string, args ...expr.Expr) (expr.Expr, error) {
+	op, compares := comparisons[name]
+	if compares || name == "in" || name == "between" {
+		args = zone.Align(args...)
+	}
+	if compares {
 		return expr.Compare(op, args[0], args[1])
 	}
 	switch name {
@@ -180,15 +188,18 @@ func apply(name string, args ...expr.Expr) (expr.Expr, error) {
 			return nil, err
 		}
 		return expr.And(low, high), nil
+	case "timezone":
+		return atTimeZone(args)
 	case "^":
 		name = "pow"
 	}
-	return expr.Call(name, args...)
+	return zone.Call(name, args...)
 }
 
 func logic(name string, terms []expr.Expr) (_ expr.Expr, err error) {
 	for i, term := range terms {
-		if terms[i], err = expr.Condition(term); err != nil {
+		terms[i], err = expr.Condition(term)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 type Dynamic struct {
 	subject expr.Expr
 	op      string
+	zone    expr.Zone
 }
 
 // String returns COLUMN.OP.
@@ -29,14 +30,14 @@ func (d *Dynamic) Check(inner []vector.Field) error {
 		_, err := expr.Compare(expr.Eq, d.subject, column)
 		return err
 	}
-	_, err := applyWord(d.op, d.subject, column)
+	_, err := applyWord(d.zone, d.op, d.subject, column)
 	return err
 }
 
 // Bind returns the predicate for the rows of the inner view's one column.
 func (d *Dynamic) Bind(values *vector.Vector) (expr.Expr, error) {
 	if d.Many() {
-		e, err := expr.InVector(d.subject, values)
+		e, err := d.zone.InVector(d.subject, values)
 		if err == nil && d.op == "notin" {
 			e = expr.Not(e)
 		}
@@ -50,5 +51,5 @@ func (d *Dynamic) Bind(values *vector.Vector) (expr.Expr, error) {
 	case values.Len > 1:
 		return nil, fmt.Errorf("the view after %s/from/ must have one row, but has more; use the operator in, or end it with agg/ or limit/1", d)
 	}
-	return applyWord(d.op, d.subject, expr.Literal(values.Type, values.Value(0)))
+	return applyWord(d.zone, d.op, d.subject, expr.Literal(values.Type, values.Value(0)))
 }

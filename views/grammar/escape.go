@@ -98,12 +98,15 @@ func escapeSQL(s string) string {
 
 // Equality spells the predicate that keeps one value of a flat column, as by/
 // lists it: year.eq.2024 or year.null.
-func Equality(field vector.Field, value vector.Value) string {
+func (s Scope) Equality(field vector.Field, value vector.Value) string {
 	if value.Null {
 		return Escape(field.Name) + ".null"
 	}
-	return Escape(field.Name) + ".eq." + Escape(string(text.Append(nil, field.Type, value)))
+	return Escape(field.Name) + ".eq." + Escape(string(text.Style{Zone: s.Zone}.Append(nil, field.Type, value)))
 }
+
+// Equality is the method Equality in UTC.
+func Equality(field vector.Field, value vector.Value) string { return Scope{}.Equality(field, value) }
 
 // unquote returns what is between the given quote marks, if they surround s.
 func unquote(s string, mark byte) (inner string, ok bool) {

@@ -35,12 +35,12 @@ func FuzzArguments(f *testing.F) {
 		if err != nil || p.Expr == nil {
 			return
 		}
-		rows, err := expr.NewEvaluator(p.Expr).Select(sampleRows)
+		rows, err := expr.NewEvaluator(p.Expr).Select(sample.rows)
 		result := expr.Prune(p.Expr, func(c *expr.Column) expr.Bounds {
-			v, _ := expr.NewEvaluator(c).Eval(sampleRows)
+			v, _ := expr.NewEvaluator(c).Eval(sample.rows)
 			return expr.Bounds{Values: v}
 		})
-		if err == nil && (result == expr.None && len(rows) > 0 || result == expr.All && len(rows) < sampleRows.Rows) {
+		if err == nil && (result == expr.None && len(rows) > 0 || result == expr.All && len(rows) < sample.rows.Rows) {
 			t.Errorf("%s keeps rows %v, but the result is %d", p.Expr, rows, result)
 		}
 	})
@@ -63,7 +63,7 @@ func FuzzSQL(f *testing.F) {
 }
 
 func FuzzPathOf(f *testing.F) {
-	seed(f, func(command string) bool { return command == "path" })
+	seed(f, func(command string) bool { return command == "path" || command == "query" })
 	f.Fuzz(func(t *testing.T, statement string) {
 		if path, err := PathOf(statement); err == nil && (strings.ContainsAny(path, "=*?[: \n") || strings.Contains("/"+path+"/", "//")) {
 			t.Errorf("%q gives the unsafe path %q", statement, path)

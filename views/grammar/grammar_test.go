@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go/variant"
 	"pgregory.net/rapid"
 
 	"prunefs/scan/expr"
@@ -18,55 +19,101 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
-// sample is a small table. In its rows, ∅ is null.
-var sample, sampleRows = func() (Scope, *vector.Batch) {
-	scope, batch := Scope{Name: "t", Virtual: 2}, &vector.Batch{Rows: 4}
-	column := func(t *vector.Type, rows string) *vector.Vector {
-		b := vector.NewBuilder(t)
-		for s := range strings.SplitSeq(rows, "|") {
-			value, err := text.Parse(t, s)
-			if s == "∅" {
-				value = vector.Value{Null: true}
-			} else if err != nil {
-				panic(err)
-			}
-			b.AppendValue(value)
+// A testTable is a scope with rows for it.
+type testTable struct {
+	Scope
+	rows *vector.Batch
+}
+
+func (t *testTable) add(name string, v *vector.Vector) {
+	t.Fields = append(t.Fields, vector.Field{Name: name, Type: v.Type, Nullable: true})
+	t.rows.Columns = append(t.rows.Columns, v)
+}
+
+// column reads rows that have a | between them, and ∅ for null.
+func column(t *vector.Type, rows string) *vector.Vector {
+	b := vector.NewBuilder(t)
+	for s := range strings.SplitSeq(rows, "|") {
+		value, err := text.Parse(t, s)
+		if s == "∅" {
+			value = vector.Value{Null: true}
+		} else if err != nil {
+			panic(err)
 		}
-		return b.Vector()
+		b.AppendValue(value)
 	}
-	add := func(name string, v *vector.Vector) {
-		scope.Fields = append(scope.Fields, vector.Field{Name: name, Type: v.Type, Nullable: true})
-		batch.Columns = append(batch.Columns, v)
+	return b.Vector()
+}
+
+// container returns a struct, list or map, whose children have the given names.
+func container(kind vector.Kind, offsets []int32, names string, children ...*vector.Vector) *vector.Vector {
+	v := &vector.Vector{Type: &vector.Type{Kind: kind}, Len: children[0].Len, Offsets: offsets, Children: children}
+	for i, name := range strings.Fields(names) {
+		v.Type.Fields = append(v.Type.Fields, vector.Field{Name: name, Type: children[i].Type, Nullable: true})
 	}
-	add("n", column(vector.Int32Type, "60|61|-5|∅"))
-	add("x", column(vector.Float64Type, "-0.0|nan|1.5|∅"))
-	add("price", column(vector.DecimalType(9, 2), "9.99|10|-0.05|∅"))
-	add("name", column(vector.StringType, "O'Brien|a,b||∅"))
-	add("city", column(vector.StringType, "New York|null|50%/x|name"))
-	add("day", column(vector.DateType, "2026-01-01|2026-01-31|1969-12-31|∅"))
-	add("ts", column(vector.TimestampType(vector.Millis, true), "2026-01-01|2026-01-01T10:00:00Z|1969-12-31 23:59:59.5|∅"))
-	add("ok", column(vector.BoolType, "true|false|true|∅"))
-	add("Dep Delay ", column(vector.Int64Type, "1|2|3|4"))
-	add("n.gt", column(vector.Int64Type, "1|2|3|4"))
-	add("cafe\u0301", column(vector.Int64Type, "1|2|3|4"))
-	add("Id", column(vector.Int64Type, "1|2|3|4"))
-	add("ID", column(vector.Int64Type, "4|3|2|1"))
-	add("it's", column(vector.Int64Type, "1|2|3|4"))
-	address := &vector.Type{Kind: vector.Struct, Fields: []vector.Field{{Name: "town", Type: vector.StringType}, {Name: "zip", Type: vector.Int32Type}}}
-	add("addr", &vector.Vector{Type: address, Len: 4, Nulls: []bool{false, false, false, true}, Children: []*vector.Vector{
-		column(vector.StringType, "Oslo|Rome|∅|∅"), column(vector.Int32Type, "1|2|3|∅"),
-	}})
-	add("FileName", column(vector.StringType, "a|b|c|d"))
-	add("filename", column(vector.StringType, "f|f|f|f"))
-	add("file_row_number", column(vector.Int64Type, "0|1|2|3"))
-	return scope, batch
+	if offsets != nil {
+		v.Len = len(offsets) - 1
+	}
+	return v
+}
+
+// events has nested columns, and is read in New York's time.
+var events = func() testTable {
+	zone, _ := ZoneNamed("America", "New_York")
+	t := testTable{Scope{Name: "events", Zone: zone}, &vector.Batch{Rows: 3}}
+	t.add("ts", column(vector.TimestampType(vector.Millis, true), "2026-11-01T03:59:59Z|2026-11-01T05:30:00Z|2026-11-01T06:30:00Z"))
+	t.add("day", column(vector.DateType, "2026-11-01|2026-11-01|∅"))
+	t.add("tags", container(vector.List, []int32{0, 2, 2, 3}, "element", column(vector.StringType, "a|b|∅")))
+	t.add("attrs", container(vector.Map, []int32{0, 3, 3, 5}, "key value",
+		column(vector.StringType, "color|user-agent|in|Color|desc"), column(vector.StringType, "red|curl|x|blue|d")))
+	t.add("items", container(vector.List, []int32{0, 1, 3, 3}, "element",
+		container(vector.Struct, nil, "sku price", column(vector.StringType, "p|q|r"), column(vector.Int32Type, "5|10|∅"))))
+
+	// The writer shredded n where it is a whole number, and left the rest encoded.
+	var names variant.MetadataBuilder
+	object := func(name string, v variant.Value) vector.Value {
+		return vector.Value{Text: string(variant.Encode(&names, variant.MakeObject([]variant.Field{{Name: name, Value: v}})))}
+	}
+	null, half := vector.Value{Null: true}, vector.Value{Text: string(variant.Encode(&names, variant.Decimal4(50, 2)))}
+	rest := vector.Of(vector.BinaryType, object("color", variant.String("red")), null, object("at", variant.MakeArray([]variant.Value{variant.Date(1)})))
+	metadata := vector.Repeat(vector.Of(vector.BinaryType, vector.Value{Text: string(names.AppendTo(nil))}), 3)
+	n := container(vector.Struct, nil, "value typed_value", vector.Of(vector.BinaryType, null, half, null), column(vector.Int32Type, "10|∅|∅"))
+	t.add("v", container(vector.Struct, nil, "metadata value typed_value", metadata, rest, container(vector.Struct, nil, "n", n)))
+	return t
 }()
 
-func describeOutputs(outputs Outputs, err error) (string, error) {
+var sample = func() testTable {
+	t := testTable{Scope{Name: "t", Virtual: 2}, &vector.Batch{Rows: 4}}
+	t.add("n", column(vector.Int32Type, "60|61|-5|∅"))
+	t.add("x", column(vector.Float64Type, "-0.0|nan|1.5|∅"))
+	t.add("price", column(vector.DecimalType(9, 2), "9.99|10|-0.05|∅"))
+	t.add("name", column(vector.StringType, "O'Brien|a,b||∅"))
+	t.add("city", column(vector.StringType, "New York|null|50%/x|name"))
+	t.add("day", column(vector.DateType, "2026-01-01|2026-01-31|1969-12-31|∅"))
+	t.add("ts", column(vector.TimestampType(vector.Millis, true), "2026-01-01|2026-01-01T10:00:00Z|1969-12-31 23:59:59.5|∅"))
+	t.add("ok", column(vector.BoolType, "true|false|true|∅"))
+	t.add("Dep Delay ", column(vector.Int64Type, "1|2|3|4"))
+	t.add("n.gt", column(vector.Int64Type, "1|2|3|4"))
+	t.add("cafe\u0301", column(vector.Int64Type, "1|2|3|4"))
+	t.add("Id", column(vector.Int64Type, "1|2|3|4"))
+	t.add("ID", column(vector.Int64Type, "4|3|2|1"))
+	t.add("it's", column(vector.Int64Type, "1|2|3|4"))
+	address := &vector.Type{Kind: vector.Struct, Fields: []vector.Field{{Name: "town", Type: vector.StringType}, {Name: "zip", Type: vector.Int32Type}}}
+	t.add("addr", &vector.Vector{Type: address, Len: 4, Nulls: []bool{false, false, false, true}, Children: []*vector.Vector{
+		column(vector.StringType, "Oslo|Rome|∅|∅"), column(vector.Int32Type, "1|2|3|∅"),
+	}})
+	t.add("FileName", column(vector.StringType, "a|b|c|d"))
+	t.add("filename", column(vector.StringType, "f|f|f|f"))
+	t.add("file_row_number", column(vector.Int64Type, "0|1|2|3"))
+	return t
+}()
+
+func (t testTable) describeOutputs(outputs Outputs, err error) (string, error) {
 	var lines []string
 	for i := 0; err == nil && i < len(outputs.Exprs); i++ {
 		var v *vector.Vector
-		if v, err = expr.NewEvaluator(outputs.Exprs[i]).Eval(sampleRows); err == nil {
+		v, err = expr.NewEvaluator(outputs.Exprs[i]).Eval(t.rows)
+		if err == nil {
 			line := fmt.Appendf(nil, "%q %s:", outputs.Names[i], v.Type)
 			for row := range v.Len {
 				line = text.AppendJSON(append(line, ' '), v, row)
@@ -77,27 +124,27 @@ func describeOutputs(outputs Outputs, err error) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func describePredicate(argument string) (string, error) {
-	p, err := sample.Predicate(argument)
+func (t testTable) describePredicate(argument string) (string, error) {
+	p, err := t.Predicate(argument)
 	if err != nil {
 		return "", err
 	}
 	if p.Dynamic != nil {
 		return "awaits " + p.Dynamic.String(), nil
 	}
-	rows, err := expr.NewEvaluator(p.Expr).Select(sampleRows)
+	rows, err := expr.NewEvaluator(p.Expr).Select(t.rows)
 	if p.Pinned != nil {
 		return fmt.Sprint(p.Expr, " → ", rows, " pins ", p.Pinned), err
 	}
 	return fmt.Sprint(p.Expr, " → ", rows), err
 }
 
-func describeAggregate(argument string) (string, error) {
-	keys, _ := sample.Select("name,year(day) as y")
-	a, err := sample.Aggregate(keys, argument)
+func (t testTable) describeAggregate(argument string) (string, error) {
+	keys, _ := t.Select("name,year(day) as y") // none in events
+	a, err := t.Aggregate(keys, argument)
 	var parts []string
 	for _, call := range a.Calls {
-		parts = append(parts, fmt.Sprintf("%s=%s[%v]", call.Name, call.Func, call.Arg))
+		parts = append(parts, fmt.Sprintf("%s=%s", call.Name, call))
 	}
 	if a.Outputs != nil {
 		parts = append(parts, fmt.Sprintf("then %q %v", a.Outputs.Names, a.Outputs.Exprs))
@@ -105,9 +152,9 @@ func describeAggregate(argument string) (string, error) {
 	return strings.Join(parts, " "), err
 }
 
-func describeNames(outputs Outputs, err error) (string, error) {
+func (t testTable) describeNames(outputs Outputs, err error) (string, error) {
 	if err == nil {
-		_, err = describeOutputs(outputs, nil)
+		_, err = t.describeOutputs(outputs, nil)
 	}
 	return strings.Join(outputs.Names, "|"), err
 }
@@ -116,20 +163,40 @@ func infallible(describe func(string) string) func(string) (string, error) {
 	return func(argument string) (string, error) { return describe(argument), nil }
 }
 
-var commands = map[string]func(argument string) (string, error){
-	"where":  describePredicate,
-	"select": func(argument string) (string, error) { return describeOutputs(sample.Select(argument)) },
-	"with":   func(argument string) (string, error) { return describeNames(sample.With(argument)) },
-	"drop":   func(argument string) (string, error) { return describeOutputs(sample.Drop(argument)) },
-	"agg":    describeAggregate,
-	"order": func(argument string) (string, error) {
-		keys, err := sample.Order(argument)
-		return fmt.Sprint(keys), err
-	},
-	"implied": infallible(func(argument string) string { return fmt.Sprint(sample.Implied(argument)) }),
-	"safe":    infallible(SafeSpelling),
-	"path":    PathOf,
+func (t testTable) commands() map[string]func(argument string) (string, error) {
+	return map[string]func(string) (string, error){
+		"where":  t.describePredicate,
+		"select": func(argument string) (string, error) { return t.describeOutputs(t.Select(argument)) },
+		"with":   func(argument string) (string, error) { return t.describeNames(t.With(argument)) },
+		"drop":   func(argument string) (string, error) { return t.describeOutputs(t.Drop(argument)) },
+		"agg":    t.describeAggregate,
+		"order": func(argument string) (string, error) {
+			keys, err := t.Order(argument)
+			return fmt.Sprint(keys), err
+		},
+		"implied": infallible(func(argument string) string { return fmt.Sprint(t.Implied(argument)) }),
+		"safe":    infallible(SafeSpelling),
+		"path":    PathOf,
+		"query":   Catalog(testColumns).PathOf,
+	}
 }
+
+func testColumns(path string) ([]string, error) {
+	columns, ok := map[string]string{"flights": "carrier dest name delay", "airlines": "code name"}[path]
+	if !ok {
+		return nil, fmt.Errorf("no table %s", path)
+	}
+	return strings.Fields(columns), nil
+}
+
+// commands are those on sample, and those on events with its name before them.
+var commands = func() map[string]func(argument string) (string, error) {
+	all := sample.commands()
+	for name, command := range events.commands() {
+		all["events/"+name] = command
+	}
+	return all
+}()
 
 // A script is commands, each followed by its indented output.
 func scripts(t testing.TB) map[string]string {
@@ -180,7 +247,7 @@ func TestAnyNameAndValueSurviveTheirSafeSpelling(t *testing.T) {
 	word := rapid.Map(rapid.SliceOfN(pieces, 0, 4), func(parts []string) string { return strings.Join(parts, "") })
 	for seed := range 3000 {
 		field, value := vector.Field{Name: "c" + word.Example(seed), Type: vector.StringType}, vector.Value{Text: word.Example(-seed - 1)}
-		spelled := Equality(field, value)
+		spelled := Scope{}.Equality(field, value)
 		p, err := Scope{Fields: []vector.Field{field}}.Predicate(spelled)
 		if err != nil || strings.ContainsAny(spelled, "/=*?[: '\"") {
 			t.Fatalf("%q for %q in %q: %v", spelled, value.Text, field.Name, err)
@@ -220,12 +287,13 @@ func TestDynamicFilters(t *testing.T) {
 			t.Fatal(err)
 		}
 		var e expr.Expr
-		if err = p.Dynamic.Check([]vector.Field{{Name: "v", Type: c.values.Type}}); err == nil {
+		err = p.Dynamic.Check([]vector.Field{{Name: "v", Type: c.values.Type}})
+		if err == nil {
 			e, err = p.Dynamic.Bind(c.values)
 		}
 		got := fmt.Sprint(err)
 		if err == nil {
-			rows, _ := expr.NewEvaluator(e).Select(sampleRows)
+			rows, _ := expr.NewEvaluator(e).Select(sample.rows)
 			got = fmt.Sprint(rows)
 		}
 		if !strings.Contains(got, c.want) {
@@ -255,7 +323,7 @@ func TestLimits(t *testing.T) {
 		t.Errorf("deep subqueries give %v", err)
 	}
 	for _, argument := range []string{nest("(", "+1)", 80) + ">1", "n in (" + strings.Repeat("1,", 20000) + "2)", nest("n=1 or ", "", 1000) + "=2"} {
-		if _, err := describePredicate(argument); err != nil {
+		if _, err := sample.describePredicate(argument); err != nil {
 			t.Errorf("%.30s… is within the limits, but gives %v", argument, err)
 		}
 	}

@@ -64,13 +64,13 @@ func (b *binder) joinKey(right *binder, item string) (JoinKey, error) {
 	return JoinKey{}, fmt.Errorf("a join's key is a name that both sides have, or OURS.eq.THEIRS: %w", cmp.Or(rightErr, leftErr))
 }
 
-// subject binds what may start a word form: a column, or SQL that ends in a bracket.
+// subject binds what may start a word form: a column, an entry, or SQL that ends in a bracket.
 func (b *binder) subject(raw string) (expr.Expr, error) {
-	column, err := b.column(raw)
+	value, err := b.value(raw)
 	switch {
 	case err == nil:
-		return column, nil
-	case strings.HasSuffix(Unescape(raw), ")"):
+		return value.Expr, nil
+	case isComputed(raw):
 		return b.bindSQL(raw)
 	}
 	return nil, err
@@ -80,7 +80,7 @@ func (b *binder) subject(raw string) (expr.Expr, error) {
 // where SQL's = says so. They need not be over the same input. Floats are left to the
 // caller, who must take -0.0 for 0.0 and any NaN for any other.
 func (s Scope) Comparable(left, right expr.Expr) (l, r expr.Expr, err error) {
-	sides, err := expr.Comparable(left, right)
+	sides, err := expr.Comparable(expr.InZone(s.Zone).Align(left, right)...)
 	if err != nil {
 		return nil, nil, err
 	}

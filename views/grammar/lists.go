@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,6 +77,7 @@ func (s Scope) Select(argument string) (Outputs, error) {
 	return outputs, checkNames(outputs.Names)
 }
 
+// addItem adds an item of a list of outputs: a column, else SQL, else an entry.
 func (b *binder) addItem(outputs *Outputs, raw string) error {
 	column, err := b.findRaw(raw)
 	if err != nil {
@@ -84,6 +86,15 @@ func (b *binder) addItem(outputs *Outputs, raw string) error {
 		outputs.add(b.outputName(column), column)
 		return nil
 	}
+	err = b.addSQL(outputs, raw)
+	if entry := b.rawEntry(raw, headerKey); err != nil && entry != nil && b.aggregation == nil {
+		outputs.add(entry.name, entry.Expr)
+		return nil
+	}
+	return err
+}
+
+func (b *binder) addSQL(outputs *Outputs, raw string) error {
 	source := unescapeSQL(raw)
 	item, err := sql.ParseItem(source)
 	switch {
@@ -92,7 +103,7 @@ func (b *binder) addItem(outputs *Outputs, raw string) error {
 	case err != nil:
 		return b.neitherNameNorSQL(raw, syntaxError(raw, err))
 	case item.Node.Kind == sql.Star && b.aggregation == nil:
-		return b.addStar(outputs, item.Exclude)
+		return b.addStar(outputs, item)
 	case item.Node.IsLiteral() && item.Alias == "":
 		return fmt.Errorf("%s is a constant, not a column; name a column without single quotes, or a constant with AS", item.Node)
 	}
@@ -102,13 +113,13 @@ func (b *binder) addItem(outputs *Outputs, raw string) error {
 	} else if err != nil {
 		return err
 	}
-	name := item.Alias
-	if column, isColumn := e.(*expr.Column); name == "" && isColumn && item.Node.Kind == sql.Name {
+	name := defaultName(item.Node, source)
+	if column, isColumn := e.(*expr.Column); isColumn && item.Node.Kind == sql.Name {
 		name = b.outputName(column)
-	} else if name == "" {
-		name = defaultName(item.Node, source)
+	} else if entry := b.sqlEntry(item.Node); entry != nil {
+		name = entry.name
 	}
-	outputs.add(name, e)
+	outputs.add(cmp.Or(item.Alias, name), e)
 	return nil
 }
 
@@ -131,15 +142,59 @@ func (b *binder) neitherNameNorSQL(raw string, sqlErr error) error {
 	return sqlErr
 }
 
-func (b *binder) addStar(outputs *Outputs, exclude []*sql.Node) error {
-	dropped := make([]*expr.Column, len(exclude))
-	for i, n := range exclude {
-		var err error
-		if dropped[i], err = b.column(Escape(n.Text)); err != nil {
+// addStar adds all the columns, or for NAME.* the fields of a struct under their own names.
+func (b *binder) addStar(outputs *Outputs, item sql.Item) error {
+	columns, prefix := b.visible(), ""
+	if len(item.Node.Parts) > 0 {
+		parent, err := b.column(Escape(strings.Join(item.Node.Parts, ".")))
+		if err != nil {
+			return err
+		}
+		if parent.Type().Kind != vector.Struct {
+			return fmt.Errorf("%s gives the fields of a struct, but %s is of type %s", item.Node, parent, parent.Type())
+		}
+		columns, prefix = nil, parent.Field.Name+"."
+		for i := range parent.Type().Fields {
+			columns = append(columns, parent.Child(i))
+		}
+	}
+	var dropped []*expr.Column
+	for _, n := range item.Exclude {
+		column, err := b.column(Escape(prefix + n.Text))
+		if err != nil {
+			return err
+		}
+		dropped = append(dropped, column)
+	}
+	star, err := allBut(columns, dropped)
+	if err == nil {
+		err = b.replace(star, prefix, item.Replace)
+	}
+	for i, name := range star.Names {
+		outputs.add(strings.TrimPrefix(name, prefix), star.Exprs[i])
+	}
+	return err
+}
+
+// replace applies REPLACE to the outputs of a star, whose names start with a prefix.
+func (b *binder) replace(star Outputs, prefix string, replacements []sql.Item) error {
+	replaced := map[int]bool{}
+	for _, item := range replacements {
+		column, err := b.column(Escape(prefix + item.Alias))
+		if err != nil {
+			return fmt.Errorf("REPLACE needs a column to replace, and with/ adds one: %w", err)
+		}
+		at := slices.Index(star.Names, column.Field.Name)
+		if at < 0 || replaced[at] {
+			return fmt.Errorf("REPLACE names %s, which is replaced already or is not among the columns of the *", column)
+		}
+		replaced[at] = true
+		star.Exprs[at], err = b.bind(item.Node)
+		if err != nil {
 			return err
 		}
 	}
-	return b.addAllBut(outputs, dropped)
+	return nil
 }
 
 // With reads the argument of with/, and returns all the columns of the result. An
@@ -170,30 +225,30 @@ func (s Scope) Drop(argument string) (Outputs, error) {
 	}
 	dropped := make([]*expr.Column, len(items))
 	for i, item := range items {
-		if dropped[i], err = b.column(item); err != nil {
+		dropped[i], err = b.column(item)
+		if err != nil {
 			return Outputs{}, err
 		}
 	}
-	var outputs Outputs
-	err = b.addAllBut(&outputs, dropped)
-	return outputs, err
+	return allBut(b.visible(), dropped)
 }
 
-func (b *binder) addAllBut(outputs *Outputs, dropped []*expr.Column) error {
-	before := len(outputs.Names)
-	for _, column := range b.visible() {
+// allBut returns the columns without the dropped ones, which may be fields inside them.
+func allBut(columns, dropped []*expr.Column) (Outputs, error) {
+	var outputs Outputs
+	for _, column := range columns {
 		if t := typeWithout(column, dropped); t != nil {
 			e, err := expr.Cast(column, t)
 			if err != nil {
-				return err
+				return Outputs{}, err
 			}
 			outputs.add(column.Field.Name, e)
 		}
 	}
-	if len(outputs.Names) == before {
-		return errors.New("that would leave no columns")
+	if len(outputs.Names) == 0 {
+		return Outputs{}, errors.New("that would leave no columns")
 	}
-	return nil
+	return outputs, nil
 }
 
 // typeWithout returns a column's type less the dropped fields, or nil if that is all.
@@ -206,7 +261,8 @@ func typeWithout(column *expr.Column, dropped []*expr.Column) *vector.Type {
 	}
 	var kept []vector.Field
 	for i, field := range t.Fields {
-		if field.Type = typeWithout(column.Child(i), dropped); field.Type != nil {
+		field.Type = typeWithout(column.Child(i), dropped)
+		if field.Type != nil {
 			kept = append(kept, field)
 		}
 	}
@@ -249,12 +305,17 @@ func (b *binder) sortKey(raw string) (expr.Expr, sql.Key, error) {
 	if column != nil || err != nil {
 		return column, sql.Key{Descending: descending}, err
 	}
+	var e expr.Expr
 	key, err := sql.ParseKey(unescapeSQL(raw))
 	if err != nil {
-		return nil, key, b.neitherNameNorSQL(raw, syntaxError(raw, err))
+		err = b.neitherNameNorSQL(raw, syntaxError(raw, err))
+	} else {
+		e, err = b.bindKey(key.Node)
+	}
+	if entry := b.rawEntry(raw, headerKey); err != nil && entry != nil {
+		e, err = entry.Expr, nil
 	}
 	key.Descending = key.Descending || descending
-	e, err := b.bindKey(key.Node)
 	return e, key, err
 }
 

@@ -1,14 +1,13 @@
 package grammar
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"prunefs/views/grammar/sql"
-	"prunefs/views/suggest"
 )
 
 // PathOf returns the directory path, from the mount's root, of the view that a
@@ -26,8 +25,9 @@ func (c Catalog) PathOf(statement string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var p path
-	if p.query(q); p.err != nil {
+	p := path{catalog: c}
+	p.query(q)
+	if p.err != nil {
 		return "", p.err
 	}
 	if len(p.segments) == 0 {
@@ -38,6 +38,7 @@ func (c Catalog) PathOf(statement string) (string, error) {
 
 // A path collects segments, and keeps the first error.
 type path struct {
+	catalog  Catalog
 	segments []string
 	last     string // the name of the last step
 	err      error
@@ -62,17 +63,52 @@ func (p *path) separate(from ...string) {
 	}
 }
 
+// inner returns the segments of a view for from/…/end, which write adds to a path of its own.
+func (p *path) inner(write func(*path)) []string {
+	inner := path{catalog: p.catalog}
+	write(&inner)
+	p.fail(inner.err)
+	return inner.segments
+}
+
+// from ends the last step with an inner view.
+func (p *path) from(inner []string) {
+	p.segments = slices.Concat(p.segments, []string{"from"}, inner, []string{"end"})
+}
+
+// query writes the steps for a statement, in the order in which SQL applies its clauses.
+// It changes q as it goes.
 func (p *path) query(q *sql.Query) {
-	p.source(q)
-	q = unqualified(q)
+	p.tables(q)
+	if q.Sample != "" {
+		p.step("sample", q.Sample)
+	}
 	p.filter(q.Where)
 	grouped := q.GroupBy != nil || q.GroupByAll || q.Having != nil ||
-		slices.ContainsFunc(q.Items, func(item sql.Item) bool { return item.Node.Contains((*sql.Node).IsAggregate) })
+		slices.ContainsFunc(q.Items, func(item sql.Item) bool { return containsAggregate(item.Node) })
+	unnest := p.takeUnnest(q, grouped)
 	keys := p.orderKeys(q)
 	items := slices.Clone(q.Items)
+	var uses []**sql.Node // the expressions that come after grouping, besides the items
+	if first := q.Qualify; first != nil {
+		uses = keyExpressions(first.OrderBy)
+		for i := range first.PartitionBy {
+			uses = append(uses, &first.PartitionBy[i])
+		}
+		for _, use := range uses {
+			*use = withoutAliases(items, *use)
+		}
+	}
 	var columns []string // of the rows that the items are taken from, if known
 	if grouped {
-		columns = p.group(q, items, keys)
+		columns = p.group(q, items, append(uses, keyExpressions(keys)...))
+	}
+	if q.Qualify != nil {
+		p.firstRows(q.Qualify)
+	}
+	if unnest != nil {
+		p.step("with", escapeSQL(unnest.Node.String()+" as "+sql.QuoteName(unnest.Alias)))
+		p.step("unnest", Escape(unnest.Alias))
 	}
 	if q.Distinct {
 		p.step("group", p.spellItems(items)...)
@@ -93,64 +129,76 @@ func (p *path) query(q *sql.Query) {
 	}
 }
 
-func (p *path) source(q *sql.Query) {
-	if q.From != nil {
-		p.query(q.From)
+func keyExpressions(keys []sql.Key) []**sql.Node {
+	nodes := make([]**sql.Node, len(keys))
+	for i := range keys {
+		nodes[i] = &keys[i].Node
 	}
-	table := strings.Join(q.Table, "/")
-	if strings.HasSuffix(table, "/parquet") && len(q.Table) > 1 {
-		table = strings.TrimSuffix(table, "/parquet") + ".parquet"
-	}
-	if strings.Contains(table, "://") || strings.Contains(table, "*") {
-		p.fail(fmt.Errorf("FROM takes a table's path from the mount's root, not %q; attach it with --table NAME=SOURCE", table))
-	}
-	for name := range strings.SplitSeq(table, "/") {
-		if name != "" && name != "." {
-			p.segments = append(p.segments, Escape(name))
-		}
-	}
-	if q.Version != "" {
-		p.step("version", q.Version)
-	} else if q.AsOf != "" {
-		p.step("asof", Escape(q.AsOf))
-	}
+	return nodes
 }
 
-// unqualified returns a copy of q whose columns do not start with its table's name.
-func unqualified(q *sql.Query) *sql.Query {
-	strip := func(n *sql.Node) *sql.Node {
-		if n == nil {
-			return nil
-		}
-		return n.Rewrite(func(n *sql.Node) *sql.Node {
-			if n.Kind == sql.Name && len(n.Parts) > 1 && q.IsCalled(n.Parts[0]) {
-				return sql.Column(n.Parts[1:]...)
+// firstRows writes QUALIFY row_number() OVER (…) <= N.
+func (p *path) firstRows(first *sql.FirstRows) {
+	p.order(slices.DeleteFunc(first.OrderBy, func(key sql.Key) bool { return key.Node.IsLiteral() }))
+	var keys columnNames
+	for _, n := range first.PartitionBy {
+		keys.add(n, itemName(sql.Item{Node: n}))
+	}
+	p.step("per", p.spellItems(keys.items)...)
+	p.separate("limit", "offset")
+	p.step("limit", strconv.Itoa(first.Count))
+}
+
+// takeUnnest replaces unnest(list) in the SELECT list by a column, and returns the item that
+// puts the list in that column. It returns nil if there is no unnest.
+func (p *path) takeUnnest(q *sql.Query, grouped bool) (list *sql.Item) {
+	for i, item := range q.Items {
+		name := itemName(item)
+		q.Items[i].Node = item.Node.Rewrite(func(n *sql.Node) *sql.Node {
+			if n.Kind != sql.Call || n.Text != "unnest" {
+				return nil
 			}
-			return nil
+			if grouped || len(n.Args) != 1 || list != nil && !sameExpression(list.Node, n.Args[0]) {
+				p.fail(errors.New("a SELECT can unnest one list, and cannot also group; put it in a subquery after FROM"))
+				return n
+			}
+			if list == nil {
+				list = &sql.Item{Node: n.Args[0], Alias: n.String()}
+			}
+			q.Items[i].Alias = name
+			return sql.Column(list.Alias)
 		})
 	}
-	c := *q
-	c.Items, c.GroupBy, c.OrderBy = slices.Clone(q.Items), slices.Clone(q.GroupBy), slices.Clone(q.OrderBy)
-	c.Where, c.Having = strip(q.Where), strip(q.Having)
-	for i := range c.Items {
-		c.Items[i].Node = strip(c.Items[i].Node)
+	if list != nil {
+		hideFromStars(q.Items, list.Alias)
 	}
-	for i := range c.GroupBy {
-		c.GroupBy[i] = strip(c.GroupBy[i])
+	return list
+}
+
+// hideFromStars keeps a column that the translation adds out of each *.
+func hideFromStars(items []sql.Item, name string) {
+	for i, item := range items {
+		if isStar(item) && len(item.Node.Parts) == 0 {
+			items[i].Exclude = append(item.Exclude, sql.Column(name))
+		}
 	}
-	for i := range c.OrderBy {
-		c.OrderBy[i].Node = strip(c.OrderBy[i].Node)
-	}
-	return &c
 }
 
 func isStar(item sql.Item) bool { return item.Node.Kind == sql.Star }
 
+// isAllColumns reports whether an item is a * of the table's columns, none of them replaced.
+func isAllColumns(item sql.Item) bool {
+	return isStar(item) && len(item.Node.Parts) == 0 && item.Replace == nil
+}
+
 // aliased returns the item that a bare name is the alias of.
 func aliased(items []sql.Item, n *sql.Node) *sql.Node {
 	for _, item := range items {
-		if n.Kind == sql.Name && item.Alias != "" && strings.EqualFold(item.Alias, n.Text) {
+		if n.Kind == sql.Name && !n.Qualified && item.Alias != "" && strings.EqualFold(item.Alias, n.Text) {
 			return item.Node
+		}
+		if replacement := aliased(item.Replace, n); replacement != nil {
+			return replacement
 		}
 	}
 	return nil
@@ -160,7 +208,7 @@ func aliased(items []sql.Item, n *sql.Node) *sql.Node {
 // too. SQL prefers the column everywhere but in a bare sort key.
 func unshadowed(items []sql.Item, n *sql.Node) *sql.Node {
 	named := func(m *sql.Node) bool { return m.Kind == sql.Name && strings.EqualFold(m.Text, n.Text) }
-	if slices.ContainsFunc(items, func(item sql.Item) bool { return item.Node.Contains(named) }) {
+	if slices.ContainsFunc(items, func(item sql.Item) bool { return item.Node.Contains(named) || aliased(item.Replace, n) != nil }) {
 		return nil
 	}
 	return aliased(items, n)
@@ -177,7 +225,7 @@ func withoutAliases(items []sql.Item, n *sql.Node) *sql.Node {
 
 // numbered returns the item that a number in GROUP BY or ORDER BY picks.
 func (p *path) numbered(items []sql.Item, n *sql.Node) *sql.Node {
-	if len(items) == 1 && isStar(items[0]) && items[0].Exclude == nil {
+	if len(items) == 1 && isAllColumns(items[0]) && items[0].Exclude == nil {
 		return n
 	}
 	at, err := ordinal(n, len(items))
@@ -195,8 +243,8 @@ func (p *path) orderKeys(q *sql.Query) []sql.Key {
 		written := key.Node
 		if written.Kind == sql.Number {
 			key.Node = p.numbered(q.Items, written)
-		} else if key.Node = aliased(q.Items, written); key.Node == nil {
-			key.Node = withoutAliases(q.Items, written)
+		} else {
+			key.Node = cmp.Or(aliased(q.Items, written), withoutAliases(q.Items, written))
 		}
 		// An item that is a constant sorts nothing, and would be taken for a position.
 		if key.Node == written || !key.Node.IsLiteral() {
@@ -209,6 +257,14 @@ func (p *path) orderKeys(q *sql.Query) []sql.Key {
 // distinctKeys restates sort keys over the result of SELECT DISTINCT.
 func (p *path) distinctKeys(items []sql.Item, keys []sql.Key) {
 	if slices.ContainsFunc(items, isStar) {
+		// The result has the table's names, so a key that is replaced goes by its name again.
+		for i, key := range keys {
+			for _, item := range items {
+				if at := slices.IndexFunc(item.Replace, func(r sql.Item) bool { return r.Node == key.Node }); at >= 0 {
+					keys[i].Node = sql.Column(item.Replace[at].Alias)
+				}
+			}
+		}
 		return
 	}
 	var named columnNames
@@ -244,7 +300,7 @@ func (p *path) project(items []sql.Item, columns []string) {
 	}
 	switch {
 	case slices.EqualFunc(items, columns, isColumn):
-	case len(items) == 1 && isStar(items[0]):
+	case len(items) == 1 && isAllColumns(items[0]):
 		var dropped []string
 		for _, n := range items[0].Exclude {
 			dropped = append(dropped, Escape(n.Text))
@@ -273,9 +329,8 @@ func (p *path) spellItems(items []sql.Item) []string {
 		switch {
 		case item.Node.IsLiteral() || itemName(item) != itemName(sql.Item{Node: item.Node}):
 			spelled[i] = escapeSQL(item.Node.String() + " as " + sql.QuoteName(itemName(item)))
-		case item.Exclude != nil:
-			exclude := sql.Node{Kind: sql.Call, Text: "* exclude", Args: item.Exclude}
-			spelled[i] = escapeSQL(exclude.String())
+		case isStar(item):
+			spelled[i] = escapeSQL(starString(item))
 		case isWord && column != "":
 			spelled[i] = word + "." + Escape(column)
 		case isWord:
@@ -283,6 +338,21 @@ func (p *path) spellItems(items []sql.Item) []string {
 		}
 	}
 	return spelled
+}
+
+func starString(item sql.Item) string {
+	s := item.Node.String()
+	if item.Exclude != nil {
+		s += (&sql.Node{Kind: sql.Call, Text: " exclude", Args: item.Exclude}).String()
+	}
+	if item.Replace != nil {
+		var replacements []string
+		for _, r := range item.Replace {
+			replacements = append(replacements, r.Node.String()+" as "+sql.QuoteName(r.Alias))
+		}
+		s += " replace(" + strings.Join(replacements, ",") + ")"
+	}
+	return s
 }
 
 // spell writes an expression as an item of an argument.
@@ -294,52 +364,4 @@ func (p *path) spell(n *sql.Node) string {
 		return Escape(n.Text)
 	}
 	return escapeSQL(n.String())
-}
-
-// columnNames records which expression each column of a step's result holds.
-type columnNames struct {
-	items []sql.Item
-	names []string
-	byKey map[string]string
-}
-
-// identity is the same for expressions that differ only in the case of names.
-func identity(n *sql.Node) string {
-	return n.Rewrite(func(n *sql.Node) *sql.Node {
-		if n.Kind == sql.Name {
-			return sql.Column(suggest.Fold(n.Text))
-		} else if countsRows(n) {
-			return &sql.Node{Kind: sql.Call, Text: n.Text}
-		}
-		return nil
-	}).String()
-}
-
-// add gives an expression a column, if it has none yet, with a name near the one wanted.
-func (c *columnNames) add(n *sql.Node, wanted string) {
-	if c.byKey == nil {
-		c.byKey = map[string]string{}
-	}
-	if _, ok := c.byKey[identity(n)]; ok {
-		return
-	}
-	name := wanted
-	for i := 2; slices.Contains(c.names, name); i++ {
-		name = wanted + "_" + strconv.Itoa(i)
-	}
-	c.byKey[identity(n)] = name
-	c.items, c.names = append(c.items, sql.Item{Node: n, Alias: name}), append(c.names, name)
-}
-
-// restated returns n in terms of named columns, and fails if it needs any other.
-func (p *path) restated(n *sql.Node, named *columnNames, complaint string) *sql.Node {
-	return n.Rewrite(func(n *sql.Node) *sql.Node {
-		if name, ok := named.byKey[identity(n)]; ok {
-			return sql.Column(name)
-		}
-		if n.Kind == sql.Name || n.Kind == sql.Star {
-			p.fail(fmt.Errorf(complaint, n))
-		}
-		return nil
-	})
 }

@@ -52,7 +52,7 @@ func (p *path) filter(condition *sql.Node) {
 	if condition == nil {
 		return
 	}
-	if condition.Contains((*sql.Node).IsAggregate) {
+	if containsAggregate(condition) {
 		p.fail(errors.New("WHERE cannot use an aggregate; put that condition in HAVING"))
 	}
 	for _, term := range terms(condition, "and") {
@@ -70,15 +70,16 @@ func (p *path) predicate(step string, n *sql.Node) {
 		p.step(step, p.spellPredicate(n))
 		return
 	}
-	var inner path
-	inner.query(values[0].Query)
-	p.fail(inner.err)
-	spelled := p.spell(subject)
-	if subject.Kind != sql.Name {
-		spelled = "(" + spelled + ")"
+	p.step(step, p.spellSubject(subject)+"."+op)
+	p.from(p.inner(func(inner *path) { inner.query(values[0].Query) }))
+}
+
+// spellSubject writes an expression to start a word form.
+func (p *path) spellSubject(n *sql.Node) string {
+	if n.Kind == sql.Name {
+		return p.spell(n)
 	}
-	p.step(step, spelled+"."+op)
-	p.segments = slices.Concat(p.segments, []string{"from"}, inner.segments, []string{"end"})
+	return "(" + p.spell(n) + ")"
 }
 
 var mirrored = map[string]string{"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -104,7 +105,8 @@ func asWords(n *sql.Node) (subject *sql.Node, op string, values []*sql.Node) {
 	if at < 0 {
 		return nil, "", nil
 	}
-	if op = operatorWords[at]; mirrored[op] != "" && (subject.IsLiteral() || isSubquery(subject)) {
+	op = operatorWords[at]
+	if mirrored[op] != "" && (subject.IsLiteral() || isSubquery(subject)) {
 		return values[0], mirrored[op], []*sql.Node{subject}
 	}
 	return subject, op, values

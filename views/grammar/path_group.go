@@ -2,18 +2,21 @@ package grammar
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 
 	"prunefs/views/grammar/sql"
+	"prunefs/views/suggest"
 )
 
 // group writes the steps for GROUP BY, the aggregates and HAVING. It restates the
-// items and the sort keys over their result, whose columns it returns.
-func (p *path) group(q *sql.Query, items []sql.Item, keys []sql.Key) []string {
+// items and the later expressions over their result, whose columns it returns.
+func (p *path) group(q *sql.Query, items []sql.Item, later []**sql.Node) []string {
 	var named columnNames
 	add := func(n *sql.Node) {
 		wanted := sql.Item{Node: n}
-		if at := slices.IndexFunc(q.Items, func(item sql.Item) bool { return identity(item.Node) == identity(n) }); at >= 0 {
+		if at := indexOf(q.Items, n); at >= 0 {
 			wanted = q.Items[at]
 		}
 		named.add(wanted.Node, itemName(wanted))
@@ -23,7 +26,7 @@ func (p *path) group(q *sql.Query, items []sql.Item, keys []sql.Key) []string {
 	}
 	keyCount := len(named.items)
 
-	uses := make([]**sql.Node, 0, len(items)+len(keys)+1)
+	var uses []**sql.Node
 	for i := range items {
 		items[i].Alias = itemName(items[i])
 		items[i].Node = withoutAliases(q.Items[:i], items[i].Node)
@@ -34,10 +37,7 @@ func (p *path) group(q *sql.Query, items []sql.Item, keys []sql.Key) []string {
 		having = havingWithoutAliases(q.Items, having, &named)
 		uses = append(uses, &having)
 	}
-	for i := range keys {
-		uses = append(uses, &keys[i].Node)
-	}
-	for _, use := range uses {
+	for _, use := range append(uses, later...) {
 		(*use).Rewrite(func(n *sql.Node) *sql.Node {
 			if !n.IsAggregate() {
 				return nil
@@ -63,7 +63,7 @@ func (p *path) group(q *sql.Query, items []sql.Item, keys []sql.Key) []string {
 // havingWithoutAliases takes a name for a key if there is one, and else for an alias.
 func havingWithoutAliases(items []sql.Item, having *sql.Node, keys *columnNames) *sql.Node {
 	return having.Rewrite(func(n *sql.Node) *sql.Node {
-		if _, isKey := keys.byKey[identity(n)]; isKey || n.IsAggregate() {
+		if indexOf(keys.items, n) >= 0 || n.IsAggregate() {
 			return n
 		}
 		return aliased(items, n)
@@ -73,20 +73,74 @@ func havingWithoutAliases(items []sql.Item, having *sql.Node, keys *columnNames)
 func (p *path) groupKeys(q *sql.Query) []*sql.Node {
 	var keys []*sql.Node
 	for _, item := range q.Items {
-		if q.GroupByAll && !item.Node.Contains((*sql.Node).IsAggregate) && !item.Node.IsLiteral() {
+		if q.GroupByAll && !containsAggregate(item.Node) && !item.Node.IsLiteral() {
 			keys = append(keys, item.Node)
 		}
 	}
 	for _, n := range q.GroupBy {
 		if n.Kind == sql.Number {
 			n = p.numbered(q.Items, n)
-		} else if item := unshadowed(q.Items, n); item != nil && !item.Contains((*sql.Node).IsAggregate) {
+		} else if item := unshadowed(q.Items, n); item != nil && !containsAggregate(item) {
 			n = item
 		}
-		if n.Contains((*sql.Node).IsAggregate) {
+		if containsAggregate(n) {
 			p.fail(errors.New("GROUP BY cannot use an aggregate"))
 		}
 		keys = append(keys, n)
 	}
 	return keys
+}
+
+// sameExpression reports whether two trees differ at most in the case of names, and in how
+// they spell count(*).
+func sameExpression(a, b *sql.Node) bool {
+	switch {
+	case a.Kind != b.Kind || a.Query != b.Query:
+		return false
+	case a.Kind == sql.Name:
+		return a.Text == b.Text || suggest.Fold(a.Text) == suggest.Fold(b.Text)
+	case countsRows(a) && countsRows(b):
+		return true
+	}
+	return a.Text == b.Text && a.Distinct == b.Distinct && a.Filtered == b.Filtered && slices.EqualFunc(a.Args, b.Args, sameExpression)
+}
+
+// columnNames records which expression each column of a step's result holds.
+type columnNames struct {
+	items []sql.Item
+	names []string
+}
+
+// indexOf returns the position of the item with an expression, or -1.
+func indexOf(items []sql.Item, n *sql.Node) int {
+	return slices.IndexFunc(items, func(item sql.Item) bool { return sameExpression(item.Node, n) })
+}
+
+// add gives an expression a column, if it has none yet, with a name near the one wanted.
+func (c *columnNames) add(n *sql.Node, wanted string) {
+	if indexOf(c.items, n) >= 0 {
+		return
+	}
+	name := wanted
+	for i := 2; slices.Contains(c.names, name); i++ {
+		name = wanted + "_" + strconv.Itoa(i)
+	}
+	c.items, c.names = append(c.items, sql.Item{Node: n, Alias: name}), append(c.names, name)
+}
+
+// restated returns n in terms of named columns, and fails if it needs any other.
+func (p *path) restated(n *sql.Node, named *columnNames, complaint string) *sql.Node {
+	return n.Rewrite(func(n *sql.Node) *sql.Node {
+		if at := indexOf(named.items, n); at >= 0 {
+			return sql.Column(named.names[at])
+		}
+		switch {
+		case n.Kind == sql.Name || n.Kind == sql.Star:
+			p.fail(fmt.Errorf(complaint, n))
+		case n.Kind == sql.Call && !n.IsAggregate():
+			// An unknown function may have been meant as an aggregate.
+			p.fail(checkFunction(n, true))
+		}
+		return nil
+	})
 }

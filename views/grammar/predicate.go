@@ -26,6 +26,17 @@ func (s Scope) Predicate(argument string) (Predicate, error) {
 		return Predicate{}, errTooLong
 	}
 	b := s.binder()
+	p, err := b.predicate(argument)
+	if err == nil {
+		return p, nil
+	}
+	if p, isEntry, err := b.entryPredicate(argument, headerKey); isEntry {
+		return p, err
+	}
+	return p, err
+}
+
+func (b *binder) predicate(argument string) (Predicate, error) {
 	if column, err := b.findRaw(argument); err != nil {
 		return Predicate{}, err
 	} else if column != nil {
@@ -41,6 +52,9 @@ func (s Scope) Predicate(argument string) (Predicate, error) {
 	}
 	if p, isPlain, err := b.plainEquality(argument); isPlain {
 		return p, err
+	}
+	if p, isEntry, err := b.entryPredicate(argument, wordKey); isEntry && err == nil {
+		return p, nil
 	}
 	e, err := b.bindSQL(argument)
 	if err != nil {
@@ -64,11 +78,16 @@ func conditionOf(e expr.Expr) (Predicate, error) {
 	return Predicate{Expr: condition}, nil
 }
 
+var endsInBracket = regexp.MustCompile(`(\)|\](\.[\pL\pN_]+)*)$`)
+
+// isComputed reports whether the subject of a word form is SQL, as year(ts) and items[1].price are.
+func isComputed(subject string) bool { return endsInBracket.MatchString(Unescape(subject)) }
+
 // afterSQL deals with a predicate that is not SQL: it may be the word form on a
 // computed value, as in year(ts).eq.2026, or else was probably meant as the word form.
 func (b *binder) afterSQL(argument string, forms []wordForm, sqlErr error) (Predicate, error) {
 	for _, form := range slices.Backward(forms) {
-		if strings.HasSuffix(Unescape(form.subject), ")") {
+		if isComputed(form.subject) {
 			e, err := b.bindSQL(form.subject)
 			if err != nil {
 				return Predicate{}, err
@@ -76,7 +95,7 @@ func (b *binder) afterSQL(argument string, forms []wordForm, sqlErr error) (Pred
 			return b.bindWords(e, form)
 		}
 	}
-	if err := b.joinedSlip(argument); err != nil && wordOperator.MatchString(argument) {
+	if err := b.joinedMistake(argument); err != nil && wordOperator.MatchString(argument) {
 		return Predicate{}, err
 	}
 	if len(forms) > 0 && !strings.ContainsAny(forms[len(forms)-1].subject, "'<>=") {
@@ -123,8 +142,9 @@ func (b *binder) plainEquality(argument string) (p Predicate, isPlain bool, err 
 	if column == nil {
 		return p, false, nil
 	}
-	if p, err = b.bindWords(column, form); err != nil {
-		if _, sqlErr := b.bindSQL(argument); sqlErr != nil || form.valueSlip(column.Type(), form.value) != nil {
+	p, err = b.bindWords(column, form)
+	if err != nil {
+		if _, sqlErr := b.bindSQL(argument); sqlErr != nil || form.valueMistake(column.Type(), form.value) != nil {
 			return p, true, err
 		}
 		return p, false, nil

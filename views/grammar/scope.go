@@ -7,10 +7,10 @@
 // of package expr, so the forms cannot differ in meaning.
 //
 // Percent-decoding comes last, after splitting and after the checks for likely
-// slips. An encoded character is therefore never syntax in the word form, and
+// mistakes. An encoded character is therefore never syntax in the word form, and
 // Escape can spell any text.
 //
-// PathOf goes the other way, from a SELECT statement to steps. It sees no schema.
+// PathOf goes the other way, from a SELECT statement to steps. It needs no schema.
 package grammar
 
 import (
@@ -34,7 +34,8 @@ type Scope struct {
 	// Spellings, which may be nil, gives the sorted values of a text column that comes
 	// from the names of folders.
 	Spellings func(*expr.Column) []string
-	// Zone is that of the last tz/ step, or nil for UTC.
+	// Zone is that of the last tz/ step, or nil for UTC. Timestamps that have a zone are
+	// compared with dates, truncated, split and cast by its wall clock.
 	Zone *time.Location
 }
 
@@ -44,16 +45,17 @@ func (s Scope) Column(argument string) (*expr.Column, error) { return s.binder()
 // A binder is a Scope with its names indexed.
 type binder struct {
 	Scope
+	zone    expr.Zone
 	real    []*expr.Column // columns, then their fields, level by level
 	virtual []*expr.Column
 	exact   map[string]*expr.Column
-	loose   map[string][]*expr.Column // made when first needed
+	folded  map[string][]*expr.Column // made when first needed
 
 	aggregation *aggregation // set while the arguments of agg/ are bound
 }
 
 func (s Scope) binder() *binder {
-	b := &binder{Scope: s, exact: make(map[string]*expr.Column, len(s.Fields))}
+	b := &binder{Scope: s, zone: expr.InZone(s.Zone), exact: make(map[string]*expr.Column, len(s.Fields))}
 	for i, field := range s.Fields {
 		if column := (&expr.Column{Index: i, Field: field}); i < len(s.Fields)-s.Virtual {
 			b.real = append(b.real, column)
@@ -84,15 +86,15 @@ func (b *binder) find(name string) (*expr.Column, error) {
 	if column := b.exact[name]; column != nil {
 		return column, nil
 	}
-	if b.loose == nil {
-		b.loose = map[string][]*expr.Column{}
+	if b.folded == nil {
+		b.folded = map[string][]*expr.Column{}
 		for _, column := range b.real {
 			key := suggest.Fold(column.Field.Name)
-			b.loose[key] = append(b.loose[key], column)
+			b.folded[key] = append(b.folded[key], column)
 		}
 	}
 	key := suggest.Fold(name)
-	if matches := b.loose[key]; len(matches) > 1 {
+	if matches := b.folded[key]; len(matches) > 1 {
 		return nil, fmt.Errorf("%q could be the column %+q or %+q; write it exactly", name, matches[0], matches[1])
 	} else if len(matches) == 1 {
 		return matches[0], nil
@@ -140,7 +142,7 @@ func (e *unknownColumn) Error() string {
 }
 
 func (b *binder) noColumn(name string) *unknownColumn {
-	const mostListed = 12
+	const maxListed = 12
 	var names []string
 	for _, column := range append(b.real[:len(b.real):len(b.real)], b.virtual...) {
 		names = append(names, column.Field.Name)
@@ -148,8 +150,11 @@ func (b *binder) noColumn(name string) *unknownColumn {
 	err, visible := &unknownColumn{name: name, table: b.Name}, len(b.visible())
 	if nearest, ok := suggest.Nearest(name, names); ok {
 		err.hint = fmt.Sprintf("did you mean %q?", nearest)
-	} else if err.hint = "its columns are " + strings.Join(names[:min(visible, mostListed)], ", "); visible > mostListed {
-		err.hint += fmt.Sprintf(" and %d more, which schema.csv lists", visible-mostListed)
+		return err
+	}
+	err.hint = "its columns are " + strings.Join(names[:min(visible, maxListed)], ", ")
+	if visible > maxListed {
+		err.hint += fmt.Sprintf(" and %d more, which schema.csv lists", visible-maxListed)
 	}
 	return err
 }

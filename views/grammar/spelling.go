@@ -28,8 +28,8 @@ var meanings = []struct {
 // nullWords are what some writers call the folder of a null. They are read as text.
 var nullWords = []string{"", "NULL", "null", "None"}
 
-// spellingSlip catches an unquoted value that picks other folders as text than by its meaning.
-func (b *binder) spellingSlip(subject expr.Expr, form wordForm) error {
+// spellingMistake catches an unquoted value that picks other folders as text than by its meaning.
+func (b *binder) spellingMistake(subject expr.Expr, form wordForm) error {
 	column, isColumn := subject.(*expr.Column)
 	if !isColumn || b.Spellings == nil {
 		return nil

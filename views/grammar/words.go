@@ -27,19 +27,20 @@ type wordForm struct {
 }
 
 // No real column has more dots in its name.
-const mostDots = 256
+const maxDots = 256
 
 // wordForms returns the readings of a predicate, that with the longest subject first.
 func wordForms(argument string) []wordForm {
 	var forms []wordForm
-	for at, dots := 0, 0; dots < mostDots; dots++ {
+	for at, dots := 0, 0; dots < maxDots; dots++ {
 		dot := strings.IndexByte(argument[at:], '.')
 		if dot < 0 {
 			break
 		}
 		at += dot + 1
 		op, value, hasValue := strings.Cut(argument[at:], ".")
-		if op = strings.ToLower(op); wordMeanings[op] != "" {
+		op = strings.ToLower(op)
+		if wordMeanings[op] != "" {
 			forms = append(forms, wordForm{subject: argument[:at-1], op: op, value: value, hasValue: hasValue})
 		}
 	}
@@ -47,8 +48,8 @@ func wordForms(argument string) []wordForm {
 	return forms
 }
 
-func applyWord(op string, args ...expr.Expr) (expr.Expr, error) {
-	e, err := apply(wordMeanings[op], args...)
+func applyWord(zone expr.Zone, op string, args ...expr.Expr) (expr.Expr, error) {
+	e, err := apply(zone, wordMeanings[op], args...)
 	if err == nil && strings.HasPrefix(op, "not") {
 		e = expr.Not(e)
 	}
@@ -65,16 +66,16 @@ func (b *binder) bindWords(subject expr.Expr, form wordForm) (Predicate, error) 
 		if err != nil {
 			return Predicate{}, err
 		}
-		if err := b.spellingSlip(subject, form); err != nil {
+		if err := b.spellingMistake(subject, form); err != nil {
 			return Predicate{}, err
 		}
 		args = append(args, values...)
 	case form.op == "between":
 		return Predicate{}, errors.New("between takes two values, as in x.between.1,5; to take them from views, use ge and le")
 	case takesValue:
-		return Predicate{Dynamic: &Dynamic{subject: subject, op: form.op}}, nil
+		return Predicate{Dynamic: &Dynamic{subject: subject, op: form.op, zone: b.zone}}, nil
 	}
-	e, err := applyWord(form.op, args...)
+	e, err := applyWord(b.zone, form.op, args...)
 	return Predicate{Expr: e}, err
 }
 
@@ -83,12 +84,12 @@ func (b *binder) values(t *vector.Type, form wordForm) ([]expr.Expr, error) {
 	raws := splitValues(form.value)
 	for _, raw := range raws {
 		if inner, quoted := unquote(raw, '\''); !quoted || strings.Contains(strings.ReplaceAll(inner, "''", ""), "'") {
-			if err := b.joinedSlip(raw); err != nil {
+			if err := b.joinedMistake(raw); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if err := form.listSlip(t, raws); err != nil {
+	if err := form.listMistake(t, raws); err != nil {
 		return nil, err
 	}
 	if err := b.conditionInList(form, raws); err != nil {
@@ -97,7 +98,7 @@ func (b *binder) values(t *vector.Type, form wordForm) ([]expr.Expr, error) {
 	values := make([]expr.Expr, len(raws))
 	for i, raw := range raws {
 		value, quoted := wordValue(raw)
-		if err := form.valueSlip(t, raw); err != nil && !quoted {
+		if err := form.valueMistake(t, raw); err != nil && !quoted {
 			return nil, err
 		}
 		values[i] = expr.Quoted(value)
@@ -115,8 +116,8 @@ func wordValue(raw string) (value string, quoted bool) {
 
 func (f wordForm) takesList() bool { return wordMeanings[f.op] == "in" || f.op == "between" }
 
-// listSlip catches commas that were probably not meant as they would be read.
-func (f wordForm) listSlip(t *vector.Type, raws []string) error {
+// listMistake catches commas that were probably not meant as they would be read.
+func (f wordForm) listMistake(t *vector.Type, raws []string) error {
 	list := bracketedList.FindStringSubmatch(f.value)
 	switch {
 	case f.op == "between" && len(raws) != 2:
@@ -162,8 +163,8 @@ func meansMidnight(op, value string) bool {
 	return op != "ge" && op != "lt" && bareDate.MatchString(value)
 }
 
-// valueSlip catches an unquoted value that would quietly match the wrong rows.
-func (f wordForm) valueSlip(t *vector.Type, raw string) error {
+// valueMistake catches an unquoted value that would quietly match the wrong rows.
+func (f wordForm) valueMistake(t *vector.Type, raw string) error {
 	switch {
 	case strings.EqualFold(strings.TrimSpace(raw), "null"):
 		return fmt.Errorf("no value equals null; write %s.null or %[1]s.notnull, or '%s' in single quotes for the text", f.subject, raw)
@@ -185,10 +186,10 @@ var (
 	sqlTest      = regexp.MustCompile(`(?i)^(?:not\s+)?([^\s<>=!]+)(\s*[<>=!]|\s+(is|in|like|between)\b)`)
 )
 
-// joinedSlip catches a second condition after AND or OR in the word form.
-func (b *binder) joinedSlip(raw string) error {
-	const mostJoiners = 20
-	for _, at := range joiner.FindAllStringIndex(raw, mostJoiners) {
+// joinedMistake catches a second condition after AND or OR in the word form.
+func (b *binder) joinedMistake(raw string) error {
+	const maxJoiners = 20
+	for _, at := range joiner.FindAllStringIndex(raw, maxJoiners) {
 		rest := raw[at[1]:]
 		isCondition := wordOperator.MatchString(rest)
 		if test := sqlTest.FindStringSubmatch(rest); test != nil && !isCondition {
@@ -208,8 +209,8 @@ func (b *binder) joinedSlip(raw string) error {
 }
 
 var (
-	wordOnly        = regexp.MustCompile(`^[\pL_]+$`)
-	foreignOperator = map[string]string{
+	wordOnly         = regexp.MustCompile(`^[\pL_]+$`)
+	operatorSynonyms = suggest.Synonyms{
 		"gte": "ge", "lte": "le", "neq": "ne", "is": "null", "isnull": "null", "like": "contains", "nin": "notin",
 		"equals": "eq", "startswith": "starts", "endswith": "ends",
 	}
@@ -217,18 +218,17 @@ var (
 
 // unknownOperator explains COLUMN.WORD.VALUE where only the word is wrong.
 func (b *binder) unknownOperator(argument string) error {
-	parts := strings.SplitN(argument, ".", mostDots)
+	parts := strings.SplitN(argument, ".", maxDots)
 	for i := len(parts) - 1; i > 0; i-- {
 		column, _ := b.findRaw(strings.Join(parts[:i], "."))
-		if column == nil || column.Type().Kind == vector.Struct || !wordOnly.MatchString(parts[i]) {
+		if column == nil || column.Type().Kind == vector.Struct && !hasEntries(column.Type()) || !wordOnly.MatchString(parts[i]) {
 			continue
 		}
-		meant, ok := foreignOperator[strings.ToLower(parts[i])]
-		if !ok {
-			meant, ok = suggest.Nearest(parts[i], operatorWords)
+		if hasEntries(column.Type()) && i+1 < len(parts) {
+			i++ // past the key
 		}
 		hint := ""
-		if ok {
+		if meant, ok := operatorSynonyms.Nearest(parts[i], operatorWords); ok {
 			hint = fmt.Sprintf("did you mean %q? ", meant)
 		}
 		return fmt.Errorf("no operator %q; %sThe operators are %s", parts[i], hint, strings.Join(operatorWords, " "))

@@ -1,12 +1,15 @@
 package grammar
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // for hosts that have no zone database
+
+	"prunefs/scan/expr"
 )
 
 // zoneFolders are the names in the zone database that have others below them.
@@ -58,4 +61,20 @@ func nearestZone(name string) *time.Location {
 		}
 	}
 	return nil
+}
+
+// atTimeZone makes timezone(zone, time), which is also written time AT TIME ZONE zone.
+func atTimeZone(args []expr.Expr) (expr.Expr, error) {
+	if len(args) == 2 && args[0].Type().IsText() {
+		if name, constant := expr.Constant(args[0]); constant {
+			zone, err := ZoneNamed(Escape(name.Text))
+			if err != nil {
+				return nil, err
+			}
+			if zone != nil {
+				return expr.InZone(zone).AtTimeZone(args[1])
+			}
+		}
+	}
+	return nil, errors.New("a time zone is named in full and in single quotes, as in ts AT TIME ZONE 'Asia/Tokyo' or timezone('Asia/Tokyo', ts)")
 }

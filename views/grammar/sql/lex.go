@@ -29,7 +29,7 @@ type token struct {
 var (
 	wordPattern   = regexp.MustCompile(`^@?[\pL_][\pL\pN\pM_$]*`)
 	numberPattern = regexp.MustCompile(`^(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?`)
-	symbolPattern = regexp.MustCompile(`^(<=|>=|<>|!=|==|\|\||::|//|\*\*|[-+*/%^<>=(),.;])`)
+	symbolPattern = regexp.MustCompile(`^(<=|>=|<>|!=|==|\|\||::|//|\*\*|->>?|[-+*/%^<>=(),.;\[\]])`)
 	symbolAliases = map[string]string{"==": "=", "!=": "<>", "**": "^"}
 )
 
@@ -73,7 +73,8 @@ func quoted(s string) (token, int, error) {
 		if s[i] != s[0] {
 			continue
 		}
-		if i++; i == len(s) || s[i] != s[0] {
+		i++
+		if i == len(s) || s[i] != s[0] {
 			return token{kind: kind, text: strings.ReplaceAll(s[1:i-1], mark+mark, mark)}, i, nil
 		}
 	}

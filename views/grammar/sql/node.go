@@ -18,17 +18,18 @@ type Kind uint8
 
 // The kinds, with the meaning of Text and Args for each.
 const (
-	Name     Kind = iota // a column; Parts is its dotted name
-	Number               // as written
-	String               // without its quotes
-	Keyword              // null, true or false
-	Star                 // *
-	Operator             // a symbol, or and, or, not, is null, in, between, like, ilike
-	Call                 // the function, in lower case
-	Cast                 // the type, in lower case; one argument
-	TryCast              // the same
-	Case                 // conditions and results by turns, then the ELSE result
-	Subquery             // see Query
+	Name      Kind = iota // a column; Parts is its dotted name
+	Number                // as written
+	String                // without its quotes
+	Keyword               // null, true or false
+	Star                  // *; Parts is the name before a .*, if there is one
+	Operator              // a symbol, or and, or, not, is null, in, between, like, ilike
+	Call                  // the function, in lower case
+	Cast                  // the type, in lower case; one argument
+	TryCast               // the same
+	Case                  // conditions and results by turns, then the ELSE result
+	Subquery              // see Query
+	Subscript             // the second argument in square brackets after the first
 )
 
 // Node is an expression.
@@ -38,7 +39,11 @@ type Node struct {
 	Args     []*Node
 	Parts    []string
 	Distinct bool // of a Call
-	Query    *Query
+	// Filtered says that the last argument of a Call is the condition of its FILTER.
+	Filtered bool
+	// Qualified says that a Name was written after its table's, and so is no alias.
+	Qualified bool
+	Query     *Query
 
 	depth, size int
 }
@@ -91,7 +96,7 @@ const (
 var levels = map[string]int{
 	"or": orLevel, "and": andLevel, "is": isLevel,
 	"=": compareLevel, "<>": compareLevel, "<": compareLevel, "<=": compareLevel, ">": compareLevel, ">=": compareLevel,
-	"in": matchLevel, "between": matchLevel, "like": matchLevel, "ilike": matchLevel, "||": concatLevel,
+	"in": matchLevel, "between": matchLevel, "like": matchLevel, "ilike": matchLevel, "||": concatLevel, "->": concatLevel, "->>": concatLevel,
 	"+": sumLevel, "-": sumLevel, "*": productLevel, "/": productLevel, "//": productLevel, "%": productLevel, "^": powerLevel,
 }
 
@@ -150,10 +155,13 @@ func (n *Node) String() string {
 	case Operator:
 		return n.operatorString()
 	case Call:
-		if n.Distinct {
-			return n.Text + "(distinct " + join(n.Args, ",", 0) + ")"
+		return n.callString()
+	case Subscript:
+		return n.Args[0].at(atomLevel) + "[" + n.Args[1].String() + "]"
+	case Star:
+		if len(n.Parts) > 0 {
+			return Column(n.Parts...).String() + ".*"
 		}
-		return n.Text + "(" + join(n.Args, ",", 0) + ")"
 	case Cast:
 		return "cast(" + n.Args[0].String() + " as " + n.Text + ")"
 	case TryCast:
@@ -166,6 +174,17 @@ func (n *Node) String() string {
 		return s + " else " + args[0].String() + " end"
 	}
 	return n.Text
+}
+
+func (n *Node) callString() string {
+	args, prefix, suffix := n.Args, "", ""
+	if n.Distinct {
+		prefix = "distinct "
+	}
+	if n.Filtered {
+		args, suffix = args[:len(args)-1], " filter (where "+args[len(args)-1].String()+")"
+	}
+	return n.Text + "(" + prefix + join(args, ",", 0) + ")" + suffix
 }
 
 func (n *Node) operatorString() string {

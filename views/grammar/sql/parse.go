@@ -28,23 +28,23 @@ func setOf(words string) map[string]bool {
 // A parser keeps its first error and then sees only the end of the input, so that
 // its loops stop and no rule has to check.
 type parser struct {
-	source  string
+	text    string
 	tokens  []token
 	nesting int
-	// qualifiers are the names before each .* in the SELECT list being read.
-	qualifiers []string
-	err        error
+	err     error
 }
 
 func parse[T any](source string, rule func(*parser) T) (result T, err error) {
 	if len(source) > MaxLength {
 		return result, fmt.Errorf("the SQL is longer than the limit of %d KiB", MaxLength>>10)
 	}
-	p := &parser{source: source}
-	if p.tokens, err = lex(source); err != nil {
+	p := &parser{text: source}
+	p.tokens, err = lex(source)
+	if err != nil {
 		return result, err
 	}
-	if result = rule(p); p.peek().kind != endToken {
+	result = rule(p)
+	if p.peek().kind != endToken {
 		p.unexpected("")
 	}
 	return result, p.err
@@ -89,7 +89,7 @@ func (p *parser) fail(err error) {
 }
 
 func (p *parser) unexpected(wanted string) {
-	switch rest := p.source[p.peek().at:]; {
+	switch rest := p.text[p.peek().at:]; {
 	case wanted == "":
 		p.fail(fmt.Errorf("unexpected %s", excerpt(rest)))
 	case rest == "":
@@ -101,7 +101,8 @@ func (p *parser) unexpected(wanted string) {
 
 // enter guards a rule that can recurse. Its result must be deferred.
 func (p *parser) enter() (leave func()) {
-	if p.nesting++; p.nesting > MaxDepth {
+	p.nesting++
+	if p.nesting > MaxDepth {
 		p.fail(errTooDeep)
 	}
 	return func() { p.nesting-- }
@@ -121,7 +122,8 @@ func (p *parser) node(kind Kind, text string, args ...*Node) *Node {
 	if len(args) > 0 && (n.Is("between") || text == "nullif" || n.Is("in") && args[0].Kind != Name) {
 		n.size += args[0].size * (len(args) - 1)
 	}
-	if n.size++; n.size > MaxSize {
+	n.size++
+	if n.size > MaxSize {
 		p.fail(fmt.Errorf("the expression has more than the limit of %d terms", MaxSize))
 	}
 	if n.depth > MaxDepth {
@@ -189,6 +191,10 @@ func (p *parser) infix(left *Node, symbol string, level int) *Node {
 	}
 	args := []*Node{left, p.binary(level + 1)}
 	switch symbol {
+	case "->":
+		return p.node(Call, "json_extract", args...)
+	case "->>":
+		return p.node(Call, "json_extract_string", args...)
 	case "and", "or":
 		for p.take(symbol) {
 			args = append(args, p.binary(level+1))
@@ -231,9 +237,24 @@ func (p *parser) unary() *Node {
 		}
 		return p.operator(sign, operand)
 	}
-	n := p.primary()
-	for p.take("::") {
-		n = p.node(Cast, p.typeName(), n)
+	return p.postfix(p.primary())
+}
+
+// postfix reads the casts, subscripts and AT TIME ZONE that follow n.
+func (p *parser) postfix(n *Node) *Node {
+	for {
+		switch {
+		case p.take("::"):
+			n = p.node(Cast, p.typeName(), n)
+		case p.take("["):
+			n = p.node(Subscript, "", n, p.expression())
+			p.expect("]")
+		case n.Kind == Subscript && !reserved[p.second().key] && p.take("."):
+			n = p.node(Subscript, "", n, p.node(String, p.name()))
+		case p.take("at", "time", "zone"):
+			n = p.node(Call, "timezone", p.primary(), n)
+		default:
+			return n
+		}
 	}
-	return n
 }

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"errors"
 	"strings"
 )
 
@@ -119,67 +118,3 @@ func (p *parser) typeName() string {
 	_ = p.take("without", "time", "zone") || p.take("precision")
 	return name
 }
-
-// call reads what follows the opening bracket of a function.
-func (p *parser) call(name string) *Node {
-	if name == "exists" {
-		p.fail(errors.New("EXISTS has no path; write COLUMN IN (SELECT …)"))
-	}
-	n := p.arguments(name)
-	p.expect(")")
-	if p.take("filter", "(") {
-		p.take("where")
-		n = p.filtered(n, p.expression())
-		p.expect(")")
-	}
-	if p.peek().key == "over" {
-		p.fail(errors.New("window functions are not supported; run DuckDB on the view's data.parquet"))
-	}
-	return n
-}
-
-func (p *parser) arguments(name string) *Node {
-	switch {
-	case name == "cast" || name == "try_cast":
-		value := p.expression()
-		if p.expect("as"); name == "cast" {
-			return p.node(Cast, p.typeName(), value)
-		}
-		return p.node(TryCast, p.typeName(), value)
-	case name == "extract":
-		part := p.node(String, p.advance().text)
-		p.expect("from")
-		return p.node(Call, "date_part", part, p.expression())
-	case p.peek().key == ")":
-		return p.node(Call, name)
-	case p.take("*"):
-		return p.node(Call, name, p.node(Star, "*"))
-	}
-	distinct := p.take("distinct")
-	args := list(p, p.expression)
-	for name == "substring" && (p.take("from") || p.take("for")) {
-		args = append(args, p.expression())
-	}
-	n := p.node(Call, name, args...)
-	n.Distinct = distinct
-	return n
-}
-
-// filtered applies FILTER to an aggregate by making its argument null elsewhere.
-func (p *parser) filtered(call, condition *Node) *Node {
-	value := p.node(Number, "1")
-	if len(call.Args) == 1 && call.Args[0].Kind != Star {
-		value = call.Args[0]
-	}
-	if !call.IsAggregate() || len(call.Args) > 1 {
-		p.fail(errors.New("FILTER follows only an aggregate of one argument"))
-	}
-	n := p.node(Call, call.Text, p.node(Case, "", condition, value, p.node(Keyword, "null")))
-	n.Distinct = call.Distinct
-	return n
-}
-
-var aggregates = setOf("count sum avg mean min max")
-
-// IsAggregate reports whether n is a call of an aggregate function.
-func (n *Node) IsAggregate() bool { return n.Kind == Call && aggregates[n.Text] }

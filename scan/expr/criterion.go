@@ -5,10 +5,10 @@ import "prunefs/scan/vector"
 // A test checks one operand against constants, and is null where the operand is.
 type test struct{ criterion }
 
-// A criterion is a property of non-null values. Each also has a method judge, which
-// says which of the values within some bounds have it.
+// A criterion is a property of non-null values. Each also has a method prune, which
+// says whether none or all of the values within some bounds have it.
 type criterion interface {
-	// match puts in out the rows of a flat vector that have it, minding no nulls.
+	// match puts in out the rows of a flat vector that have it. Null rows may be among them.
 	match(v *vector.Vector, out []int32) []int32
 	negate() criterion
 	equal(other criterion) bool
@@ -46,7 +46,7 @@ func (s *testStep) eval(in input) (*vector.Vector, error) {
 	return out, nil
 }
 
-func (s *testStep) choose(in input, out []int32) ([]int32, error) {
+func (s *testStep) selectRows(in input, out []int32) ([]int32, error) {
 	v, err := s.operand.flat(in)
 	if err != nil {
 		return nil, err

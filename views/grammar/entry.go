@@ -1,0 +1,115 @@
+package grammar
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+	"prunefs/views/grammar/sql"
+)
+
+// An entry is the value for one key of a map with text keys, or of a variant: attrs.color.
+// Any key may exist, so a mistake read as an entry would give nulls and no error. An entry
+// is therefore the last reading tried, and its key has to look like one.
+
+var (
+	// wordKey cannot be taken for anything else, in SQL or in the word form.
+	wordKey = regexp.MustCompile(`^[\pL\pN\pM_]+$`)
+	// headerKey, such as user-agent, is a key only where it is not valid SQL.
+	headerKey = regexp.MustCompile(`^[\pL\pN\pM_:@$-]+$`)
+)
+
+func hasEntries(t *vector.Type) bool {
+	return t.Kind == vector.Map && t.Fields[0].Type.IsText() || expr.IsVariant(t)
+}
+
+// A namedValue is a column or an entry, with the name that it has in a result.
+type namedValue struct {
+	expr.Expr
+	name      string
+	ofVariant bool
+}
+
+// entry returns the entry of a column for a key, or nil if the name is not of such a column.
+func (b *binder) entry(name, key string) *namedValue {
+	column, _ := b.find(name)
+	if column == nil || !hasEntries(column.Type()) {
+		return nil
+	}
+	e, err := expr.Subscript(column, expr.Quoted(key))
+	if err != nil {
+		return nil
+	}
+	return &namedValue{Expr: e, name: column.Field.Name + "." + key, ofVariant: expr.IsVariant(column.Type())}
+}
+
+// rawEntry reads COLUMN.KEY as it stands in the path, for a key of the given shape.
+func (b *binder) rawEntry(raw string, key *regexp.Regexp) *namedValue {
+	name := strings.TrimSpace(Unescape(raw))
+	dot := strings.LastIndexByte(name, '.')
+	if dot < 0 || !key.MatchString(name[dot+1:]) {
+		return nil
+	}
+	return b.entry(name[:dot], name[dot+1:])
+}
+
+// sqlEntry reads a dotted name that is not a column's.
+func (b *binder) sqlEntry(n *sql.Node) *namedValue {
+	last := len(n.Parts) - 1
+	if column, _ := b.find(n.Text); n.Kind != sql.Name || last < 1 || column != nil {
+		return nil
+	}
+	return b.entry(strings.Join(n.Parts[:last], "."), n.Parts[last])
+}
+
+// value reads a column or an entry that must exist.
+func (b *binder) value(raw string) (*namedValue, error) {
+	column, err := b.column(raw)
+	if err == nil {
+		return &namedValue{Expr: column, name: column.Field.Name}, nil
+	}
+	if entry := b.rawEntry(raw, headerKey); entry != nil {
+		return entry, nil
+	}
+	return nil, err
+}
+
+// entryPredicate reads the word form, or COLUMN=VALUE, on an entry with a key of the given shape.
+func (b *binder) entryPredicate(argument string, key *regexp.Regexp) (p Predicate, isEntry bool, err error) {
+	forms := wordForms(argument)
+	if form, ok := splitPlain(argument); ok {
+		forms = append(forms, form)
+	}
+	for _, form := range forms {
+		if column, _ := b.findRaw(form.subject); column != nil {
+			continue
+		}
+		if entry := b.rawEntry(form.subject, key); entry != nil {
+			subject := entry.Expr
+			if entry.ofVariant && form.ordersNumbers() {
+				subject = b.asNumber(subject)
+			}
+			p, err = b.bindWords(subject, form)
+			return p, true, err
+		}
+	}
+	return p, false, nil
+}
+
+// ordersNumbers reports whether the form is lt, between or the like, with unquoted numbers.
+func (f wordForm) ordersNumbers() bool {
+	notNumber := func(raw string) bool {
+		n, err := sql.ParseExpression(Unescape(raw))
+		return err != nil || n.Kind != sql.Number
+	}
+	return slices.Contains([]string{"lt", "le", "gt", "ge", "between"}, f.op) && !slices.ContainsFunc(splitValues(f.value), notNumber)
+}
+
+// asNumber is for an entry of a variant, which is text, where it is compared with a number.
+// As text, 10 would be less than 5.
+func (b *binder) asNumber(entry expr.Expr) expr.Expr {
+	number, _ := b.zone.TryCast(entry, vector.Float64Type) // any text can be tried
+	return number
+}

@@ -7,11 +7,10 @@ import (
 
 // Env is what all the scans of one mount share.
 type Env struct {
-	Budget    *budget.Budget
-	Cache     *metacache.Cache
-	SpillDir  string
-	SpillSize int64 // the most bytes in all spill files together, or 0 for no limit
-	MaxScan   int64 // the most bytes that one view may read, or 0 for no limit
+	Budget   *budget.Budget
+	Cache    *metacache.Cache
+	SpillDir string
+	MaxScan  int64 // the most bytes that one view may read, or 0 for no limit
 }
 
 // remoteParallelism is how many remote reads are started at once, to hide their latency.

@@ -27,7 +27,8 @@ const parallelChecks = 16
 func Open(ctx context.Context, config Config) (*Tree, error) {
 	config.CacheDir = store.Absolute(config.CacheDir)
 	shares := budget.New(config.Threads, config.Memory)
-	env := &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, SpillSize: config.SpillSize, MaxScan: config.MaxScan}
+	shares.LimitSpill(config.SpillSize)
+	env := &scan.Env{Budget: shares, Cache: metacache.New(shares.Metadata), SpillDir: config.CacheDir, MaxScan: config.MaxScan}
 	stores := store.Config{Exclude: append(slices.Clip(config.Exclude), config.CacheDir), CacheDir: config.CacheDir, CacheSize: remoteCacheSize(config)}
 	t := &Tree{
 		env:       env,

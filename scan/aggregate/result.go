@@ -31,7 +31,7 @@ type storedBatch struct {
 }
 
 func newResult(run *scan.Run, fields []vector.Field) *result {
-	r := &result{budget: run.Env.Budget, store: spill.NewStore(run.Env.Budget.Operators, run.Env.SpillDir)}
+	r := &result{budget: run.Env.Budget, store: spill.NewStore(run.Env.Budget, run.Env.SpillDir)}
 	for _, field := range fields {
 		r.types = append(r.types, field.Type)
 	}

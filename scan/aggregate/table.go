@@ -118,7 +118,7 @@ type table struct {
 }
 
 func (a *aggregation) newTable() *table {
-	t := &table{aggregation: a, lease: spill.WorkLease(a.run.Env.Budget)}
+	t := &table{aggregation: a, lease: spill.WorkLease(a.run.Env.Budget, 1)}
 	for tag := range len(a.distinct) + 1 {
 		t.tags = append(t.tags, vector.Of(vector.Int64Type, vector.Value{Int: int64(tag)}))
 	}

@@ -11,6 +11,8 @@
 package budget
 
 import (
+	"math"
+
 	"golang.org/x/sync/semaphore"
 )
 
@@ -20,6 +22,7 @@ type Budget struct {
 	Scans     *ScanPool   // pages and fetched ranges of the parts now running
 	Operators *MemoryPool // rows held by sorts and aggregates
 	Spool     *MemoryPool // produced bytes of output files
+	Spill     *MemoryPool // not memory but disk: the bytes in all spill files
 	Metadata  int64       // the size of the cache of footers, listings and snapshots
 
 	threads scheduler
@@ -33,8 +36,16 @@ func New(threads int, memory int64) *Budget {
 		Scans:     newScanPool(share(25)),
 		Operators: newMemoryPool(share(30)),
 		Spool:     newMemoryPool(share(20)),
+		Spill:     newMemoryPool(math.MaxInt64),
 		Metadata:  share(15),
 		threads:   scheduler{free: threads},
+	}
+}
+
+// LimitSpill sets the size of Spill, before any work starts. Zero is no limit.
+func (b *Budget) LimitSpill(size int64) {
+	if size > 0 {
+		b.Spill = newMemoryPool(size)
 	}
 }
 

@@ -133,7 +133,7 @@ type buffer struct {
 }
 
 func (s *sorting) newBuffer() *buffer {
-	b := &buffer{sorting: s, lease: spill.WorkLease(s.run.Env.Budget), encoder: sortkey.Encoder{Descending: s.descending}}
+	b := &buffer{sorting: s, lease: spill.WorkLease(s.run.Env.Budget, 1), encoder: sortkey.Encoder{Descending: s.descending}}
 	b.discard()
 	return b
 }

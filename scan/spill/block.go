@@ -114,11 +114,12 @@ type Block struct {
 }
 
 // Load unpacks a block of columns of the given types.
-func (b *Block) Load(store *Store, chunk Chunk, types []*vector.Type) (err error) {
-	if b.rest, err = store.get(chunk, &b.read); err != nil {
+func (b *Block) Load(store *Store, chunk Chunk, types []*vector.Type) error {
+	data, err := store.Get(chunk, &b.read)
+	if err != nil {
 		return err
 	}
-	b.Columns = vectors(b.Columns, len(types))
+	b.rest, b.Columns = data, vectors(b.Columns, len(types))
 	for i, t := range types {
 		b.unpack(b.Columns[i], t)
 	}

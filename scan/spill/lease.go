@@ -1,37 +1,58 @@
 package spill
 
-import "prunefs/scan/budget"
+import (
+	"fmt"
 
-// Lease is one holder's claim on a pool. It grows without ever waiting.
+	"github.com/dustin/go-humanize"
+
+	"prunefs/scan/budget"
+)
+
+// Lease is one holder's claim on the operators' memory. It grows without ever waiting, and
+// is for one goroutine at a time.
 type Lease struct {
-	pool *budget.MemoryPool
-	free int64 // granted even from an empty pool, so that work can always go on
-	most int64
-	used int64
-	held int64
+	pool      *budget.MemoryPool
+	allowance int64 // granted even from an empty pool, so that work can always go on
+	limit     int64
+	leaveFree int64 // the part of the pool that it does not take from
+	held      int64
 }
 
-// WorkLease returns the lease of one thread's buffer or table. Those of all threads
-// together take at most the half of the pool that a Store leaves.
-func WorkLease(b *budget.Budget) Lease {
-	const always = 256 << 10
-	return Lease{pool: b.Operators, free: always, most: b.Operators.Size() / int64(2*b.Threads)}
+// WorkLease returns the lease of a buffer or a hash table, of which each thread has so many.
+// Those of all threads together take at most two thirds of the pool.
+func WorkLease(b *budget.Budget, perThread int) Lease {
+	const allowance = 256 << 10
+	return Lease{pool: b.Operators, allowance: allowance, limit: b.Operators.Size() * 2 / int64(3*b.Threads*perThread)}
 }
 
-// Cover reports whether the holder may use size bytes in all.
-func (l *Lease) Cover(size int64) bool {
-	if missing := size - l.free - l.held; missing > 0 {
-		if size > l.most || !l.pool.TryReserve(missing) {
-			return false
-		}
-		l.held += missing
+// Cover reports whether the holder may use size bytes in all. If not, it should spill.
+func (l *Lease) Cover(size int64) bool { return size <= l.allowance+l.limit && l.reserve(size) }
+
+// Require is Cover for memory that cannot be spilled. It may take the whole pool, and
+// its error says that what needs more.
+func (l *Lease) Require(size int64, what string) error {
+	if l.reserve(size) {
+		return nil
 	}
-	l.used = size
+	return fmt.Errorf("%s must fit in memory, and %s is more than is free of the %s that --memory leaves for sorts and aggregates; "+
+		"raise --memory, or add a filter", what, humanize.IBytes(uint64(size)), humanize.IBytes(uint64(l.pool.Size())))
+}
+
+func (l *Lease) reserve(size int64) bool {
+	missing := size - l.allowance - l.held
+	if missing <= 0 {
+		return true
+	}
+	if !l.pool.TryReserve(missing + l.leaveFree) {
+		return false
+	}
+	l.pool.Release(l.leaveFree)
+	l.held += missing
 	return true
 }
 
 // Release gives everything back. The lease can be used again.
 func (l *Lease) Release() {
 	l.pool.Release(l.held)
-	l.held, l.used = 0, 0
+	l.held = 0
 }

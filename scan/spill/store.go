@@ -1,37 +1,26 @@
 // Package spill keeps the rows of sorts and aggregates, in memory while the budget
 // allows and on disk after that.
 //
-// Rows are always packed into blocks (see Pack), wherever they end up. So there is
+// Rows are always packed into blocks (see Packer), wherever they end up. So there is
 // one way to read them back, and no result can depend on how much memory there was.
-//
-// The disk file has no name from the moment it is made, so the kernel frees it when
-// the view is closed or cancelled, and also when the daemon is killed.
 package spill
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"sync"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"prunefs/scan/budget"
 )
 
 // Store holds chunks of bytes until it is closed. It is safe for parallel use.
 type Store struct {
-	dir string
+	disk *File
 
 	mu     sync.Mutex
 	memory Lease
-	file   *os.File
-	onDisk int64
 	closed bool
 }
 
-// Chunk is a stored run of bytes.
+// Chunk refers to bytes in a Store.
 type Chunk struct {
 	memory []byte // nil if it is on disk
 	offset int64
@@ -41,64 +30,27 @@ type Chunk struct {
 // ChunkSize is a size of chunk at which writes cost little more than their bytes.
 const ChunkSize = 256 << 10
 
-var errClosed = errors.New("the view was closed")
-
-// NewStore returns a store that spills into dir. It takes at most half the pool,
-// which leaves the rest for the buffers and tables that feed it.
-func NewStore(pool *budget.MemoryPool, dir string) *Store {
-	if dir == "" {
-		dir = os.TempDir()
-	}
-	return &Store{dir: dir, memory: Lease{pool: pool, most: pool.Size() / 2}}
+// NewStore returns a store that spills into dir. It takes at most half of the operators'
+// memory, and none of the last quarter: a store loses little by using the disk, but the
+// buffers and hash tables that feed it are slow when they are small.
+func NewStore(b *budget.Budget, dir string) *Store {
+	pool := b.Operators
+	return &Store{disk: NewFile(b, dir), memory: Lease{pool: pool, limit: pool.Size() / 2, leaveFree: pool.Size() / 4}}
 }
 
 // Put stores a copy of data.
 func (s *Store) Put(data []byte) (Chunk, error) {
-	chunk, file, err := s.place(len(data))
-	if err == nil && file != nil {
-		_, err = file.WriteAt(data, chunk.offset)
-	} else if err == nil {
-		chunk.memory = append([]byte{}, data...)
+	if s.reserve(len(data)) {
+		return Chunk{memory: append([]byte{}, data...), size: len(data)}, nil
 	}
-	return chunk, s.explain(err)
+	offset, err := s.disk.Append(data)
+	return Chunk{offset: offset, size: len(data)}, err
 }
 
-// place finds room for size bytes, and returns no file if that is in memory.
-func (s *Store) place(size int) (Chunk, *os.File, error) {
+func (s *Store) reserve(size int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return Chunk{}, nil, errClosed
-	}
-	if s.memory.Cover(s.memory.used + int64(size)) {
-		return Chunk{size: size}, nil, nil
-	}
-	if s.file == nil {
-		file, err := createUnnamed(s.dir)
-		if err != nil {
-			return Chunk{}, nil, err
-		}
-		s.file = file
-	}
-	s.onDisk += int64(size)
-	return Chunk{offset: s.onDisk - int64(size), size: size}, s.file, nil
-}
-
-func createUnnamed(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	if file, err := os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, 0o600); err == nil {
-		return file, nil
-	}
-	file, err := os.CreateTemp(dir, "spill-") // not every filesystem has O_TMPFILE
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
+	return !s.closed && s.memory.Cover(s.memory.held+int64(size))
 }
 
 // Slice returns bytes from up to to of the chunk.
@@ -109,30 +61,21 @@ func (c Chunk) Slice(from, to int) Chunk {
 	return Chunk{offset: c.offset + int64(from), size: to - from}
 }
 
-// get returns the bytes of a chunk, in scratch if they have to be read.
-func (s *Store) get(c Chunk, scratch *[]byte) ([]byte, error) {
+// Size returns the chunk's length in bytes.
+func (c Chunk) Size() int { return c.size }
+
+// Get returns the bytes of a chunk, in scratch if they have to be read. They must not be changed.
+func (s *Store) Get(c Chunk, scratch *[]byte) ([]byte, error) {
 	if c.memory != nil {
 		return c.memory, nil
 	}
-	if cap(*scratch) < c.size {
-		*scratch = make([]byte, c.size+c.size/4)
+	// Scratch that one huge chunk has stretched is not kept for the small ones after it.
+	if cap(*scratch) < c.size || cap(*scratch) > 2*c.size+ChunkSize {
+		*scratch = make([]byte, c.size+min(c.size/4, ChunkSize))
 	}
 	data := (*scratch)[:c.size]
-	// The file was set before the chunk was handed out, and is never set again.
-	_, err := s.file.ReadAt(data, c.offset)
-	return data, s.explain(err)
-}
-
-func (s *Store) explain(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return fmt.Errorf("the disk of %s is too full for rows that do not fit in memory; "+
-			"free some space, move --cache-dir or raise --memory: %w", s.dir, err)
-	default:
-		return fmt.Errorf("keeping rows that do not fit in memory in %s: %w", s.dir, err)
-	}
+	_, err := s.disk.ReadAt(data, c.offset)
+	return data, err
 }
 
 // Close gives back the memory and the disk. It may be called again.
@@ -141,7 +84,5 @@ func (s *Store) Close() {
 	defer s.mu.Unlock()
 	s.closed = true
 	s.memory.Release()
-	if s.file != nil {
-		_ = s.file.Close() // its content is no longer wanted
-	}
+	s.disk.Close()
 }

@@ -83,7 +83,7 @@ func NewSet(env *scan.Env, types []*vector.Type) *Set {
 	return s
 }
 
-func (s *Set) newStore() *spill.Store { return spill.NewStore(s.env.Budget.Operators, s.env.SpillDir) }
+func (s *Set) newStore() *spill.Store { return spill.NewStore(s.env.Budget, s.env.SpillDir) }
 
 // Close frees the rows. It must not be called during Finish.
 func (s *Set) Close() { s.store.Close() }

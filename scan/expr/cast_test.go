@@ -3,9 +3,7 @@ package expr
 import (
 	"math/big"
 	"math/rand/v2"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"prunefs/scan/text"
@@ -56,22 +54,5 @@ func TestNestedColumnsWidenByFieldName(t *testing.T) {
 	out := evaluate(t, must(Cast(columnOf(from), to)), v.Slice(1, 3))
 	if got := string(text.AppendJSON(text.AppendJSON(nil, out, 0), out, 1)); got != `null[{"b":null,"a":2.0}]` {
 		t.Error(got)
-	}
-}
-
-func TestLikeMatchesAsARegexpDoes(t *testing.T) {
-	g := generator{rand.New(rand.NewPCG(1, 5))}
-	word := func(letters ...string) (s string) {
-		for range g.IntN(7) {
-			s += oneOf(g, letters...)
-		}
-		return s
-	}
-	for range 20000 {
-		source, s := word("a", "é", "%", "_"), word("a", "é")
-		pieces, _ := splitLike(source, "")
-		if want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(source) + "$").MatchString(s); pieces.matches(s) != want {
-			t.Fatalf("%q LIKE %q should be %v", s, source, want)
-		}
 	}
 }

@@ -176,7 +176,6 @@ func addMonths(t time.Time, months int) time.Time {
 	return shifted
 }
 
-
 // addingIntervals moves instants by months and then days of the wall clock, and by elapsed
 // time for the rest. As in DuckDB, that comes last, or first if any part leads back.
 func (z Zone) addingIntervals(t, result *vector.Type, direction int64) kernel {

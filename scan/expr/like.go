@@ -15,13 +15,51 @@ type pattern struct {
 	prefix  string // that every match starts with
 	// sufficient says that every string with the prefix matches.
 	sufficient bool
+	// part, unless empty, says that the matches are just the strings that contain it.
+	part string
 	// source and escape are the LIKE pattern of the same meaning.
 	source, escape string
 	negated        bool
 }
 
 func (p pattern) match(v *vector.Vector, out []int32) []int32 {
-	return matching(v.Strings[:v.Len], out, !p.negated, p.matches)
+	values, matches := v.Strings[:v.Len], p.matches
+	if p.part != "" {
+		matches = containing(p.part, values)
+	}
+	return matching(values, out, !p.negated, matches)
+}
+
+// containing returns strings.Contains for one part, made faster for texts like the given ones.
+// It looks for the byte of the part that is rarest in them, where package strings looks for
+// the first, which in a word is usually a common one.
+func containing(part string, like []string) func(string) bool {
+	const sampleRows, sampleBytes, maxMisses = 16, 128, 8
+	var counts [256]int
+	for _, s := range like[:min(len(like), sampleRows)] {
+		for i := range min(len(s), sampleBytes) {
+			counts[s[i]]++
+		}
+	}
+	rarest := 0
+	for i := range len(part) {
+		if counts[part[i]] < counts[part[rarest]] {
+			rarest = i
+		}
+	}
+	return func(s string) bool {
+		for range maxMisses {
+			if len(s) < len(part) {
+				return false
+			}
+			at := strings.IndexByte(s[rarest:], part[rarest])
+			if at < 0 || strings.HasPrefix(s[at:], part) {
+				return at >= 0
+			}
+			s = s[at+1:]
+		}
+		return strings.Contains(s, part)
+	}
 }
 
 func (p pattern) negate() criterion {
@@ -61,6 +99,8 @@ func substringTest(has func(s, part string) bool, before, after string) construc
 		}
 		if before == "" {
 			p.prefix, p.sufficient = part.Text, true
+		} else if after != "" {
+			p.part = part.Text
 		}
 		return build(test{p}, vector.BoolType, args[0]), nil
 	}
@@ -100,7 +140,11 @@ func like(name string, args []Expr) (Expr, error) {
 		return Compare(Eq, args[0], Quoted(pieces[0][0]))
 	}
 	p := pattern{matches: pieces.matches, prefix: pieces[0][0], source: source.Text, escape: escape.Text}
-	p.sufficient = len(pieces) == 2 && len(pieces[0]) == 1 && len(pieces[1]) == 1 && pieces[1][0] == ""
+	isEmpty := func(piece likePiece) bool { return len(piece) == 1 && piece[0] == "" }
+	p.sufficient = len(pieces) == 2 && len(pieces[0]) == 1 && isEmpty(pieces[1])
+	if len(pieces) == 3 && isEmpty(pieces[0]) && len(pieces[1]) == 1 && isEmpty(pieces[2]) {
+		p.part = pieces[1][0]
+	}
 	return build(test{p}, vector.BoolType, args[0]), nil
 }
 

@@ -1,15 +1,21 @@
+//go:build linux
+
 package fs
 
 import (
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 )
 
 // OpenDir only checks the path. Programs open directories that they never list.
 func (f *fileSystem) OpenDir(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	request := begin(cancel, &in.InHeader)
+	request := f.begin(cancel, &in.InHeader)
 	defer request.end()
+	if !f.access.allows(request.caller, f.access.dirMode, unix.R_OK) {
+		return fuse.EACCES
+	}
 	if n := f.inodes.get(in.NodeId); n.parent != nil {
 		if _, err := f.lookupDir(request, n); err != nil {
 			return request.status(err)
@@ -22,14 +28,15 @@ func (f *fileSystem) OpenDir(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.
 // ReadDir lists the directory when it is read from the start, and serves the rest
 // from that one listing.
 func (f *fileSystem) ReadDir(cancel <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	request := begin(cancel, &in.InHeader)
+	request := f.begin(cancel, &in.InHeader)
 	defer request.end()
 	listing := f.listings.get(in.Fh)
 	if in.Offset == 0 || listing == nil {
-		var err error
-		if listing, err = f.list(request, f.inodes.get(in.NodeId)); err != nil {
+		fresh, err := f.list(request, f.inodes.get(in.NodeId))
+		if err != nil {
 			return request.status(err)
 		}
+		listing = fresh
 		f.listings.set(in.Fh, listing)
 	}
 	for _, entry := range listing[min(in.Offset, uint64(len(listing))):] {

@@ -1,12 +1,17 @@
+//go:build linux
+
 package fs
 
 import (
-	"log/slog"
+	"bytes"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
-	"prunefs/views"
+	"prunefs/scan/budget"
 	"prunefs/views/spool"
 )
 
@@ -14,97 +19,249 @@ import (
 type openFile struct {
 	*spool.Handle
 	inode *inode
+	early bool // opened before the size was known
+
+	// What need not be found out again for each read.
+	streamer  atomic.Uint32 // the last thread that could read as the file is produced
+	firstLine atomic.Int64  // its length, or 0
 }
 
-// Open starts no work.
+// Open waits for the whole file, unless the policy says otherwise. That holds up no other call.
 func (f *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	request := f.begin(cancel, &in.InHeader)
+	defer request.end()
 	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
 		return fuse.EROFS
 	}
+	if !f.access.allows(request.caller, f.access.fileMode, unix.R_OK) {
+		return fuse.EACCES
+	}
 	n := f.inodes.get(in.NodeId)
-	request := begin(cancel, &in.InHeader)
-	defer request.end()
-	handle, err := f.openInSpool(request, n)
+	request.allowRestart(n)
+	source, err := f.sourceOf(request, n)
 	if err != nil {
 		return request.status(err)
 	}
+	file := &openFile{Handle: f.spool.Open(source), inode: n}
+	if err := f.admitOpen(request, file, source, in.Flags); err != nil {
+		file.Close()
+		return request.status(err)
+	}
 	n.opened.Store(true)
-	file := &openFile{handle, n}
+	if _, known := f.knownSize(n); !known {
+		file.early = true
+		n.openers.add(file, request.caller.process())
+	}
 	out.Fh = f.files.add(file)
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH
-	if f.bypassesPageCache(file) {
+	if f.bypassesPageCache(request.caller, file) {
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
 	return fuse.OK
 }
 
-// bypassesPageCache holds for a file of unknown size, and for one copied from a source.
-// The page cache would cut its reads into small requests, and hold its bytes a second
-// time. Older kernels cannot map such a file, so there only a remote source is worth it.
-func (f *fileSystem) bypassesPageCache(file *openFile) bool {
-	_, known := f.knownSize(file.inode)
-	copies, remote := file.Copies()
-	canMap := f.server.KernelSettings().Flags64()&fuse.CAP_DIRECT_IO_ALLOW_MMAP != 0
-	return !known || file.inode.volatile || remote || copies && canMap
+// admitOpen returns when the caller may have the file.
+func (f *fileSystem) admitOpen(request *request, file *openFile, source *spool.Source, flags uint32) error {
+	n := file.inode
+	// Overlayfs copies a file up by the size from a stat, which it makes in the name of the
+	// program that writes: ovl_copy_up_one. Its opens have O_NOATIME: ovl_path_open.
+	if flags&syscall.O_NOATIME != 0 && n.ledger.takeMisled(request.caller.thread) {
+		if _, err := f.waitForSize(request, n); err != nil {
+			return err
+		}
+		return errRestart
+	}
+	if _, known := f.knownSize(n); known {
+		return nil
+	}
+	// The path of a volatile file leads elsewhere once it is open, which storeSizeInKernel cannot bear.
+	if n.volatile || f.rulesFor(request.caller).open == openWhenFinished {
+		_, err := f.waitForSize(request, n)
+		return err
+	}
+	if _, cheap := estimateOf(source); cheap {
+		return f.produceCheaply(request, n, file.Handle)
+	}
+	return nil
 }
 
-func (f *fileSystem) openInSpool(request *request, n *inode) (*spool.Handle, error) {
-	source, err := f.inodes.sourceOf(n, func() (views.Entry, error) { return f.tree.Lookup(request, n.path()) })
-	if err != nil {
-		return nil, err
+// bypassesPageCache chooses direct I/O. Before Linux 6.6 such a file cannot be mapped
+// (fuse_file_mmap), so there it is chosen only where it must be.
+func (f *fileSystem) bypassesPageCache(c caller, file *openFile) bool {
+	copies, remote := file.Copies()
+	switch {
+	case file.early:
+		return true // the page cache would take a short read for the end
+	case remote:
+		return true // read-ahead would fetch columns that the reader skips
+	case !f.mapsDirectFiles:
+		return false
+	case copies:
+		return true // the source's own bytes are in the page cache already
 	}
-	return f.spool.Open(source), nil
+	// While the kernel holds hugeSize, a page-cache read far past the end would fail.
+	// Streamers and shells make none, and a shell's one-byte reads need the cache.
+	return file.inode.ledger.onlyGuessed() && f.rulesFor(c).open == openWhenFinished
 }
 
 func (f *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 	file := f.files.get(in.Fh)
 	f.files.remove(in.Fh)
+	file.inode.openers.remove(file)
 	f.knownSize(file.inode) // the inode may outlast the result
 	file.Close()
 }
 
 func (f *fileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byte) (fuse.ReadResult, fuse.Status) {
-	request := begin(cancel, &in.InHeader)
+	request := f.begin(cancel, &in.InHeader)
 	defer request.end()
-	file := f.files.get(in.Fh)
-
-	// The page cache takes a short read for the end of the file, and so do some programs.
-	// Only a direct read names the owner of the caller's locks.
-	var acceptsFewer func() bool
-	if in.ReadFlags&fuse.READ_LOCKOWNER != 0 {
-		acceptsFewer = func() bool { return f.programs.of(request.pid)&readsOn != 0 }
+	read := f.readPages
+	if in.ReadFlags&fuse.READ_LOCKOWNER != 0 { // only a direct read names one: fuse_send_read
+		read = f.readDirect
 	}
-	bytes, err := file.Read(request, scratch, int64(in.Offset), acceptsFewer)
+	data, err := read(request, f.files.get(in.Fh), scratch, int64(in.Offset))
 	if err != nil {
 		return nil, request.status(err)
 	}
-	if bytes.Len() < len(scratch) && !f.keptItsSize(file.inode) {
-		bytes.Release()
-		return nil, fuse.EIO
-	}
-	return readResult{bytes}, fuse.OK
+	return readResult{data}, fuse.OK
 }
 
-// keptItsSize checks a file that was produced a second time against the size it was
-// known by. A difference is a bug, but must not pass for the end of the file.
-func (f *fileSystem) keptItsSize(n *inode) bool {
-	before, wasKnown := n.size.get()
-	now, known := f.spool.KnownSize(n.spoolKey)
-	if wasKnown && known && now != before {
-		slog.Error("a file changed its size when it was produced again", "path", n.path(), "before", before, "now", now)
-		return false
+// readDirect answers a READ whose reply goes straight to the program.
+func (f *fileSystem) readDirect(request *request, file *openFile, scratch []byte, offset int64) (*spool.Bytes, error) {
+	if _, known := f.knownSize(file.inode); !known {
+		var err error
+		switch f.readRuleFor(request.caller, file) {
+		case readAsProduced:
+		case readFirstLine:
+			scratch, err = f.limitToFirstLine(request, file, scratch, offset)
+		case readWhenFinished:
+			_, err = f.finish(request, file.inode, file.Handle)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return true
+	acceptsFewer := func() bool { return f.readRuleFor(request.caller, file) == readAsProduced }
+	return file.read(request, scratch, offset, acceptsFewer)
+}
+
+// readPages answers a READ that fills the page cache: in full, or up to the end of the file.
+func (f *fileSystem) readPages(request *request, file *openFile, scratch []byte, offset int64) (*spool.Bytes, error) {
+	n := file.inode
+	read := n.ledger.beginPageRead(offset, len(scratch), file.early)
+	request.readAhead = true
+	if _, known := f.knownSize(n); !known && f.readRuleFor(request.caller, file) != readAsProduced {
+		if _, err := f.finish(request, n, file.Handle); err != nil {
+			return nil, err
+		}
+	}
+	data, err := file.read(request, scratch, offset, nil)
+	if err == nil && data.Len() < len(scratch) && !n.ledger.allowShortReply(read) {
+		data.Release()
+		return nil, syscall.EIO
+	}
+	return data, err
+}
+
+func (f *fileSystem) readRuleFor(c caller, file *openFile) readRule {
+	if c.thread != 0 && c.thread == file.streamer.Load() {
+		return readAsProduced
+	}
+	rule := f.rulesFor(c).read
+	if rule == readAsProduced {
+		file.streamer.Store(c.thread)
+	}
+	return rule
+}
+
+// limitToFirstLine cuts a read that starts in the first line to the end of that line. For
+// any other read it waits until the file is finished.
+func (f *fileSystem) limitToFirstLine(request *request, file *openFile, scratch []byte, offset int64) ([]byte, error) {
+	if file.firstLine.Load() == 0 {
+		const longestLine = 128 << 10
+		buffer := budget.Buffer(longestLine)
+		start, err := file.read(request, buffer, 0, func() bool { return true })
+		if err != nil {
+			return nil, err
+		}
+		file.firstLine.Store(int64(bytes.IndexByte(bytes.Join(start.Slices(), nil), '\n') + 1))
+		start.Release()
+		budget.Recycle(buffer)
+	}
+	if rest := file.firstLine.Load() - offset; rest > 0 {
+		return scratch[:min(int64(len(scratch)), rest)], nil
+	}
+	_, err := f.finish(request, file.inode, file.Handle)
+	return scratch, err
+}
+
+// read is the spool's Read, and learns the size from one that reaches the end.
+func (file *openFile) read(request *request, scratch []byte, offset int64, acceptsFewer func() bool) (*spool.Bytes, error) {
+	data, err := file.Read(request, scratch, offset, acceptsFewer)
+	if err != nil || data.Len() == len(scratch) {
+		return data, err
+	}
+	if size, known := file.KnownSize(); known {
+		if err := file.inode.learnSize(size); err != nil {
+			data.Release()
+			return nil, err
+		}
+	}
+	return data, nil
 }
 
 // readResult has go-fuse write the spool's own blocks to the kernel, which copies them
 // straight into the reader's buffer.
-type readResult struct{ bytes *spool.Bytes }
+type readResult struct{ data *spool.Bytes }
 
-func (r readResult) Slices() ([][]byte, fuse.Status) { return r.bytes.Slices(), fuse.OK }
-func (r readResult) Size() int                       { return r.bytes.Len() }
-func (r readResult) Done()                           { r.bytes.Release() }
+func (r readResult) Slices() ([][]byte, fuse.Status) { return r.data.Slices(), fuse.OK }
+func (r readResult) Size() int                       { return r.data.Len() }
+func (r readResult) Done()                           { r.data.Release() }
 
 func (r readResult) Bytes(buffer []byte) ([]byte, fuse.Status) {
-	return fuse.ReadResultVector(r.bytes.Slices()).Bytes(buffer)
+	return fuse.ReadResultVector(r.data.Slices()).Bytes(buffer)
+}
+
+// openers records which process opened each early handle on a file.
+type openers struct {
+	mu        sync.Mutex
+	processes map[*openFile]int
+}
+
+func (o *openers) add(file *openFile, process int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.processes == nil {
+		o.processes = map[*openFile]int{}
+	}
+	o.processes[file] = process
+}
+
+func (o *openers) remove(file *openFile) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.processes, file)
+}
+
+func (o *openers) any() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.processes) > 0
+}
+
+func (o *openers) include(process int) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, opener := range o.processes {
+		if opener == process {
+			return true
+		}
+	}
+	return false
+}
+
+// isOpenIn reports whether the caller's process opened an unfinished file, or seems to
+// have been given it as standard input.
+func (n *inode) isOpenIn(c caller) bool {
+	return n.openers.any() && (n.openers.include(c.process()) || c.standardInput() == n.name)
 }

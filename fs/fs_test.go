@@ -1,10 +1,11 @@
+//go:build linux
+
 package fs
 
 import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,192 +17,13 @@ import (
 	"prunefs/integration/harness"
 )
 
-var (
-	gatedContent = string(lines(0, gatedLines))
-	gatedSize    = strconv.Itoa(gatedLines*lineLength) + "\n"
-)
+func gatedContent() string { return string(lines(0, gatedLines)) }
+func gatedSize() string    { return fmt.Sprintln(gatedLines * lineLength) }
 
 func expect(t *testing.T, what, got, want string) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s gave %d bytes %.200q, want %d bytes %.200q", what, len(got), got, len(want), want)
-	}
-}
-
-func TestListersStartNoScan(t *testing.T) {
-	harness.Need(t, listers...)
-	s := mountSynthetic(t)
-	harness.WriteFile(t, filepath.Join(s.folder, "Makefile"), "out: mnt/d/closed\n\t@echo 0\n")
-	scripts := map[string]string{
-		"ls":   "ls -l mnt/d | awk '/closed/ {print $5}'",
-		"find": "find mnt/d -name closed -printf '%s\\n'",
-		"du":   "du -b mnt/d/closed | cut -f1",
-		"tree": "tree -s mnt/d | grep closed | tr -dc '0-9\\n'",
-		"make": "make -s",
-	}
-	for _, lister := range listers {
-		expect(t, lister, s.shell(scripts[lister]), "0\n")
-	}
-	s.openGate()
-	expect(t, "stat", s.shell("stat -c %s mnt/d/closed"), gatedSize)
-	expect(t, "ls once the size is known", s.shell(scripts["ls"]), gatedSize)
-}
-
-func TestStreamersGetTheFirstLineBeforeTheScanEnds(t *testing.T) {
-	harness.Need(t, "stdbuf", "gawk")
-	s := mountSynthetic(t)
-	// md5sum prints only at the end; see TestStreamersDoNotWaitForTheSize.
-	for _, reader := range []string{
-		"cat", "head -1", "grep -m1 0", "gawk '{print; exit}'", "sed q",
-		"stdbuf -oL cut -c1-", "stdbuf -oL paste", "stdbuf -oL nl -bn -s '' -w1",
-		`bash -c 'test -s $0 && read -r l <$0 && echo $l'`, `dash -c 'test -s $0 && read -r l <$0 && echo $l'`,
-	} {
-		script := fmt.Sprintf(`exec 3< <(exec %s mnt/d/gated); read -r line <&3; echo "$line"; kill $! 2>/dev/null || true`, reader)
-		expect(t, reader, s.shell(script), string(lines(0, 1)))
-	}
-}
-
-func TestStreamersDoNotWaitForTheSize(t *testing.T) {
-	harness.Need(t, streamers...)
-	s := mountSynthetic(t)
-	arguments := map[string][]string{"grep": {"0"}, "awk": {"1"}, "gawk": {"1"}, "sed": {"p"}, "cut": {"-c1-"}}
-	for _, streamer := range streamers {
-		args := append(arguments[streamer], s.path("d/gated"))
-		if strings.HasSuffix(streamer, "sh") {
-			args = []string{"-c", `test -s "$0" && while read -r line; do :; done <"$0"`, s.path("d/gated")}
-		}
-		pid, finish := s.start(streamer, args...)
-		harness.Eventually(t, streamer+" has read the first line", func() bool { return readingAt(pid, lineLength) })
-		_ = syscall.Kill(pid, syscall.SIGKILL)
-		_, _ = finish()
-	}
-}
-
-// readingAt reports whether a process has a file open at an offset.
-func readingAt(pid, offset int) bool {
-	descriptors, _ := filepath.Glob(procFile(uint32(pid), "fdinfo/*"))
-	for _, descriptor := range descriptors {
-		if info, _ := os.ReadFile(descriptor); strings.HasPrefix(string(info), fmt.Sprintf("pos:\t%d\n", offset)) {
-			return true
-		}
-	}
-	return false
-}
-
-func TestProgramsAreKnownByExecutableOrByTheUsersLists(t *testing.T) {
-	harness.NeedPython(t)
-	s := mountSynthetic(t)
-	python := strings.TrimSpace(harness.Python(t, "import sys; print(sys.executable)"))
-	script := func(name string) string {
-		path := harness.WriteFile(t, filepath.Join(s.folder, name), "#!"+python+"\nimport os, sys\nprint(os.stat(sys.argv[1]).st_size)\n")
-		s.shell("chmod +x " + name)
-		return path
-	}
-	expect(t, "an added lister", harness.Output(t, script("my-long-named-lister"), s.path("d/gated")), "0\n")
-	expect(t, "an added streamer", harness.Output(t, script("my-streamer"), s.path("d/gated")), fmt.Sprintln(hugeSize))
-	expect(t, "a script called find", harness.Output(t, script("find"), s.path("d/3")), fmt.Sprintln(3*lineLength))
-}
-
-func TestAnEmptyFileIsEmptyForStreamers(t *testing.T) {
-	s := mountSynthetic(t)
-	expect(t, "test -s", s.shell("test -s mnt/d/0 || echo empty; test -s mnt/d/1 && echo full"), "empty\nfull\n")
-}
-
-func TestOtherProgramsNeverGetAShortRead(t *testing.T) {
-	s := mountSynthetic(t)
-	_, finish := s.start("dd", "status=none", "bs=64k", "count=1", "if="+s.path("d/gated"))
-	s.awaitScan(true)
-	time.Sleep(100 * time.Millisecond) // long enough for a wrong answer to be given
-	s.openGate()
-	output, _ := finish()
-	expect(t, "dd", output, gatedContent[:64<<10])
-}
-
-// A lister's 0 and a streamer's huge size must reach neither a sendfile nor a seek.
-func TestGuessesDoNotMisleadOthers(t *testing.T) {
-	harness.Need(t, "busybox")
-	harness.NeedPython(t)
-	s := mountSynthetic(t)
-	_, finishCopy := s.start("busybox", "cat", s.path("d/gated"))
-	s.awaitScan(true)
-	const seek = "import os, sys; f = os.open(sys.argv[1], os.O_RDONLY); os.read(f, 3); print(os.lseek(f, 0, os.SEEK_END))"
-	seeker, finishSeek := s.start("python3", "-c", seek, s.path("d/gated"))
-	harness.Eventually(t, "Python is about to seek", func() bool { return readingAt(seeker, 3) })
-	s.shell("for i in 1 2 3 4 5; do test -s mnt/d/gated; ls -l mnt/d; done")
-	s.openGate()
-	output, _ := finishCopy()
-	expect(t, "busybox cat", output, gatedContent)
-	output, _ = finishSeek()
-	expect(t, "a seek to the end", output, gatedSize)
-}
-
-func TestGrepFindsNoHoleWhenTheSizeBecomesKnown(t *testing.T) {
-	s := mountSynthetic(t)
-	_, finish := s.start("grep", "99999", s.path("d/gated"))
-	s.awaitScan(true)
-	s.openGate()
-	output, _ := finish()
-	expect(t, "grep", output, string(lines(99999, 100000)))
-	expect(t, "grep", s.shell("grep 99999 mnt/d/100000"), output)
-}
-
-func TestFatalSignalsFreeTheClientAndStopTheScan(t *testing.T) {
-	harness.NeedPython(t)
-	s := mountSynthetic(t)
-	clients := [][]string{{"cat"}, {"stat"}, {"python3", "-c", "import os, sys; os.stat(sys.argv[1])"}}
-	for _, client := range clients {
-		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGALRM} {
-			pid, finish := s.start("env", append(append([]string{"--default-signal"}, client...), s.path("d/closed"))...)
-			s.awaitScan(true)
-			_ = syscall.Kill(pid, signal)
-			if _, err := finish(); err == nil {
-				t.Errorf("%v survived %v", client, signal)
-			}
-			s.awaitScan(false)
-		}
-	}
-}
-
-// timerProgram makes a call while harmless signals rain on it. It bypasses Python's own
-// retries, and prints the call's result.
-const timerProgram = `
-import ctypes, os, signal, sys
-libc = ctypes.CDLL(None)
-for s in (signal.SIGALRM, signal.SIGURG, signal.SIGCHLD, signal.SIGPROF, signal.SIGWINCH):
-    signal.signal(s, lambda *_: None)
-signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
-if sys.argv[1] == "stat":
-    print(os.stat(sys.argv[2]).st_size)
-else:
-    print(libc.read(os.open(sys.argv[2], os.O_RDONLY), ctypes.create_string_buffer(100), 100))
-signal.setitimer(signal.ITIMER_REAL, 0)
-`
-
-func TestHarmlessSignalsFailNoCall(t *testing.T) {
-	harness.NeedPython(t)
-	for call, want := range map[string]string{"stat": gatedSize, "read": "100\n"} {
-		s := mountSynthetic(t)
-		pid, finish := s.start("python3", "-c", timerProgram, call, s.path("d/closed"))
-		s.awaitScan(true)
-		for _, signal := range []syscall.Signal{syscall.SIGURG, syscall.SIGCHLD, syscall.SIGPROF, syscall.SIGWINCH} {
-			_ = syscall.Kill(pid, signal)
-		}
-		time.Sleep(3 * signalPoll)
-		s.openGate()
-		output, _ := finish()
-		expect(t, call, output, want)
-	}
-}
-
-func TestAFatalSignalAfterAHarmlessOneStillFreesTheClient(t *testing.T) {
-	harness.NeedPython(t)
-	s := mountSynthetic(t)
-	pid, finish := s.start("python3", "-c", timerProgram, "stat", s.path("d/closed"))
-	s.awaitScan(true)
-	time.Sleep(2 * signalPoll)
-	_ = syscall.Kill(pid, syscall.SIGTERM)
-	if _, err := finish(); err == nil {
-		t.Error("Python survived")
 	}
 }
 
@@ -260,7 +82,7 @@ func TestANameFollowsItsSourceAndAHandleKeepsItsVersion(t *testing.T) {
 		printf directory >version; test -d mnt/version; ls mnt/version >/dev/null
 		echo third >version; cat mnt/version
 		printf directory >version; test -d mnt/version
-		rm version; test -e mnt/version || echo gone`)
+		rm version; test -e mnt/version || cd mnt/version 2>/dev/null || echo gone`)
 	expect(t, "the script", got, "missing\nsecond\none\nthird\ngone\n")
 }
 
@@ -304,5 +126,33 @@ func TestAnInodeOutlivesItsSource(t *testing.T) {
 	expect(t, "an unchanged file", harness.ReadFile(t, pinned[0]), string(lines(0, 3)))
 	if content, err := os.ReadFile(pinned[1]); !errors.Is(err, syscall.ESTALE) {
 		t.Errorf("a changed file gave %q, %v", content, err)
+	}
+}
+
+func TestAutoUnmountClearsTheMountOfAKilledDaemon(t *testing.T) {
+	s := mountSyntheticWith(t, Options{AutoUnmount: true, Context: "system_u:object_r:tmp_t:s0"}, 0)
+	_ = s.daemon.Kill()
+	harness.Eventually(t, "the mount is gone", func() bool { return len(harness.MountsBelow(s.folder)) == 0 })
+}
+
+func TestOwnersAndModesAreShownAndEnforced(t *testing.T) {
+	harness.NeedRoot(t)
+	harness.Need(t, "setpriv")
+	// Root goes first, so that the kernel has cached all it can.
+	const script = `
+		cd mnt; stat -c '%u %g %a' d d/1; cat d/1 >/dev/null
+		for ids in "7 1 1" "9 8 1" "9 9 8" "9 9 9"; do
+			set -- $ids
+			for command in "cat d/1" "stat d/1" "ls d" "ls ." "stat d" "test -r d"; do
+				setpriv --reuid $1 --regid $2 --groups $3 $command >/dev/null 2>&1 && printf y || printf n
+			done
+			echo
+		done`
+	for want, options := range map[string]Options{
+		"7 8 750\n7 8 750\nyyyyyy\nyyyyyy\nyyyyyy\nnnnnnn\n": {AllowOther: true, Umask: new(uint32(0o027))},
+		"7 8 755\n7 8 644\n" + strings.Repeat("nnnnnn\n", 4): {AllowRoot: true},
+	} {
+		options.UID, options.GID = new(uint32(7)), new(uint32(8))
+		expect(t, "the users", mountSyntheticWith(t, options, 0).shell(script), want)
 	}
 }

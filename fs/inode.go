@@ -1,3 +1,5 @@
+//go:build linux
+
 package fs
 
 import (
@@ -5,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"weak"
 
@@ -24,13 +25,16 @@ type inode struct {
 	name   string
 
 	// Only files have these.
-	isFile   bool
-	volatile bool
-	key      string // of the version
-	spoolKey string // differs from key for one run of a volatile file
-	modTime  time.Time
-	opened   atomic.Bool
-	size     sizeState
+	isFile      bool
+	volatile    bool
+	key         string // of the version
+	spoolKey    string // differs from key for one run of a volatile file
+	modTime     time.Time
+	ledger      ledger
+	openers     openers
+	opened      atomic.Bool               // ever
+	hasBytes    atomic.Bool               // it is known not to be empty
+	lastRestart atomic.Pointer[time.Time] // see request.allowRestart
 
 	// The table guards these.
 	lookups uint64
@@ -58,13 +62,12 @@ func (n *inode) pathNumber(name string) uint64 { return inodeNumber(name, n.numb
 // inodeNumber is positive and not the root's, whatever integer a program keeps it in.
 func inodeNumber(text string, seed uint64) uint64 { return xxh3.HashStringSeed(text, seed)>>1 | 2 }
 
-// standsFor reports whether a new lookup that found entry may be given this inode.
+// standsFor reports whether entry is this directory, or this version of the file.
 func (n *inode) standsFor(entry views.Entry) bool {
 	if entry.Dir || !n.isFile {
 		return entry.Dir && !n.isFile
 	}
-	usedUp := n.volatile && n.opened.Load()
-	return n.isVersion(entry) && n.modTime.Equal(entry.ModTime) && !usedUp
+	return n.isVersion(entry) && n.modTime.Equal(entry.ModTime)
 }
 
 func (n *inode) isVersion(entry views.Entry) bool { return !entry.Dir && n.key == entry.File.Key }
@@ -76,6 +79,9 @@ type childKey struct {
 
 // inodeTable holds the inodes that the kernel knows.
 type inodeTable struct {
+	spool  *spool.Spool
+	notify func(id uint64) bool // see ledger.notify
+
 	mu     sync.Mutex
 	byID   map[uint64]*inode
 	byName map[childKey]*inode
@@ -93,9 +99,11 @@ type inodeTable struct {
 // maxInodes is how many inodes there may be before the older half is shed.
 const maxInodes = 4096
 
-func newInodeTable() *inodeTable {
+func newInodeTable(files *spool.Spool, notify func(id uint64) bool) *inodeTable {
 	root := &inode{id: fuse.FUSE_ROOT_ID, number: 1}
 	return &inodeTable{
+		spool:     files,
+		notify:    notify,
 		byID:      map[uint64]*inode{root.id: root},
 		byName:    map[childKey]*inode{},
 		clock:     root.id,
@@ -123,12 +131,10 @@ func (t *inodeTable) remember(parent *inode, name string, entry views.Entry) *in
 	t.clock++
 	key := childKey{parent.id, name}
 	n := t.byName[key]
-	if n == nil || !n.standsFor(entry) {
-		n = &inode{id: t.clock, number: parent.pathNumber(name), parent: parent, name: name}
-		if !entry.Dir {
-			n.isFile, n.volatile, n.modTime = true, entry.File.Volatile, entry.ModTime
-			n.key, n.spoolKey = entry.File.Key, entry.File.Anew().Key
-			n.number = inodeNumber(n.key, n.number)
+	if old := n; old == nil || !old.standsFor(entry) || t.usedUp(old) {
+		n = t.newInode(parent, name, entry)
+		if old != nil {
+			n.lastRestart.Store(old.lastRestart.Load()) // a retry may find a new version
 		}
 		t.byID[n.id], t.byName[key] = n, n
 	}
@@ -147,6 +153,28 @@ func (t *inodeTable) remember(parent *inode, name string, entry views.Entry) *in
 	return n
 }
 
+func (t *inodeTable) newInode(parent *inode, name string, entry views.Entry) *inode {
+	n := &inode{id: t.clock, number: parent.pathNumber(name), parent: parent, name: name}
+	if !entry.Dir {
+		n.isFile, n.volatile, n.modTime = true, entry.File.Volatile, entry.ModTime
+		n.key, n.spoolKey = entry.File.Key, entry.File.Anew().Key
+		n.number = inodeNumber(n.key, n.number)
+		n.ledger.notify = func() bool { return t.notify(n.id) }
+	}
+	return n
+}
+
+// usedUp reports whether n is a run of a volatile file that the next program must not get:
+// one that was opened, or whose size is known but whose bytes are gone.
+func (t *inodeTable) usedUp(n *inode) bool {
+	if !n.volatile {
+		return false
+	}
+	_, sized := n.ledger.get()
+	_, kept := t.spool.KnownSize(n.spoolKey)
+	return n.opened.Load() || sized && !kept
+}
+
 // attach returns the file's source, and takes it from entry if it has none.
 func (t *inodeTable) attach(n *inode, entry views.Entry) *spool.Source {
 	source := n.source.Value()
@@ -160,8 +188,8 @@ func (t *inodeTable) attach(n *inode, entry views.Entry) *spool.Source {
 	return source
 }
 
-// sourceOf returns a file's source, using lookup if it was let go. That fails with ESTALE
-// if the path now leads to another version, and the kernel then looks the name up again.
+// sourceOf returns a file's source, using lookup if it was let go. That fails with
+// errRestart if the path now leads to another version.
 func (t *inodeTable) sourceOf(n *inode, lookup func() (views.Entry, error)) (*spool.Source, error) {
 	t.mu.Lock()
 	source := n.source.Value()
@@ -174,7 +202,7 @@ func (t *inodeTable) sourceOf(n *inode, lookup func() (views.Entry, error)) (*sp
 		return nil, err
 	}
 	if !n.isVersion(entry) {
-		return nil, syscall.ESTALE
+		return nil, errRestart
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -188,7 +216,8 @@ func (t *inodeTable) forget(id, lookups uint64) {
 	if n == nil || n.parent == nil {
 		return
 	}
-	if n.lookups -= min(lookups, n.lookups); n.lookups > 0 {
+	n.lookups -= min(lookups, n.lookups)
+	if n.lookups > 0 {
 		return
 	}
 	delete(t.byID, id)
@@ -209,24 +238,4 @@ func (t *inodeTable) leastUsed(keep int) []*inode {
 	}
 	slices.SortFunc(all, func(a, b *inode) int { return cmp.Compare(b.lastUse, a.lastUse) })
 	return all[min(keep, len(all)):]
-}
-
-// handleTable gives numbers to what programs have open.
-type handleTable[T any] struct {
-	last atomic.Uint64
-	open sync.Map
-}
-
-func (t *handleTable[T]) add(value T) uint64 {
-	handle := t.last.Add(1)
-	t.set(handle, value)
-	return handle
-}
-
-func (t *handleTable[T]) set(handle uint64, value T) { t.open.Store(handle, value) }
-func (t *handleTable[T]) remove(handle uint64)       { t.open.Delete(handle) }
-
-func (t *handleTable[T]) get(handle uint64) T {
-	value, _ := t.open.Load(handle)
-	return value.(T)
 }

@@ -1,18 +1,9 @@
-// Package fs turns the kernel's FUSE calls into calls on a views.Tree.
-//
-// A directory is only a path, resolved afresh whenever it is asked about. A file is
-// one version of one view: when its source changes, its name leads to a new inode,
-// and handles on the old one finish on the old version or fail.
-//
-// The hard part is that a file's size is unknown until it has been produced, while
-// programs trust stat. size.go says who is told what. interrupt.go says which
-// signals end a wait.
-//
-// It uses go-fuse's raw interface, because paths are unbounded, so the inode table
-// has to be kept small by us.
+//go:build linux
+
 package fs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,39 +12,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
+	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
-
-	"prunefs/views"
+	"golang.org/x/sys/unix"
 )
-
-// Options says how a tree is mounted.
-type Options struct {
-	// Source is what mount and df show as the device. It defaults to "prunefs".
-	Source string
-	// AllowOther lets in other users than the one who mounts.
-	AllowOther bool
-	// Streamers and Listers add program names to the built-in lists.
-	Streamers, Listers []string
-	// ExactSizes guesses at no program: every lookup of a file waits for its true size.
-	ExactSizes bool
-
-	// UID and GID own every file. They default to those of the daemon.
-	UID, GID *uint32
-	// Umask, if set, gives every file the mode 0777 without its bits, as in libfuse.
-	Umask *uint32
-	// AllowRoot lets in root besides the user who mounts.
-	AllowRoot bool
-	// AutoUnmount unmounts when the daemon ends, even if it is killed.
-	AutoUnmount bool
-	// Context is the SELinux context of every file.
-	Context string
-}
-
-// Server is a mounted tree.
-type Server struct {
-	done chan struct{}
-}
 
 const (
 	// maxBackground is generous, so that read-ahead on slow views holds up no others.
@@ -61,30 +25,59 @@ const (
 	// spareProcessors lets requests be served while every thread scans. Without them a
 	// request waits for Go to preempt a scan, which takes 10 ms.
 	spareProcessors = 2
+
+	withoutFUSE = `"prunefs serve" and "prunefs cat" read any view without FUSE`
 )
 
 // Mount serves tree at mountpoint, and returns once the mount answers.
-func Mount(tree *views.Tree, mountpoint string, options Options) (*Server, error) {
-	return mount(tree, mountpoint, options)
-}
-
-func mount(tree tree, mountpoint string, options Options) (*Server, error) {
+func Mount(tree Tree, mountpoint string, options Options) (*Server, error) {
 	mountpoint, err := filepath.Abs(mountpoint)
 	if err != nil {
 		return nil, err
 	}
-	if options.Source == "" {
-		options.Source = "prunefs"
+	if inGVisor() {
+		return nil, fmt.Errorf("cannot mount %s: this is a gVisor sandbox, whose FUSE lacks the notices "+
+			"that keep file sizes right (FUSE_NOTIFY_INVAL_INODE); %s", mountpoint, withoutFUSE)
+	}
+	ended := func() {}
+	if options.AutoUnmount {
+		ended, err = startUnmounter(mountpoint)
+		if err != nil {
+			return nil, fmt.Errorf("cannot mount %s with auto_unmount: %w", mountpoint, err)
+		}
 	}
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), tree.Spool().Threads()+spareProcessors))
 	files := newFileSystem(tree, mountpoint, options)
-	server, err := fuse.NewServer(files, mountpoint, &fuse.MountOptions{
+	server, err := fuse.NewServer(files, mountpoint, fuseOptions(options, tree.Spool().ReadSize()))
+	if err != nil {
+		ended()
+		return nil, fmt.Errorf("cannot mount %s: %w", mountpoint, explainMountFailure(err, options))
+	}
+	s := &Server{done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		defer ended()
+		server.Serve()
+	}()
+	go files.shedInodesWhenCrowded(s.done)
+	if err := server.WaitMount(); err != nil {
+		return nil, errors.Join(fmt.Errorf("the mount at %s does not answer: %w", mountpoint, err), server.Unmount())
+	}
+	if status := server.InodeNotify(fuse.FUSE_ROOT_ID, -1, 0); !status.Ok() && !files.exactSizes {
+		return nil, errors.Join(fmt.Errorf("cannot mount %s: this kernel or sandbox refuses the notices that keep file sizes right "+
+			"(FUSE_NOTIFY_INVAL_INODE: %w); --exact-sizes needs none", mountpoint, syscall.Errno(status)), server.Unmount())
+	}
+	return s, nil
+}
+
+func fuseOptions(options Options, readSize int) *fuse.MountOptions {
+	return &fuse.MountOptions{
 		Name:                     "prunefs",
-		FsName:                   options.Source,
-		Options:                  []string{"ro"},
-		AllowOther:               options.AllowOther,
+		FsName:                   cmp.Or(options.Source, "prunefs"),
+		Options:                  kernelOptions(options, hasSELinux()),
+		AllowOther:               options.AllowOther || options.AllowRoot,
 		DirectMount:              os.Geteuid() == 0,
-		MaxWrite:                 tree.Spool().ReadSize(),
+		MaxWrite:                 readSize,
 		MaxBackground:            maxBackground,
 		DisableXAttrs:            true,
 		DisableReadDirPlus:       true, // a listing must not plan every view in it
@@ -95,25 +88,55 @@ func mount(tree tree, mountpoint string, options Options) (*Server, error) {
 			slog.Error("panic", "cause", cause, "stack", string(debug.Stack()))
 			return fuse.EIO
 		},
-	})
+	}
+}
+
+// kernelOptions returns the options of the mount call. A kernel without SELinux refuses a
+// context, so it is left out there, as mount(8) does.
+func kernelOptions(options Options, selinux bool) []string {
+	if options.Context == "" || !selinux {
+		return []string{"ro"}
+	}
+	return []string{"ro", `context="` + strings.Trim(options.Context, `"`) + `"`} // it may hold commas
+}
+
+func hasSELinux() bool {
+	types, _ := os.ReadFile("/proc/filesystems")
+	return strings.Contains(string(types), "selinuxfs")
+}
+
+// inGVisor goes by the kernel's build date, which gVisor makes up: pkg/sentry/syscalls/linux/linux64.go.
+func inGVisor() bool {
+	var name unix.Utsname
+	return unix.Uname(&name) == nil && (unix.ByteSliceToString(name.Version[:]) == "#1 SMP Sun Jan 10 15:06:54 PST 2016" ||
+		strings.Contains(unix.ByteSliceToString(name.Release[:]), "gvisor"))
+}
+
+// startUnmounter starts a process that outlives the daemon, and removes the mount if it is
+// left dead. It acts when its input closes: when the daemon ends, or calls ended.
+//
+// fusermount3 has the like, but go-fuse cannot keep it running. The process must start
+// before the mount exists, or it could inherit the FUSE device and keep the mount alive.
+func startUnmounter(mountpoint string) (ended func(), err error) {
+	const script = `read -r nothing; test -e "$1" || fusermount3 -uz "$1" || umount -l "$1"`
+	unmounter := exec.Command("/bin/sh", "-c", script, "prunefs-auto-unmount", mountpoint)
+	unmounter.Dir = "/"
+	unmounter.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of the terminal's signals
+	input, err := unmounter.StdinPipe()
 	if err != nil {
-		return nil, fmt.Errorf("cannot mount %s: %w", mountpoint, explainMountFailure(err, options))
+		return nil, err
 	}
-	s := &Server{done: make(chan struct{})}
-	go func() {
-		defer close(s.done)
-		server.Serve()
-	}()
-	go files.shedInodesWhenCrowded(s.done)
-	if err := server.WaitMount(); err != nil {
-		return nil, errors.Join(fmt.Errorf("the mount at %s does not answer: %w", mountpoint, err), server.Unmount())
+	if err := unmounter.Start(); err != nil {
+		return nil, err
 	}
-	return s, nil
+	return func() {
+		_ = input.Close()
+		_ = unmounter.Wait() // it fails if the mount point is gone
+	}, nil
 }
 
 // explainMountFailure looks for the usual reasons why FUSE cannot be used.
 func explainMountFailure(err error, options Options) error {
-	const withoutFUSE = `"prunefs cat" reads any view without FUSE`
 	device, deviceErr := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
 	if errors.Is(deviceErr, os.ErrNotExist) {
 		return fmt.Errorf("there is no /dev/fuse: install the fuse3 package and run \"modprobe fuse\", or start the container with --device /dev/fuse; %s", withoutFUSE)
@@ -122,16 +145,16 @@ func explainMountFailure(err error, options Options) error {
 		return fmt.Errorf("%w: this user must be able to read and write it; %s", deviceErr, withoutFUSE)
 	}
 	_ = device.Close() // opened only to see that it can be
-	if _, missing := errors.AsType[*exec.Error](err); missing && os.Geteuid() == 0 {
+	_, noFusermount := errors.AsType[*exec.Error](err)
+	switch root := os.Geteuid() == 0; {
+	case noFusermount && root:
 		return fmt.Errorf("the kernel refused, and fusermount3 is missing: a container needs --cap-add SYS_ADMIN; %s", withoutFUSE)
-	} else if missing {
+	case noFusermount:
 		return fmt.Errorf("fusermount3 is missing: install the fuse3 package; %s", withoutFUSE)
-	}
-	if options.AllowOther && os.Geteuid() != 0 {
+	case !root && options.AllowRoot:
+		return fmt.Errorf("%w (allow_root needs the line user_allow_other in /etc/fuse.conf)", err)
+	case !root && options.AllowOther:
 		return fmt.Errorf("%w (--allow-other needs the line user_allow_other in /etc/fuse.conf)", err)
 	}
 	return err
 }
-
-// Wait returns once the file system has been unmounted, by anyone.
-func (s *Server) Wait() { <-s.done }

@@ -1,85 +1,91 @@
+//go:build linux
+
 package fs
 
-import (
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
-)
+import "path/filepath"
 
-// habits is what is known of how a program uses files. Nothing is assumed of others.
-type habits uint8
+// knownPrograms lists the programs of each role. A streamer joins only with a test of
+// each thing that its role claims. A program that copies by the size that it was told
+// before it opened the file, as rclone and sftp-server do, must never be a looker.
+func knownPrograms() map[role][]string {
+	return map[role][]string{
+		roleStreamer:    {"head", "mawk", "wc", "tr", "sha256sum"},
+		roleSizeIgnorer: {"cat", "grep", "sed", "cut", "uniq", "paste", "nl", "md5sum"},
+		roleAwk:         {"awk", "gawk"},
+		roleShell:       {"sh", "bash", "dash", "zsh", "fish"},
+		roleLooker: {
+			"ls", "dir", "vdir", "eza", "exa", "lsd", "tree", "find", "fd", "fdfind", "du", "ncdu", "make",
+			"gio", "mc", "nautilus", "thunar", "Thunar", "nemo", "caja", "pcmanfm",
+		},
+	}
+}
 
-const (
-	// streams: it calls stat, but reads to the end whatever the size.
-	streams habits = 1 << iota
-	// lists: it calls stat without reading.
-	lists
-	// readsOn: it does not take a short read for the end of the file.
-	readsOn
-)
-
-// A program joins these lists only with tests, here and in integration/clients_test.go.
-var (
-	streamers = []string{"cat", "grep", "awk", "gawk", "sed", "cut", "uniq", "paste", "nl", "md5sum", "sh", "bash", "dash"}
-	listers   = []string{"ls", "find", "du", "tree", "make"}
-	// head calls stat only when it needs the answer.
-	otherReaders = []string{"head"}
-)
-
-// programs recognises callers.
+// programs gives callers their roles.
 type programs struct {
-	builtIn map[string]habits
-	added   map[string]habits
+	builtIn map[string]role
+	added   map[string]role // by the user
 }
 
 func newPrograms(options Options) programs {
-	p := programs{map[string]habits{}, map[string]habits{}}
-	enter := func(table map[string]habits, names []string, h habits) {
+	p := programs{builtIn: map[string]role{}, added: map[string]role{}}
+	for role, names := range knownPrograms() {
 		for _, name := range names {
-			table[filepath.Base(name)] = h
+			p.builtIn[name] = role
 		}
 	}
-	enter(p.builtIn, streamers, streams|readsOn)
-	enter(p.builtIn, listers, lists)
-	enter(p.builtIn, otherReaders, readsOn)
-	enter(p.added, options.Streamers, streams|readsOn)
-	enter(p.added, options.Listers, lists)
+	for _, name := range options.Streamers {
+		p.added[filepath.Base(name)] = roleSizeIgnorer
+	}
+	for _, name := range options.Listers {
+		p.added[filepath.Base(name)] = roleLooker
+	}
 	return p
 }
 
-// of returns the habits of the program that a thread runs. The built-in lists go by the
-// executable, since any script may be called "find". A user's may also name a script.
-func (p programs) of(pid uint32) habits {
-	executable, err := os.Readlink(procFile(pid, "exe"))
-	if err == nil {
-		executable = filepath.Base(strings.TrimSuffix(executable, " (deleted)"))
+// roleOf goes by the caller's executable, since any script may be called "find".
+func (p programs) roleOf(c caller) role {
+	executable := c.executable()
+	if role, ok := p.addedRole(c, executable); ok {
+		return role
 	}
-	if len(p.added) > 0 {
-		if h, ok := p.added[executable]; ok {
-			return h
-		}
-		if h, ok := p.addedCommand(pid); ok {
-			return h
-		}
+	switch executable {
+	case "", "busybox", "toybox", "coreutils":
+		return p.roleByName(c)
+	}
+	if c.executableIsHardLinked() { // it may be busybox, by the name of another applet
+		return p.roleByName(c)
 	}
 	return p.builtIn[executable]
 }
 
-func (p programs) addedCommand(pid uint32) (habits, bool) {
-	const longestCommand = 15 // the kernel keeps no more
-	command, err := os.ReadFile(procFile(pid, "comm"))
-	if err != nil {
-		return 0, false
+// addedRole looks in the user's lists, which may name an executable or a script.
+func (p programs) addedRole(c caller, executable string) (role, bool) {
+	if role, ok := p.added[executable]; ok || len(p.added) == 0 {
+		return role, ok
 	}
-	for name, h := range p.added {
-		if name[:min(len(name), longestCommand)]+"\n" == string(command) {
-			return h, true
+	const longestName = 15 // the kernel keeps no more: TASK_COMM_LEN
+	running := c.threadName()
+	for name, role := range p.added {
+		if name[:min(len(name), longestName)] == running {
+			return role, true
 		}
 	}
-	return 0, false
+	return roleOther, false
 }
 
-func procFile(pid uint32, name string) string {
-	return "/proc/" + strconv.FormatUint(uint64(pid), 10) + "/" + name
+// roleByName is for a caller whose executable cannot be read, or holds many programs.
+// Its name says less, so it earns a role only where every program of that name behaves alike.
+func (p programs) roleByName(c caller) role {
+	name := c.processName()
+	role := p.builtIn[name]
+	switch {
+	case name == "sh" || name == "ash":
+		role = roleMultiCallShell
+	case name != "cat" && name != "head" && role != roleLooker && role != roleShell:
+		return roleOther
+	}
+	if c.invokedAs() != name { // a script has its own name, but its interpreter's argv[0]
+		return roleOther
+	}
+	return role
 }

@@ -1,7 +1,10 @@
+//go:build linux
+
 package fs
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,9 +13,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"prunefs/integration/harness"
 	"prunefs/scan/budget"
@@ -42,8 +48,11 @@ func serveSynthetic(folder string) error {
 	if err != nil {
 		return err
 	}
-	options := Options{Streamers: []string{"my-streamer"}, Listers: []string{"my-long-named-lister"}}
-	server, err := mount(&syntheticTree{files, budget.New(2, 1), folder}, filepath.Join(folder, "mnt"), options)
+	var options Options
+	if err := json.Unmarshal([]byte(os.Args[1]), &options); err != nil {
+		return err
+	}
+	server, err := Mount(&syntheticTree{spool: files, threads: budget.New(2, 1), folder: folder}, filepath.Join(folder, "mnt"), options)
 	if err != nil {
 		return err
 	}
@@ -58,6 +67,10 @@ func serveSynthetic(folder string) error {
 //	Nparts   N parts of 8 MiB
 //	gated    lines, of which all but the first wait until the test opens the gate
 //	closed   the same, but even the first waits
+//	short    like gated, but the first read-ahead reaches its end
+//	late     like gated, but it fails after the gate
+//	cheap    three lines that claim to be cheap
+//	slow     like gated, but it claims to be cheap
 //	version  what the test last wrote to its own file of that name
 //	runs     how many times it was made
 //	denied, changed, argument, broken, panic
@@ -66,13 +79,16 @@ type syntheticTree struct {
 	spool   *spool.Spool
 	threads *budget.Budget
 	folder  string
+	runs    atomic.Int64
 }
 
 const (
+	estimatedSize = 1234 // of every file
 	lineLength    = 16
 	linesPerBlock = 16 << 10
 	blocksPerPart = 32
 	gatedLines    = 100_000
+	shortLines    = 300
 )
 
 func lines(from, to int) []byte {
@@ -82,11 +98,6 @@ func lines(from, to int) []byte {
 	}
 	return text
 }
-
-var (
-	repeatedBlock = sync.OnceValue(func() []byte { return lines(0, linesPerBlock) })
-	runs          int
-)
 
 func (t *syntheticTree) Spool() *spool.Spool { return t.spool }
 
@@ -124,7 +135,10 @@ func (t *syntheticTree) Lookup(_ context.Context, path []string) (views.Entry, e
 		return file(key+string(content), false, encode.Bytes(content)), nil
 	}
 	if segments, ok := t.segments(name); ok {
-		return file(key, name == "runs", segments...), nil
+		entry = file(key, name == "runs", segments...)
+		entry.File.NeverEmpty = name == "closed"
+		entry.File.Estimate = func() (int64, bool) { return estimatedSize, name == "cheap" || name == "slow" }
+		return entry, nil
 	}
 	if name[0] != 'd' {
 		return entry, views.ErrNotFound
@@ -153,14 +167,19 @@ func (t *syntheticTree) segments(name string) ([]encode.Segment, bool) {
 		return []encode.Segment{first, {Produce: func(context.Context, emitter) error { return fmt.Errorf("x.parquet: %w", err) }}}
 	}
 	switch name {
-	case "gated":
-		return []encode.Segment{first, t.afterGate(1)}, true
+	case "gated", "slow":
+		return []encode.Segment{first, t.afterGate(1, gatedLines)}, true
+	case "short":
+		return []encode.Segment{first, t.afterGate(1, shortLines)}, true
+	case "late":
+		return []encode.Segment{first, t.afterGate(1, gatedLines), failing(syscall.EIO)[1]}, true
+	case "cheap":
+		return []encode.Segment{encode.Bytes(lines(0, 3))}, true
 	case "closed":
-		return []encode.Segment{t.afterGate(0)}, true
+		return []encode.Segment{t.afterGate(0, gatedLines)}, true
 	case "runs":
 		return []encode.Segment{{Produce: func(_ context.Context, emit emitter) error {
-			runs++
-			return emit([]byte(strings.Repeat("x", runs)))
+			return emit([]byte(strings.Repeat("x", int(t.runs.Add(1)))))
 		}}}, true
 	case "denied":
 		return failing(store.ErrDenied), true
@@ -186,6 +205,7 @@ func (t *syntheticTree) segments(name string) ([]encode.Segment, bool) {
 // repeated is the cheapest possible production, for measuring all that follows it.
 func (t *syntheticTree) repeated(parts string) (segments []encode.Segment, ok bool) {
 	n, err := strconv.Atoi(parts)
+	repeatedBlock := sync.OnceValue(func() []byte { return lines(0, linesPerBlock) })
 	for range n {
 		segments = append(segments, encode.Segment{Produce: func(ctx context.Context, emit emitter) error {
 			return t.threads.Work(ctx, func() error {
@@ -201,14 +221,15 @@ func (t *syntheticTree) repeated(parts string) (segments []encode.Segment, ok bo
 	return segments, err == nil
 }
 
-// afterGate leaves the file "waiting" in the test's folder for as long as it waits.
-func (t *syntheticTree) afterGate(from int) encode.Segment {
+// afterGate leaves a file "waiting*" in the test's folder for as long as it waits.
+func (t *syntheticTree) afterGate(from, to int) encode.Segment {
 	return encode.Segment{Produce: func(ctx context.Context, emit emitter) error {
-		waiting := filepath.Join(t.folder, "waiting")
-		if err := os.WriteFile(waiting, nil, 0o600); err != nil {
+		waiting, err := os.CreateTemp(t.folder, "waiting")
+		if err != nil {
 			return err
 		}
-		defer os.Remove(waiting)
+		defer os.Remove(waiting.Name())
+		defer waiting.Close()
 		for !exists(filepath.Join(t.folder, "gate")) {
 			select {
 			case <-ctx.Done():
@@ -216,7 +237,7 @@ func (t *syntheticTree) afterGate(from int) encode.Segment {
 			case <-time.After(2 * time.Millisecond):
 			}
 		}
-		return emit(lines(from, gatedLines))
+		return emit(lines(from, to))
 	}}
 }
 
@@ -229,23 +250,35 @@ func exists(path string) bool {
 type synthetic struct {
 	t      testing.TB
 	folder string
+	daemon *os.Process
 }
 
 func mountSynthetic(t testing.TB) synthetic {
 	t.Helper()
+	return mountSyntheticWith(t, Options{}, 0)
+}
+
+// mountSyntheticWith puts the daemon in the new namespaces that cloneFlags names.
+func mountSyntheticWith(t testing.TB, options Options, cloneFlags uintptr) synthetic {
+	t.Helper()
 	harness.NeedFUSE(t)
-	s := synthetic{t, t.TempDir()}
+	s := synthetic{t: t, folder: t.TempDir()}
 	if err := os.Mkdir(s.path(""), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	var log strings.Builder
-	daemon := exec.Command(os.Args[0])
+	encoded, _ := json.Marshal(options)
+	daemon := exec.Command(os.Args[0], string(encoded))
 	daemon.Env = append(os.Environ(), serveVariable+"="+s.folder)
 	daemon.Stderr = &log
-	daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Cloneflags: cloneFlags}
+	if cloneFlags != 0 {
+		daemon.SysProcAttr.Pdeathsig = 0 // Go takes a parent that it cannot see for a dead one
+	}
 	if err := daemon.Start(); err != nil {
 		t.Fatal(err)
 	}
+	s.daemon = daemon.Process
 	t.Cleanup(func() {
 		harness.DetachBelow(s.folder)
 		_ = daemon.Process.Kill()
@@ -269,8 +302,42 @@ func (s synthetic) shell(script string) string {
 func (s synthetic) awaitScan(running bool) {
 	s.t.Helper()
 	harness.Eventually(s.t, fmt.Sprint("a scan is waiting: ", running), func() bool {
-		return exists(filepath.Join(s.folder, "waiting")) == running
+		waiting, _ := filepath.Glob(filepath.Join(s.folder, "waiting*"))
+		return len(waiting) > 0 == running
 	})
+}
+
+func procFile(pid int, name string) string {
+	return caller{thread: uint32(pid), proc: "/proc"}.path(name)
+}
+
+// awaitCall returns when a process waits for the daemon in a system call.
+func (s synthetic) awaitCall(pid int, call int) {
+	s.t.Helper()
+	harness.Eventually(s.t, fmt.Sprint("the process waits in system call ", call), func() bool {
+		current, _ := os.ReadFile(procFile(pid, "syscall"))
+		return strings.HasPrefix(string(current), fmt.Sprint(call, " "))
+	})
+}
+
+// awaitSignalChecks returns when the daemon has read a process's signals twice, and so has
+// acted on the first reading.
+func (s synthetic) awaitSignalChecks(pid int) {
+	s.t.Helper()
+	watch, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer unix.Close(watch)
+	if _, err := unix.InotifyAddWatch(watch, procFile(pid, "status"), unix.IN_CLOSE_NOWRITE); err != nil {
+		s.t.Fatal(err)
+	}
+	for range 2 {
+		harness.Eventually(s.t, "the daemon reads the signals", func() bool {
+			_, err := unix.Read(watch, make([]byte, 1024))
+			return err == nil
+		})
+	}
 }
 
 // start runs a program in the background. finish returns how it ended.

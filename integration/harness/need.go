@@ -50,6 +50,14 @@ func NeedFUSE(t testing.TB) {
 	}
 }
 
+// NeedRoot ends the test unless it runs as root.
+func NeedRoot(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		Missing(t, "needs root")
+	}
+}
+
 // Corpus returns the folder of the conformance corpus: $PRUNEFS_CORPUS, or
 // shared/corpus beside the project.
 func Corpus(t testing.TB) string {

@@ -77,10 +77,18 @@ func (h *Handle) Close() {
 // Size waits for the size of the file.
 func (h *Handle) Size(ctx context.Context) (int64, error) {
 	h.spool.mu.Lock()
-	h.result.keep = h.result.keep || !h.result.finished()
+	waits := !h.result.finished()
 	size, err := h.await(ctx, math.MaxInt64-1, math.MaxInt64, nil)
+	h.result.keep = h.result.keep || waits && err == nil
 	h.spool.mu.Unlock()
 	return size, h.report(ctx, err == nil, err)
+}
+
+// KnownSize returns the size of the file, if no work is needed to tell.
+func (h *Handle) KnownSize() (size int64, known bool) {
+	h.spool.mu.Lock()
+	defer h.spool.mu.Unlock()
+	return h.result.placedBytes, h.result.finished()
 }
 
 // Empty waits for the first byte of the file, and reports whether there is none.

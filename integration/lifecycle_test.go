@@ -173,7 +173,7 @@ func TestMountsShareCacheAndKilledOneLeavesNothing(t *testing.T) {
 }
 
 func TestStatusShowsRunningScan(t *testing.T) {
-	m := harness.Mount(t, harness.Lake(), "--memory", "8MiB")
+	m := harness.Mount(t, harness.Lake(), "--memory", "8MiB", harness.AsStreamer())
 	holdOpen(t, m.Path("flights/data.jsonl"))
 	if status := m.Status(); !strings.Contains(status, "flights/data.jsonl") || !strings.Contains(status, fmt.Sprintf("pid: %d\n", m.PID)) {
 		t.Errorf("the status lacks the scan or the daemon:\n%s", status)
@@ -213,7 +213,7 @@ func TestDaemonNeedsNothingOfItsCaller(t *testing.T) {
 // The helper goes into an /sbin that only this test's namespace sees.
 func TestFstab(t *testing.T) {
 	harness.NeedFUSE(t)
-	needRoot(t)
+	harness.NeedRoot(t)
 	harness.Need(t, "unshare", "mount", "findmnt")
 	dir := t.TempDir()
 	harness.WriteFile(t, dir+"/fstab", fmt.Sprintf(`
@@ -242,7 +242,7 @@ func TestFstab(t *testing.T) {
 // Only this test's namespace sees the empty /dev.
 func TestWithoutFUSE(t *testing.T) {
 	harness.NeedFUSE(t)
-	needRoot(t)
+	harness.NeedRoot(t)
 	harness.Need(t, "unshare", "mount")
 	result := harness.Exec(t, "unshare", "--mount", "sh", "-ec",
 		`mount -t tmpfs none /dev; touch /dev/null; "$0" cat "$1" loads/count; "$0" mount "$1" "$2"`,

@@ -85,7 +85,7 @@ func checkGlances(t *testing.T, source string, rows int) {
 
 func checkManyReaders(t *testing.T, source string, rows int) {
 	memory := int64(scaled(128, 256)) << 20
-	m := harness.Mount(t, fmt.Sprint("--memory=", memory), source)
+	m := harness.Mount(t, harness.AsStreamer(), fmt.Sprint("--memory=", memory), source)
 	for i := range 4 { // stalled readers must hold up nobody
 		if _, err := holdOpen(t, m.Path(fmt.Sprintf("numbers/offset/%d/data.csv", i))).Read(make([]byte, 4096)); err != nil {
 			t.Fatal(err)
@@ -114,7 +114,7 @@ func checkManyReaders(t *testing.T, source string, rows int) {
 }
 
 func checkAllIsFreed(t *testing.T, source string) {
-	m := harness.Mount(t, "--memory=256MiB", source)
+	m := harness.Mount(t, harness.AsStreamer(), "--memory=256MiB", source)
 	m.Read("numbers/limit/1/data.csv")
 	goroutines, descriptors := m.Goroutines(), m.Descriptors()
 	idle, _ := m.Resident()
@@ -192,7 +192,7 @@ func unnamedFileBytes(pid int) (total int64) {
 }
 
 func checkFullDisk(t *testing.T, source string, rows int) {
-	needRoot(t)
+	harness.NeedRoot(t)
 	cache := t.TempDir()
 	if err := syscall.Mount("tmpfs", cache, "tmpfs", 0, "size=1m"); err != nil {
 		harness.Missing(t, "needs a small tmpfs: %v", err)

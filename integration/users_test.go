@@ -10,13 +10,6 @@ import (
 	"prunefs/integration/harness"
 )
 
-func needRoot(t *testing.T) {
-	t.Helper()
-	if os.Geteuid() != 0 {
-		harness.Missing(t, "needs root")
-	}
-}
-
 // ordinaryUser is "nobody", with a home that holds a copy of prunefs and of the sample lake.
 type ordinaryUser struct {
 	t    *testing.T
@@ -27,7 +20,7 @@ const nobody = 65534
 
 func newOrdinaryUser(t *testing.T) ordinaryUser {
 	harness.NeedFUSE(t)
-	needRoot(t)
+	harness.NeedRoot(t)
 	home, err := os.MkdirTemp("", "prunefs-user-") // only root may enter a t.TempDir
 	if err != nil {
 		t.Fatal(err)

@@ -213,6 +213,9 @@ func (c *configFile) assign(s *setting, key string, value any) ([]assignment, er
 	assignments := make([]assignment, len(items))
 	for i, item := range items {
 		assignments[i] = assignment{setting: s, origin: c.path + ": " + key, folder: c.folder}
+		if _, isText := item.(string); s.name == "umask" && !isText { // 0o27 and 23 look the same here
+			return nil, fmt.Errorf(`%s must be in quotes, such as "027"`, key)
+		}
 		switch item := item.(type) {
 		case string, bool, int64:
 			assignments[i].text = fmt.Sprint(item)

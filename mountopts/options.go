@@ -44,6 +44,12 @@ type Options struct {
 	Listers       []string
 	ExactSizes    bool
 	Browse        bool
+
+	// The usual options of a FUSE mount. A nil one is not set.
+	UID, GID, Umask *uint32
+	AllowRoot       bool
+	AutoUnmount     bool
+	Context         string
 }
 
 // TableOptions are the settings that may differ between tables.

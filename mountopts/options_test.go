@@ -167,6 +167,8 @@ func TestBadCommandLines(t *testing.T) {
 		"--config /dev/zero lake":           "larger than the limit",
 		"-o cache_sise=1G lake":             `unknown mount option "cache_sise"; did you mean "cache_size"?`,
 		"-o listers=fd,alow_other lake":     `did you mean "allow_other"?`,
+		"-o uid=alice lake":                 "is not a numeric id",
+		"-o umask=089 lake":                 "is not an octal mask",
 		"-o memory lake":                    "-o memory needs a value",
 		"-o allow_other=maybe lake":         `-o allow_other: "maybe" is not true or false`,
 		"-o memory=1,5G --threads 2 ./lake": `unknown mount option "5G"`,

@@ -43,6 +43,22 @@ func parseThreads(text string) (int, error) {
 	return n, nil
 }
 
+func parseID(text string) (*uint32, error) {
+	id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 32)
+	if err != nil || id == math.MaxUint32 {
+		return nil, fmt.Errorf("%q is not a numeric id, as id -u or id -g prints it", text)
+	}
+	return new(uint32(id)), nil
+}
+
+func parseUmask(text string) (*uint32, error) {
+	bits, err := strconv.ParseUint(strings.TrimSpace(text), 8, 9)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an octal mask from 000 to 777, such as 027", text)
+	}
+	return new(uint32(bits)), nil
+}
+
 func parsePushdown(text string) (string, error) {
 	word := strings.ReplaceAll(canonical(text), "-", "_")
 	if !slices.Contains([]string{"all", "constant_only", "dynamic_only", "none"}, word) {

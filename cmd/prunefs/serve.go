@@ -120,9 +120,16 @@ func mountTree(request mountRequest, tree *views.Tree) (*fs.Server, error) {
 	}
 	options := request.Options
 	return fs.Mount(tree, request.MountPoint, fs.Options{
-		Source:     request.sourceName(),
-		AllowOther: options.AllowOther,
-		Streamers:  options.Streamers,
-		Listers:    options.Listers,
+		Source:      request.sourceName(),
+		AllowOther:  options.AllowOther,
+		Streamers:   options.Streamers,
+		Listers:     options.Listers,
+		ExactSizes:  options.ExactSizes,
+		AllowRoot:   options.AllowRoot,
+		UID:         options.UID,
+		GID:         options.GID,
+		Umask:       options.Umask,
+		Context:     options.Context,
+		AutoUnmount: options.AutoUnmount,
 	})
 }

@@ -42,7 +42,8 @@ func (b *bench) withMount(source string, flags []string, use func(mount) error) 
 	if strings.HasPrefix(source, remoteRoot) {
 		flags = append(slices.Clip(flags), "--endpoint", b.s3.Endpoint())
 	}
-	cmd := b.command(ctx, b.binary, slices.Concat([]string{"mount", "--foreground", "--cache-dir", cache}, flags, []string{source, dir})...)
+	// The benchmark reads as cat does, and so is declared a streamer.
+	cmd := b.command(ctx, b.binary, slices.Concat([]string{"mount", "--foreground", "--cache-dir", cache, "--streamers", filepath.Base(os.Args[0])}, flags, []string{source, dir})...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
 	stderr, err := cmd.StderrPipe()
 	if b.fail(err) || b.fail(cmd.Start()) {

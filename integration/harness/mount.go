@@ -62,6 +62,10 @@ func MountAt(t testing.TB, dir string, args ...string) *Mounted {
 	return m
 }
 
+// AsStreamer returns the flag with which the test's own reads stream, as cat's do.
+// Without it, opening a file waits until the whole of it is made.
+func AsStreamer() string { return "--streamers=" + filepath.Base(os.Args[0]) }
+
 // For returns the same mount for use in a subtest, which its methods then fail.
 func (m *Mounted) For(t testing.TB) *Mounted {
 	shared := *m

@@ -47,6 +47,9 @@ type Snapshot struct {
 	// Rows, if set, stands in for Files, which is then empty. It is for the few tables that
 	// are not Parquet files, and has exactly the Fields.
 	Rows scan.Plan
+	// Locate, if set, says where a field of a text table first has a value: "FILE, line N".
+	// It is for error messages, and takes nothing from the budget.
+	Locate func(field int, value string) string
 }
 
 // LazyFiles stands for the files of a table that are costly to list, and need not all be

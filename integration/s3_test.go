@@ -222,7 +222,7 @@ func TestS3BadSourceFailsTheMount(t *testing.T) {
 		{"s3://lake/absent", "no such file or folder", nil},
 		{"s3://lake/p", "wrong credentials", s3server.Refuse(403, "InvalidAccessKeyId")},
 		{"s3://lake", "cannot reach the endpoint", s3server.Hangup},
-		{"az://container/p", "Azure", nil},
+		{"hdfs://namenode/p", "does not read hdfs://", nil},
 	} {
 		server.SetFaults(func(s3server.Request) s3server.Fault { return c.fault })
 		mountPoint := t.TempDir()

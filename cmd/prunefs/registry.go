@@ -3,6 +3,9 @@ package main
 import (
 	"prunefs/delta"
 	"prunefs/scan/store"
+	"prunefs/scan/store/azure"
+	"prunefs/scan/store/gcs"
+	"prunefs/scan/store/httpfile"
 	"prunefs/scan/store/local"
 	"prunefs/scan/store/s3"
 	"prunefs/scan/table"
@@ -16,6 +19,9 @@ func registry() views.Registry {
 		Drivers: []func(*store.Registry) store.Driver{
 			local.NewDriver,
 			s3.NewDriver,
+			gcs.NewDriver,
+			azure.NewDriver,
+			httpfile.NewDriver,
 		},
 		Formats: []func(*table.Lake) table.Format{
 			delta.New,

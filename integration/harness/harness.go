@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -40,7 +41,9 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// isolate keeps every child process away from the user's caches, logs and AWS account.
+var cloudVariable = regexp.MustCompile(`^(AWS|AZURE|GOOGLE|STORAGE_EMULATOR)_`)
+
+// isolate keeps every child process away from the user's caches, logs and cloud accounts.
 func isolate() (err error) {
 	if scratch, err = os.MkdirTemp("", "prunefs-test-"); err != nil {
 		return err
@@ -50,7 +53,7 @@ func isolate() (err error) {
 		return fmt.Errorf("go env: %w", err)
 	}
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") {
+		if name, _, _ := strings.Cut(entry, "="); cloudVariable.MatchString(name) {
 			_ = os.Unsetenv(name)
 		}
 	}

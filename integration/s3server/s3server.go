@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path"
 	"strings"
@@ -63,15 +64,18 @@ type Request struct {
 	Number int    // from 1, since Reset
 	Key    string // of the object, or the prefix of a listing
 	List   bool
+	Method string
+	Query  url.Values
 	Header http.Header
 	Bytes  int64 // of the object, sent in answer
 }
 
 // Server is an in-memory S3. Its methods may be called while it serves.
 type Server struct {
-	http    *httptest.Server
-	backend *s3mem.Backend
-	s3      http.Handler
+	http     *httptest.Server
+	backend  *s3mem.Backend
+	s3       http.Handler
+	protocol Protocol
 
 	mu       sync.Mutex
 	latency  time.Duration
@@ -79,13 +83,37 @@ type Server struct {
 	requests []*Request
 }
 
+// Protocol is how a Server understands and answers requests.
+type Protocol struct {
+	// Describe returns the key that a request is for, or the prefix of a listing.
+	Describe func(*http.Request) (key string, list bool)
+	Answer   http.HandlerFunc
+}
+
 // Start returns a running server with an empty Bucket. Close stops it.
 func Start() *Server {
 	s := &Server{backend: s3mem.New()}
 	_ = s.backend.CreateBucket(Bucket) // fails only for a name in use
 	s.s3 = gofakes3.New(s.backend).Server()
+	s.protocol = Protocol{Describe: describe, Answer: s.answer}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
 	return s
+}
+
+// StartOther counts, delays and fails the requests of another protocol than S3's. The
+// caller keeps the objects, so Put and Delete must not be used.
+func StartOther(protocol Protocol) *Server {
+	s := &Server{protocol: protocol}
+	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
+	return s
+}
+
+func describe(r *http.Request) (key string, list bool) {
+	_, key, _ = strings.Cut(r.URL.Path[1:], "/")
+	if key == "" {
+		return r.URL.Query().Get("prefix"), true
+	}
+	return key, false
 }
 
 // Close stops the server.
@@ -155,15 +183,12 @@ func (r Request) String() string {
 	if r.List {
 		return "LIST " + r.Key
 	}
-	return fmt.Sprintf("GET %s %s", r.Key, r.Header.Get("Range"))
+	return fmt.Sprintf("%s %s %s", r.Method, r.Key, r.Header.Get("Range"))
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	_, key, _ := strings.Cut(r.URL.Path[1:], "/")
-	request := &Request{Key: key, List: key == "", Header: r.Header.Clone()}
-	if request.List {
-		request.Key = r.URL.Query().Get("prefix")
-	}
+	request := &Request{Method: r.Method, Query: r.URL.Query(), Header: r.Header.Clone()}
+	request.Key, request.List = s.protocol.Describe(r)
 	s.mu.Lock()
 	s.requests = append(s.requests, request)
 	request.Number = len(s.requests)
@@ -178,9 +203,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w = &counting{ResponseWriter: w, server: s, request: request}
 	}
 	if fault == nil {
-		s.answer(w, r)
+		s.protocol.Answer(w, r)
 	} else {
-		fault(w, r, s.answer)
+		fault(w, r, s.protocol.Answer)
 	}
 }
 
@@ -215,7 +240,8 @@ func (c *counting) WriteHeader(status int) {
 
 // Write counts first, so that a client that has its answer finds it counted.
 func (c *counting) Write(p []byte) (int, error) {
-	if c.WriteHeader(http.StatusOK); c.status < http.StatusMultipleChoices {
+	c.WriteHeader(http.StatusOK)
+	if c.status < http.StatusMultipleChoices {
 		c.server.mu.Lock()
 		c.request.Bytes += int64(len(p))
 		c.server.mu.Unlock()

@@ -38,13 +38,13 @@ func StartSeaweed(t testing.TB) *Seaweed {
 		"-volume.max=32", "-volume.minFreeSpace=1MiB", "-s3", "-s3.config=" + identities, "-s3.port.iceberg=0",
 		"-filer.localSocket=" + filepath.Join(dir, "f"), "-s3.localSocket=" + filepath.Join(dir, "s"),
 	}
-	ports := freePorts(t, 8)
+	ports := FreePorts(t, 8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
 		// It has no flag for the place of this socket.
 		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[2*i+1])) })
 	}
-	runUntilCleanup(t, dir, args)
+	RunUntilCleanup(t, dir, "weed", args)
 
 	s := &Seaweed{endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0])}
 	s.client = s3.New(s3.Options{
@@ -60,16 +60,19 @@ func StartSeaweed(t testing.TB) *Seaweed {
 	return s
 }
 
-func runUntilCleanup(t testing.TB, dir string, args []string) {
+// RunUntilCleanup runs a server in dir until the test ends, and shows its log if that failed.
+// Of the environment it gets only PATH and the given variables, since SeaweedFS would take
+// the AWS ones for one more identity.
+func RunUntilCleanup(t testing.TB, dir, program string, args []string, env ...string) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	cmd := harness.Background(t, "weed", args...)
+	cmd := harness.Background(t, program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir} // it would take AWS variables for one more identity
+	cmd.Env = append(env, "HOME="+dir, "TMPDIR="+dir, "PATH="+os.Getenv("PATH"))
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -77,12 +80,13 @@ func runUntilCleanup(t testing.TB, dir string, args []string) {
 	t.Cleanup(func() {
 		_ = cmd.Wait()
 		if text := harness.ReadFile(t, log.Name()); t.Failed() {
-			t.Logf("the end of SeaweedFS's log:\n%s", text[max(len(text)-2000, 0):])
+			t.Logf("the end of %s's log:\n%s", program, text[max(len(text)-2000, 0):])
 		}
 	})
 }
 
-func freePorts(t testing.TB, n int) []int {
+// FreePorts returns ports of the loopback address that nothing listens on now.
+func FreePorts(t testing.TB, n int) []int {
 	t.Helper()
 	ports := make([]int, n)
 	for i := range ports {

@@ -6,12 +6,12 @@ import (
 	"time"
 )
 
-// Changes is embedded in a Store to remember when a read last failed with ErrChanged,
+// ChangeTracker is embedded in a Store to remember when a read last failed with ErrChanged,
 // which proves that listings made before then are out of date.
-type Changes struct{ last atomic.Pointer[time.Time] }
+type ChangeTracker struct{ last atomic.Pointer[time.Time] }
 
-// Notice looks at the result of a read, and returns it.
-func (c *Changes) Notice(err error) error {
+// NoteChange remembers the time if the result of a read is ErrChanged, and returns the result.
+func (c *ChangeTracker) NoteChange(err error) error {
 	if errors.Is(err, ErrChanged) {
 		now := time.Now()
 		c.last.Store(&now)
@@ -19,7 +19,7 @@ func (c *Changes) Notice(err error) error {
 	return err
 }
 
-func (c *Changes) lastChange() *time.Time { return c.last.Load() }
+func (c *ChangeTracker) lastChange() *time.Time { return c.last.Load() }
 
 // TrustedAge returns how old a listing of s may be: limit, or less after a change was noticed.
 func TrustedAge(s Store, limit time.Duration) time.Duration {

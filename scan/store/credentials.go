@@ -182,6 +182,7 @@ func (c *CredentialCache) run(ctx context.Context, running *credentialLoad) {
 //	nil           no                         Endpoint         none
 //
 // Without an Endpoint they go where the user's settings say, with Credentials if set.
+// In every case Region, if set, is tried first.
 type Grant struct {
 	Endpoint, Region string
 	Credentials      *CredentialCache

@@ -41,7 +41,7 @@ func ReadAll(ctx context.Context, o Object) ([]byte, error) {
 // Closing the result frees the memory and leaves r open.
 func Fetch(ctx context.Context, r Reader, ranges []Range) (Reader, error) {
 	f := &fetched{source: r}
-	for _, merged := range bridge(union(ranges)) {
+	for _, merged := range coalesce(union(ranges)) {
 		f.spans = append(f.spans, span{merged.Offset, budget.Buffer(int(merged.Length))})
 	}
 	if err := fill(ctx, r, f.spans); err != nil {
@@ -58,8 +58,8 @@ func union(ranges []Range) []Range {
 	return mergeIf(sorted, func(gap int64) bool { return gap <= 0 })
 }
 
-// bridge merges ranges across the smallest gaps that the allowance pays for.
-func bridge(ranges []Range) []Range {
+// coalesce merges sorted ranges across the smallest gaps, until those add up to the allowed share.
+func coalesce(ranges []Range) []Range {
 	var allowance, widest int64
 	var gaps []int64
 	for i, r := range ranges {
@@ -70,20 +70,21 @@ func bridge(ranges []Range) []Range {
 	}
 	allowance /= gapShare
 	slices.Sort(gaps)
-	ties := 0 // how many gaps of the widest size are paid for
+	affordable := 0 // how many gaps of the widest size are paid for
 	for _, gap := range gaps {
-		if allowance -= gap; allowance < 0 || gap > maxGap {
+		allowance -= gap
+		if allowance < 0 || gap > maxGap {
 			break
 		}
 		if gap > widest {
-			widest, ties = gap, 0
+			widest, affordable = gap, 0
 		}
-		ties++
+		affordable++
 	}
 	return mergeIf(ranges, func(gap int64) bool {
 		if gap == widest {
-			ties--
-			return ties >= 0
+			affordable--
+			return affordable >= 0
 		}
 		return gap < widest
 	})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 
 	"prunefs/scan/store/diskcache"
 )
@@ -27,11 +30,9 @@ type Driver interface {
 // Options say how to reach a store. They add to the service's own variables and files,
 // win over them, and are comparable.
 type Options struct {
-	Endpoint      string
-	Region        string
-	Profile       string
-	Anonymous     bool
-	RequesterPays bool
+	Endpoint, Region, Profile string // of S3 alone
+	Anonymous                 bool
+	RequesterPays             bool
 	// Grant is set for the files of a table whose catalog said how to reach them.
 	Grant *Grant
 }
@@ -43,12 +44,42 @@ type Config struct {
 	// Fetched ranges are kept in a subfolder of CacheDir, unless either is unset.
 	CacheDir  string
 	CacheSize int64
+	// Retry is DefaultRetryPolicy if it is zero.
+	Retry RetryPolicy
 }
+
+// RetryPolicy says when a remote store gives up on a request. Any byte of progress
+// starts its counts again.
+type RetryPolicy struct {
+	Attempts           int
+	FirstWait, MaxWait time.Duration // between attempts; the wait doubles each time
+	Stall              time.Duration // without a byte, in one attempt
+	Total              time.Duration // after which no attempt starts
+	// Until a server has answered once, silence more likely means a wrong endpoint, and
+	// FirstContact stands for both Stall and Total.
+	FirstContact time.Duration
+}
+
+// DefaultRetryPolicy returns the policy that the manual describes.
+func DefaultRetryPolicy() RetryPolicy {
+	return RetryPolicy{
+		Attempts:     10,
+		FirstWait:    25 * time.Millisecond,
+		MaxWait:      2 * time.Second,
+		Stall:        10 * time.Second,
+		Total:        15 * time.Second,
+		FirstContact: 5 * time.Second,
+	}
+}
+
+// maxOpenFiles stands in for a limit on open files that is higher, or unknown.
+const maxOpenFiles = 4096
 
 // Registry finds the driver for a location by its scheme. It may be used in parallel.
 type Registry struct {
 	Config
-	drivers []Driver
+	drivers     []Driver
+	connections chan struct{}
 
 	openCache sync.Once
 	cache     atomic.Pointer[diskcache.Cache]
@@ -56,45 +87,41 @@ type Registry struct {
 
 // NewRegistry makes one driver of each kind.
 func NewRegistry(config Config, drivers ...func(*Registry) Driver) *Registry {
-	r := &Registry{Config: config}
+	files := syscall.Rlimit{Cur: maxOpenFiles}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)
+	r := &Registry{Config: config, connections: make(chan struct{}, max(min(files.Cur, maxOpenFiles)/4, 1))}
+	r.Retry = cmp.Or(r.Retry, DefaultRetryPolicy())
 	for _, newDriver := range drivers {
 		r.drivers = append(r.drivers, newDriver(r))
 	}
 	return r
 }
 
-// Scheme returns the scheme of a URL in lower case, or "" for a plain path. Hadoop
-// writes file:/PATH with one slash.
-func Scheme(location string) string {
-	scheme, rest, _ := strings.Cut(location, ":")
-	scheme = strings.ToLower(scheme)
-	if strings.Contains(scheme, "/") || !strings.HasPrefix(rest, "//") && (scheme != "file" || !strings.HasPrefix(rest, "/")) {
-		return ""
-	}
-	return scheme
-}
-
-// IsLocal reports whether a location is a path on this machine.
-func IsLocal(location string) bool { return Scheme(location) == "" || Scheme(location) == "file" }
-
-// Absolute makes a plain path absolute. It leaves "" and URLs as they are.
-func Absolute(location string) string {
-	if full, err := filepath.Abs(location); err == nil && location != "" && Scheme(location) == "" {
-		return full
-	}
-	return location
-}
-
-// Resolve returns the Store and Path of a path or URL as the user wrote it.
+// Resolve returns the Store and Path of a path or URL as the user wrote it. It sends no
+// request. A malformed endpoint is an error for any location, so that it shows at the start.
 func (r *Registry) Resolve(ctx context.Context, location string, options Options) (Object, error) {
+	if options.Endpoint != "" {
+		if _, err := ParseEndpoint(options.Endpoint); err != nil {
+			return Object{}, err
+		}
+	}
 	scheme := Scheme(location)
+	var known []string
 	for _, driver := range r.drivers {
 		if slices.Contains(driver.Schemes(), scheme) {
 			return driver.Resolve(ctx, location, options)
 		}
+		known = append(known, driver.Schemes()...)
 	}
-	return Object{}, fmt.Errorf("prunefs does not read %s:// URLs; give a local path, or s3://BUCKET/PREFIX with --endpoint if need be", scheme)
+	known = slices.DeleteFunc(known, func(scheme string) bool { return scheme == "" })
+	return Object{}, fmt.Errorf("prunefs does not read %s:// URLs; give a local path, or a URL that starts with %s://",
+		scheme, strings.Join(known, "://, "))
 }
+
+// Connections returns the semaphore that the remote stores of a mount share: send to take
+// a connection, and receive to give it back. It keeps them to a quarter of the open files
+// that the process is allowed.
+func (r *Registry) Connections() chan struct{} { return r.connections }
 
 // Cache returns the disk cache that remote stores share, or nil if there is none.
 // The first call opens it.

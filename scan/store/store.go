@@ -1,11 +1,13 @@
-// Package store puts local folders and S3 buckets behind one read-only interface.
+// Package store puts local folders, buckets and web servers behind one read-only interface.
 //
 // An Object names one version of a file. Every read is checked against that
 // version, so bytes of two versions are never mixed, and whatever is derived from
 // an Object can be cached under its Identity for ever.
 //
-// Local is the file system, and package s3 makes the buckets. Fetch turns the ranges
-// that a scan needs into few requests, and a Meter in the context counts their cost.
+// A Registry finds the Driver for a path or URL. The drivers are the packages local, s3,
+// gcs, azure and httpfile; all but the first are built on package remote, which holds what
+// they share. Fetch turns the ranges that a scan needs into few requests, and a Meter in
+// the context counts their cost.
 package store
 
 import (
@@ -26,7 +28,7 @@ var (
 )
 
 // Store is the local file system or one bucket. Paths use slashes and have none
-// at the end. They are absolute locally, and keys on S3, where "" is the root.
+// at the end. They are absolute locally, and keys in a bucket, where "" is the root.
 // All methods may be called in parallel.
 type Store interface {
 	// URL spells a path as users write it, for messages.
@@ -39,7 +41,7 @@ type Store interface {
 	// Stat describes the file or folder at path.
 	Stat(ctx context.Context, path string) (Object, error)
 	// List returns the entries of a folder whose names sort after the name
-	// after, in byte order. On S3 a file and a folder may share a name, and a
+	// after, in byte order. In a bucket a file and a folder may share a name, and a
 	// missing folder is an empty one; locally that is ErrNotFound.
 	List(ctx context.Context, folder, after string) ([]Object, error)
 	// Open prepares to read a file, and makes no remote request.
@@ -76,8 +78,8 @@ type Object struct {
 	Dir     bool
 	Size    int64
 	ModTime time.Time
-	// Version is the ETag, or the inode, size and times. It is empty for a file
-	// known only from a Delta log, which never reuses a name: the store then ties
+	// Version is the ETag, the generation, or the inode, size and times. It is empty for a
+	// file known only from a table's log, which never reuses a name: the store then pins
 	// the reads to the version that it first sees, and checks Size.
 	Version string
 	// Seen is set by Pinned, for a file with no Version: it is what the store knew of it then.
@@ -116,13 +118,14 @@ func (o Object) Pinned() Object {
 	return o
 }
 
-// Claim spells what a Delta log says of a file, which stands in for its version.
+// Claim spells what a table's log claims of a file: its place, size and time. For a file
+// with no Version, that stands in for one.
 func (o Object) Claim() string {
-	return fmt.Sprintf("%s\x00%d\x00%d", o.URL(), o.Size, o.ModTime.UnixMilli())
+	return fmt.Sprintf("%s\x00%d\x00%d", o.Key(), o.Size, o.ModTime.UnixMilli())
 }
 
 // Join returns the path of name, which may hold slashes, inside folder. It does not
-// clean the path, since "." and ".." are ordinary parts of an S3 key.
+// clean the path, since "." and ".." are ordinary parts of a key.
 func Join(folder, name string) string {
 	if folder == "" || folder == "/" || name == "" {
 		return folder + name
@@ -153,7 +156,7 @@ func (o Object) CheckRange(offset int64, n int) error {
 	return nil
 }
 
-// WrongSize is the error for a file whose size is not the one in its Delta log.
+// WrongSize is the error for a file whose size is not the one in its table's log.
 func (o Object) WrongSize(size int64) error {
 	return fmt.Errorf("%s: has %d bytes, but the table's log says %d: it was cut short or replaced", o.URL(), size, o.Size)
 }

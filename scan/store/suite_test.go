@@ -5,14 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"prunefs/integration/s3server"
+	"prunefs/integration/storeserver"
 	"prunefs/scan/store"
+	"prunefs/scan/store/azure"
+	"prunefs/scan/store/gcs"
+	"prunefs/scan/store/httpfile"
 	"prunefs/scan/store/local"
 	"prunefs/scan/store/s3"
 )
@@ -20,32 +26,55 @@ import (
 // subject is a store, and a way to change what it holds.
 type subject struct {
 	store.Store
-	root   string
-	write  func(path string, data []byte) error
-	remove func(path string) error
+	root     string
+	write    func(path string, data []byte) error
+	remove   func(path string) error
+	front    *s3server.Server // nil unless requests can be made to fail
+	unlisted bool             // it has files but no listings
+	longList int              // enough files for several pages
 }
 
-func TestLocal(t *testing.T) {
-	runSuite(t, subject{local.New(), t.TempDir(), writeLocal, os.Remove})
-}
-
-func TestS3(t *testing.T) { runSuite(t, bucketOf(t, s3server.ForTest(t), "")) }
-
-func TestS3WithDiskCache(t *testing.T) { runSuite(t, bucketOf(t, s3server.ForTest(t), t.TempDir())) }
-
-func TestSeaweedFS(t *testing.T) {
-	s3server.Setenv(t)
-	server := s3server.StartSeaweed(t)
-	runSuite(t, bucketOf(t, server, t.TempDir()))
-	for variable, want := range map[string]string{"AWS_ACCESS_KEY_ID": "access key", "AWS_SECRET_ACCESS_KEY": "secret key"} {
-		t.Run("wrong "+variable, func(t *testing.T) {
-			t.Setenv(variable, "mistyped")
-			_, err := bucketOf(t, server, "").Stat(t.Context(), "suite/a.parquet")
-			if !errors.Is(err, store.ErrDenied) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "mistyped") {
-				t.Errorf("got %v", err)
+// TestDrivers runs the one suite that every driver passes.
+func TestDrivers(t *testing.T) {
+	t.Run("local", func(t *testing.T) {
+		runSuite(t, subject{Store: local.New(), root: t.TempDir(), write: writeLocal, remove: os.Remove, longList: 120})
+	})
+	for _, c := range []struct {
+		name     string
+		start    func(testing.TB) storeserver.Store
+		cached   bool
+		longList int
+	}{
+		{"S3", storeserver.S3, false, 1100},
+		{"S3 with a disk cache", storeserver.S3, true, 20},
+		{"SeaweedFS", storeserver.SeaweedFS, true, 1100},
+		{"GCS", storeserver.GCS, true, 120},
+		{"fake-gcs-server", storeserver.FakeGCS, false, 20},
+		{"ADLS", storeserver.ADLS, true, 120},
+		{"Azurite", storeserver.Azurite, false, 20},
+		{"web", storeserver.Web, true, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			server, config := c.start(t), store.Config{}
+			if c.cached {
+				config = store.Config{CacheDir: t.TempDir(), CacheSize: 1 << 30}
+			}
+			root := must(newRegistry(config).Resolve(t.Context(), server.Root, store.Options{}))
+			runSuite(t, subject{root.Store, "suite", server.Put, server.Delete, server.Front, c.longList == 0, c.longList})
+			if c.name == "SeaweedFS" {
+				testWrongKeys(t, server)
 			}
 		})
 	}
+}
+
+// newRegistry has every driver, and waits little between attempts.
+func newRegistry(config store.Config) *store.Registry {
+	if config.Retry == (store.RetryPolicy{}) {
+		config.Retry = store.DefaultRetryPolicy()
+	}
+	config.Retry.FirstWait, config.Retry.MaxWait = time.Millisecond, time.Millisecond
+	return store.NewRegistry(config, local.NewDriver, s3.NewDriver, gcs.NewDriver, azure.NewDriver, httpfile.NewDriver)
 }
 
 func writeLocal(path string, data []byte) error {
@@ -53,11 +82,6 @@ func writeLocal(path string, data []byte) error {
 		return err
 	}
 	return os.WriteFile(path, data, 0o644)
-}
-
-func bucketOf(t *testing.T, server s3server.Target, cacheDir string) subject {
-	client := must(s3.New(t.Context(), s3.Options{Endpoint: server.Endpoint(), CacheDir: cacheDir, CacheSize: 1 << 30}))
-	return subject{must(client.Bucket(t.Context(), s3server.Bucket)), "suite", server.Put, server.Delete}
 }
 
 func must[T any](value T, err error) T {
@@ -74,10 +98,19 @@ func noise(seed byte, n int) []byte {
 }
 
 func runSuite(t *testing.T, s subject) {
-	for name, test := range map[string]func(*testing.T, subject){
-		"listing": testListing, "long": testLongListing, "names": testNames, "ranges": testRanges,
-		"replaced": testReplaced, "removed": testRemoved, "logged": testFileFromALog,
-	} {
+	tests := map[string]func(*testing.T, subject){
+		"names": testNames, "ranges": testRanges, "replaced": testReplaced, "removed": testRemoved, "logged": testFileFromALog,
+	}
+	if !s.unlisted {
+		tests["listing"], tests["long"] = testListing, testLongListing
+	}
+	if _, ok := s.Store.(store.Pager); ok && !s.unlisted {
+		tests["pages"] = testPages
+	}
+	if s.front != nil {
+		tests["faults"], tests["careless"] = testFaultSweep, testCarelessServer
+	}
+	for name, test := range tests {
 		s := s
 		s.root += "/" + name
 		t.Run(name, func(t *testing.T) { test(t, s) })
@@ -122,7 +155,7 @@ func testListing(t *testing.T, s subject) {
 
 func testLongListing(t *testing.T, s subject) {
 	var want []string
-	for i := range 1100 {
+	for i := range s.longList {
 		want = append(want, fmt.Sprintf("%04d", i))
 		s.put(t, want[i], nil)
 	}
@@ -131,10 +164,37 @@ func testLongListing(t *testing.T, s subject) {
 	}
 }
 
+func testPages(t *testing.T, s subject) {
+	want := []string{"a/b/c", "a/d", "e", "f/g", "h"}
+	for _, name := range append(want, "i/") {
+		s.put(t, name, nil)
+	}
+	var got []string
+	for q := (store.Query{Folder: s.root, Deep: true, Limit: 2}); ; {
+		page, next, err := s.Store.(store.Pager).Page(t.Context(), q)
+		if err != nil || len(page) > 2 {
+			t.Fatalf("a page of 2 is %v, %v", page, err)
+		}
+		for _, o := range page {
+			got = append(got, strings.TrimPrefix(o.Path, s.root+"/"))
+		}
+		if next == "" {
+			break
+		}
+		q.Token = next
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+		t.Errorf("the pages hold %q", got)
+	}
+}
+
 func testNames(t *testing.T, s subject) {
 	for _, name := range []string{"a b", "a+b", "100%", "a%20b", "t=10:30", "São 東京", "q?x&y#z", `<"'>`} {
 		s.put(t, name+"/"+name, []byte(name))
-		listed := must(s.List(t.Context(), s.root+"/"+name, ""))
+		listed := []store.Object{must(s.Stat(t.Context(), s.root+"/"+name+"/"+name))}
+		if !s.unlisted {
+			listed = must(s.List(t.Context(), s.root+"/"+name, ""))
+		}
 		if len(listed) != 1 || listed[0].Name() != name || string(must(store.ReadAll(t.Context(), listed[0]))) != name {
 			t.Errorf("%q lists as %+v", name, listed)
 		}
@@ -204,7 +264,8 @@ func testReplaced(t *testing.T, s subject) {
 func (s subject) replace(t *testing.T, name, content string) {
 	old := must(s.Stat(t.Context(), s.root+"/"+name))
 	for range 10_000 {
-		if s.put(t, name, []byte(content)); must(s.Stat(t.Context(), old.Path)).Version != old.Version {
+		s.put(t, name, []byte(content))
+		if must(s.Stat(t.Context(), old.Path)).Version != old.Version {
 			return
 		}
 	}
@@ -249,5 +310,99 @@ func testFileFromALog(t *testing.T, s subject) {
 	o.Size = 5
 	if _, err := readsAs(t, o, 0); err == nil || !strings.Contains(err.Error(), "has 6 bytes") {
 		t.Errorf("a wrong size gave %v", err)
+	}
+}
+
+// testFaultSweep moves a fault through every request of some work. A transient one must
+// not be noticed, and any other must give the right bytes or an error that names the place.
+func testFaultSweep(t *testing.T, s subject) {
+	defer s.front.SetFaults(nil)
+	round := byte(0)
+	work := func() error {
+		round++ // new bytes each time, which no cache has
+		data := noise(round, 5000)
+		s.put(t, "f.parquet", data)
+		o, err := s.Stat(t.Context(), s.root+"/f.parquet")
+		if err == nil && !s.unlisted {
+			var listed []store.Object
+			listed, err = s.List(t.Context(), s.root, "")
+			if err == nil && len(listed) != 1 {
+				t.Fatalf("listed %v", listed)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		got, err := store.ReadAll(t.Context(), o)
+		if err == nil && !bytes.Equal(got, data) {
+			t.Fatalf("read %d wrong bytes", len(got))
+		}
+		return err
+	}
+	for _, c := range []struct {
+		name      string
+		fault     s3server.Fault
+		transient bool
+	}{
+		{"throttle", s3server.Throttle, true},
+		{"429", s3server.Refuse(429, "TooManyRequests"), true},
+		{"crash", s3server.Crash, true},
+		{"hangup", s3server.Hangup, true},
+		{"cut", s3server.Cut, true},
+		{"denied", s3server.Deny, false},
+		{"404", s3server.Refuse(404, "NoSuchKey"), false},
+		{"400", s3server.Refuse(400, "Mistake"), false},
+		{"empty answer", func(http.ResponseWriter, *http.Request, http.HandlerFunc) {}, false},
+	} {
+		if s.unlisted && c.name == "empty answer" {
+			continue // that is how a web server sends an empty file
+		}
+		for n := 1; ; n++ {
+			failWhen(s.front, c.fault, func(r s3server.Request) bool { return r.Number == n })
+			err := work()
+			reached := len(s.front.Requests()) >= n
+			if err != nil && (c.transient || !reached || !strings.Contains(err.Error(), s.URL(s.root))) {
+				t.Errorf("%s at request %d: %v", c.name, n, err)
+			}
+			if !reached {
+				break
+			}
+		}
+	}
+	failWhen(s.front, s3server.Throttle, always)
+	wantError(t, work(), store.ErrUnavailable, "503")
+}
+
+// testCarelessServer has the server ignore the condition on a read.
+func testCarelessServer(t *testing.T, s subject) {
+	defer s.front.SetFaults(nil)
+	s.put(t, "f", []byte("oldold"))
+	o := must(s.Stat(t.Context(), s.root+"/f"))
+	s.replace(t, "f", "newnew")
+	failWhen(s.front, func(w http.ResponseWriter, r *http.Request, answer http.HandlerFunc) {
+		r.Header.Del("If-Match")
+		r.URL.RawQuery = strings.ReplaceAll(r.URL.RawQuery, "ifGenerationMatch", "ignored")
+		answer(w, r)
+	}, always)
+	_, err := readsAs(t, o, 3)
+	wantError(t, err, store.ErrChanged, o.URL())
+}
+
+func failWhen(server *s3server.Server, fault s3server.Fault, when func(s3server.Request) bool) {
+	server.Reset()
+	server.SetFaults(func(r s3server.Request) s3server.Fault {
+		if when(r) {
+			return fault
+		}
+		return nil
+	})
+}
+
+func always(s3server.Request) bool { return true }
+
+func wantError(t *testing.T, err, kind error, text string) {
+	t.Helper()
+	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want %v with %q", err, kind, text)
 	}
 }

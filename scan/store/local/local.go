@@ -22,9 +22,9 @@ import (
 var errSpecial = fmt.Errorf("%w: a pipe, socket or device is not data", store.ErrNotFound)
 
 type local struct {
-	store.Changes
+	store.ChangeTracker
 	excluded []string // link-free
-	ties     store.Ties[string]
+	pins     store.VersionPins[string]
 }
 
 // New returns the local file system without the excluded folders, which it never
@@ -154,10 +154,10 @@ func (l *local) open(path string, flags int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), resolved), nil
 }
 
-// Identify looks at the file, which is cheap here, and ties later reads to what it saw.
+// Identify looks at the file, which is cheap here, and pins later reads to what it saw.
 func (l *local) Identify(o store.Object) string {
 	now, _ := l.Stat(context.Background(), o.Path)
-	return l.ties.Update(o, func(string) string { return now.Version })
+	return l.pins.Update(o, func(string) string { return now.Version })
 }
 
 func (l *local) Open(_ context.Context, o store.Object) (store.Reader, error) {
@@ -166,7 +166,7 @@ func (l *local) Open(_ context.Context, o store.Object) (store.Reader, error) {
 	}
 	file, err := l.open(o.Path, 0)
 	if errors.Is(err, fs.ErrNotExist) && o.Version != "" {
-		return nil, l.Notice(fmt.Errorf("%s: %w: it was removed", o.Path, store.ErrChanged))
+		return nil, l.NoteChange(fmt.Errorf("%s: %w: it was removed", o.Path, store.ErrChanged))
 	}
 	if err != nil {
 		return nil, localError(o.Path, err)
@@ -174,7 +174,7 @@ func (l *local) Open(_ context.Context, o store.Object) (store.Reader, error) {
 	r := &localReader{store: l, object: o, file: file, fd: int(file.Fd())}
 	if err := l.checkOpened(r); err != nil {
 		_ = file.Close()
-		return nil, l.Notice(err)
+		return nil, l.NoteChange(err)
 	}
 	return r, nil
 }
@@ -193,7 +193,7 @@ func (l *local) checkOpened(r *localReader) error {
 			return o.WrongSize(r.opened.Size)
 		}
 		if wanted = o.Seen; wanted == "" {
-			wanted = l.ties.Update(o, func(known string) string { return cmp.Or(known, found) })
+			wanted = l.pins.Update(o, func(known string) string { return cmp.Or(known, found) })
 		}
 	}
 	if found != wanted {
@@ -225,7 +225,7 @@ func (r *localReader) ReadAt(ctx context.Context, p []byte, offset int64) error 
 		err = r.checkUnchanged()
 	}
 	if err != nil {
-		return localError(r.object.Path, r.store.Notice(err))
+		return localError(r.object.Path, r.store.NoteChange(err))
 	}
 	return nil
 }

@@ -20,27 +20,18 @@ import (
 	"prunefs/scan/store/local"
 )
 
-const (
-	// recheckInterval spaces out looks at the credential files, and reloads after a refusal.
-	recheckInterval = time.Second
-	// expiryMargin renews credentials before a request can outlive them.
-	expiryMargin = time.Minute
-	// credentialTimeout leaves time for a credential_process or a role to answer.
-	credentialTimeout = 20 * time.Second
-)
+// recheckInterval spaces out looks at the credential files.
+const recheckInterval = time.Second
 
-var errNoCredentials = fmt.Errorf("%w: no usable AWS credentials", store.ErrDenied)
-
-func loadConfig(ctx context.Context, o Options) (aws.Config, error) {
+func loadConfig(ctx context.Context, key profileKey) (aws.Config, error) {
 	settings := []func(*config.LoadOptions) error{
-		config.WithRegion(o.Region),
+		config.WithRegion(key.region),
 		config.WithDefaultRegion("us-east-1"),
-		config.WithSharedConfigProfile(o.Profile),
+		config.WithSharedConfigProfile(key.name),
 		config.WithHTTPClient(awshttp.NewBuildableClient()),
 		config.WithLogger(logging.Nop{}),
-		config.WithCredentialsCacheOptions(func(c *aws.CredentialsCacheOptions) { c.ExpiryWindow = expiryMargin }),
 	}
-	if o.Anonymous {
+	if key.anonymous {
 		settings = append(settings, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
 	}
 	loaded, err := config.LoadDefaultConfig(ctx, settings...)
@@ -50,72 +41,58 @@ func loadConfig(ctx context.Context, o Options) (aws.Config, error) {
 	return loaded, nil
 }
 
-// credentials is the standard chain, which renews what expires, made anew whenever its
-// files change or the server refuses what it gave.
-type credentials struct {
-	options Options
+// chainCredentials come from the standard AWS chain, and are also loaded again whenever
+// its files change.
+type chainCredentials struct {
+	*store.CredentialCache
 
-	mu       sync.Mutex
-	chain    aws.CredentialsProvider
-	files    string // their state when the chain was made
-	checked  time.Time
-	reloaded time.Time // after a refusal
+	mu      sync.Mutex
+	files   string // their versions at the last look
+	checked time.Time
 }
 
-func newCredentials(o Options, chain aws.CredentialsProvider) *credentials {
-	return &credentials{options: o, chain: chain, files: stateOfFiles(), checked: time.Now()}
+func newChainCredentials(key profileKey) *chainCredentials {
+	return &chainCredentials{CredentialCache: store.NewCredentialCache(func(ctx context.Context) (store.Credentials, error) {
+		// A new chain reads the files again, and has no cache of its own to answer from.
+		loaded, err := loadConfig(ctx, key)
+		if err != nil {
+			return store.Credentials{}, err
+		}
+		found, err := loaded.Credentials.Retrieve(ctx)
+		if err != nil {
+			return store.Credentials{}, explainCredentials(err)
+		}
+		credentials := store.Credentials{AccessKeyID: found.AccessKeyID, SecretAccessKey: found.SecretAccessKey, SessionToken: found.SessionToken}
+		if found.CanExpire {
+			credentials.Expires = found.Expires
+		}
+		return credentials, nil
+	})}
 }
 
-func stateOfFiles() (state string) {
+func (c *chainCredentials) Get(ctx context.Context) (store.Credentials, error) {
+	c.checkFiles(ctx)
+	return c.CredentialCache.Get(ctx)
+}
+
+func (c *chainCredentials) checkFiles(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.checked) < recheckInterval {
+		return
+	}
+	var versions string
 	for _, path := range []string{
 		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()),
 		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
 	} {
-		file, _ := local.New().Stat(context.Background(), store.Absolute(path))
-		state += file.Version + "/"
+		file, _ := local.New().Stat(ctx, store.Absolute(path))
+		versions += file.Version + "/"
 	}
-	return state
-}
-
-// Retrieve implements aws.CredentialsProvider.
-func (c *credentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	ctx, cancel := context.WithTimeout(ctx, credentialTimeout)
-	defer cancel()
-	found, err := c.current(ctx, false).Retrieve(ctx)
-	if err != nil {
-		return found, explainCredentials(err)
+	if versions != c.files {
+		c.Forget()
 	}
-	return found, nil
-}
-
-// current returns the chain, made anew if it may be out of date.
-func (c *credentials) current(ctx context.Context, refused bool) aws.CredentialsProvider {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !refused && time.Since(c.checked) < recheckInterval {
-		return c.chain
-	}
-	c.checked = time.Now()
-	files := stateOfFiles()
-	if files == c.files && (!refused || time.Since(c.reloaded) < recheckInterval) {
-		return c.chain
-	}
-	if refused {
-		c.reloaded = time.Now()
-	}
-	// A file caught half written leaves the old chain, and is looked at again.
-	if loaded, err := loadConfig(ctx, c.options); err == nil {
-		c.chain, c.files = loaded.Credentials, files
-	}
-	return c.chain
-}
-
-// renewed reports whether there are other credentials now than the ones just refused.
-func (c *credentials) renewed(ctx context.Context, refused aws.Credentials) bool {
-	c.current(ctx, true)
-	now, err := c.Retrieve(ctx)
-	return err == nil && (now.AccessKeyID != refused.AccessKeyID ||
-		now.SecretAccessKey != refused.SecretAccessKey || now.SessionToken != refused.SessionToken)
+	c.files, c.checked = versions, time.Now()
 }
 
 func explainCredentials(err error) error {
@@ -125,6 +102,6 @@ func explainCredentials(err error) error {
 	} else if strings.Contains(cause, "EC2 IMDS") {
 		cause = "none are set"
 	}
-	return fmt.Errorf("%w (%s); set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
-		"choose a --profile, or add --anonymous for a public bucket", errNoCredentials, cause)
+	return fmt.Errorf("%w: no usable AWS credentials (%s); set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
+		"choose a --profile, or add --anonymous for a public bucket", store.ErrDenied, cause)
 }

@@ -4,175 +4,171 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awscredentials "github.com/aws/aws-sdk-go-v2/credentials"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"prunefs/scan/store"
+	"prunefs/scan/store/remote"
 )
 
-// service is the backend that talks to the server.
+// maxClockSkew is where the SDK starts to blame a refusal on the clock.
+const maxClockSkew = 4 * time.Minute
+
+// service is one bucket as a remote.Service and remote.Lister.
 type service struct {
-	sdk         *awss3.Client
-	credentials *credentials // nil if anonymous
-	bucket      string
-	endpoint    string       // for messages
-	region      atomic.Value // a string, corrected when the server names another
+	sdk           *awss3.Client
+	bucket        string
+	server        string // for messages
+	requesterPays bool
+	region        atomic.Value // a string, corrected when the server names another
+	noStartAfter  atomic.Bool  // the bucket cannot start a listing in the middle
 }
 
-// call makes one request, with the region and credentials that hold now.
-func call[In, Out any](ctx context.Context, s *service, input In,
+// call makes one request, in the region that holds now.
+func call[In, Out any](ctx context.Context, s *service, keys store.Credentials, input In,
 	request func(context.Context, In, ...func(*awss3.Options)) (Out, error),
-) (output Out, err error) {
+) (Out, error) {
 	region := s.region.Load().(string)
-	var keys aws.Credentials
-	if s.credentials != nil {
-		if keys, err = s.credentials.Retrieve(ctx); err != nil {
-			return output, err
-		}
-	}
-	output, err = request(ctx, input, func(o *awss3.Options) {
+	output, err := request(ctx, input, func(o *awss3.Options) {
 		o.Region = region
-		if s.credentials != nil {
-			o.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return keys, nil })
+		if keys.AccessKeyID != "" {
+			o.Credentials = awscredentials.NewStaticCredentialsProvider(keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken)
 		}
 	})
-	if err == nil {
-		return output, nil
+	if err != nil {
+		return output, s.explain(err, region)
 	}
-	refusal, refused := refusalOf(err)
-	if !refused {
-		return output, s.explainBreak(err)
-	}
-	err = s.explainRefusal(refusal)
-	if refusal.region != "" && refusal.region != region {
-		s.region.Store(refusal.region)
-		return output, passing{err, true}
-	}
-	if errors.Is(err, store.ErrDenied) && s.credentials != nil && s.credentials.renewed(ctx, keys) {
-		return output, passing{err, true}
-	}
-	return output, err
+	return output, nil
 }
 
-func (s *service) list(ctx context.Context, q store.Query) (page, error) {
-	prefix := strings.TrimPrefix(q.Folder+"/", "/")
-	input := &awss3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix}
-	if !q.Deep {
+func (s *service) payer() types.RequestPayer {
+	if s.requesterPays {
+		return types.RequestPayerRequester
+	}
+	return ""
+}
+
+func (s *service) List(ctx context.Context, keys store.Credentials, request remote.ListRequest) (remote.Listing, error) {
+	// Unencoded, a key with a control character makes the whole answer invalid XML.
+	input := &awss3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &request.Prefix, EncodingType: types.EncodingTypeUrl, RequestPayer: s.payer()}
+	if !request.Deep {
 		input.Delimiter = aws.String("/")
 	}
-	if q.Token != "" {
-		input.ContinuationToken = &q.Token
-	} else if q.After != "" {
-		input.StartAfter = aws.String(prefix + q.After)
+	if request.Token != "" {
+		input.ContinuationToken = &request.Token
+	} else if request.After != "" && !s.noStartAfter.Load() {
+		input.StartAfter = &request.After
 	}
-	if q.Limit > 0 {
-		input.MaxKeys = aws.Int32(int32(q.Limit))
+	if request.Limit > 0 {
+		input.MaxKeys = aws.Int32(int32(request.Limit))
 	}
-	output, err := call(ctx, s, input, s.sdk.ListObjectsV2)
+	output, err := call(ctx, s, keys, input, s.sdk.ListObjectsV2)
+	if response, ok := errors.AsType[*remote.ResponseError](err); ok && input.StartAfter != nil && refusesParameter(response) {
+		s.noStartAfter.Store(true)
+		response.Transient = true
+	}
 	if err != nil {
-		return page{}, err
+		return remote.Listing{}, err
 	}
 	// The SDK takes an empty answer, or any other XML, for an empty listing.
 	if output.IsTruncated == nil && output.Name == nil {
-		return page{}, passing{error: fmt.Errorf("the endpoint %s did not answer with an S3 listing", s.endpoint)}
+		return remote.Listing{}, remote.ErrMalformed
 	}
-	p := page{entries: entriesOf(output, prefix, q.Deep)}
+	var listing remote.Listing
 	if aws.ToBool(output.IsTruncated) {
-		if p.next = aws.ToString(output.NextContinuationToken); p.next == "" || p.next == q.Token {
-			return page{}, fmt.Errorf("the endpoint %s cut a listing short and gave no way to continue it", s.endpoint)
+		listing.Next = aws.ToString(output.NextContinuationToken)
+		if listing.Next == "" {
+			return listing, fmt.Errorf("the endpoint %s cut a listing short and gave no way to continue it", s.server)
 		}
 	}
-	p.exists = len(output.Contents)+len(output.CommonPrefixes) > 0 || p.next != ""
-	return p, nil
+	listing.Entries, err = entriesOf(output)
+	return listing, err
 }
 
-func entriesOf(output *awss3.ListObjectsV2Output, prefix string, deep bool) []store.Object {
+func refusesParameter(response *remote.ResponseError) bool {
+	return response.Status == http.StatusNotImplemented || response.Code == "InvalidArgument" || response.Code == "InvalidRequest"
+}
+
+func entriesOf(output *awss3.ListObjectsV2Output) ([]store.Object, error) {
 	entries := make([]store.Object, 0, len(output.Contents)+len(output.CommonPrefixes))
-	addFolder := func(key string) {
-		if key = strings.TrimSuffix(key, "/"); !deep && strings.HasPrefix(key, prefix) && key != prefix {
-			entries = append(entries, store.Object{Path: key, Dir: true})
-		}
-	}
 	for _, item := range output.Contents {
-		if key := aws.ToString(item.Key); strings.HasSuffix(key, "/") {
-			addFolder(key) // a marker, which some servers do not roll up into a prefix
-		} else if strings.HasPrefix(key, prefix) {
-			entries = append(entries, store.Object{
-				Path: key, Size: aws.ToInt64(item.Size), ModTime: aws.ToTime(item.LastModified), Version: bareETag(item.ETag),
-			})
-		}
+		entries = append(entries, store.Object{
+			Path: aws.ToString(item.Key), Size: aws.ToInt64(item.Size), ModTime: aws.ToTime(item.LastModified),
+			Version: remote.BareETag(aws.ToString(item.ETag)),
+		})
 	}
 	for _, item := range output.CommonPrefixes {
-		addFolder(aws.ToString(item.Prefix))
+		entries = append(entries, store.Object{Path: aws.ToString(item.Prefix), Dir: true})
 	}
-	return entries
+	if output.EncodingType != types.EncodingTypeUrl { // some servers ignore the request to encode
+		return entries, nil
+	}
+	for i := range entries {
+		key, err := url.QueryUnescape(entries[i].Path)
+		if err != nil {
+			return nil, remote.ErrMalformed
+		}
+		entries[i].Path = key
+	}
+	return entries, nil
 }
 
-// bareETag drops the quotes, which some servers put in headers but not in listings.
-func bareETag(etag *string) string {
-	return strings.Trim(strings.TrimPrefix(aws.ToString(etag), "W/"), `"`)
-}
-
-func (s *service) head(ctx context.Context, key string) (store.Object, error) {
-	output, err := call(ctx, s, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: &key}, s.sdk.HeadObject)
+func (s *service) Head(ctx context.Context, keys store.Credentials, key string) (store.Object, error) {
+	output, err := call(ctx, s, keys, &awss3.HeadObjectInput{Bucket: &s.bucket, Key: &key, RequestPayer: s.payer()}, s.sdk.HeadObject)
 	if err != nil {
-		return store.Object{}, err
+		return store.Object{}, s.explainHead(ctx, keys, key, err)
+	}
+	if output.ETag == nil && output.LastModified == nil && output.ContentType == nil {
+		return store.Object{}, remote.ErrMalformed // or any empty answer would be an empty file
 	}
 	return store.Object{
-		Path: key, Size: aws.ToInt64(output.ContentLength), ModTime: aws.ToTime(output.LastModified), Version: bareETag(output.ETag),
+		Size: aws.ToInt64(output.ContentLength), ModTime: aws.ToTime(output.LastModified), Version: remote.BareETag(aws.ToString(output.ETag)),
 		// Stores with real folders answer for those too.
 		Dir: strings.Contains(aws.ToString(output.ContentType), "directory"),
 	}, nil
 }
 
-func (s *service) get(ctx context.Context, r *read) error {
-	input := &awss3.GetObjectInput{
-		Bucket: &s.bucket, Key: &r.object.Path,
-		Range: aws.String(fmt.Sprintf("bytes=%d-%d", r.offset, r.offset+int64(len(r.into))-1)),
-	}
-	if r.etag != "" {
-		input.IfMatch = aws.String(`"` + r.etag + `"`)
-	}
-	output, err := call(ctx, s, input, s.sdk.GetObject)
-	if err != nil {
+// explainHead makes up for the missing body of a refused HEAD. A bare 400 may be an
+// expired token or throttling, so a GET of one byte asks again and gets the code.
+func (s *service) explainHead(ctx context.Context, keys store.Credentials, key string, err error) error {
+	response, ok := errors.AsType[*remote.ResponseError](err)
+	if !ok || response.Transient {
 		return err
 	}
-	defer output.Body.Close()
-	if err := s.checkAnswer(r, output); err != nil {
+	date, dateErr := http.ParseTime(response.Header.Get("Date"))
+	skewed := dateErr == nil && time.Since(date).Abs() > maxClockSkew
+	if response.Status != http.StatusBadRequest && (response.Status != http.StatusForbidden || !skewed) {
 		return err
 	}
-	n, err := io.ReadFull(output.Body, r.into)
-	store.MeterOf(ctx).Bytes.Add(int64(n))
-	r.offset, r.into = r.offset+int64(n), r.into[n:]
-	if err != nil {
-		return s.explainBreak(err)
+	content, err := s.Get(ctx, keys, key, "", store.Range{Length: 1})
+	if err == nil {
+		_ = content.Body.Close()
+	} else if second, ok := errors.AsType[*remote.ResponseError](err); !ok || second.Status != http.StatusRequestedRangeNotSatisfiable {
+		return err
 	}
-	return nil
+	response.Transient = true // whatever it was has passed
+	return response
 }
 
-// checkAnswer does not trust the server to have honoured If-Match or Range.
-func (s *service) checkAnswer(r *read, output *awss3.GetObjectOutput) error {
-	if etag := bareETag(output.ETag); r.etag == "" {
-		r.etag = etag
-	} else if etag != "" && etag != r.etag {
-		return store.ErrChanged
+func (s *service) Get(ctx context.Context, keys store.Credentials, key, version string, r store.Range) (remote.Content, error) {
+	input := &awss3.GetObjectInput{Bucket: &s.bucket, Key: &key, Range: aws.String(remote.RangeHeader(r)), RequestPayer: s.payer()}
+	if version != "" {
+		input.IfMatch = aws.String(`"` + version + `"`)
 	}
-	var first, last int64
-	size := aws.ToInt64(output.ContentLength)
-	if output.ContentRange != nil {
-		if _, err := fmt.Sscanf(*output.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil {
-			first = -1
-		}
+	output, err := call(ctx, s, keys, input, s.sdk.GetObject)
+	if err != nil {
+		return remote.Content{}, err
 	}
-	if first != r.offset {
-		return fmt.Errorf("the endpoint %s does not honour ranged reads", s.endpoint)
-	}
-	if size != r.object.Size {
-		return wrongSize(size)
-	}
-	return nil
+	return remote.Content{
+		Body: output.Body, Version: remote.BareETag(aws.ToString(output.ETag)),
+		ContentRange: aws.ToString(output.ContentRange), Length: aws.ToInt64(output.ContentLength),
+	}, nil
 }

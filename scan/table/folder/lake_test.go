@@ -17,6 +17,7 @@ import (
 	"prunefs/metacache"
 	"prunefs/scan"
 	"prunefs/scan/budget"
+	"prunefs/scan/store"
 	"prunefs/scan/store/local"
 	"prunefs/scan/store/s3"
 	"prunefs/scan/table"
@@ -60,8 +61,8 @@ func newLake(t *testing.T, remote bool) *lake {
 	l.root.Store, l.root.Path, l.root.Dir = local.New(), t.TempDir(), true
 	if remote {
 		l.server = s3server.ForTest(t)
-		client := must(s3.New(t.Context(), s3.Options{Endpoint: l.server.Endpoint()}))
-		l.root.Store, l.root.Path = must(client.Bucket(t.Context(), s3server.Bucket)), "root"
+		stores := store.NewRegistry(store.Config{}, s3.NewDriver)
+		l.root.Store, l.root.Path = must(stores.Resolve(t.Context(), "s3://"+s3server.Bucket, store.Options{Endpoint: l.server.Endpoint()})).Store, "root"
 	}
 	l.root.Root = l.root.Path
 	return l

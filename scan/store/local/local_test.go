@@ -1,4 +1,4 @@
-package store_test
+package local
 
 import (
 	"errors"
@@ -10,8 +10,18 @@ import (
 	"testing"
 
 	"prunefs/scan/store"
-	"prunefs/scan/store/local"
 )
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func writeLocal(path string, data []byte) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
+}
 
 // layOut makes files, and links written as "name -> target", in a new folder.
 func layOut(t *testing.T, entries ...string) string {
@@ -51,17 +61,17 @@ func TestLinksAreFollowedAndLoopsEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []string{"a/tob/y", "a/x", "b/toa/x", "b/y", "z"}
-	if got := filesBelow(t, local.New(), root); !slices.Equal(got, want) {
+	if got := filesBelow(t, New(), root); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	pipe := store.Object{Store: local.New(), Path: root + "/pipe.parquet"}
+	pipe := store.Object{Store: New(), Path: root + "/pipe.parquet"}
 	if _, err := store.ReadAll(t.Context(), pipe); err == nil {
 		t.Error("a pipe was read")
 	}
 }
 
 func TestBrokenLinkIsListedWithItsError(t *testing.T) {
-	listed := must(local.New().List(t.Context(), layOut(t, "a.parquet -> gone"), ""))
+	listed := must(New().List(t.Context(), layOut(t, "a.parquet -> gone"), ""))
 	if _, err := store.ReadAll(t.Context(), listed[0]); err == nil || !strings.Contains(err.Error(), "gone, which does not exist") {
 		t.Errorf("got %v", err)
 	}
@@ -70,7 +80,7 @@ func TestBrokenLinkIsListedWithItsError(t *testing.T) {
 func TestExcludedFoldersAreOutOfReach(t *testing.T) {
 	root := layOut(t, "real/x", "real/mnt/inner/y", "alias -> real", "real/direct -> mnt", "real/deep -> ROOT/alias/mnt/inner",
 		"real/through -> mnt/../x")
-	s := local.New(root+"/alias/mnt", root+"/alias/later/cache")
+	s := New(root+"/alias/mnt", root+"/alias/later/cache")
 	if err := writeLocal(root+"/real/later/cache/z", nil); err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +96,7 @@ func TestExcludedFoldersAreOutOfReach(t *testing.T) {
 
 func TestOpenFileOutlivesItsName(t *testing.T) {
 	root := layOut(t, "old", "new")
-	r := must(local.New().Open(t.Context(), must(local.New().Stat(t.Context(), root+"/old"))))
+	r := must(New().Open(t.Context(), must(New().Stat(t.Context(), root+"/old"))))
 	defer r.Close()
 	if err := os.Rename(root+"/new", root+"/old"); err != nil {
 		t.Fatal(err)

@@ -84,9 +84,8 @@ func (z Zone) truncate(p period, unit, e Expr) Expr {
 			start, ok := subtract(micros, floorMod(floorMod(micros, length)+z.offset(moment.Unix())*1e6, length))
 			return start, fits && ok
 		}))
-		f.zone, f.margin = z.name(), func(ticks int64) int64 {
-			return length * int64(bit(nearbyChange(z.offset, from.time(ticks).Unix())*1e6%length != 0))
-		}
+		// Old offsets are not whole minutes, so a change of clocks can move the boundaries.
+		f.zone, f.margin = z.name(), func(int64) int64 { return length }
 	case from == to:
 		f.kernel = afterFirst(try1(func(ticks int64) (int64, bool) { return subtract(ticks, floorMod(ticks, length)) }))
 	default:

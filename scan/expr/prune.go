@@ -65,8 +65,7 @@ func (p *pruner) bounds(column *Column) Bounds {
 	}
 	b.HasMin = b.HasMin && !b.Min.Null && !math.IsNaN(b.Min.Float)
 	b.HasMax = b.HasMax && !b.Max.Null && !math.IsNaN(b.Max.Float)
-	if t.Kind == vector.Interval || t.Storage() == vector.Nested ||
-		b.HasMin && b.HasMax && vector.Compare(t, b.Min, b.Max) > 0 {
+	if t.Kind == vector.Interval || b.HasMin && b.HasMax && vector.Compare(t, b.Min, b.Max) > 0 {
 		b.HasMin, b.HasMax = false, false
 	}
 	return b
@@ -211,6 +210,9 @@ func (o *operation) pruneByValues(b *Bounds) PruneResult {
 	nulls := in.batch.Columns[0].Nulls
 	evaluator.chosen = vector.Resize(evaluator.chosen, in.n)
 	chosen, err := selectRows(evaluator.root, in, evaluator.chosen)
+	if err != nil {
+		return Maybe
+	}
 	passing, candidates := len(chosen), in.n
 	if b.NoNulls && len(nulls) > 0 {
 		for _, isNull := range nulls {
@@ -220,7 +222,7 @@ func (o *operation) pruneByValues(b *Bounds) PruneResult {
 			passing -= bit(nulls[row])
 		}
 	}
-	return proven(err == nil && passing == 0, err == nil && passing == candidates)
+	return proven(passing == 0, passing == candidates)
 }
 
 // A valueEvaluator computes an operation on a few values that are given as one column.

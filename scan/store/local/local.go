@@ -23,6 +23,7 @@ var errSpecial = fmt.Errorf("%w: a pipe, socket or device is not data", store.Er
 
 type local struct {
 	store.ChangeTracker
+	system
 	excluded []string // link-free
 	pins     store.VersionPins[string]
 }
@@ -31,8 +32,10 @@ type local struct {
 // touches by any path. They need not exist yet. Links are followed, but listings leave
 // out those that go round in a circle, the mount points of other prunefs daemons, and
 // whatever is neither a file nor a folder.
-func New(excluded ...string) store.Store {
-	l := &local{}
+func New(excluded ...string) store.Store { return newOn(nativeSystem(), excluded...) }
+
+func newOn(system system, excluded ...string) *local {
+	l := &local{system: system}
 	for _, folder := range excluded {
 		if folder != "" {
 			resolved, _ := l.resolve("/", store.Absolute(folder))
@@ -52,13 +55,8 @@ func (l *local) Stat(_ context.Context, path string) (store.Object, error) {
 	if !filepath.IsAbs(path) {
 		return store.Object{}, fmt.Errorf("%s: not an absolute path", path)
 	}
-	fd, _, err := l.openFD(path, unix.O_PATH)
-	if err != nil {
-		return store.Object{}, localError(path, err)
-	}
-	defer unix.Close(fd)
 	var st unix.Stat_t
-	if err := unix.Fstat(fd, &st); err != nil {
+	if err := l.stat(path, &st); err != nil {
 		return store.Object{}, localError(path, err)
 	}
 	return l.object(path, &st)
@@ -105,7 +103,7 @@ func (l *local) List(ctx context.Context, folder, after string) ([]store.Object,
 	}
 	entries := make([]store.Object, 0, len(names))
 	for _, name := range names {
-		if o, ok := l.entry(dir, own.Dev, folder, name); ok {
+		if o, ok := l.entry(dir, &own, folder, name); ok {
 			entries = append(entries, o)
 		}
 	}
@@ -113,20 +111,21 @@ func (l *local) List(ctx context.Context, folder, after string) ([]store.Object,
 }
 
 // entry describes one name in the open folder, unless listings leave it out.
-func (l *local) entry(dir *os.File, device uint64, folder, name string) (store.Object, bool) {
+func (l *local) entry(dir *os.File, dirStat *unix.Stat_t, folder, name string) (store.Object, bool) {
 	path := store.Join(folder, name)
-	if slices.Contains(l.excluded, store.Join(dir.Name(), name)) {
+	if l.isExcluded(store.Join(dir.Name(), name)) {
 		return store.Object{}, false
 	}
 	var st unix.Stat_t
 	err := unix.Fstatat(int(dir.Fd()), name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	mounted := err != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR && st.Dev != device
+	mounted := err != nil || st.Mode&unix.S_IFMT == unix.S_IFDIR && st.Dev != dirStat.Dev
 	if errors.Is(err, fs.ErrNotExist) || mounted && isPrunefsMount(store.Join(dir.Name(), name)) {
 		return store.Object{}, false
 	}
 	if err == nil && st.Mode&unix.S_IFMT == unix.S_IFLNK {
 		var target string
-		if target, err = l.resolve(dir.Name(), name); err == nil {
+		target, err = l.resolve(dir.Name(), name)
+		if err == nil {
 			err = unix.Lstat(target, &st)
 		}
 		if errors.Is(err, errExcluded) || errors.Is(err, syscall.ELOOP) ||
@@ -192,7 +191,8 @@ func (l *local) checkOpened(r *localReader) error {
 		if r.opened.Size != o.Size {
 			return o.WrongSize(r.opened.Size)
 		}
-		if wanted = o.Seen; wanted == "" {
+		wanted = o.Seen
+		if wanted == "" {
 			wanted = l.pins.Update(o, func(known string) string { return cmp.Or(known, found) })
 		}
 	}

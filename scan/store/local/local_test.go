@@ -41,6 +41,12 @@ func layOut(t *testing.T, entries ...string) string {
 	return root
 }
 
+// onEachSystem runs a test with this system's shortcuts, and without any, as on macOS.
+func onEachSystem(t *testing.T, test func(*testing.T, system)) {
+	t.Run("native", func(t *testing.T) { test(t, nativeSystem()) })
+	t.Run("portable", func(t *testing.T) { test(t, system{}) })
+}
+
 func filesBelow(t *testing.T, s store.Store, folder string) (names []string) {
 	for _, o := range must(s.List(t.Context(), folder, "")) {
 		if !o.Dir {
@@ -54,17 +60,19 @@ func filesBelow(t *testing.T, s store.Store, folder string) (names []string) {
 	return names
 }
 
-func TestLinksAreFollowedAndLoopsEnd(t *testing.T) {
+func TestLinksAreFollowedAndLoopsEnd(t *testing.T) { onEachSystem(t, testLinksAreFollowedAndLoopsEnd) }
+
+func testLinksAreFollowedAndLoopsEnd(t *testing.T, on system) {
 	root := layOut(t, "a/x", "b/y", "a/tob -> ../b", "b/toa -> ROOT/a", "a/self -> self", "a/here -> .",
 		"a/up -> ..", "a/top -> /", "z -> a/tob/../a/x")
 	if err := syscall.Mkfifo(root+"/pipe.parquet", 0o600); err != nil {
 		t.Fatal(err)
 	}
 	want := []string{"a/tob/y", "a/x", "b/toa/x", "b/y", "z"}
-	if got := filesBelow(t, New(), root); !slices.Equal(got, want) {
+	if got := filesBelow(t, newOn(on), root); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	pipe := store.Object{Store: New(), Path: root + "/pipe.parquet"}
+	pipe := store.Object{Store: newOn(on), Path: root + "/pipe.parquet"}
 	if _, err := store.ReadAll(t.Context(), pipe); err == nil {
 		t.Error("a pipe was read")
 	}
@@ -78,9 +86,13 @@ func TestBrokenLinkIsListedWithItsError(t *testing.T) {
 }
 
 func TestExcludedFoldersAreOutOfReach(t *testing.T) {
+	onEachSystem(t, testExcludedFoldersAreOutOfReach)
+}
+
+func testExcludedFoldersAreOutOfReach(t *testing.T, on system) {
 	root := layOut(t, "real/x", "real/mnt/inner/y", "alias -> real", "real/direct -> mnt", "real/deep -> ROOT/alias/mnt/inner",
 		"real/through -> mnt/../x")
-	s := New(root+"/alias/mnt", root+"/alias/later/cache")
+	s := newOn(on, root+"/alias/mnt", root+"/alias/later/cache")
 	if err := writeLocal(root+"/real/later/cache/z", nil); err != nil {
 		t.Fatal(err)
 	}
@@ -91,6 +103,12 @@ func TestExcludedFoldersAreOutOfReach(t *testing.T) {
 		if _, err := s.Stat(t.Context(), root+"/"+name); !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("Stat of %s: %v", name, err)
 		}
+		if _, err := s.Open(t.Context(), store.Object{Store: s, Path: root + "/" + name, Size: 16}); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("Open of %s: %v", name, err)
+		}
+	}
+	if got := string(must(store.ReadAll(t.Context(), must(s.Stat(t.Context(), root+"/alias/x"))))); got != "real/x" {
+		t.Errorf("a file beside the excluded folder holds %q", got)
 	}
 }
 
@@ -104,5 +122,12 @@ func TestOpenFileOutlivesItsName(t *testing.T) {
 	p := make([]byte, 3)
 	if err := r.ReadAt(t.Context(), p, 0); err != nil || string(p) != "old" {
 		t.Errorf("got %q, %v", p, err)
+	}
+}
+
+func TestExclusionIgnoresCaseWhereTheSystemDoes(t *testing.T) {
+	root := layOut(t, "CACHE/x")
+	if _, err := newOn(system{ignoresCase: true}, root+"/cache").Stat(t.Context(), root+"/CACHE/x"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("another spelling gave %v", err)
 	}
 }

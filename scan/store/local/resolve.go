@@ -20,23 +20,60 @@ const maxLinks = 40
 
 var errExcluded = fmt.Errorf("%w: the mount point and the cache folder are never part of a source", store.ErrNotFound)
 
+// system is what differs between operating systems. The zero value works on all of them.
+type system struct {
+	// openWithoutLinks, if set, opens a path unless any of its elements is a link.
+	openWithoutLinks func(path string, flags int) (fd int, err error)
+	statOnly         int  // the flag with which it opens a file that need not be readable
+	ignoresCase      bool // two spellings may be one folder
+}
+
+// isExcluded reports whether a link-free path is one of the excluded folders.
+func (l *local) isExcluded(path string) bool {
+	return slices.ContainsFunc(l.excluded, func(folder string) bool {
+		return folder == path || l.ignoresCase && strings.EqualFold(folder, path)
+	})
+}
+
+// openDirect is the quick way to open a path. Most have no links, and then their spelling
+// alone shows where they lead. If it fails, resolve finds out why.
+func (l *local) openDirect(name string, flags int) (fd int, ok bool) {
+	if l.openWithoutLinks == nil || path.Clean(name) != name ||
+		slices.ContainsFunc(l.excluded, func(folder string) bool { return holds(folder, name) }) {
+		return -1, false
+	}
+	fd, err := l.openWithoutLinks(name, flags|unix.O_CLOEXEC)
+	return fd, err == nil
+}
+
 // openFD opens an absolute path, and also returns it free of links.
 func (l *local) openFD(name string, flags int) (fd int, resolved string, err error) {
-	flags |= unix.O_CLOEXEC
-	// Most paths have no links, and then their spelling alone shows where they lead.
-	if path.Clean(name) == name && !slices.ContainsFunc(l.excluded, func(folder string) bool { return holds(folder, name) }) {
-		how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS}
-		if fd, err := unix.Openat2(unix.AT_FDCWD, name, &how); err == nil {
-			return fd, name, nil
-		}
+	if fd, ok := l.openDirect(name, flags); ok {
+		return fd, name, nil
 	}
-	if resolved, err = l.resolve("/", name); err != nil {
+	resolved, err = l.resolve("/", name)
+	if err != nil {
 		return -1, "", err
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		fd, err = unix.Open(resolved, flags|unix.O_NOFOLLOW, 0)
+	for {
+		fd, err = unix.Open(resolved, flags|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return fd, resolved, err
+		}
 	}
-	return fd, resolved, err
+}
+
+// stat describes what an absolute path leads to.
+func (l *local) stat(name string, st *unix.Stat_t) error {
+	if fd, ok := l.openDirect(name, l.statOnly); ok {
+		defer unix.Close(fd)
+		return unix.Fstat(fd, st)
+	}
+	resolved, err := l.resolve("/", name)
+	if err != nil {
+		return err
+	}
+	return unix.Lstat(resolved, st)
 }
 
 // holds reports whether a path is a folder or lies below it.
@@ -53,7 +90,7 @@ func (l *local) resolve(resolved, name string) (string, error) {
 	for links := 0; name != ""; {
 		element, rest, _ := strings.Cut(name, "/")
 		next := path.Join(resolved, element)
-		if slices.Contains(l.excluded, next) {
+		if l.isExcluded(next) {
 			return path.Join(next, rest), errExcluded
 		}
 		target, err := os.Readlink(next)
@@ -66,7 +103,8 @@ func (l *local) resolve(resolved, name string) (string, error) {
 			return path.Join(next, rest), syscall.ELOOP
 		default:
 			links++
-			if name = target + "/" + rest; path.IsAbs(target) {
+			name = target + "/" + rest
+			if path.IsAbs(target) {
 				resolved = "/"
 			}
 		}

@@ -57,7 +57,7 @@ func count(n int64) vector.Value { return vector.Value{Int: n, Null: n < 0} }
 // fields inside it. prefix and path name the struct that it is in.
 func statisticsOf(field vector.Field, prefix string, path []string) (columns []addsColumn) {
 	name, path := prefix+field.Name, append(slices.Clone(path), physicalName(field))
-	if field.Type.Kind == vector.Struct && field.Type != variantType {
+	if field.Type.Kind == vector.Struct && !field.Type.Variant {
 		for _, inner := range field.Type.Fields {
 			columns = append(columns, statisticsOf(inner, name+".", path)...)
 		}

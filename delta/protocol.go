@@ -25,8 +25,6 @@ var supportedFeatures = []string{
 	"v2Checkpoint",
 	"vacuumProtocolCheck",
 	"variantType", "variantType-preview",
-	// Tables declare these long before any file is shredded. The scan refuses a
-	// file that is, by its typed_value field.
 	"variantShredding", "variantShredding-preview",
 }
 

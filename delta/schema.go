@@ -191,23 +191,25 @@ var (
 		"void": vector.NullType, "boolean": vector.BoolType, "string": vector.StringType, "binary": vector.BinaryType,
 		"byte": {Kind: vector.Int, Bits: 8}, "short": {Kind: vector.Int, Bits: 16},
 		"integer": vector.Int32Type, "long": vector.Int64Type, "float": vector.Float32Type, "double": vector.Float64Type,
-		"decimal": vector.DecimalType(10, 0), "date": vector.DateType,
+		"decimal": vector.DecimalType(10, 0), "date": vector.DateType, "variant": vector.VariantType,
 		"timestamp": instantType, "timestamp_ntz": vector.TimestampType(vector.Micros, false),
 	}
 	instantType = vector.TimestampType(vector.Micros, true)
-	variantType = &vector.Type{Kind: vector.Struct, Fields: []vector.Field{
-		{Name: "metadata", Type: vector.BinaryType}, {Name: "value", Type: vector.BinaryType},
-	}}
 	decimalName = regexp.MustCompile(`^decimal\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
-	charName    = regexp.MustCompile(`^(var)?char\(\d+\)$`)
+	// Spark's two kinds of interval, which are stored as a count of months or of microseconds.
+	monthsName = regexp.MustCompile(`^interval (year|month|year to month)$`)
+	microsName = regexp.MustCompile(`^interval (day|hour|minute|second)( to (hour|minute|second))?$`)
+	charName   = regexp.MustCompile(`^(var)?char\(\d+\)$`)
 )
 
 func namedType(name string) (*vector.Type, error) {
 	switch {
 	case flatTypes[name] != nil:
 		return flatTypes[name], nil
-	case name == "variant":
-		return variantType, nil
+	case monthsName.MatchString(name):
+		return &vector.Type{Kind: vector.Interval}, nil
+	case microsName.MatchString(name):
+		return &vector.Type{Kind: vector.Duration, Unit: vector.Micros}, nil
 	case charName.MatchString(name):
 		return vector.StringType, nil
 	}

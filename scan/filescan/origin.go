@@ -2,6 +2,7 @@ package filescan
 
 import (
 	"prunefs/scan"
+	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
 	"prunefs/scan/table"
 )
@@ -16,6 +17,17 @@ type Origin struct {
 	// output column that is a top-level column of the file with exactly its type,
 	// that column, and nil for the others.
 	Stored []*parquet.Node
+
+	ignoreStatistics bool
+}
+
+// Statistics returns what may be passed on with a copy of a leaf's chunk: what is proven
+// about it, and its statistics as written. Both are empty if the scan ignores statistics.
+func (o *Origin) Statistics(leaf *parquet.Node) (expr.Bounds, *parquet.Statistics) {
+	if o.ignoreStatistics {
+		return expr.Bounds{}, &parquet.Statistics{Nulls: -1, NaNs: -1, Distinct: -1}
+	}
+	return o.Footer.Bounds(o.RowGroup, leaf), &o.Footer.RowGroups[o.RowGroup].Chunks[leaf.Leaf].Statistics
 }
 
 // OriginOf returns nil unless the rows of a part come straight from one file.

@@ -69,6 +69,8 @@ func (l *layout) fileBounds(slot int) func(file int) expr.Bounds {
 		return func(file int) expr.Bounds { return constantBounds(nameOf(l.snapshot.Files.File(file)), scan.Unknown) }
 	case l.isRowNumber(slot):
 		return nil
+	case l.snapshot.IgnoreStatistics && !slices.Contains(l.snapshot.Partitions, l.slots[slot].Index):
+		return nil
 	}
 	return l.snapshot.Files.Bounds(l.slots[slot])
 }
@@ -87,11 +89,20 @@ func (f fileScan) load(ctx context.Context, env *scan.Env) (_ *fileScan, err err
 	if f.file.Err != nil {
 		return nil, f.file.Err
 	}
-	if f.footer, err = LoadFooter(ctx, env, &f.file, f.fetchWhole); err != nil {
+	for _, c := range f.slots {
+		if err := c.Type().Err(); err != nil {
+			return nil, err
+		}
+	}
+	f.footer, err = LoadFooter(ctx, env, &f.file, f.fetchWhole)
+	if err != nil {
 		return nil, err
 	}
 	f.columns, f.constants = make([]*parquet.Column, len(f.slots)), make([]*vector.Vector, len(f.slots))
-	matching := parquet.Matching{ByID: f.snapshot.MatchByID, IgnoreCase: f.snapshot.IgnoreCase, Names: f.snapshot.NameMapping, Default: f.file.Default}
+	matching := parquet.Matching{
+		ByID: f.snapshot.MatchByID, IgnoreCase: f.snapshot.IgnoreCase, NeverRound: f.snapshot.NeverRound,
+		Names: f.snapshot.NameMapping, Default: f.file.Default,
+	}
 	for slot, c := range f.slots {
 		switch partition := slices.Index(f.snapshot.Partitions, c.Index); {
 		case partition >= 0:
@@ -128,6 +139,8 @@ func (f *fileScan) rowGroupBounds(rowGroup, slot int) expr.Bounds {
 		return constantBounds(f.constants[slot], group.Rows)
 	case f.isRowNumber(slot):
 		return rowNumberBounds(group.FirstRow, group.FirstRow+group.Rows)
+	case f.snapshot.IgnoreStatistics:
+		return expr.Bounds{}
 	}
 	return f.footer.ColumnBounds(rowGroup, f.columns[slot])
 }

@@ -56,7 +56,7 @@ func (s *tableScan) Filter(p scan.Predicate) scan.Plan {
 	filtered := *s
 	filtered.filters = slices.Clip(s.filters)
 	for _, term := range expr.Conjuncts(expr.Replace(p.Expr, func(c *expr.Column) expr.Expr { return s.source(c) })) {
-		filtered.filters = append(filtered.filters, scan.Predicate{Expr: term, Prune: p.Prune})
+		filtered.filters = append(filtered.filters, scan.Predicate{Expr: term, Prune: p.Prune && !s.snapshot.IgnoreStatistics})
 	}
 	return &filtered
 }

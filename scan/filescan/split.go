@@ -40,7 +40,7 @@ func (p *split) liveRows() int64 {
 }
 
 func (p *split) part() scan.Part {
-	origin := &Origin{File: p.file, FileIndex: p.index, Footer: p.footer, RowGroup: p.rowGroup}
+	origin := &Origin{File: p.file, FileIndex: p.index, Footer: p.footer, RowGroup: p.rowGroup, ignoreStatistics: p.snapshot.IgnoreStatistics}
 	part := scan.Part{
 		Rows:    scan.Unknown,
 		Produce: p.produce,

@@ -69,6 +69,9 @@ func clustering(snapshot *table.Snapshot) scan.Plan {
 
 // orderedColumns returns c or the fields inside it, as far as their values have an order.
 func orderedColumns(c *expr.Column) (columns []*expr.Column) {
+	if c.Type().Conflict != nil {
+		return nil
+	}
 	switch c.Type().Kind {
 	case vector.List, vector.Map, vector.Null, vector.Interval:
 		return nil

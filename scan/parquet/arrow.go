@@ -12,14 +12,15 @@ import (
 // Parquet has no durations and no zone names. Arrow writers keep them in a
 // flatbuffer among the file's metadata. These are its slots and tags.
 const (
-	arrowMessageHeader = 2
-	arrowSchemaFields  = 1
-	arrowFieldName     = 0
-	arrowFieldTag      = 2
-	arrowFieldType     = 3
-	arrowFieldChildren = 5
-	arrowUnit          = 0
-	arrowZone          = 1
+	arrowMessageHeader   = 2
+	arrowSchemaFields    = 1
+	arrowFieldName       = 0
+	arrowFieldTag        = 2
+	arrowFieldType       = 3
+	arrowFieldDictionary = 4
+	arrowFieldChildren   = 5
+	arrowUnit            = 0
+	arrowZone            = 1
 
 	arrowTimestamp = 10
 	arrowDuration  = 18
@@ -27,7 +28,8 @@ const (
 
 var arrowUnits = [...]vector.Unit{vector.Seconds, vector.Millis, vector.Micros, vector.Nanos}
 
-// applyArrowSchema restores zone names and durations. The entry is only a hint, and
+// applyArrowSchema restores zone names and durations, and notes which columns were dense arrays.
+// The entry is only a hint, and
 // may be stale, so fields are matched by name and a damaged one is ignored.
 func (f *Footer) applyArrowSchema() {
 	// The flatbuffers library panics on a bad offset instead of returning an error.
@@ -65,13 +67,14 @@ func annotateMembers(nodes []*Node, fields []arrowTable) {
 func annotate(node *Node, field arrowTable) {
 	t := *node.Field.Type
 	tag := field.GetByteSlot(arrowSlot(arrowFieldTag), 0)
+	node.fromDenseArray = field.offset(arrowFieldDictionary) == 0
 	switch children := field.tables(arrowFieldChildren); {
 	case t.Kind == vector.Timestamp && t.UTC && tag == arrowTimestamp:
 		t.Zone = field.table(arrowFieldType).text(arrowZone)
 	case t.Equal(vector.Int64Type) && tag == arrowDuration:
 		unit := field.table(arrowFieldType)
 		t = vector.Type{Kind: vector.Duration, Unit: arrowUnits[unit.GetInt16Slot(arrowSlot(arrowUnit), 1)]}
-	case t.Kind == vector.Struct:
+	case t.Kind == vector.Struct && !t.Variant:
 		annotateMembers(node.Children, children)
 	case t.Kind == vector.List && len(children) == 1:
 		annotate(node.Children[0], children[0])

@@ -19,7 +19,7 @@ type BloomFilter struct {
 
 // HasBloomFilter reports whether BloomFilter is worth calling.
 func (g *GroupReader) HasBloomFilter(c *Column) bool {
-	if !c.isLeaf() || c.cast != nil {
+	if !c.isLeaf() || c.conversions != nil {
 		return false
 	}
 	chunk := &g.group.Chunks[c.node.Leaf]

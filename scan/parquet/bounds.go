@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -16,7 +17,7 @@ func (f *Footer) Bounds(rowGroup int, leaf *Node) expr.Bounds {
 	if chunk.Encrypted {
 		return expr.Bounds{}
 	}
-	return f.trusted(leaf, &chunk.Statistics, chunk.Values)
+	return f.trusted(leaf, chunk, &chunk.Statistics, chunk.Values)
 }
 
 // ColumnBounds returns what the footer proves about a column in a row group.
@@ -31,30 +32,37 @@ func (f *Footer) ColumnBounds(rowGroup int, c *Column) expr.Bounds {
 	}
 }
 
-// converted gives a leaf's bounds in the table's type. Each cast keeps the order of
-// values, so it turns bounds into bounds.
-func (c *Column) converted(b expr.Bounds) expr.Bounds {
-	if c.cast == nil {
-		return b
+// OnlyNulls reports whether the footer proves that no leaf at or below n holds a value.
+func (f *Footer) OnlyNulls(n *Node) bool {
+	if n.Element == nil {
+		return !slices.ContainsFunc(n.asStored().Children, func(child *Node) bool { return !f.OnlyNulls(child) })
 	}
-	ends := vector.Of(c.node.Field.Type, b.Min, b.Max)
-	ends, err := expr.NewEvaluator(c.cast).Eval(&vector.Batch{Rows: 2, Columns: []*vector.Vector{ends}})
-	if err != nil {
-		b.HasMin, b.HasMax, b.Exact = false, false, false
-		return b
+	for i := range f.RowGroups {
+		if f.RowGroups[i].Rows > 0 && !f.Bounds(i, n).AllNulls {
+			return false
+		}
 	}
-	b.Min, b.Max = ends.Value(0), ends.Value(1)
-	return b
+	return true
 }
 
-// trusted keeps those statistics of a chunk or a page that are proofs.
-func (f *Footer) trusted(leaf *Node, s *Statistics, entries int64) expr.Bounds {
-	b := f.trustedRange(leaf, s)
+// mayHoldNulls is false if the schema, or a null count that can be trusted, rules nulls out.
+func (f *Footer) mayHoldNulls(leaf *Node, chunk *Chunk) bool {
+	return leaf.Defined > 0 && (chunk.Statistics.Nulls != 0 || f.writer.faultsIn(leaf, chunk)&wrongNullCounts != 0)
+}
+
+// trusted keeps those statistics of a chunk, or of one of its pages, that are proofs.
+func (f *Footer) trusted(leaf *Node, chunk *Chunk, s *Statistics, entries int64) expr.Bounds {
+	var b expr.Bounds
+	faults := f.writer.faultsIn(leaf, chunk)
+	if faults&wrongBounds == 0 {
+		b = f.trustedRange(leaf, s)
+	}
 	// Writers leave NaN out of the bounds, so only a count rules it out.
 	b.NoNaN = leaf.Field.Type.Kind != vector.Float || s.NaNs == 0
 	switch {
 	case leaf.Defined == 0:
 		b.HasNullCount = true
+	case faults&wrongNullCounts != 0:
 	case s.Nulls >= 0 && (s.Nulls < entries || s.Nulls == entries && !b.HasMin):
 		b.Nulls, b.HasNullCount = s.Nulls, true
 	}
@@ -65,7 +73,7 @@ func (f *Footer) trusted(leaf *Node, s *Statistics, entries int64) expr.Bounds {
 
 func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 	e, t := leaf.Element, leaf.Field.Type
-	if !f.hasOrder(leaf) {
+	if !hasOrder(leaf) {
 		return expr.Bounds{}
 	}
 	// Before column orders, every type was compared as signed numbers or signed bytes.
@@ -84,6 +92,9 @@ func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 	}
 	b := expr.Bounds{Min: least, Max: greatest, HasMin: true, HasMax: true}
 	switch {
+	case t.IsText() && (s.MinExact == True && !utf8.Valid(low) || s.MaxExact == True && !utf8.Valid(high)):
+		// Only a bound that was cut short has a reason not to be text.
+		return expr.Bounds{}
 	case t.IsText() || t.Kind == vector.Binary:
 		// A maximum may be a value cut short, and not all writers then round it up.
 		if s.MaxExact != True {
@@ -100,14 +111,10 @@ func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 }
 
 // hasOrder reports whether writers agree on the order of a leaf's values.
-func (f *Footer) hasOrder(leaf *Node) bool {
+func hasOrder(leaf *Node) bool {
 	e := leaf.Element
 	switch e.annotation().Kind {
-	case LogicalDecimal:
-		if e.isBytes() && f.writer.badByteDecimals {
-			return false
-		}
-	case 0, LogicalString, LogicalEnum, LogicalJSON, LogicalBSON, LogicalUUID,
+	case 0, LogicalDecimal, LogicalString, LogicalEnum, LogicalJSON, LogicalBSON, LogicalUUID,
 		LogicalDate, LogicalTime, LogicalTimestamp, LogicalInteger:
 	default:
 		return false

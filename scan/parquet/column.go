@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 )
 
-// Matching says how a table's fields are found in a file.
+// Matching says how a table's fields are found in a file, and how they may differ from it.
 type Matching struct {
 	ByID       bool
-	IgnoreCase bool
+	IgnoreCase bool // a name that has no exact match may match in another case
+	NeverRound bool // a time that is finer than the table's unit is an error, not cut short
 	// Names gives, by id, the names that a field has where the file has no id for it.
 	Names map[int32][]string
 	// Default, if set, returns the one row of a field that the file lacks, or nil for null.
@@ -21,16 +21,25 @@ type Matching struct {
 
 // Column is a table's column, or a part of one, as one file stores it.
 type Column struct {
-	typ      *vector.Type
+	typ      *vector.Type   // the table's
 	node     *Node          // nil if the file lacks it
 	fill     *vector.Vector // the one row that it then has, or nil for null
 	children []*Column
 	// shape is a leaf read only for its levels, when none of the wanted fields of a
 	// struct is in the file.
 	shape *Node
-	cast  expr.Expr // from the leaf's type to typ, if they are stored differently
 	// onlyChild says that the column's values are those of its one child. See missingAt.
 	onlyChild bool
+
+	// The file's values are read as readAs, and the conversions, in turn, make them typ.
+	readAs      *vector.Type
+	conversions []conversion
+}
+
+// binder makes the Columns of one file.
+type binder struct {
+	Matching
+	footer *Footer
 }
 
 // Column finds the field that path leads to from the table's top level.
@@ -38,80 +47,82 @@ func (f *Footer) Column(path []vector.Field, matching Matching) (*Column, error)
 	if matching.ByID && matching.Names == nil && !slices.ContainsFunc(f.Columns, func(n *Node) bool { return n.Field.HasID }) {
 		return nil, fmt.Errorf("the table finds column %q by its field id, and the file has no field ids", path[0].Name)
 	}
-	var node *Node
-	siblings := f.Columns
-	for depth, field := range path {
-		parent := node
-		if node = matching.find(siblings, field); node == nil {
-			return matching.missingAt(parent, path[depth:]), nil
-		}
-		if node.Field.Type.Kind == vector.Null {
-			break
-		}
-		if depth < len(path)-1 && node.Field.Type.Kind != vector.Struct {
-			return nil, mismatch(node, field)
-		}
-		if err := refuseShredded(node, field); err != nil {
-			return nil, err
-		}
-		siblings = node.Children
-	}
-	return matching.bind(node, path[len(path)-1])
+	return binder{matching, f}.descend(nil, f.Columns, path)
 }
 
+// descend follows a path from the members of a struct, or from the top level if parent is nil.
+func (b binder) descend(parent *Node, members []*Node, path []vector.Field) (*Column, error) {
+	field, wanted := path[0], path[len(path)-1]
+	switch node := b.find(members, field); {
+	case node == nil:
+		return b.missingAt(parent, path), nil
+	case len(path) == 1 || node.Field.Type.Kind == vector.Null:
+		return b.bind(node, wanted)
+	case isShredded(node) && (field.Type.Variant || node.Field.Type.Variant):
+		return b.bindVariantMember(node, field, wanted)
+	case node.Field.Type.Kind != vector.Struct:
+		return b.bindMismatch(node, field, wanted.Type)
+	default:
+		return b.descend(node, node.Children, path[1:])
+	}
+}
+
+// find returns the node that holds a field, or nil.
 func (m Matching) find(nodes []*Node, field vector.Field) *Node {
 	name := field.Name
 	if field.Physical != "" {
 		name = field.Physical
 	}
-	var folded *Node
+	byID := m.ByID && field.HasID
 	for _, node := range nodes {
-		switch {
-		case m.ByID && field.HasID:
-			if node.Field.HasID && node.Field.ID == field.ID ||
-				!node.Field.HasID && slices.Contains(m.Names[field.ID], node.Field.Name) {
-				return node
-			}
-		case node.Field.Name == name:
+		if byID && m.hasID(node, field.ID) || !byID && node.Field.Name == name {
 			return node
-		case m.IgnoreCase && folded == nil && strings.EqualFold(node.Field.Name, name):
-			folded = node
 		}
 	}
-	return folded
-}
-
-func mismatch(node *Node, field vector.Field) error {
-	return fmt.Errorf("column %q is %s in the file, but %s in the table", field.Name, node.Field.Type, field.Type)
-}
-
-func (m Matching) bind(node *Node, field vector.Field) (*Column, error) {
-	if node == nil {
-		return m.missing(field), nil
+	if m.IgnoreCase && !byID && !field.ExactCase {
+		for _, node := range nodes {
+			if strings.EqualFold(node.Field.Name, name) {
+				return node
+			}
+		}
 	}
-	c := &Column{typ: field.Type, node: node}
-	if node.Field.Type.Kind == vector.Null || field.Type.Kind == vector.Null {
+	return nil
+}
+
+func (m Matching) hasID(node *Node, id int32) bool {
+	if node.Field.HasID {
+		return node.Field.ID == id
+	}
+	return slices.Contains(m.Names[id], node.Field.Name)
+}
+
+// bind reads a node, which may be nil, as a field.
+func (b binder) bind(node *Node, field vector.Field) (*Column, error) {
+	c := &Column{typ: field.Type, readAs: field.Type, node: node}
+	switch {
+	case node == nil:
+		return b.missing(field), nil
+	case node.Field.Type.Kind == vector.Null || field.Type.Kind == vector.Null:
 		c.node = nil
 		return c, nil
-	}
-	from := node.Field.Type
-	if from.Storage() != vector.Nested {
-		return c, c.convert(field)
-	}
-	if from.Kind != field.Type.Kind {
-		return nil, mismatch(node, field)
-	}
-	if err := refuseShredded(node, field); err != nil {
-		return nil, err
+	case node.Element != nil:
+		if !b.planConversions(c, field) {
+			return b.bindMismatch(node, field, field.Type)
+		}
+		return c, nil
+	case node.Field.Type.Kind != field.Type.Kind:
+		return b.bindMismatch(node, field, field.Type)
+	case isShredded(node) && (field.Type.Variant || node.Field.Type.Variant):
+		return b.bindShredded(node, field)
 	}
 	for i, wanted := range field.Type.Fields {
 		var child *Node
-		if from.Kind == vector.Struct {
-			child = m.find(node.Children, wanted)
+		if field.Type.Kind == vector.Struct {
+			child = b.find(node.Children, wanted)
 		} else {
 			child = node.Children[i]
 		}
-		bound, err := m.bind(child, wanted)
+		bound, err := b.bind(child, wanted)
 		if err != nil {
 			return nil, fmt.Errorf("in %q: %w", field.Name, err)
 		}
@@ -123,59 +134,37 @@ func (m Matching) bind(node *Node, field vector.Field) (*Column, error) {
 	return c, nil
 }
 
-// refuseShredded fails for a variant whose values lie partly outside its value field.
-func refuseShredded(node *Node, field vector.Field) error {
-	if isVariant(field.Type) && (Matching{}).find(node.Children, vector.Field{Name: "typed_value"}) != nil {
-		return fmt.Errorf("column %q is a shredded variant, and variantShredding is not supported", field.Name)
+// bindMismatch is for a node whose type is not the field's. Writers guess a type for a
+// column of nulls, so such a node reads as nulls of the wanted type. It is still read, in
+// case its null counts are wrong.
+func (b binder) bindMismatch(node *Node, field vector.Field, wanted *vector.Type) (*Column, error) {
+	if !b.footer.OnlyNulls(node) {
+		return nil, mismatch(node, field)
 	}
-	return nil
+	c := storedColumn(node)
+	c.typ, c.conversions = wanted, []conversion{onlyNulls(wanted, mismatch(node, field))}
+	return c, nil
 }
 
-func isVariant(t *vector.Type) bool {
-	has := func(name string) bool {
-		return slices.ContainsFunc(t.Fields, func(f vector.Field) bool { return f.Name == name && f.Type.Kind == vector.Binary })
-	}
-	return t.Kind == vector.Struct && len(t.Fields) == 2 && has("metadata") && has("value")
+func mismatch(node *Node, field vector.Field) error {
+	return fmt.Errorf("column %q is %s in the file, but %s in the table", field.Name, node.Field.Type, field.Type)
 }
 
-// convert decides how a leaf's values become the table's: as they are, or by a cast
-// that keeps their order and fails on a value that does not fit.
-func (c *Column) convert(field vector.Field) (err error) {
-	from, to := c.node.Field.Type, field.Type
-	if storedAlike(from, to) {
-		return nil
+// storedColumn reads a node exactly as it is stored.
+func storedColumn(node *Node) *Column {
+	c := &Column{typ: node.Field.Type, readAs: node.asStored().Field.Type}
+	if c.typ.Kind != vector.Null {
+		c.node = node.asStored()
+		for _, child := range c.node.Children {
+			c.children = append(c.children, storedColumn(child))
+		}
 	}
-	switch {
-	case from.IsInteger() && to.IsNumber(),
-		from.Kind == vector.Decimal && to.Kind == vector.Decimal && from.Scale <= to.Scale,
-		from.Kind == vector.Date && to.Kind == vector.Timestamp,
-		from.Kind == to.Kind && from.Unit != 0:
-		c.cast, err = expr.Cast(&expr.Column{Field: vector.Field{Name: field.Name, Type: from, Nullable: true}}, to)
-		return err
-	}
-	return mismatch(c.node, field)
+	return c
 }
 
-// storedAlike reports whether every value of one type is, bit for bit, the same
-// value of another.
-func storedAlike(from, to *vector.Type) bool {
-	anyBytes := func(t *vector.Type) bool { return t.IsText() || t.Kind == vector.Binary }
-	switch {
-	case from.Storage() != to.Storage():
-		return false
-	case anyBytes(from) && anyBytes(to):
-		return to.Length == 0 || to.Length == from.Length
-	case from.Kind == vector.Uint && to.Kind == vector.Int:
-		return from.Bits < to.Bits
-	default:
-		return from.Kind == to.Kind && from.Bits <= to.Bits && from.Unit == to.Unit &&
-			from.Scale == to.Scale && from.Precision <= to.Precision
-	}
-}
-
-// Stored returns the file's own column if it has exactly the table's type, or nil.
+// Stored returns the file's own column if it has exactly the table's type and values, or nil.
 func (c *Column) Stored() *Node {
-	if c.node == nil || c.onlyChild || !c.node.Field.Type.Equal(c.typ) {
+	if c.node == nil || c.onlyChild || c.conversions != nil || !c.node.Field.Type.Equal(c.typ) {
 		return nil
 	}
 	for i, child := range c.children {

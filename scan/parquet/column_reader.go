@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 )
 
@@ -12,7 +11,7 @@ import (
 type ColumnReader struct {
 	column   *Column
 	leaf     *leafReader // for a leaf, or for the shape of a nested column
-	cast     *expr.Evaluator
+	convert  converter   // nil if the values are the table's as stored
 	children []*ColumnReader
 	constant *vector.Vector // its default or one null, if the file lacks the column
 
@@ -56,8 +55,8 @@ func (r *ColumnReader) read(from, to int64, selection []int32) (*vector.Vector, 
 
 func (r *ColumnReader) finishLeaf(err error) (*vector.Vector, error) {
 	out := &r.leaf.out
-	if err == nil && r.cast != nil {
-		out, err = r.cast.Eval(&vector.Batch{Rows: out.Len, Columns: []*vector.Vector{out}})
+	if err == nil && r.convert != nil {
+		out, err = r.convert(out)
 	}
 	return out, r.leaf.describe(err)
 }
@@ -88,7 +87,7 @@ func (r *ColumnReader) assemble(from, to int64, slot uint8, expected int) (out *
 
 func (r *ColumnReader) assembleNested(from, to int64, slot uint8) (*vector.Vector, error) {
 	childSlot := slot
-	if r.column.typ.Kind != vector.Struct {
+	if r.column.readAs.Kind != vector.Struct {
 		childSlot = r.column.node.Defined + 1
 	}
 	if r.leaf != nil {
@@ -115,14 +114,18 @@ func (r *ColumnReader) assembleNested(from, to int64, slot uint8) (*vector.Vecto
 			return nil, child.firstLeaf().describe(errLevelsDisagree)
 		}
 	}
-	return out, nil
+	if r.convert == nil {
+		return out, nil
+	}
+	out, err := r.convert(out)
+	return out, levels.describe(err)
 }
 
 // outline sets the rows, nulls and offsets of r.out from the levels of any leaf below
 // it, and returns how many rows its children must have.
 func (r *ColumnReader) outline(defs, reps []uint8, slot uint8) int {
 	out, node := &r.out, r.column.node
-	out.Type, out.Nulls, out.Offsets = r.column.typ, out.Nulls[:0], out.Offsets[:0]
+	out.Type, out.Nulls, out.Offsets = r.column.readAs, out.Nulls[:0], out.Offsets[:0]
 	isList, anyNull, elements := out.Type.Kind != vector.Struct, false, int32(0)
 	for i, def := range defs {
 		if reps[i] <= node.Repeated && def >= slot {
@@ -159,7 +162,7 @@ func (r *ColumnReader) firstLeaf() *leafReader {
 // if it may have one. It returns nil unless the footer proves that all its pages use
 // the dictionary.
 func (r *ColumnReader) Dictionary() (*vector.Vector, error) {
-	if !r.column.isLeaf() || r.cast != nil || !r.leaf.pager.chunk.OnlyDictionary {
+	if !r.column.isLeaf() || r.convert != nil || !r.leaf.pager.chunk.OnlyDictionary {
 		return nil, nil
 	}
 	if err := r.leaf.loadDictionary(); err != nil {

@@ -28,8 +28,9 @@ func (m Matching) missingAt(parent *Node, path []vector.Field) *Column {
 		return c
 	}
 	// The default holds only in the rows where the parent is not null.
+	holder := &vector.Type{Kind: vector.Struct, Fields: []vector.Field{last}}
 	return &Column{
-		typ:  &vector.Type{Kind: vector.Struct, Fields: []vector.Field{last}},
+		typ: holder, readAs: holder,
 		node: parent, shape: parent.firstLeaf(), children: []*Column{c}, onlyChild: true,
 	}
 }

@@ -47,7 +47,7 @@ func (r *leafReader) loadDictionary() (err error) {
 	}
 	r.dictionary = r.entries.Slice(0, r.dictionaryHeader.values)
 	r.dictionary.Nulls = nil
-	if r.leaf.Defined > 0 && r.pager.chunk.Statistics.Nulls != 0 {
+	if r.group.footer.mayHoldNulls(r.leaf, r.pager.chunk) {
 		r.admitNull()
 	}
 	return nil

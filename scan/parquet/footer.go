@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"prunefs/scan/geoparquet"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -71,7 +72,8 @@ func parseFooter(encoded []byte, dataEnd int64) (*Footer, error) {
 		}
 	}
 	f.applyArrowSchema()
-	f.writer, f.dataEnd = identifyWriter(f.CreatedBy), dataEnd
+	f.applyGeoMetadata()
+	f.writer, f.calendar, f.dataEnd = identifyWriter(f.CreatedBy), f.readCalendar(), dataEnd
 	claimed := f.Rows
 	f.Rows = 0
 	for i := range f.RowGroups {
@@ -85,6 +87,30 @@ func parseFooter(encoded []byte, dataEnd int64) (*Footer, error) {
 		return nil, fmt.Errorf("damaged footer: it counts %d rows, but its row groups hold %d", claimed, f.Rows)
 	}
 	return f, nil
+}
+
+// lookup returns an entry of the file's key-value metadata.
+func (f *Footer) lookup(key string) (value string, found bool) {
+	for _, entry := range f.KeyValues {
+		if entry.Key == key {
+			return entry.Value, true
+		}
+	}
+	return "", false
+}
+
+// applyGeoMetadata marks the types of the columns that a GeoParquet entry describes.
+func (f *Footer) applyGeoMetadata() {
+	entry, found := f.lookup(geoparquet.Key)
+	if !found {
+		return
+	}
+	described := geoparquet.Parse(entry)
+	for _, node := range f.Columns {
+		marked := *node.Field.Type
+		marked.Geometry = described[node.Field.Name]
+		node.Field.Type = &marked
+	}
 }
 
 // fillsData reports whether the chunks reach from the file's start to its indexes.
@@ -129,7 +155,7 @@ func (f *Footer) placeRowGroup(group *RowGroup, dataEnd int64) error {
 		if c.Bytes.Offset < int64(len(magic)) || c.Bytes.Length <= 0 || c.Bytes.Length > dataEnd-c.Bytes.Offset {
 			return fmt.Errorf("column %q lies outside the file's data", leaf.name())
 		}
-		if f.writer.shortChunkSizes {
+		if f.writer.has(shortChunkSizes) {
 			const dictionaryHeader = 100
 			c.Bytes.Length = min(c.Bytes.Length+dictionaryHeader, dataEnd-c.Bytes.Offset)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"prunefs/scan/expr"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -57,7 +56,7 @@ func (g *GroupReader) Column(c *Column) (*ColumnReader, error) {
 }
 
 func (g *GroupReader) newColumnReader(c *Column, nested bool) *ColumnReader {
-	r := &ColumnReader{column: c}
+	r := &ColumnReader{column: c, convert: c.newConverter()}
 	switch {
 	case c.fill != nil:
 		r.constant = c.fill
@@ -65,10 +64,8 @@ func (g *GroupReader) newColumnReader(c *Column, nested bool) *ColumnReader {
 		r.constant = vector.Of(c.typ, vector.Value{Null: true})
 	case c.shape != nil:
 		r.leaf = newLeafReader(g, c.shape, c.shape.Field.Type, true)
-	case c.cast != nil:
-		r.leaf, r.cast = newLeafReader(g, c.node, c.node.Field.Type, nested), expr.NewEvaluator(c.cast)
 	case c.isLeaf():
-		r.leaf = newLeafReader(g, c.node, c.typ, nested)
+		r.leaf = newLeafReader(g, c.node, c.readAs, nested)
 	}
 	if r.leaf != nil {
 		g.leaves = append(g.leaves, r.leaf)

@@ -19,8 +19,9 @@ type Footer struct {
 	Rows      int64 // the sum over the row groups; the footer's own total can be wrong
 	Length    int64 // of the encoded footer
 
-	writer  writerTraits
-	dataEnd int64 // where the footer starts
+	writer   writer
+	calendar calendar
+	dataEnd  int64 // where the footer starts
 }
 
 // Element is a node of the schema as written.
@@ -75,7 +76,7 @@ const (
 )
 
 // Node is a column or a part of one, with every legacy layout resolved. Its
-// Children match Field.Type.Fields.
+// Children match Field.Type.Fields, except that a shredded variant has none.
 type Node struct {
 	Field    vector.Field
 	Children []*Node
@@ -88,6 +89,10 @@ type Node struct {
 	Path    []string // of element names
 	Element *Element
 	Order   ColumnOrder
+
+	shredded *Node // for a shredded variant, its group as stored
+	// fromDenseArray says that Arrow metadata shows the leaf was not a dictionary array.
+	fromDenseArray bool
 }
 
 // ColumnOrder is the order that a leaf's min_value and max_value follow.

@@ -142,9 +142,10 @@ func (g *GroupReader) readPageBounds(c *Column) ([]PageBounds, error) {
 		return nil, nil
 	}
 	pages := make([]PageBounds, len(locations))
-	noNaN := g.group.Chunks[c.node.Leaf].Statistics.NaNs == 0
+	chunk := &g.group.Chunks[c.node.Leaf]
+	noNaN := chunk.Statistics.NaNs == 0
 	for i, location := range locations {
-		bounds := c.converted(g.footer.trusted(c.node, &statistics[i], location.rows))
+		bounds := c.converted(g.footer.trusted(c.node, chunk, &statistics[i], location.rows))
 		bounds.Exact, bounds.NoNaN = false, bounds.NoNaN || noNaN
 		pages[i] = PageBounds{RowRange{location.firstRow, location.firstRow + location.rows}, bounds}
 	}
@@ -174,7 +175,8 @@ func decodeColumnIndex(data []byte, pages int) []Statistics {
 		}
 		count := 0
 		for page := range c.items() {
-			if count++; page < pages {
+			count++
+			if page < pages {
 				read[id](page)
 			}
 		}

@@ -193,11 +193,12 @@ func (p *pager) body(h pageHeader, sparse *sparsePage) ([]byte, error) {
 		return nil, err
 	}
 	raw = raw[:h.body.Length]
-	if h.hasChecksum && crc32.ChecksumIEEE(raw) != h.checksum {
+	unchecked := !h.hasChecksum || h.checksum == 0 && p.group.footer.writer.has(zeroChecksums)
+	if !unchecked && crc32.ChecksumIEEE(raw) != h.checksum {
 		return nil, damagedPage(h, errors.New("its checksum does not match"))
 	}
 	codec := p.chunk.Codec
-	if h.stored && !p.group.footer.writer.alwaysCompress {
+	if h.stored && !p.group.footer.writer.has(compressedAnyway) {
 		codec = format.Uncompressed
 	}
 	page := paddedBuffer(h.uncompressed)

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,7 +56,8 @@ func (g *group) adopt(elements []Element) (rest []Element, err error) {
 		default:
 			return nil, fmt.Errorf("damaged footer: column %q has an unknown repetition", child.Name)
 		}
-		if elements, err = child.adopt(elements[1:]); err != nil {
+		elements, err = child.adopt(elements[1:])
+		if err != nil {
 			return nil, err
 		}
 		g.children = append(g.children, child)
@@ -123,7 +125,11 @@ func (f *Footer) value(g *group) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.nested(vector.Struct, members...), nil
+	node := g.nested(vector.Struct, members...)
+	if g.annotation().Kind == LogicalVariant {
+		return variantNode(node), nil
+	}
+	return node, nil
 }
 
 // storesNothing reports whether g is a group with no leaf below it. With no levels to
@@ -183,13 +189,19 @@ func (n *Node) firstLeaf() *Node {
 	if n.Element != nil {
 		return n
 	}
-	for _, child := range n.Children {
+	for _, child := range n.asStored().Children {
 		if leaf := child.firstLeaf(); leaf != nil {
 			return leaf
 		}
 	}
 	return nil
 }
+
+// asStored returns the node that has n's leaves below it.
+func (n *Node) asStored() *Node { return cmp.Or(n.shredded, n) }
+
+// IsInt96 reports whether n is a timestamp in the old form, which does not say if it has a zone.
+func (n *Node) IsInt96() bool { return n.Element != nil && n.Element.Physical == format.Int96 }
 
 // name spells a leaf in messages.
 func (n *Node) name() string { return strings.Join(n.Path, ".") }

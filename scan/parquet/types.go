@@ -89,8 +89,8 @@ func (e *Element) decimalType(l Logical) (*vector.Type, error) {
 	switch {
 	case !e.isInteger() && !e.isBytes() || l.Precision < 1 || l.Scale < 0 || l.Scale > l.Precision:
 		return nil, fmt.Errorf("decimal(%d,%d) stored as %s is not a valid type", l.Precision, l.Scale, e.Physical)
-	case l.Precision > vector.MaxDecimalDigits:
-		return nil, fmt.Errorf("decimal(%d,%d) is past the limit of %d digits", l.Precision, l.Scale, vector.MaxDecimalDigits)
+	case l.Precision > vector.MaxStoredDigits:
+		return nil, fmt.Errorf("decimal(%d,%d) is past the limit of %d digits", l.Precision, l.Scale, vector.MaxStoredDigits)
 	}
 	return vector.DecimalType(int(l.Precision), int(l.Scale)), nil
 }

@@ -1,31 +1,148 @@
 package parquet
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/vector"
 )
 
-// writerTraits are the known habits and faults of the program that wrote a file.
-type writerTraits struct {
-	shortChunkSizes bool // a chunk's size leaves out its dictionary's header (PARQUET-816)
-	badByteDecimals bool // decimals stored as bytes were compared without sign (PARQUET-1655)
-	alwaysCompress  bool // version 2 pages are compressed even if they say not (ARROW-10353)
-	impliedOrder    bool // bounds follow the type's order even with no column_orders
-	singlePages     bool // a chunk is usually one page, however many rows it has
+// faults is a set of things that a writer gets wrong.
+type faults uint8
+
+const (
+	wrongBounds      faults = 1 << iota // of chunks and of pages
+	wrongNullCounts                     // likewise
+	zeroChecksums                       // a checksum of 0 stands for none
+	shortChunkSizes                     // a chunk's size leaves out its dictionary's header
+	compressedAnyway                    // version 2 pages are compressed even if they say not
+	carriedPrefixes                     // a page's first string may build on the page before
+)
+
+// knownFault is what some versions of one writer get wrong.
+type knownFault struct {
+	writer  string // its name in created_by
+	fixedIn []int  // nil if no version is known to be free of it
+	faults  faults
+	// columns chooses the chunks that have the faults. Nil chooses all.
+	columns func(leaf *Node, chunk *Chunk) bool
 }
 
-func identifyWriter(createdBy string) writerTraits {
-	name, rest, _ := strings.Cut(createdBy, " ")
-	version := make([]int, 3)
-	// A version that is missing or cut short stays 0, and so counts as old.
-	_, _ = fmt.Sscanf(rest, "version %d.%d.%d", &version[0], &version[1], &version[2])
-	before := func(fixed ...int) bool { return slices.Compare(version, fixed) < 0 }
-	return writerTraits{
-		shortChunkSizes: name == "parquet-mr" && before(1, 2, 9),
-		badByteDecimals: strings.HasPrefix(name, "parquet-cpp") && before(4) || name == "parquet-rs" && before(20),
-		alwaysCompress:  name == "parquet-cpp" && before(2),
-		impliedOrder:    name == "DuckDB",
-		singlePages:     name == "DuckDB",
+// knownFaults is the table of writers in docs/parquet.md, which links to each source.
+var knownFaults = []knownFault{
+	{"parquet-mr", []int{1, 2, 9}, shortChunkSizes, nil},                         // PARQUET-816
+	{"parquet-mr", []int{1, 8}, carriedPrefixes, nil},                            // PARQUET-246
+	{"parquet-mr", []int{1, 10}, wrongBounds | wrongNullCounts, bytesOrUnsigned}, // PARQUET-251, PARQUET-686
+	{"parquet-cpp", []int{1, 3}, wrongBounds | wrongNullCounts, bytesOrUnsigned}, // PARQUET-686
+	{"parquet-cpp", []int{2}, compressedAnyway, nil},                             // ARROW-10353
+	{"parquet-cpp", []int{4}, wrongBounds, decimalInBytes},                       // apache/arrow#42906
+	{"parquet-cpp", []int{6}, wrongNullCounts, maybeDictionaryArray},             // apache/arrow#10729
+	{"parquet-cpp", []int{12}, wrongBounds, maybeDictionaryArray},                // apache/arrow#15042, #34106
+	{"parquet-rs", []int{6}, wrongBounds, bytesOrUnsigned},                       // apache/arrow-rs#641
+	{"parquet-rs", []int{20}, wrongBounds, decimalInBytes},                       // apache/arrow-rs#1532
+	{"parquet-rs", []int{20}, wrongBounds, unsigned},                             // apache/arrow-rs#1532
+	{"parquet-rs", nil, wrongBounds, decimalOfAnyLength},                         // apache/arrow-rs#10860, #11073
+	{"Arrow2 - Native Rust implementation of Arrow", nil, wrongBounds, nil},      // pola-rs/polars#7842
+	{"Polars", nil, wrongBounds, decimalInBytes},                                 // pola-rs/polars#29347
+	{"fastparquet-python", nil, wrongBounds, hasDictionary},                      // write_column in its writer.py
+	// This is xitongsys/parquet-go, whose version is "latest". Arrow's Go writer has the
+	// same name and a number.
+	{"parquet-go", []int{1}, wrongNullCounts, hasDictionary},               // TableToDictDataPages in its dictpage.go
+	{"github.com/parquet-go/parquet-go", nil, wrongBounds, decimalInBytes}, // parquet-go/parquet-go#592
+	{"Parquet.jl", nil, zeroChecksums, nil},                                // its writer.jl
+}
+
+func unsigned(leaf *Node, _ *Chunk) bool { return leaf.Field.Type.Kind == vector.Uint }
+
+func bytesOrUnsigned(leaf *Node, chunk *Chunk) bool {
+	return leaf.Element.isBytes() || unsigned(leaf, chunk)
+}
+
+func decimalInBytes(leaf *Node, _ *Chunk) bool {
+	return leaf.Field.Type.Kind == vector.Decimal && leaf.Element.isBytes()
+}
+
+func decimalOfAnyLength(leaf *Node, _ *Chunk) bool {
+	return leaf.Field.Type.Kind == vector.Decimal && leaf.Element.Physical == format.ByteArray
+}
+
+func hasDictionary(_ *Node, chunk *Chunk) bool {
+	return chunk.Encodings&dictionaryEncodings != 0 || chunk.DictionaryOffset > 0
+}
+
+// maybeDictionaryArray reports whether Arrow may have written a chunk straight from a
+// dictionary array of text or bytes, for which it computes statistics in another way.
+func maybeDictionaryArray(leaf *Node, chunk *Chunk) bool {
+	return leaf.Element.Physical == format.ByteArray && hasDictionary(leaf, chunk) && !leaf.fromDenseArray
+}
+
+// writer is what is known of the program that wrote a file.
+type writer struct {
+	known []*knownFault
+
+	impliedOrder bool // bounds follow the type's order even with no column_orders
+	singlePages  bool // a chunk is usually one page, however many rows it has
+}
+
+func identifyWriter(createdBy string) writer {
+	name, version := parseCreatedBy(createdBy)
+	w := writer{impliedOrder: name == "DuckDB", singlePages: name == "DuckDB"}
+	for i := range knownFaults {
+		known := &knownFaults[i]
+		if known.writer == name && (known.fixedIn == nil || slices.Compare(version[:], known.fixedIn) < 0) {
+			w.known = append(w.known, known)
+		}
 	}
+	return w
+}
+
+// parseCreatedBy reads "NAME version 1.2.3 (build X)" and "NAME 1.2.3". A version that is
+// missing is 0, and so counts as old.
+func parseCreatedBy(createdBy string) (name string, version [3]int) {
+	name, _, _ = strings.Cut(createdBy, " (")
+	name, number, found := strings.Cut(name, " version")
+	if space := strings.LastIndexByte(name, ' '); !found && parseVersion(name[space+1:]) != version {
+		name, number = name[:max(space, 0)], name[space+1:]
+	}
+	if name == "parquet-cpp-arrow" { // its name from version 4 on
+		name = "parquet-cpp"
+	}
+	return name, parseVersion(strings.TrimSpace(number))
+}
+
+// parseVersion reads up to three numbers with dots between them, and ignores what follows.
+func parseVersion(s string) (version [3]int) {
+	for i := range version {
+		rest := strings.TrimLeft(s, "0123456789")
+		version[i], _ = strconv.Atoi(s[:len(s)-len(rest)])
+		if !strings.HasPrefix(rest, ".") {
+			break
+		}
+		s = rest[1:]
+	}
+	return version
+}
+
+// has reports whether the writer has any of some faults, in any column.
+func (w *writer) has(some faults) bool {
+	return slices.ContainsFunc(w.known, func(known *knownFault) bool { return known.faults&some != 0 })
+}
+
+// faultsIn returns what the writer gets wrong in one chunk.
+func (w *writer) faultsIn(leaf *Node, chunk *Chunk) (all faults) {
+	for _, known := range w.known {
+		if known.columns == nil || known.columns(leaf, chunk) {
+			all |= known.faults
+		}
+	}
+	return all
+}
+
+// Portable reports whether the file's pages stay readable under another writer's name.
+// Readers work around a fault in pages only if the footer names the writer that has it.
+func (f *Footer) Portable() bool {
+	return !f.writer.has(zeroChecksums | shortChunkSizes | compressedAnyway | carriedPrefixes)
 }

@@ -24,6 +24,10 @@ type Snapshot struct {
 	Partitions []int          // the positions in Fields of the partition columns
 	MatchByID  bool
 	IgnoreCase bool // a name that has no exact match may match in another case
+	NeverRound bool // a time that is finer than its column's unit is an error, not cut short
+	// IgnoreStatistics makes a scan use no bound or null count, from the files or from the
+	// table's own metadata, and pass none on. Partition values and row counts still count.
+	IgnoreStatistics bool
 	// NameMapping gives, by ID, the names that a field has in files without field ids.
 	NameMapping map[int32][]string
 

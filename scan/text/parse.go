@@ -117,6 +117,10 @@ func TickRange(t *vector.Type) (low, high *big.Int) {
 		high = new(big.Int).Lsh(one, uint(t.Bits))
 		return new(big.Int), high.Sub(high, one)
 	case vector.Decimal:
+		if t.Precision > vector.MaxDecimalDigits {
+			high = new(big.Int).Lsh(one, 8*vector.HugeDecimalSize-1)
+			return new(big.Int).Neg(high), high.Sub(high, one)
+		}
 		high = PowerOfTen(t.Precision)
 		high.Sub(high, one)
 		return new(big.Int).Neg(high), high

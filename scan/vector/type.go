@@ -60,6 +60,9 @@ const (
 	MaxIntDigits     = 18
 	MaxWideDigits    = 38
 	MaxDecimalDigits = 76
+	// MaxStoredDigits is for files alone. BigQuery's BIGNUMERIC uses all of 256 bits, which
+	// is some numbers of 77 digits.
+	MaxStoredDigits = 77
 )
 
 // Type is a logical type. Types are shared and never changed once made.
@@ -73,6 +76,55 @@ type Type struct {
 	UTC       bool   // an instant, not a wall-clock reading
 	Zone      string // the zone that Arrow readers display an instant in, if any
 	Fields    []Field
+
+	// Variant marks a struct of the two binary fields metadata and value, in either order,
+	// as one value in Parquet's variant encoding.
+	Variant bool
+	// Geometry is set on a top-level column that GeoParquet metadata describes.
+	Geometry *Geometry
+	// Conflict is set, on a String, for a column whose files have no type in common. The
+	// column can be named and dropped, but a scan that reads it fails.
+	Conflict *Conflict
+}
+
+// Geometry is what GeoParquet says of a column that stays true of any subset of its rows.
+// Package geoparquet reads, merges and writes it.
+type Geometry struct {
+	Column string // the geometry column's name in the files
+	// IsCovering marks the column that holds Column's bounding boxes. It has nothing below.
+	IsCovering bool
+
+	Version string
+	Primary bool
+	// Meaning is equal for two columns if the same bytes are the same shape on the ground.
+	Meaning string
+	// Properties is the column's entry in the metadata, without its bounding box.
+	Properties map[string]any
+}
+
+// Conflict is a column that two files store in types that do not unite.
+type Conflict struct {
+	Column string
+	Types  [2]*Type
+	Files  [2]string
+}
+
+func (c *Conflict) Error() string {
+	return fmt.Sprintf("column %q is %s in %s but %s in %s, and no type holds both exactly; "+
+		"leave it out with drop/ or select/, or choose files with files/PATTERN", c.Column, c.Types[0], c.Files[0], c.Types[1], c.Files[1])
+}
+
+// Err returns the first Conflict in t or in any type inside it, or nil.
+func (t *Type) Err() error {
+	if t.Conflict != nil {
+		return t.Conflict
+	}
+	for _, f := range t.Fields {
+		if err := f.Type.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Field is a column, or a child of a nested type.
@@ -83,6 +135,9 @@ type Field struct {
 	Physical string // the name in the data files, if it is not Name
 	ID       int32  // the Parquet field id, if HasID
 	HasID    bool
+	// ExactCase is set if a sibling's name differs only in case, so that neither may be
+	// taken for the other.
+	ExactCase bool
 }
 
 // The types that take no parameters, and the usual widths.
@@ -96,6 +151,9 @@ var (
 	DateType    = &Type{Kind: Date}
 	StringType  = &Type{Kind: String}
 	BinaryType  = &Type{Kind: Binary}
+	VariantType = &Type{Kind: Struct, Variant: true, Fields: []Field{
+		{Name: "metadata", Type: BinaryType}, {Name: "value", Type: BinaryType},
+	}}
 )
 
 // DecimalType returns the type decimal(precision, scale).
@@ -157,11 +215,11 @@ func (t *Type) IsInteger() bool { return t.Kind == Int || t.Kind == Uint }
 // IsNumber reports whether the type is an integer, a float or a decimal.
 func (t *Type) IsNumber() bool { return t.IsInteger() || t.Kind == Float || t.Kind == Decimal }
 
-// Equal reports whether two types hold the same values. Nullability, display
-// zones and the names of list and map children do not count.
+// Equal reports whether two types hold the same values. Nullability, display zones,
+// Variant, Geometry and the names of list and map children do not count.
 func (t *Type) Equal(o *Type) bool {
 	if t.Kind != o.Kind || t.Bits != o.Bits || t.Precision != o.Precision || t.Scale != o.Scale ||
-		t.Length != o.Length || t.Unit != o.Unit || t.UTC != o.UTC || len(t.Fields) != len(o.Fields) {
+		t.Length != o.Length || t.Unit != o.Unit || t.UTC != o.UTC || t.Conflict != o.Conflict || len(t.Fields) != len(o.Fields) {
 		return false
 	}
 	for i, f := range t.Fields {
@@ -181,6 +239,9 @@ var unitNames = map[Unit]string{Seconds: "s", Millis: "ms", Micros: "us", Nanos:
 
 // String spells the type as schema.csv and error messages show it.
 func (t *Type) String() string {
+	if c := t.Conflict; c != nil {
+		return fmt.Sprint(c.Types[0], " or ", c.Types[1])
+	}
 	name := kindNames[t.Kind]
 	switch t.Kind {
 	case Int, Uint, Float:

@@ -44,7 +44,8 @@ func uniteFlat(a, b *Type) *Type {
 		}
 	case (a.IsInteger() || a.Kind == Decimal) && b.Kind == Decimal:
 		scale := max(a.Scale, b.Scale)
-		if precision := max(wholeDigits(a), wholeDigits(b)) + scale; precision <= MaxDecimalDigits {
+		precision := max(wholeDigits(a), wholeDigits(b)) + scale
+		if precision <= max(MaxDecimalDigits, a.Precision, b.Precision) {
 			return DecimalType(precision, scale)
 		}
 	case a.Kind == Date && b.Kind == Timestamp && !b.UTC:
@@ -109,8 +110,12 @@ func uniteNested(a, b *Type) (*Type, bool) {
 	for i, found := range matched {
 		fields[i].Nullable = fields[i].Nullable || !found
 	}
-	if slices.Equal(fields, a.Fields) {
+	variant := a.Variant || b.Variant
+	switch {
+	case variant && (len(a.Fields) != len(fields) || len(b.Fields) != len(fields)):
+		return nil, false
+	case variant == a.Variant && slices.Equal(fields, a.Fields):
 		return a, true
 	}
-	return &Type{Kind: a.Kind, Fields: fields}, true
+	return &Type{Kind: a.Kind, Fields: fields, Variant: variant}, true
 }

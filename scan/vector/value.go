@@ -51,7 +51,7 @@ const HugeDecimalSize = 32
 
 var hugeBias = new(big.Int).Lsh(big.NewInt(1), 8*HugeDecimalSize-1)
 
-// HugeDecimal stores an unscaled value of up to 76 digits as big-endian two's
+// HugeDecimal stores an unscaled value of up to 256 bits as big-endian two's
 // complement with the sign bit flipped, so that byte order is numeric order.
 func HugeDecimal(unscaled *big.Int) string {
 	return string(new(big.Int).Add(unscaled, hugeBias).FillBytes(make([]byte, HugeDecimalSize)))

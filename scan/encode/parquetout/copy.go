@@ -1,8 +1,6 @@
 package parquetout
 
 import (
-	"strings"
-
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/filescan"
@@ -13,7 +11,7 @@ import (
 // copyColumn describes the chunks of a stored column as chunks of the output, and
 // says where their bytes are. It returns nil unless all of them can be copied.
 func copyColumn(column *node, origin *filescan.Origin, stored *parquet.Node) (chunks []chunk, ranges []store.Range) {
-	if stored == nil || needsWorkarounds(origin.Footer.CreatedBy) {
+	if stored == nil || !origin.Footer.Portable() {
 		return nil, nil
 	}
 	rowGroup := &origin.Footer.RowGroups[origin.RowGroup]
@@ -36,7 +34,7 @@ func copyColumn(column *node, origin *filescan.Origin, stored *parquet.Node) (ch
 		if !n.storesLike(stored.Element) || !n.widelyReadable(c) || !startsInside(c) {
 			return false
 		}
-		statistics := n.carriedStatistics(origin.Footer.Bounds(origin.RowGroup, stored), &c.Statistics)
+		statistics := n.carriedStatistics(origin.Statistics(stored))
 		chunks = append(chunks, chunk{
 			size: c.Bytes.Length, uncompressed: c.Uncompressed, values: c.Values,
 			dataOffset: c.DataOffset - c.Bytes.Offset,
@@ -49,18 +47,6 @@ func copyColumn(column *node, origin *filescan.Origin, stored *parquet.Node) (ch
 		return nil, nil
 	}
 	return chunks, ranges
-}
-
-// needsWorkarounds reports whether readers treat a writer's pages specially, which
-// under our name they would not do. Early parquet-mr left the dictionary's header
-// out of a chunk's size and carried string prefixes across pages, and early
-// parquet-cpp marked compressed pages as uncompressed.
-func needsWorkarounds(createdBy string) bool {
-	if version, ok := strings.CutPrefix(createdBy, "parquet-mr version 1."); ok {
-		minor, _, _ := strings.Cut(version, ".")
-		return len(minor) == 1 && minor < "8"
-	}
-	return createdBy == "parquet-mr" || strings.HasPrefix(createdBy, "parquet-cpp version 1.")
 }
 
 func (n *node) storesLike(e *parquet.Element) bool {

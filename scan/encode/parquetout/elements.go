@@ -91,9 +91,12 @@ func (n *node) annotation() (format.LogicalTypeValue, deprecated.ConvertedType) 
 		return &format.ListType{}, deprecated.List
 	case vector.Map:
 		return &format.MapType{}, deprecated.Map
-	default:
-		return nil, notConverted
+	case vector.Struct:
+		if t.Variant {
+			return &format.VariantType{SpecificationVersion: 1}, notConverted
+		}
 	}
+	return nil, notConverted
 }
 
 func integerAnnotation(t *vector.Type) (format.LogicalTypeValue, deprecated.ConvertedType) {

@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/geoparquet"
 )
 
 // createdBy has the shape that parquet-mr must find before it trusts string bounds.
@@ -109,6 +110,9 @@ func (w *footerWriter) write(f *file, groups []group) (err error) {
 	tail := footerTail{CreatedBy: createdBy, ColumnOrders: make([]columnOrder, len(f.leaves))}
 	if schema := arrowSchema(f.columns); schema != "" {
 		tail.KeyValues = []format.KeyValue{{Key: "ARROW:schema", Value: schema}}
+	}
+	if entry := geoparquet.Entry(f.fields); entry != "" {
+		tail.KeyValues = append(tail.KeyValues, format.KeyValue{Key: geoparquet.Key, Value: entry})
 	}
 	encoded, err := thrift.Marshal(&compact, &tail)
 	if err != nil {

@@ -106,7 +106,7 @@ func newNode(field vector.Field, parent place, model *parquet.Node) (*node, erro
 		}
 		inner.mapKey = n.typ.Kind == vector.Map && i == 0
 		var childModel *parquet.Node
-		if model != nil {
+		if model != nil && model.Children != nil {
 			childModel = model.Children[i]
 		}
 		child, err := newNode(field, inner, childModel)
@@ -154,7 +154,7 @@ func (n *node) choosePhysical(model *parquet.Node) {
 // chooseDecimal keeps the model's form if it is one that all readers know and that
 // holds every value of the type.
 func (n *node) chooseDecimal(model *parquet.Node) {
-	size := int(math.Ceil((float64(n.typ.Precision)*math.Log2(10) + 1) / 8))
+	size := min(int(math.Ceil((float64(n.typ.Precision)*math.Log2(10)+1)/8)), vector.HugeDecimalSize)
 	var was parquet.Element
 	if model != nil {
 		was = *model.Element

@@ -1,9 +1,9 @@
 package delta
 
 import (
+	"crypto/rand"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 
@@ -19,7 +19,7 @@ const (
 
 // block is some file actions, by column. It never changes once it is finished.
 type block struct {
-	id      uint64 // unique in the process, for cache keys
+	id      string // random, for cache keys
 	version int64  // orders it against the blocks that it is merged with
 
 	names                 texts
@@ -32,8 +32,6 @@ type block struct {
 	// seldom read twice, so their bytes are compressed.
 	packedStats texts
 }
-
-var blockIDs atomic.Uint64
 
 func (b *block) len() int { return len(b.sizes) }
 
@@ -111,7 +109,7 @@ func (b *blockBuilder) start(first *fileAction) {
 	n := min(max(b.expected, 1), maxBlockRows, maxBlockBytes/(len(first.name)+len(first.stats))+1)
 	b.codes = map[string]int32{}
 	b.open = &block{
-		id: blockIDs.Add(1), version: b.version,
+		id: rand.Text(), version: b.version,
 		names:       texts{make([]byte, 0, n*(len(first.name)+4)), make([]uint32, 0, n)},
 		packedStats: texts{make([]byte, 0, n*len(first.stats)*9/8), make([]uint32, 0, n)},
 		removed:     make([]bool, 0, n), partitionCodes: make([]int32, 0, n),

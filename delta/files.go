@@ -80,6 +80,9 @@ func (f *fileList) partitionBounds(position int, t *vector.Type) func(file int) 
 		if t.Kind == vector.Float { // a range cannot hold NaN, or tell 0 from -0
 			bounds.Values = vector.Of(t, value)
 		}
+		if t.Kind == vector.Interval { // whose stored order means nothing
+			bounds.HasMin, bounds.HasMax, bounds.Exact = false, false, false
+		}
 		return bounds
 	}
 }
@@ -98,7 +101,7 @@ func (f *fileList) statsBounds(column statsColumn) func(file int) expr.Bounds {
 		}
 		if proven == nil {
 			var err error
-			proven, err = metacache.Get(context.Background(), f.log.env.Cache, fmt.Sprint(key, b.id),
+			proven, err = metacache.Get(context.Background(), f.log.env.Cache, key+b.id,
 				func(context.Context) (*blockBounds, int64, error) {
 					proven := column.prove(b, widened)
 					return proven, proven.size, nil

@@ -3,6 +3,7 @@ package delta
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"prunefs/scan/vector"
@@ -76,7 +77,7 @@ func partitionValue(field vector.Field, object string) (vector.Value, error) {
 	if err := c.end(); err != nil {
 		return vector.Value{}, fmt.Errorf("bad partitionValues: %w", err)
 	}
-	if token == "null" || spelled == "" { // the protocol makes "" null in every type
+	if token == "null" || meansNull(field, spelled) {
 		return vector.Value{Null: true}, nil
 	}
 	value, ok := parseValue(field.Type, spelled)
@@ -84,4 +85,27 @@ func partitionValue(field vector.Field, object string) (vector.Value, error) {
 		return value, fmt.Errorf("the value %.80q of the partition column %q is not of type %s", spelled, field.Name, field.Type)
 	}
 	return value, nil
+}
+
+// meansNull reports whether a partition value's text stands for null. The protocol says so
+// of "", unless the schema rules a null out and "" is a value. Early delta-rs wrote the
+// name that Hive gives a null's folder, which only a string could really hold.
+func meansNull(field vector.Field, spelled string) bool {
+	if field.Type.Kind == vector.String {
+		return spelled == "" && field.Nullable
+	}
+	return spelled == "" || spelled == "__HIVE_DEFAULT_PARTITION__"
+}
+
+// tableFields returns the schema's fields, with a NOT NULL partition column made nullable
+// if some live file has a null in it anyway.
+func (s *state) tableFields() []vector.Field {
+	fields := slices.Clone(s.schema.fields)
+	for i, column := range s.schema.partitions {
+		fields[column].Nullable = fields[column].Nullable || slices.ContainsFunc(s.files, func(e entry) bool {
+			p := s.partitionOf(e)
+			return p.values[i].Null && p.err == nil
+		})
+	}
+	return fields
 }

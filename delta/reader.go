@@ -150,7 +150,7 @@ func (r *Reader) snapshot(source table.Source, s *state) *Snapshot {
 	log := r.logOf(source)
 	return &Snapshot{Version: s.version, source: source, log: log, state: s, Table: &table.Snapshot{
 		Name:       source.Name,
-		Fields:     s.schema.fields,
+		Fields:     s.fields,
 		Partitions: s.schema.partitions,
 		MatchByID:  s.schema.mapping == mapByID,
 		IgnoreCase: s.schema.mapping == unmapped,

@@ -8,6 +8,7 @@ import (
 
 	"prunefs/scan/parallel"
 	"prunefs/scan/store"
+	"prunefs/scan/vector"
 )
 
 // state is a table at one version, as it is cached. It never changes.
@@ -19,6 +20,7 @@ type state struct {
 
 	protocol, metadata string // as JSON
 	schema             *schema
+	fields             []vector.Field // see tableFields
 	fileSet
 	partitions [][]*partition // for each block, its partitionValues parsed
 }
@@ -89,6 +91,7 @@ func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news 
 		return nil, err
 	}
 	s.size = s.parsePartitions(base) + int64(8*cap(s.files)+4*len(s.metadata))
+	s.fields = s.tableFields()
 	for _, b := range s.blocks {
 		s.size += b.size()
 	}

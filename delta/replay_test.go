@@ -56,7 +56,7 @@ func TestReplay(t *testing.T) {
 		"no path":         {log{v(0): {creation, `{"add":{"size":1}}`}}, "error: no path"},
 		"no protocol":     {log{v(0): {metadata("long")}}, "error: no protocol"},
 		"no metadata":     {log{v(0): {plainProtocol}}, "error: no metaData"},
-		"an odd type":     {log{v(0): {plainProtocol, metadata("interval day")}}, `error: column "x": the type "interval day"`},
+		"an odd type":     {log{v(0): {plainProtocol, metadata("geometry")}}, `error: column "x": the type "geometry"`},
 		"a new feature":   {log{v(0): {creation}, v(1): {`{"protocol":{"minReaderVersion":3,"readerFeatures":["v2Checkpoint","warp"]}}`}}, "error: support: warp"},
 		"a new reader":    {log{v(0): {creation}, v(1): {`{"protocol":{"minReaderVersion":4}}`}}, "error: reader version 4"},
 	} {

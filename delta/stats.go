@@ -75,8 +75,8 @@ func (s statsColumn) read(stats string) recorded {
 
 func (s statsColumn) value(token string) vector.Value {
 	unknown := vector.Value{Null: true}
-	// Writers do not agree on how to spell binary bounds.
-	if token == "" || s.typ.Kind == vector.Binary || s.typ.Kind == vector.String && token[0] != '"' {
+	// Writers do not agree on how to spell binary bounds, and intervals have no stored order.
+	if token == "" || s.typ.Kind == vector.Binary || s.typ.Kind == vector.Interval || s.typ.Kind == vector.String && token[0] != '"' {
 		return unknown
 	}
 	if token[0] == '"' {

@@ -35,6 +35,8 @@ func parseValue(t *vector.Type, s string) (value vector.Value, ok bool) {
 		value.Int = day.Unix() / secondsPerDay
 	case vector.Timestamp:
 		return parseTimestamp(t, s)
+	case vector.Interval, vector.Duration:
+		return parseInterval(t, s)
 	case vector.String:
 		value.Text = s
 	case vector.Binary:

@@ -207,7 +207,7 @@ func epochMillis(name string, args []Expr) (Expr, error) {
 	if args[0].Type().IsInteger() {
 		f := rescaler(millis, timestampType)
 		f.name = name
-		return f.accepting(timestampType, args, vector.Int64Type)
+		return f.callConverted(timestampType, args, vector.Int64Type)
 	}
 	e, err := instantArgument(name, args[0])
 	if err != nil {
@@ -234,7 +234,7 @@ func toTimestamp(name string, args []Expr) (Expr, error) {
 		micros := math.RoundToEven(seconds * 1e6)
 		return int64(micros), math.Abs(micros) < 1<<63
 	})
-	return f.accepting(vector.TimestampType(vector.Micros, true), args, vector.Float64Type)
+	return f.callConverted(vector.TimestampType(vector.Micros, true), args, vector.Float64Type)
 }
 
 func makeDate(name string, args []Expr) (Expr, error) {
@@ -247,5 +247,5 @@ func makeDate(name string, args []Expr) (Expr, error) {
 		}
 		return vector.Value{}, rowFailure(row)
 	})
-	return f.accepting(vector.DateType, args, vector.Int64Type)
+	return f.callConverted(vector.DateType, args, vector.Int64Type)
 }

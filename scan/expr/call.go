@@ -200,8 +200,8 @@ func accept(name string, args []Expr, types ...*vector.Type) ([]Expr, error) {
 	return accepted, nil
 }
 
-// accepting calls f with the arguments converted as accept does.
-func (f *function) accepting(result *vector.Type, args []Expr, types ...*vector.Type) (Expr, error) {
+// callConverted calls f with the arguments converted as accept does.
+func (f *function) callConverted(result *vector.Type, args []Expr, types ...*vector.Type) (Expr, error) {
 	args, err := accept(f.name, args, types...)
 	if err != nil {
 		return nil, err

@@ -105,7 +105,8 @@ func ticksIn(t *vector.Type, e Expr) (ticks *big.Rat, ok bool, err error) {
 	return ticks.Mul(ticks, tickRatio(e.Type(), t)), true, nil
 }
 
-// exactComparison restates a comparison with any number as one with a value of type t.
+// exactComparison restates a comparison with any number as one with a value of type t:
+// for an integer, > 4.5 becomes > 4, and = 4.5 is never true.
 func exactComparison(op Op, t *vector.Type, ticks *big.Rat, spelled string) comparison {
 	c := comparison{op: op, written: op, spelled: spelled}
 	below, above := Op(bit(op&Lt != 0)), Op(bit(op&Gt != 0))

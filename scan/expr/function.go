@@ -10,8 +10,8 @@ import (
 // A function is an operator computed by a kernel. Unless it seesNulls, it is null
 // wherever an argument is.
 type function struct {
-	// name is an operator if level is set, and empty for a conversion that the
-	// user did not write.
+	// name and level say how a call is spelled: as name(…) if level is zero, as a CAST to name
+	// at atomLevel, and else as an operator. A conversion that the user did not write has no name.
 	name   string
 	level  precedence
 	kernel kernel
@@ -41,6 +41,7 @@ type rowFailure int
 
 func (rowFailure) Error() string { return "a row could not be computed" }
 
+// call returns f applied to arguments of the types that its kernel takes.
 func (f *function) call(t *vector.Type, args ...Expr) Expr {
 	if !f.seesNulls && slices.ContainsFunc(args, isNull) {
 		return null(t)

@@ -82,7 +82,7 @@ func parseJSON(s string) *jsonlite.Value {
 
 func jsonValid(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map1(func(s string) int64 { return int64(bit(parseJSON(s) != nil)) })}
-	return f.accepting(vector.BoolType, args, vector.StringType)
+	return f.callConverted(vector.BoolType, args, vector.StringType)
 }
 
 // jsonExtract makes json_extract, which gives JSON, and json_extract_string, which gives a
@@ -92,11 +92,7 @@ func jsonExtract(name string, args []Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return extractPath(name, args[0], args[1], path)
-}
-
-func extractPath(name string, document, written Expr, path []jsonStep) (Expr, error) {
-	appendNumber := appendJSONNumber
+	document, appendNumber := args[0], appendJSONNumber
 	if IsVariant(document.Type()) {
 		// Its decimals would lose digits as floats.
 		document, appendNumber = variantAsJSON(document), func(dst []byte, number string) []byte { return append(dst, number...) }
@@ -128,7 +124,7 @@ func extractPath(name string, document, written Expr, path []jsonStep) (Expr, er
 			return appendCompactJSON(dst, v, appendNumber), nil
 		})
 	}}
-	return f.call(t, accepted[0], written), nil
+	return f.call(t, accepted[0], args[1]), nil
 }
 
 // appendCompactJSON writes a value with no spaces and no needless escapes.

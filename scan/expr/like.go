@@ -13,8 +13,8 @@ import (
 type pattern struct {
 	matches func(string) bool
 	prefix  string // that every match starts with
-	// sufficient says that every string with the prefix matches.
-	sufficient bool
+	// prefixSuffices says that every string with the prefix matches.
+	prefixSuffices bool
 	// part, unless empty, says that the matches are just the strings that contain it.
 	part string
 	// source and escape are the LIKE pattern of the same meaning.
@@ -74,7 +74,7 @@ func (p pattern) prune(_ *vector.Type, b *Bounds) PruneResult {
 	minHas := b.HasMin && strings.HasPrefix(b.Min.Text, p.prefix)
 	maxHas := b.HasMax && strings.HasPrefix(b.Max.Text, p.prefix)
 	outside := b.HasMax && b.Max.Text < p.prefix || b.HasMin && !minHas && b.Min.Text > p.prefix
-	return proven(outside, p.sufficient && minHas && maxHas).negatedIf(p.negated)
+	return proven(outside, p.prefixSuffices && minHas && maxHas).negatedIf(p.negated)
 }
 
 var likeEscapes = strings.NewReplacer(`%`, `\%`, `_`, `\_`, `\`, `\\`)
@@ -98,7 +98,7 @@ func substringTest(has func(s, part string) bool, before, after string) construc
 			escape:  `\`,
 		}
 		if before == "" {
-			p.prefix, p.sufficient = part.Text, true
+			p.prefix, p.prefixSuffices = part.Text, true
 		} else if after != "" {
 			p.part = part.Text
 		}
@@ -141,7 +141,7 @@ func like(name string, args []Expr) (Expr, error) {
 	}
 	p := pattern{matches: pieces.matches, prefix: pieces[0][0], source: source.Text, escape: escape.Text}
 	isEmpty := func(piece likePiece) bool { return len(piece) == 1 && piece[0] == "" }
-	p.sufficient = len(pieces) == 2 && len(pieces[0]) == 1 && isEmpty(pieces[1])
+	p.prefixSuffices = len(pieces) == 2 && len(pieces[0]) == 1 && isEmpty(pieces[1])
 	if len(pieces) == 3 && isEmpty(pieces[0]) && len(pieces[1]) == 1 && isEmpty(pieces[2]) {
 		p.part = pieces[1][0]
 	}

@@ -14,7 +14,8 @@ func Condition(e Expr) (Expr, error) {
 	return nil, fmt.Errorf("%s is of type %s, not a condition", e, e.Type())
 }
 
-// A junction is AND or OR, named by the value of an operand that settles it.
+// A junction is AND or OR. Its value is that of an operand that decides the result by itself:
+// false for AND, and true for OR.
 type junction bool
 
 const (

@@ -36,12 +36,12 @@ func abs(name string, args []Expr) (Expr, error) {
 
 func sign(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map1(func(f float64) int64 { return int64(bit(f > 0) - bit(f < 0)) })}
-	return f.accepting(&vector.Type{Kind: vector.Int, Bits: 8}, args, vector.Float64Type)
+	return f.callConverted(&vector.Type{Kind: vector.Int, Bits: 8}, args, vector.Float64Type)
 }
 
 func floatFunction2(compute func(a, b float64) float64) constructor {
 	return func(name string, args []Expr) (Expr, error) {
-		return (&function{name: name, kernel: map2(compute)}).accepting(vector.Float64Type, args, vector.Float64Type)
+		return (&function{name: name, kernel: map2(compute)}).callConverted(vector.Float64Type, args, vector.Float64Type)
 	}
 }
 
@@ -64,14 +64,14 @@ func floatFunction(compute func(float64) float64, undefined func(float64) bool) 
 	return func(name string, args []Expr) (Expr, error) {
 		f := &function{name: name, canFail: undefined != nil, problem: "not defined"}
 		f.kernel = try1(func(x float64) (float64, bool) { return compute(x), undefined == nil || !undefined(x) })
-		return f.accepting(vector.Float64Type, args, vector.Float64Type)
+		return f.callConverted(vector.Float64Type, args, vector.Float64Type)
 	}
 }
 
 func floatTest(holds func(float64) bool) constructor {
 	return func(name string, args []Expr) (Expr, error) {
 		f := &function{name: name, kernel: map1(func(x float64) int64 { return int64(bit(holds(x))) })}
-		return f.accepting(vector.BoolType, args, vector.Float64Type)
+		return f.callConverted(vector.BoolType, args, vector.Float64Type)
 	}
 }
 
@@ -130,7 +130,7 @@ func floatRounding(t *vector.Type, round func(float64) float64, places int) kern
 }
 
 // exactRounding drops digits. Whether to step away from zero depends only on their
-// sign and on whether they reach a half, so round is asked about a like fraction.
+// sign and on whether they reach a half, so round is applied to ±0.25 or ±0.5 in their place.
 func exactRounding(from, to *vector.Type, round func(float64) float64, places int) kernel {
 	carry := func(sign int, half bool) int64 { return int64(round(float64(sign*(1+bit(half))) / 4)) }
 	if dropped := from.Scale - places; places >= 0 && from.Storage() == vector.Ints {

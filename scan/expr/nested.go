@@ -55,6 +55,17 @@ func (z Zone) listContains(name string, args []Expr) (Expr, error) {
 	return f.call(vector.BoolType, args...), nil
 }
 
+// Member is Subscript for several keys in turn, as in attrs.owner.name.
+func Member(e Expr, keys ...string) (_ Expr, err error) {
+	if IsVariant(e.Type()) {
+		return variantMember(e, keys)
+	}
+	for i := 0; err == nil && i < len(keys); i++ {
+		e, err = Subscript(e, Quoted(keys[i]))
+	}
+	return e, err
+}
+
 // Subscript returns e[key]: an element of a list, counted from 1, the value for a key of a
 // map or a variant, or a field of a struct. What is not there is null.
 func Subscript(e, key Expr) (Expr, error) {
@@ -66,7 +77,7 @@ func Subscript(e, key Expr) (Expr, error) {
 	case t.Kind == vector.Map:
 		return mapValue(e, key)
 	case IsVariant(t):
-		return variantMember(e, key)
+		return variantSubscript(e, key)
 	case t.Kind == vector.Struct:
 		return structField(e, key)
 	}
@@ -231,5 +242,5 @@ func stringSplit(name string, args []Expr) (Expr, error) {
 		parts.Len, out.Children = len(parts.Strings), []*vector.Vector{parts}
 		return nil
 	}}
-	return f.accepting(listType(vector.StringType), args, vector.StringType)
+	return f.callConverted(listType(vector.StringType), args, vector.StringType)
 }

@@ -62,7 +62,7 @@ func regexpMatches(name string, args []Expr) (Expr, error) {
 		}
 		return nil
 	}}
-	return f.accepting(vector.BoolType, args, vector.StringType)
+	return f.callConverted(vector.BoolType, args, vector.StringType)
 }
 
 // submatch returns the text of a group of a match in s, which is empty if it has none.
@@ -89,7 +89,7 @@ func regexpExtract(name string, args []Expr) (Expr, error) {
 		}
 		return nil
 	}}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.StringType, vector.Int64Type, vector.StringType)
+	return f.callConverted(vector.StringType, args, vector.StringType, vector.StringType, vector.Int64Type, vector.StringType)
 }
 
 // regexpReplace replaces the first match, or every one with the option g.
@@ -133,7 +133,7 @@ func regexpReplace(name string, args []Expr) (Expr, error) {
 			return append(dst, s[done:]...), nil
 		})
 	}
-	return f.accepting(vector.StringType, args, vector.StringType)
+	return f.callConverted(vector.StringType, args, vector.StringType)
 }
 
 const badBackslash = `a \ in the replacement must be followed by another, or by the number of a group of the pattern`

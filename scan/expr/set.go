@@ -72,8 +72,9 @@ func (z Zone) InVector(e Expr, v *vector.Vector) (Expr, error) {
 	return found, nil
 }
 
-// narrowedSet makes a set for an operand that is e cast to the members' type.
-// Between integers it undoes that cast, which would hide e from bloom filters.
+// narrowedSet makes a set for an operand that is e cast to the members' type. Between
+// integers it narrows the members instead, and sets the operand to e, since a cast would
+// hide e from bloom filters.
 func narrowedSet(members *vector.Vector, e Expr, operand *Expr) set {
 	if t := e.Type(); t.IsInteger() && members.Type.IsInteger() && members.Type.Storage() == vector.Ints {
 		low, high := intRange(t)

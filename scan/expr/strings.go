@@ -15,7 +15,7 @@ var lowerCase = &function{name: "lower", kernel: map1(strings.ToLower)}
 
 func textFunction(compute func(string) string) constructor {
 	return func(name string, args []Expr) (Expr, error) {
-		return (&function{name: name, kernel: map1(compute)}).accepting(vector.StringType, args, vector.StringType)
+		return (&function{name: name, kernel: map1(compute)}).callConverted(vector.StringType, args, vector.StringType)
 	}
 }
 
@@ -58,7 +58,7 @@ func byteLength(name string, args []Expr) (Expr, error) {
 		}
 		return nil
 	}}
-	return f.accepting(vector.Int64Type, args, textOrBinary(args[0]))
+	return f.callConverted(vector.Int64Type, args, textOrBinary(args[0]))
 }
 
 // textOrBinary returns the type to accept for an argument that may be either.
@@ -82,7 +82,7 @@ func digest(newHash func() hash.Hash) constructor {
 				return hex.AppendEncode(dst, scratch), nil
 			})
 		}}
-		return f.accepting(vector.StringType, args, textOrBinary(args[0]))
+		return f.callConverted(vector.StringType, args, textOrBinary(args[0]))
 	}
 }
 
@@ -101,7 +101,7 @@ func length(name string, args []Expr) (Expr, error) {
 		return byteLength(name, args)
 	default:
 		f.kernel = map1(func(s string) int64 { return int64(utf8.RuneCountInString(s)) })
-		return f.accepting(vector.Int64Type, args, vector.StringType)
+		return f.callConverted(vector.Int64Type, args, vector.StringType)
 	}
 	return f.call(vector.Int64Type, args...), nil
 }
@@ -124,7 +124,7 @@ func trim(name string, args []Expr) (Expr, error) {
 		}
 		return s
 	})}
-	return f.accepting(vector.StringType, args, vector.StringType)
+	return f.callConverted(vector.StringType, args, vector.StringType)
 }
 
 // characters returns the characters of s from position from up to to, from zero.
@@ -158,7 +158,7 @@ func substring(name string, args []Expr) (Expr, error) {
 		}
 		return characters(s, min(start, start+count), max(start, start+count))
 	})}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type)
+	return f.callConverted(vector.StringType, args, vector.StringType, vector.Int64Type)
 }
 
 // leftOrRight makes left and right. A negative count says how many characters to drop.
@@ -174,7 +174,7 @@ func leftOrRight(name string, args []Expr) (Expr, error) {
 		}
 		return characters(s, total-count, total)
 	})}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type)
+	return f.callConverted(vector.StringType, args, vector.StringType, vector.Int64Type)
 }
 
 func position(name string, args []Expr) (Expr, error) {
@@ -182,7 +182,7 @@ func position(name string, args []Expr) (Expr, error) {
 		before, _, found := strings.Cut(s, part)
 		return int64(bit(found) * (utf8.RuneCountInString(before) + 1))
 	})}
-	return f.accepting(vector.Int64Type, args, vector.StringType)
+	return f.callConverted(vector.Int64Type, args, vector.StringType)
 }
 
 func splitPart(name string, args []Expr) (Expr, error) {
@@ -199,5 +199,5 @@ func splitPart(name string, args []Expr) (Expr, error) {
 		}
 		return ""
 	})}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.StringType, vector.Int64Type)
+	return f.callConverted(vector.StringType, args, vector.StringType, vector.StringType, vector.Int64Type)
 }

@@ -45,7 +45,7 @@ func replace(name string, args []Expr) (Expr, error) {
 		}
 		return nil
 	}}
-	return f.accepting(vector.StringType, args, vector.StringType)
+	return f.callConverted(vector.StringType, args, vector.StringType)
 }
 
 // pad makes lpad and rpad, which also cut text that is too long. They pad with spaces by default.
@@ -75,7 +75,7 @@ func pad(name string, args []Expr) (Expr, error) {
 			return append(append(dst, s...), padding...), nil
 		})
 	}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type, vector.StringType)
+	return f.callConverted(vector.StringType, args, vector.StringType, vector.Int64Type, vector.StringType)
 }
 
 func repeat(name string, args []Expr) (Expr, error) {
@@ -90,7 +90,7 @@ func repeat(name string, args []Expr) (Expr, error) {
 		}
 		return nil
 	}}
-	return f.accepting(vector.StringType, args, vector.StringType, vector.Int64Type)
+	return f.callConverted(vector.StringType, args, vector.StringType, vector.Int64Type)
 }
 
 // asText casts whatever is not text already.

@@ -41,7 +41,7 @@ func strptime(name string, args []Expr) (Expr, error) {
 		}
 		return nil
 	}
-	return f.accepting(t, args, vector.StringType)
+	return f.callConverted(t, args, vector.StringType)
 }
 
 // A timeReader consumes text from the left and collects the parts of a time. Once it has

@@ -18,8 +18,9 @@ var (
 	intervalType  = &vector.Type{Kind: vector.Interval}
 )
 
-// A measure is what an exact type counts ticks of. Types of one measure differ only
-// in the size of a tick and in their range.
+// A measure is the kind of quantity that a type stores as a whole number of ticks: cents for a
+// decimal(9,2), days for a date. Types of one measure differ only in the size of a tick and
+// in their range, so they convert exactly. Floats, text and the like are inexact.
 type measure uint8
 
 const (

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/variant"
 
@@ -29,17 +30,24 @@ func IsVariant(t *vector.Type) bool {
 	return t.Kind == vector.Struct && binaries == 2
 }
 
-// variantMember returns the text of a member of an object, or of an element counted from 1.
-func variantMember(e, key Expr) (Expr, error) {
+// variantSubscript returns the text of a member of an object, or of an element counted from 1.
+func variantSubscript(e, key Expr) (Expr, error) {
 	value, constant := Constant(key)
 	switch {
 	case constant && key.Type().Kind == vector.Int && value.Int > 0:
-		index := value.Int - 1
-		return jsonExtract("json_extract_string", []Expr{e, Literal(vector.Int64Type, vector.Value{Int: index})})
+		return jsonExtract("json_extract_string", []Expr{e, Quoted(fmt.Sprintf("$[%d]", value.Int-1))})
 	case constant && key.Type().IsText():
-		return extractPath("variant_extract", e, key, []jsonStep{{key: value.Text, hasKey: true}})
+		return variantMember(e, []string{value.Text})
 	}
 	return nil, fmt.Errorf("the subscript of a variant is a key in single quotes, or a position from 1, not %s", key)
+}
+
+func variantMember(e Expr, keys []string) (Expr, error) {
+	pointer := ""
+	for _, key := range keys {
+		pointer += "/" + strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
+	}
+	return jsonExtract("json_extract_string", []Expr{e, Quoted(pointer)})
 }
 
 func variantAsJSON(e Expr) Expr {

@@ -69,13 +69,14 @@ func (s Scope) Aggregate(keys Outputs, argument string) (Aggregation, error) {
 			err = b.addItem(&outputs, item)
 		}
 		if err != nil {
-			return Aggregation{}, a.hinted(item, err)
+			return Aggregation{}, a.explainFailure(item, err)
 		}
 	}
 	return a.result(outputs), checkNames(outputs.Names)
 }
 
-// result names the calls after the outputs if those are just the calls, in order.
+// result needs no projection if the outputs are just the keys and the calls, in order.
+// The calls then take the names of the outputs.
 func (a *aggregation) result(outputs Outputs) Aggregation {
 	plain := len(outputs.Exprs) == len(a.keys.Names)+len(a.calls)
 	for i, e := range outputs.Exprs {
@@ -131,8 +132,8 @@ func (a *aggregation) wordWithAlias(word, rest string, err error) error {
 	return fmt.Errorf("AS needs the SQL form; write %s(%s)%s", word, rest[:at], rest[at:])
 }
 
-// hinted explains an item such as mode.x or sum, which is not SQL either.
-func (a *aggregation) hinted(raw string, err error) error {
+// explainFailure explains an item such as mode.x or sum, which is not SQL either.
+func (a *aggregation) explainFailure(raw string, err error) error {
 	word, rest, hasColumn := strings.Cut(strings.TrimSpace(raw), ".")
 	_, known := aggregateFunctions[strings.ToLower(word)]
 	known = known || strings.EqualFold(word, "distinct")
@@ -163,8 +164,8 @@ func (a *aggregation) add(call aggregate.Call) (expr.Expr, error) {
 	return &expr.Column{Index: len(a.keys.Names) + len(a.calls) - 1, Field: field}, nil
 }
 
-// bind settles the nodes that mean something else after grouping: aggregates, keys
-// and other columns.
+// bind handles the nodes that mean something else after grouping: aggregates, keys and
+// other columns. It leaves any other node to the caller, and then settled is false.
 func (a *aggregation) bind(n *sql.Node) (e expr.Expr, settled bool, err error) {
 	if n.IsAggregate() {
 		e, err = a.bindCall(n)

@@ -32,36 +32,37 @@ type namedValue struct {
 	ofVariant bool
 }
 
-// entry returns the entry of a column for a key, or nil if the name is not of such a column.
-func (b *binder) entry(name, key string) *namedValue {
-	column, _ := b.find(name)
-	if column == nil || !hasEntries(column.Type()) {
-		return nil
+// entry reads the parts of a dotted name as a column and keys, each of which leads into the
+// value for the one before. It returns nil if they are not that, or if a key is refused.
+func (b *binder) entry(parts []string, refused func(key string) bool) *namedValue {
+	for at := min(len(parts)-1, maxDots); at > 0 && !refused(parts[at]); at-- {
+		column, _ := b.find(strings.Join(parts[:at], "."))
+		if column == nil || !hasEntries(column.Type()) {
+			continue
+		}
+		e, err := expr.Member(column, parts[at:]...)
+		if err != nil {
+			return nil
+		}
+		return &namedValue{Expr: e, name: column.Field.Name + "." + strings.Join(parts[at:], "."), ofVariant: expr.IsVariant(column.Type())}
 	}
-	e, err := expr.Subscript(column, expr.Quoted(key))
-	if err != nil {
-		return nil
-	}
-	return &namedValue{Expr: e, name: column.Field.Name + "." + key, ofVariant: expr.IsVariant(column.Type())}
+	return nil
 }
 
-// rawEntry reads COLUMN.KEY as it stands in the path, for a key of the given shape.
-func (b *binder) rawEntry(raw string, key *regexp.Regexp) *namedValue {
-	name := strings.TrimSpace(Unescape(raw))
-	dot := strings.LastIndexByte(name, '.')
-	if dot < 0 || !key.MatchString(name[dot+1:]) {
-		return nil
-	}
-	return b.entry(name[:dot], name[dot+1:])
+// rawEntry reads COLUMN.KEY as it stands in the path, for keys of the given shape.
+func (b *binder) rawEntry(raw string, shape *regexp.Regexp) *namedValue {
+	return b.entry(strings.Split(strings.TrimSpace(Unescape(raw)), "."), func(key string) bool { return !shape.MatchString(key) })
 }
 
 // sqlEntry reads a dotted name that is not a column's.
 func (b *binder) sqlEntry(n *sql.Node) *namedValue {
-	last := len(n.Parts) - 1
-	if column, _ := b.find(n.Text); n.Kind != sql.Name || last < 1 || column != nil {
+	if n.Kind != sql.Name {
 		return nil
 	}
-	return b.entry(strings.Join(n.Parts[:last], "."), n.Parts[last])
+	if column, _ := b.find(n.Text); column != nil {
+		return nil
+	}
+	return b.entry(n.Parts, func(string) bool { return false })
 }
 
 // value reads a column or an entry that must exist.
@@ -78,7 +79,12 @@ func (b *binder) value(raw string) (*namedValue, error) {
 
 // entryPredicate reads the word form, or COLUMN=VALUE, on an entry with a key of the given shape.
 func (b *binder) entryPredicate(argument string, key *regexp.Regexp) (p Predicate, isEntry bool, err error) {
+	if !slices.ContainsFunc(b.real, func(c *expr.Column) bool { return hasEntries(c.Type()) }) {
+		return p, false, nil
+	}
+	// The first operator ends the keys, since any word after it could pass for another key.
 	forms := wordForms(argument)
+	slices.Reverse(forms)
 	if form, ok := splitPlain(argument); ok {
 		forms = append(forms, form)
 	}

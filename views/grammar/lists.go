@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"prunefs/scan/expr"
-	"prunefs/scan/order"
-	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
 	"prunefs/views/suggest"
 )
@@ -101,7 +99,7 @@ func (b *binder) addSQL(outputs *Outputs, raw string) error {
 	case err != nil && strings.HasPrefix(suggest.Fold(source), "distinct "):
 		return errors.New("for distinct rows, use group/ with the columns; to count them, agg/distinct.COLUMN")
 	case err != nil:
-		return b.neitherNameNorSQL(raw, syntaxError(raw, err))
+		return b.itemError(raw, syntaxError(raw, err))
 	case item.Node.Kind == sql.Star && b.aggregation == nil:
 		return b.addStar(outputs, item)
 	case item.Node.IsLiteral() && item.Alias == "":
@@ -109,7 +107,7 @@ func (b *binder) addSQL(outputs *Outputs, raw string) error {
 	}
 	e, err := b.bind(item.Node)
 	if unknown := new(unknownColumn); errors.As(err, &unknown) {
-		return b.neitherNameNorSQL(raw, err)
+		return b.itemError(raw, err)
 	} else if err != nil {
 		return err
 	}
@@ -131,70 +129,15 @@ func (b *binder) outputName(column *expr.Column) string {
 	return column.Field.Name
 }
 
-// neitherNameNorSQL chooses the better error for an item: one about an unknown
+// itemError chooses the better error for an item: one about an unknown
 // column, if the item is close to a name such as "dep delay", or else the given one.
-func (b *binder) neitherNameNorSQL(raw string, sqlErr error) error {
+func (b *binder) itemError(raw string, sqlErr error) error {
 	if name := strings.TrimSpace(Unescape(raw)); !strings.ContainsAny(name, `'"(*+`) {
 		if unknown := b.noColumn(name); strings.HasPrefix(unknown.hint, "did you mean") && !strings.Contains(suggest.Fold(name), " as ") {
 			return unknown
 		}
 	}
 	return sqlErr
-}
-
-// addStar adds all the columns, or for NAME.* the fields of a struct under their own names.
-func (b *binder) addStar(outputs *Outputs, item sql.Item) error {
-	columns, prefix := b.visible(), ""
-	if len(item.Node.Parts) > 0 {
-		parent, err := b.column(Escape(strings.Join(item.Node.Parts, ".")))
-		if err != nil {
-			return err
-		}
-		if parent.Type().Kind != vector.Struct {
-			return fmt.Errorf("%s gives the fields of a struct, but %s is of type %s", item.Node, parent, parent.Type())
-		}
-		columns, prefix = nil, parent.Field.Name+"."
-		for i := range parent.Type().Fields {
-			columns = append(columns, parent.Child(i))
-		}
-	}
-	var dropped []*expr.Column
-	for _, n := range item.Exclude {
-		column, err := b.column(Escape(prefix + n.Text))
-		if err != nil {
-			return err
-		}
-		dropped = append(dropped, column)
-	}
-	star, err := allBut(columns, dropped)
-	if err == nil {
-		err = b.replace(star, prefix, item.Replace)
-	}
-	for i, name := range star.Names {
-		outputs.add(strings.TrimPrefix(name, prefix), star.Exprs[i])
-	}
-	return err
-}
-
-// replace applies REPLACE to the outputs of a star, whose names start with a prefix.
-func (b *binder) replace(star Outputs, prefix string, replacements []sql.Item) error {
-	replaced := map[int]bool{}
-	for _, item := range replacements {
-		column, err := b.column(Escape(prefix + item.Alias))
-		if err != nil {
-			return fmt.Errorf("REPLACE needs a column to replace, and with/ adds one: %w", err)
-		}
-		at := slices.Index(star.Names, column.Field.Name)
-		if at < 0 || replaced[at] {
-			return fmt.Errorf("REPLACE names %s, which is replaced already or is not among the columns of the *", column)
-		}
-		replaced[at] = true
-		star.Exprs[at], err = b.bind(item.Node)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // With reads the argument of with/, and returns all the columns of the result. An
@@ -231,105 +174,4 @@ func (s Scope) Drop(argument string) (Outputs, error) {
 		}
 	}
 	return allBut(b.visible(), dropped)
-}
-
-// allBut returns the columns without the dropped ones, which may be fields inside them.
-func allBut(columns, dropped []*expr.Column) (Outputs, error) {
-	var outputs Outputs
-	for _, column := range columns {
-		if t := typeWithout(column, dropped); t != nil {
-			e, err := expr.Cast(column, t)
-			if err != nil {
-				return Outputs{}, err
-			}
-			outputs.add(column.Field.Name, e)
-		}
-	}
-	if len(outputs.Names) == 0 {
-		return Outputs{}, errors.New("that would leave no columns")
-	}
-	return outputs, nil
-}
-
-// typeWithout returns a column's type less the dropped fields, or nil if that is all.
-func typeWithout(column *expr.Column, dropped []*expr.Column) *vector.Type {
-	t := column.Type()
-	if slices.ContainsFunc(dropped, column.Same) {
-		return nil
-	} else if t.Kind != vector.Struct || len(t.Fields) == 0 {
-		return t
-	}
-	var kept []vector.Field
-	for i, field := range t.Fields {
-		field.Type = typeWithout(column.Child(i), dropped)
-		if field.Type != nil {
-			kept = append(kept, field)
-		}
-	}
-	if len(kept) == 0 {
-		return nil
-	}
-	return &vector.Type{Kind: vector.Struct, Fields: kept}
-}
-
-// Order reads the argument of order/.
-func (s Scope) Order(argument string) ([]order.Key, error) {
-	b := s.binder()
-	items, err := b.items(argument)
-	if err != nil {
-		return nil, err
-	}
-	var keys []order.Key
-	for _, item := range items {
-		e, key, err := b.sortKey(item)
-		if err != nil {
-			return nil, err
-		}
-		if key.NullsFirst {
-			keys = append(keys, order.Key{Expr: expr.IsNull(e), Descending: true})
-		}
-		keys = append(keys, order.Key{Expr: expr.Sortable(e), Descending: key.Descending})
-	}
-	return keys, nil
-}
-
-func (b *binder) sortKey(raw string) (expr.Expr, sql.Key, error) {
-	column, err := b.findRaw(raw)
-	descending := false
-	if at := strings.LastIndexAny(raw, ". "); column == nil && err == nil && at > 0 {
-		if direction := strings.ToLower(raw[at+1:]); direction == "asc" || direction == "desc" {
-			raw, descending = raw[:at], direction == "desc"
-			column, err = b.findRaw(raw)
-		}
-	}
-	if column != nil || err != nil {
-		return column, sql.Key{Descending: descending}, err
-	}
-	var e expr.Expr
-	key, err := sql.ParseKey(unescapeSQL(raw))
-	if err != nil {
-		err = b.neitherNameNorSQL(raw, syntaxError(raw, err))
-	} else {
-		e, err = b.bindKey(key.Node)
-	}
-	if entry := b.rawEntry(raw, headerKey); err != nil && entry != nil {
-		e, err = entry.Expr, nil
-	}
-	key.Descending = key.Descending || descending
-	return e, key, err
-}
-
-// bindKey takes a number for the position of a column, as ORDER BY does.
-func (b *binder) bindKey(n *sql.Node) (expr.Expr, error) {
-	if n.Kind == sql.Number {
-		at, err := ordinal(n, len(b.visible()))
-		if err != nil {
-			return nil, err
-		}
-		return b.visible()[at], nil
-	}
-	if n.Kind == sql.String {
-		return nil, fmt.Errorf("%s is text, so it would sort nothing; name a column without quotes, or in double quotes", n)
-	}
-	return b.bind(n)
 }

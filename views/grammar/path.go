@@ -56,8 +56,9 @@ func (p *path) step(name string, items ...string) {
 	}
 }
 
-// separate keeps the next step from acting as one with any of the given ones.
-func (p *path) separate(from ...string) {
+// endPairing adds a step that does nothing if the last one is among those given. Steps such
+// as limit/ and offset/ act as one when they are adjacent, and those of two SELECTs must not.
+func (p *path) endPairing(from ...string) {
 	if slices.Contains(from, p.last) {
 		p.step("where", "true")
 	}
@@ -116,7 +117,7 @@ func (p *path) query(q *sql.Query) {
 	}
 	p.order(keys)
 	if q.Limit != "" || q.Offset != "" {
-		p.separate("limit", "offset")
+		p.endPairing("limit", "offset")
 	}
 	if q.Limit != "" {
 		p.step("limit", q.Limit)
@@ -145,7 +146,7 @@ func (p *path) firstRows(first *sql.FirstRows) {
 		keys.add(n, itemName(sql.Item{Node: n}))
 	}
 	p.step("per", p.spellItems(keys.items)...)
-	p.separate("limit", "offset")
+	p.endPairing("limit", "offset")
 	p.step("limit", strconv.Itoa(first.Count))
 }
 
@@ -191,40 +192,41 @@ func isAllColumns(item sql.Item) bool {
 	return isStar(item) && len(item.Node.Parts) == 0 && item.Replace == nil
 }
 
-// aliased returns the item that a bare name is the alias of.
-func aliased(items []sql.Item, n *sql.Node) *sql.Node {
+// aliasTarget returns the expression that a bare name is the alias of, or nil.
+func aliasTarget(items []sql.Item, n *sql.Node) *sql.Node {
 	for _, item := range items {
 		if n.Kind == sql.Name && !n.Qualified && item.Alias != "" && strings.EqualFold(item.Alias, n.Text) {
 			return item.Node
 		}
-		if replacement := aliased(item.Replace, n); replacement != nil {
+		if replacement := aliasTarget(item.Replace, n); replacement != nil {
 			return replacement
 		}
 	}
 	return nil
 }
 
-// unshadowed is aliased, except where the item shows that a column has that name
-// too. SQL prefers the column everywhere but in a bare sort key.
-func unshadowed(items []sql.Item, n *sql.Node) *sql.Node {
+// aliasTargetUnlessColumn is aliasTarget, but nil if the items show that the table has a column
+// of that name too, as in abs(x) AS x. SQL prefers the column everywhere but in a bare sort key.
+func aliasTargetUnlessColumn(items []sql.Item, n *sql.Node) *sql.Node {
 	named := func(m *sql.Node) bool { return m.Kind == sql.Name && strings.EqualFold(m.Text, n.Text) }
-	if slices.ContainsFunc(items, func(item sql.Item) bool { return item.Node.Contains(named) || aliased(item.Replace, n) != nil }) {
+	if slices.ContainsFunc(items, func(item sql.Item) bool { return item.Node.Contains(named) || aliasTarget(item.Replace, n) != nil }) {
 		return nil
 	}
-	return aliased(items, n)
+	return aliasTarget(items, n)
 }
 
+// withoutAliases replaces each alias in n, outside aggregates, by its expression.
 func withoutAliases(items []sql.Item, n *sql.Node) *sql.Node {
 	return n.Rewrite(func(n *sql.Node) *sql.Node {
 		if n.IsAggregate() {
 			return n
 		}
-		return unshadowed(items, n)
+		return aliasTargetUnlessColumn(items, n)
 	})
 }
 
-// numbered returns the item that a number in GROUP BY or ORDER BY picks.
-func (p *path) numbered(items []sql.Item, n *sql.Node) *sql.Node {
+// itemAtPosition returns the item that a number in GROUP BY or ORDER BY picks.
+func (p *path) itemAtPosition(items []sql.Item, n *sql.Node) *sql.Node {
 	if len(items) == 1 && isAllColumns(items[0]) && items[0].Exclude == nil {
 		return n
 	}
@@ -242,9 +244,9 @@ func (p *path) orderKeys(q *sql.Query) []sql.Key {
 	for _, key := range q.OrderBy {
 		written := key.Node
 		if written.Kind == sql.Number {
-			key.Node = p.numbered(q.Items, written)
+			key.Node = p.itemAtPosition(q.Items, written)
 		} else {
-			key.Node = cmp.Or(aliased(q.Items, written), withoutAliases(q.Items, written))
+			key.Node = cmp.Or(aliasTarget(q.Items, written), withoutAliases(q.Items, written))
 		}
 		// An item that is a constant sorts nothing, and would be taken for a position.
 		if key.Node == written || !key.Node.IsLiteral() {

@@ -100,7 +100,7 @@ func asWords(n *sql.Node) (subject *sql.Node, op string, values []*sql.Node) {
 		return subject, op, []*sql.Node{{Kind: sql.String, Text: part}}
 	}
 	at := slices.IndexFunc(operatorWords, func(word string) bool {
-		return wordMeanings[word] == n.Text && strings.HasPrefix(word, prefix)
+		return sqlOperators[word] == n.Text && strings.HasPrefix(word, prefix)
 	})
 	if at < 0 {
 		return nil, "", nil

@@ -49,7 +49,7 @@ func (p *path) group(q *sql.Query, items []sql.Item, later []**sql.Node) []strin
 	}
 
 	if keyCount == 0 {
-		p.separate("group")
+		p.endPairing("group")
 	}
 	p.step("group", p.spellItems(named.items[:keyCount])...)
 	p.step("agg", p.spellItems(named.items[keyCount:])...)
@@ -66,7 +66,7 @@ func havingWithoutAliases(items []sql.Item, having *sql.Node, keys *columnNames)
 		if indexOf(keys.items, n) >= 0 || n.IsAggregate() {
 			return n
 		}
-		return aliased(items, n)
+		return aliasTarget(items, n)
 	})
 }
 
@@ -79,8 +79,8 @@ func (p *path) groupKeys(q *sql.Query) []*sql.Node {
 	}
 	for _, n := range q.GroupBy {
 		if n.Kind == sql.Number {
-			n = p.numbered(q.Items, n)
-		} else if item := unshadowed(q.Items, n); item != nil && !containsAggregate(item) {
+			n = p.itemAtPosition(q.Items, n)
+		} else if item := aliasTargetUnlessColumn(q.Items, n); item != nil && !containsAggregate(item) {
 			n = item
 		}
 		if containsAggregate(n) {

@@ -172,7 +172,7 @@ func (t *table) itemsOf(star sql.Item) []sql.Item {
 	var items []sql.Item
 	for _, name := range t.columns {
 		excluded := func(n *sql.Node) bool { return strings.EqualFold(n.Parts[len(n.Parts)-1], name) }
-		if replacement := aliased(star.Replace, sql.Column(name)); replacement != nil {
+		if replacement := aliasTarget(star.Replace, sql.Column(name)); replacement != nil {
 			items = append(items, sql.Item{Node: replacement, Alias: name})
 		} else if !slices.ContainsFunc(star.Exclude, excluded) {
 			items = append(items, sql.Item{Node: sql.Column(t.name, name)})
@@ -234,7 +234,7 @@ func (f *fromClause) resolveNames() {
 // unqualifiedMeaning returns the qualified name that an unqualified one stands for, if that
 // is known. Otherwise the join's result has the column under that name, or it is an alias.
 func (f *fromClause) unqualifiedMeaning(n *sql.Node, items []sql.Item) *sql.Node {
-	if aliased(items, n) != nil || hasName(f.using, n.Text) {
+	if aliasTarget(items, n) != nil || hasName(f.using, n.Text) {
 		return n
 	}
 	for _, item := range items {

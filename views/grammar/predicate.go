@@ -58,7 +58,7 @@ func (b *binder) predicate(argument string) (Predicate, error) {
 	}
 	e, err := b.bindSQL(argument)
 	if err != nil {
-		return b.afterSQL(argument, forms, err)
+		return b.predicateOtherThanSQL(argument, forms, err)
 	}
 	if number := leadingNumber.FindString(argument); number != "" && b.exact[number] != nil && len(expr.Columns(e)) == 0 {
 		return Predicate{}, fmt.Errorf(`in SQL %s is a number; for the column, write "%[1]s" in double quotes, or the word form, as in %[1]s.gt.5`, number)
@@ -83,9 +83,9 @@ var endsInBracket = regexp.MustCompile(`(\)|\](\.[\pL\pN_]+)*)$`)
 // isComputed reports whether the subject of a word form is SQL, as year(ts) and items[1].price are.
 func isComputed(subject string) bool { return endsInBracket.MatchString(Unescape(subject)) }
 
-// afterSQL deals with a predicate that is not SQL: it may be the word form on a
-// computed value, as in year(ts).eq.2026, or else was probably meant as the word form.
-func (b *binder) afterSQL(argument string, forms []wordForm, sqlErr error) (Predicate, error) {
+// predicateOtherThanSQL reads the word form on a computed value, as in year(ts).eq.2026.
+// Failing that, it picks the error that best fits what the user probably meant.
+func (b *binder) predicateOtherThanSQL(argument string, forms []wordForm, sqlErr error) (Predicate, error) {
 	for _, form := range slices.Backward(forms) {
 		if isComputed(form.subject) {
 			e, err := b.bindSQL(form.subject)

@@ -42,14 +42,14 @@ type Scope struct {
 // Column returns the column or struct field that a whole argument names.
 func (s Scope) Column(argument string) (*expr.Column, error) { return s.binder().column(argument) }
 
-// A binder is a Scope with its names indexed.
+// A binder turns names and SQL into expressions over a Scope, whose names it has indexed.
 type binder struct {
 	Scope
 	zone    expr.Zone
 	real    []*expr.Column // columns, then their fields, level by level
 	virtual []*expr.Column
 	exact   map[string]*expr.Column
-	folded  map[string][]*expr.Column // made when first needed
+	folded  map[string][]*expr.Column // by suggest.Fold of the name; made when first needed
 
 	aggregation *aggregation // set while the arguments of agg/ are bound
 }

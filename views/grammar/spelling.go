@@ -14,8 +14,8 @@ import (
 // Folders such as month=01 give a text column, since a number would lose the zero. Users
 // still think of it as a number, and month.gt.2 would quietly keep no month at all.
 
-// meanings are the types that such a column may stand for, by their names in SQL.
-var meanings = []struct {
+// folderValueTypes are the types that such a column may stand for, by their names in SQL.
+var folderValueTypes = []struct {
 	name string
 	t    *vector.Type
 }{
@@ -46,8 +46,8 @@ func (b *binder) spellingMistake(subject expr.Expr, form wordForm) error {
 		if quoted || !compares || exists && boundary == 0 {
 			continue
 		}
-		for _, meaning := range meanings {
-			if folder, differs := misread(meaning.t, spellings, value, boundary); differs {
+		for _, meaning := range folderValueTypes {
+			if folder, differs := misorderedFolder(meaning.t, spellings, value, boundary); differs {
 				return fmt.Errorf("%s is text from the names of folders, so %q does not compare with %q as a %s would; "+
 					"spell the value as the folders do, write cast(%[5]s as %[4]s).%[6]s.%[7]s, or put it in single quotes to compare text",
 					column, value, folder, meaning.name, form.subject, form.op, form.value)
@@ -57,12 +57,13 @@ func (b *binder) spellingMistake(subject expr.Expr, form wordForm) error {
 	return nil
 }
 
-// boundaries gives the result of a comparison that an operator tells from the other two.
+// boundaries gives, for each operator, the one result of a three-way comparison that decides
+// it: lt and ge both turn on whether that is -1.
 var boundaries = map[string]int{"eq": 0, "ne": 0, "in": 0, "lt": -1, "ge": -1, "gt": 1, "le": 1}
 
-// misread returns a spelling that is on one side of a value as text and on the other as
-// type t. It finds none unless they are all of that type.
-func misread(t *vector.Type, spellings []string, value string, boundary int) (folder string, differs bool) {
+// misorderedFolder returns a folder's value that passes a comparison as text and fails it as
+// type t, or the reverse. It finds none unless all the folders' values are of that type.
+func misorderedFolder(t *vector.Type, spellings []string, value string, boundary int) (folder string, differs bool) {
 	meant, err := text.Parse(t, value)
 	if err != nil {
 		return "", false

@@ -14,8 +14,8 @@ import (
 
 var operatorWords = strings.Fields("eq ne lt le gt ge in notin between starts ends contains null notnull")
 
-// wordMeanings gives the SQL operator or function for each word.
-var wordMeanings = map[string]string{
+// sqlOperators gives the SQL operator or function for each word.
+var sqlOperators = map[string]string{
 	"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "in": "in", "notin": "in", "between": "between",
 	"starts": "starts_with", "ends": "ends_with", "contains": "contains", "null": "is null", "notnull": "is null",
 }
@@ -40,7 +40,7 @@ func wordForms(argument string) []wordForm {
 		at += dot + 1
 		op, value, hasValue := strings.Cut(argument[at:], ".")
 		op = strings.ToLower(op)
-		if wordMeanings[op] != "" {
+		if sqlOperators[op] != "" {
 			forms = append(forms, wordForm{subject: argument[:at-1], op: op, value: value, hasValue: hasValue})
 		}
 	}
@@ -49,7 +49,7 @@ func wordForms(argument string) []wordForm {
 }
 
 func applyWord(zone expr.Zone, op string, args ...expr.Expr) (expr.Expr, error) {
-	e, err := apply(zone, wordMeanings[op], args...)
+	e, err := apply(zone, sqlOperators[op], args...)
 	if err == nil && strings.HasPrefix(op, "not") {
 		e = expr.Not(e)
 	}
@@ -58,7 +58,7 @@ func applyWord(zone expr.Zone, op string, args ...expr.Expr) (expr.Expr, error) 
 
 func (b *binder) bindWords(subject expr.Expr, form wordForm) (Predicate, error) {
 	args := []expr.Expr{subject}
-	switch takesValue := wordMeanings[form.op] != "is null"; {
+	switch takesValue := sqlOperators[form.op] != "is null"; {
 	case !takesValue && form.hasValue:
 		return Predicate{}, fmt.Errorf("%s takes no value; write %s.null or %[2]s.notnull", form.op, form.subject)
 	case takesValue && form.hasValue:
@@ -114,7 +114,7 @@ func wordValue(raw string) (value string, quoted bool) {
 	return Unescape(raw), false
 }
 
-func (f wordForm) takesList() bool { return wordMeanings[f.op] == "in" || f.op == "between" }
+func (f wordForm) takesList() bool { return sqlOperators[f.op] == "in" || f.op == "between" }
 
 // listMistake catches commas that were probably not meant as they would be read.
 func (f wordForm) listMistake(t *vector.Type, raws []string) error {
@@ -142,7 +142,7 @@ func (f wordForm) listMistake(t *vector.Type, raws []string) error {
 func (b *binder) conditionInList(list wordForm, raws []string) error {
 	for i := 1; i < len(raws); i++ {
 		for _, form := range wordForms(raws[i]) {
-			if column, _ := b.findRaw(form.subject); column != nil && (form.hasValue || wordMeanings[form.op] == "is null") {
+			if column, _ := b.findRaw(form.subject); column != nil && (form.hasValue || sqlOperators[form.op] == "is null") {
 				return fmt.Errorf("a comma does not join conditions; write where/%s.%s.%s/where/%s, or '%s' in single quotes if it is a value",
 					list.subject, list.op, strings.Join(raws[:i], ","), strings.Join(raws[i:], ","), raws[i])
 			}

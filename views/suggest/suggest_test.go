@@ -10,7 +10,7 @@ func TestOnlyWhatIsNearIsSuggested(t *testing.T) {
 	synonyms := Synonyms{"top": "limit", "mode": "", "distinct": "group"}
 	for word, want := range map[string]string{
 		"sort": "", "filter": "", "corr": "", "x": "", "mode": "", "distinct": "", "TOP": "limit",
-		"yaer": "year", "selct": "select", "Carier": "carrier", "dep-dealy": "dep_delay", "delay": "dep_delay", "city": "addr.city", "lim": "limit",
+		"huor": "hour", "selct": "select", "Carier": "carrier", "dep-dealy": "dep_delay", "delay": "dep_delay", "city": "addr.city", "lim": "limit",
 	} {
 		if got, ok := synonyms.Nearest(word, candidates); ok != (want != "") || ok && got != want {
 			t.Errorf("%s suggests %q (%v), want %q", word, got, ok, want)

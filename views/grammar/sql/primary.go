@@ -25,7 +25,7 @@ func (p *parser) primary() *Node {
 		}
 		return p.expression()
 	case p.take("case"):
-		return p.choice()
+		return p.caseExpression()
 	case t.key == "interval" && (after.kind == stringToken || after.kind == numberToken || after.key == "("):
 		p.advance()
 		return p.interval()
@@ -58,8 +58,8 @@ func (p *parser) column() *Node {
 	return n
 }
 
-// choice reads what follows CASE.
-func (p *parser) choice() *Node {
+// caseExpression reads what follows CASE.
+func (p *parser) caseExpression() *Node {
 	var subject *Node
 	if p.peek().key != "when" {
 		subject = p.expression()

@@ -54,7 +54,7 @@ func TestTenThousandFilesWithFewDescriptors(t *testing.T) {
 func TestPathsPruneBeforeFootersAreRead(t *testing.T) {
 	dir := t.TempDir()
 	writeNumberedFiles(t, dir, 300)
-	harness.WriteFile(t, dir+"/hundred=0/broken.parquet", "")
+	harness.WriteFile(t, dir+"/hundred=0/broken.parquet", "cut short")
 	harness.WriteFile(t, dir+"/notes.txt", "")
 	m := harness.Mount(t, dir)
 	for view, want := range map[string]string{

@@ -20,27 +20,34 @@ const parallelWalks = 16
 
 // fileSet is what a listing found, with no footer read. It never changes.
 type fileSet struct {
-	files     []file // in row order
-	keys      []vector.Field
-	spellings [][]string // the sorted values of each key that is text
-	leftOut   int
-	unlisted  int // folders
-	identity  string
-	modTime   time.Time
-	size      int64
+	files      []file // in row order
+	keys       []vector.Field
+	textValues [][]string // the sorted values of each key that is text
+	leftOut    map[reason]omissions
+	unlisted   int // folders
+	identity   string
+	modTime    time.Time
+	size       int64
 }
 
+// file is one file of a fileSet.
 type file struct {
 	name      string
 	object    store.Object
 	partition *partition // shared by the files of one folder
+	named     bool       // the user named it, so it is data whatever it holds
 }
 
 // load walks every member. It returns previous if nothing has changed.
-func (s *Source) load(ctx context.Context, previous *fileSet, onePage bool) (*fileSet, int64, error) {
+func (s *fileSource) load(ctx context.Context, previous *fileSet, onePage bool) (*fileSet, int64, error) {
 	walks := make([]walk, len(s.members))
 	err := parallel.Each(ctx, len(walks), parallelWalks, func(ctx context.Context, i int) error {
-		walks[i] = walk{member: s.members[i], tables: s.catalog.managed, onePage: onePage}
+		walks[i] = walk{member: s.members[i], lister: s.lister, onePage: onePage}
+		for _, stream := range s.streams {
+			if stream.store == walks[i].Store && !slices.Contains(walks[i].streams, stream.path) {
+				walks[i].streams = append(walks[i].streams, stream.path)
+			}
+		}
 		return s.walk(ctx, &walks[i])
 	})
 	if err != nil {
@@ -60,9 +67,10 @@ func (s *Source) load(ctx context.Context, previous *fileSet, onePage bool) (*fi
 	return set, set.size, nil
 }
 
-func (s *Source) walk(ctx context.Context, w *walk) (err error) {
+func (s *fileSource) walk(ctx context.Context, w *walk) (err error) {
 	if !w.Dir {
-		if w.Object, err = s.current(ctx, w.member); err != nil {
+		w.Object, err = s.current(ctx, w.member)
+		if err != nil {
 			return err
 		}
 	} else if !w.Store.Remote() {
@@ -82,16 +90,16 @@ func (s *Source) walk(ctx context.Context, w *walk) (err error) {
 }
 
 // gather puts the files of all members in order, each once.
-func (s *Source) gather(walks []walk) *fileSet {
-	set := &fileSet{unlisted: len(s.unlisted)}
-	leftOut := map[string]bool{}
+func (s *fileSource) gather(walks []walk) *fileSet {
+	set := &fileSet{unlisted: len(s.unlisted), leftOut: map[reason]omissions{}}
+	leftOut := map[string]reason{} // by name
 	for _, w := range walks {
 		set.modTime = later(set.modTime, w.modTime)
 		for _, o := range w.files {
-			set.files = append(set.files, file{name: strings.TrimPrefix(o.URL(), s.base), object: o})
+			set.files = append(set.files, file{name: strings.TrimPrefix(o.URL(), s.base), object: o, named: !w.Dir})
 		}
-		for _, path := range w.leftOut {
-			leftOut[w.Store.URL(path)] = true
+		for _, o := range w.leftOut {
+			leftOut[strings.TrimPrefix(w.Store.URL(o.path), s.base)] = o.reason
 		}
 	}
 	slices.SortFunc(set.files, func(a, b file) int { return table.CompareNames(a.name, b.name) })
@@ -102,12 +110,21 @@ func (s *Source) gather(walks []walk) *fileSet {
 			_, _ = hash.WriteString(text)
 			_, _ = hash.WriteString("\x00")
 		}
-		delete(leftOut, f.object.URL())
+		if f.object.Err != nil {
+			_, _ = hash.WriteString(f.object.Err.Error())
+		}
+		delete(leftOut, f.name)
 		set.modTime = later(set.modTime, f.object.ModTime)
 		set.size += objectSize(f.object) + int64(len(f.name)) + 32
 	}
-	set.leftOut = len(leftOut)
-	_, _ = fmt.Fprint(hash, s.base, s.single, s.unlisted, set.leftOut)
+	names := map[reason][]string{}
+	for name, why := range leftOut {
+		names[why] = append(names[why], name)
+	}
+	for why := range names {
+		set.leftOut[why] = summarise(names[why])
+	}
+	_, _ = fmt.Fprint(hash, s.members[0].Store.ID(), s.base, s.single, s.unlisted, set.leftOut)
 	set.identity = fmt.Sprintf("%x", hash.Sum128().Bytes())
 	return set
 }

@@ -27,15 +27,15 @@ func TestListing(t *testing.T) {
 		"_tmp/x _k=1/x d/_delta_log/0.json d/x.parquet"
 	everywhere(t, files, func(l *lake) {
 		want := strings.Fields("_k=1 both both.parquet d data f2 f10 two.parq two.pq")
-		if got := must(l.List(t.Context(), l.root)).Names; !slices.Equal(got, want) {
+		if got := must(l.names(t.Context(), l.root)); !slices.Equal(got, want) {
 			l.t.Errorf("got %q, want %q", got, want)
 		}
 		for name, want := range map[string]bool{"f10.parquet": true, "data.parquet": false, "two": false, "README": false, "_tmp": false} {
-			if _, found, err := l.Find(t.Context(), l.root, name); found != want || err != nil {
+			if _, found, err := l.lister.find(t.Context(), l.root, name); found != want || err != nil {
 				l.t.Errorf("finding %s gave %v, %v", name, found, err)
 			}
 		}
-		if must(l.FormatOf(t.Context(), l.find("d"))) == nil || must(l.FormatOf(t.Context(), l.find("both"))) != nil {
+		if must(l.formatOf(t.Context(), l.find("d"))) == nil || must(l.formatOf(t.Context(), l.find("both"))) != nil {
 			l.t.Error("d alone is a Delta table")
 		}
 		l.expect("N:int32 | f10.parquet | 0 unlisted []")(l.table("f10", nil))
@@ -43,11 +43,11 @@ func TestListing(t *testing.T) {
 }
 
 func TestFolderAsTable(t *testing.T) {
-	files := "t/y=10/m=04/000_0 t/y=9/m=11/b.parq t/y=9/m=11/b.crc t/y=9/m=11/.b.crc t/_SUCCESS t/_temporary/0/y=1/c.parquet " +
-		"t/y=9_$folder$ t/y=__HIVE_DEFAULT_PARTITION__/c.pq twice/k=1/k=2/f none/notes.txt"
+	files := "t/y=10/m=04/000_0 t/y=9/m=11/b.parq t/y=9/m=11/b.crc t/y=9/m=11/.b.crc t/_SUCCESS t/_temporary/0/y=1/l.parquet " +
+		"t/y=9_$folder$ t/y=__HIVE_DEFAULT_PARTITION__/l.pq twice/k=1/k=2/f none/notes.txt"
 	everywhere(t, files, func(l *lake) {
 		l.expect("N:int32 y:int64 m:string | t/y=9/m=11/b.parq,9,11 t/y=10/m=04/000_0,10,04 " +
-			"t/y=__HIVE_DEFAULT_PARTITION__/c.pq,<null>,<null> | 0 unlisted [{files left out 1}]")(l.table("t", nil))
+			"t/y=__HIVE_DEFAULT_PARTITION__/l.pq,<null>,<null> | 0 unlisted [{files left out 1} {left out (not named as Parquet) t/y=9/m=11/b.crc}]")(l.table("t", nil))
 		l.expect("y:int64 m:string | t/y=10/m=04/000_0,10,04 |")(l.table("t/y=10/m=04", nil))
 		l.expect("N:int32 | t/y=9/m=11/b.parq |")(l.table("t/y=9/m=11/b", nil))
 		l.expect(`twice/k=1/k=2/ gives the partition column "k" two values`)(l.table("twice", nil))
@@ -79,28 +79,31 @@ func TestManagedTablesAreRefused(t *testing.T) {
 		"c/h/.hoodie/hoodie.properties c/h/x.parquet d/s/_spark_metadata/0 d/s/x.parquet e/metadata/x.parquet"
 	everywhere(t, files, func(l *lake) {
 		for path, want := range map[string]string{
-			"a": "a/d is a Delta table", "b": "b/i is an Iceberg", "b/i": "b/i is an Iceberg", "b/i/data": "b/i is an Iceberg",
-			"c": "c/h is a Hudi", "d/s": "_spark_metadata", "e": "| e/metadata/x.parquet |",
+			"a": "a/d is a Delta table", "b": "b/i is an indexed",
+			"c": "c/h is a Hudi", "d/s": "_spark_metadata/0", "e": "| e/metadata/x.parquet |",
 		} {
 			l.expect(want)(l.table(path, nil))
 		}
 		for pattern, want := range map[string]string{
-			"a/**": "is a Delta", "a/d/k=1/*": "is a Delta", "c/h/*.parquet": "is a Hudi", "b/*/data/*": "is an Iceberg",
+			"a/**": "is a Delta", "a/d/k=1/*": "is a Delta", "c/h/*.parquet": "is a Hudi", "b/*/data/*": "is an indexed",
 			"a/**/ok.*": "| a/ok.parquet |",
 		} {
-			l.expect(want)(l.tableOf(l.Match(l.root, []string{pattern})))
+			l.expect(want)(l.tableOf(l.match(l.root, []string{pattern})))
 		}
+		l.expect("b/i is an indexed table")(l.tableOf(l.attached("b/i/data")))
+		l.expect("a/d is a Delta table")(l.tableOf(l.attached("a/d/k=1")))
 		l.expect("| k=1/x.parquet,1 |")(l.tableOf(l.attached("a/d/**/*.parquet")))
 	})
 }
 
 func TestDeltaTableWithoutItsLogIsNoPlainFolder(t *testing.T) {
 	everywhere(t, "a/d/_delta_log/0.json a/d/x.parquet a/ok.parquet", func(l *lake) {
-		must(l.FormatOf(t.Context(), l.find("a/d")))
-		if l.remove("a/d/_delta_log/0.json"); l.server == nil {
+		must(l.formatOf(t.Context(), l.find("a/d")))
+		l.remove("a/d/_delta_log/0.json")
+		if l.server == nil {
 			l.remove("a/d/_delta_log")
 		}
-		if must(l.FormatOf(t.Context(), l.find("a/d"))) == nil {
+		if must(l.formatOf(t.Context(), l.find("a/d"))) == nil {
 			l.t.Error("its raw files are shown")
 		}
 		l.expect("a/d is a Delta table")(l.table("a", nil))
@@ -109,18 +112,18 @@ func TestDeltaTableWithoutItsLogIsNoPlainFolder(t *testing.T) {
 	})
 }
 
-func (l *lake) attached(paths ...string) (*Source, error) {
+func (l *lake) attached(paths ...string) (*fileSource, error) {
 	var list []store.Object
 	for _, path := range paths {
 		list = append(list, store.Object{Store: l.root.Store, Path: l.root.Path + "/" + path})
 	}
-	return l.Attach(l.t.Context(), list)
+	return l.attachAll(l.t.Context(), list)
 }
 
 func TestPatternsAndLists(t *testing.T) {
 	everywhere(t, "out.parquet t/a1.parquet t/b2.parquet t/c[1].parquet t/x.bin t/s/a3.parquet t/s/u/a4 t/.h/a5.parquet", func(l *lake) {
 		for patterns, want := range map[string]string{
-			"*":              "| t/a1.parquet t/b2.parquet t/c[1].parquet | 0 unlisted [{files left out 1}]",
+			"*":              "| t/a1.parquet t/b2.parquet t/c[1].parquet | 0 unlisted [{files left out 1} {left out (not named as Parquet) t/x.bin}]",
 			"**/a*":          "| t/a1.parquet t/s/a3.parquet t/s/u/a4 |",
 			"s/** ?2.* b*":   "| t/b2.parquet t/s/a3.parquet t/s/u/a4 |",
 			"[ab]1.parquet":  "| t/a1.parquet |",
@@ -133,7 +136,7 @@ func TestPatternsAndLists(t *testing.T) {
 			"s":              "only folders such as s",
 			"../out.parquet": "outside", "s/../../*": "outside", "/etc/*": "outside", "[a": "bracket",
 		} {
-			l.expect(want)(l.tableOf(l.Match(l.find("t"), strings.Fields(patterns))))
+			l.expect(want)(l.tableOf(l.match(l.find("t"), strings.Fields(patterns))))
 		}
 		for list, want := range map[string]string{
 			"t/s/a3.parquet t/b2.parquet": "| b2.parquet s/a3.parquet |",
@@ -160,10 +163,11 @@ func TestSchemasUnite(t *testing.T) {
 	}{}))
 	l.expect("N:int64 S:struct<X int32> New:boolean |")(l.table("t", nil))
 	l.put("t/3.parquet", parquetOf(struct{ N float64 }{}))
-	l.expect(`column "N" is int64 in t/2.parquet but float64 in t/3.parquet`)(l.table("t", nil))
+	l.expect("N:float64 S:")(l.table("t", nil))
 	l.remove("t/3.parquet")
 	l.put("t/4.parquet", parquetOf(struct{ S clashing }{}))
-	l.expect(`column "S.X" is int32 in t/1.parquet but string in t/4.parquet`)(l.table("t", nil))
+	l.expect("N:int64 S:struct<X int32 or string> New:boolean |")(l.table("t", nil))
+	l.expect(`column "S.X" is int32 in t/1.parquet but string in t/4.parquet`)(nil, must(l.table("t", nil)).Fields[1].Type.Err())
 
 	l.put("p/N=7/f", plainFile)
 	l.expect("N:int64 | p/N=7/f,7 |")(l.table("p", nil))
@@ -173,8 +177,8 @@ func TestSchemasUnite(t *testing.T) {
 
 func TestFiltersPruneBeforeFooters(t *testing.T) {
 	everywhere(t, "t/y=2/a t/y=3/b", func(l *lake) {
-		l.put("t/y=1/broken", []byte("not Parquet at all"))
-		l.expect("error: t/y=1/broken")(l.table("t", nil))
+		l.put("t/y=1/broken.pq", []byte("not Parquet at all"))
+		l.expect("error: t/y=1/broken.pq")(l.table("t", nil))
 		l.expect("| t/y=2/a,2 | 2 unlisted")(l.table("t", equals("y", "2")))
 		l.expect("| t/y=3/b,3 | 2 unlisted")(l.table("t", equals("filename", "t/y=3/b")))
 		l.expect("N:int32 y:int64 |  | 3 unlisted")(l.table("t", equals("y", "4")))
@@ -191,7 +195,7 @@ func TestFiltersPruneBeforeFooters(t *testing.T) {
 func TestChangesAreSeenUnlessPinned(t *testing.T) {
 	everywhere(t, "t/a t/b f.parquet", func(l *lake) {
 		pinned := *l
-		pinned.Catalog = newCatalog(l.env, true)
+		pinned.lister = newLister(l.env, true)
 		first, file := must(pinned.table("t", nil)), must(pinned.table("f", nil))
 		last := must(l.table("t", nil))
 		for _, change := range []func(){
@@ -222,10 +226,10 @@ func TestAChangeThatAReadMeetsEndsTheRefreshPeriod(t *testing.T) {
 	everywhere(t, "t/a f.parquet", func(l *lake) {
 		l.refresh = time.Hour
 		for table, file := range map[string]string{"t": "t/a", "f": "f.parquet"} {
-			source := l.Source(l.find(table))
-			must(source.Check(t.Context()))
+			source := l.source(l.find(table))
+			must(source.files(t.Context(), nil))
 			l.put(file, parquetOf(struct{ Other int64 }{}))
-			l.expect("Other:int64 |")(source.Table(t.Context(), table, nil))
+			l.expect("Other:int64 |")(source.snapshot(t.Context(), table, nil))
 		}
 	})
 }
@@ -233,10 +237,10 @@ func TestAChangeThatAReadMeetsEndsTheRefreshPeriod(t *testing.T) {
 func TestRepeatedLookupReadsNothing(t *testing.T) {
 	everywhere(t, "t/y=1/a t/y=2/b", func(l *lake) {
 		l.refresh = time.Hour
-		source := l.Source(l.find("t"))
+		source := l.source(l.find("t"))
 		for _, first := range []bool{true, false} {
 			var meter store.Meter
-			must(source.Table(store.WithMeter(t.Context(), &meter), "t", equals("y", "1")))
+			must(source.snapshot(store.WithMeter(t.Context(), &meter), "t", equals("y", "1")))
 			if requests := meter.Requests.Load(); requests > 0 != first {
 				l.t.Errorf("%d requests", requests)
 			}

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,27 +45,36 @@ var plainFile = parquetOf(struct{ N int32 }{1})
 
 // lake is a source that a test fills in.
 type lake struct {
-	*Catalog
+	*lister
 	t      *testing.T
-	root   Place
+	root   location
 	server *s3server.Server // nil for a local one
 }
 
-// newCatalog returns a catalog that knows Delta tables and always looks afresh.
-func newCatalog(env *scan.Env, pin bool) *Catalog {
-	return &Catalog{env: env, managed: &managedTables{formats: []table.Format{delta.New(&table.Lake{Env: env})}}, pin: pin}
+// indexedFormat stands for a format whose marker is files in a subfolder with an ordinary name.
+type indexedFormat struct{ table.Format }
+
+func (indexedFormat) Traits() table.Traits {
+	isIndex := func(name string) bool { return strings.HasSuffix(name, ".metadata.json") }
+	return table.Traits{Name: "an indexed table", Marker: table.Marker{Folder: "metadata", File: isIndex}}
+}
+
+// newLister returns a lister that knows two formats and always looks afresh.
+func newLister(env *scan.Env, pin bool) *lister {
+	formats := []table.Format{delta.New(&table.Lake{Env: env}), indexedFormat{}}
+	return &lister{env: env, managed: newManagedTables(formats), freshness: freshness{pin: pin}}
 }
 
 func newLake(t *testing.T, remote bool) *lake {
 	env := &scan.Env{Budget: budget.New(2, 1<<28), Cache: metacache.New(1 << 26)}
-	l := &lake{Catalog: newCatalog(env, false), t: t}
+	l := &lake{lister: newLister(env, false), t: t}
 	l.root.Store, l.root.Path, l.root.Dir = local.New(), t.TempDir(), true
 	if remote {
 		l.server = s3server.ForTest(t)
 		stores := store.NewRegistry(store.Config{}, s3.NewDriver)
 		l.root.Store, l.root.Path = must(stores.Resolve(t.Context(), "s3://"+s3server.Bucket, store.Options{Endpoint: l.server.Endpoint()})).Store, "root"
 	}
-	l.root.Root = l.root.Path
+	l.root.root = l.root.Path
 	return l
 }
 
@@ -87,10 +97,8 @@ func (l *lake) put(name string, data []byte) {
 	var err error
 	if l.server != nil {
 		err = l.server.Put(path, data)
-	} else if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-		if err = os.WriteFile(path, data, 0o644); err == nil {
-			err = os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))
-		}
+	} else {
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644), os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)))
 	}
 	if err != nil {
 		l.t.Fatal(err)
@@ -108,11 +116,11 @@ func (l *lake) remove(name string) {
 	}
 }
 
-func (l *lake) find(path string) Place {
+func (l *lake) find(path string) location {
 	l.t.Helper()
 	place := l.root
 	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
-		child, found, err := l.Find(l.t.Context(), place, name)
+		child, found, err := l.lister.find(l.t.Context(), place, name)
 		if !found {
 			l.t.Fatalf("%s of %s was not found: %v", name, path, err)
 		}
@@ -122,14 +130,14 @@ func (l *lake) find(path string) Place {
 }
 
 func (l *lake) table(path string, filter *table.PartitionFilter) (*table.Snapshot, error) {
-	return l.Source(l.find(path)).Table(l.t.Context(), path, filter)
+	return l.source(l.find(path)).snapshot(l.t.Context(), path, filter)
 }
 
-func (l *lake) tableOf(s *Source, err error) (*table.Snapshot, error) {
+func (l *lake) tableOf(s *fileSource, err error) (*table.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Table(l.t.Context(), "t", nil)
+	return s.snapshot(l.t.Context(), "t", nil)
 }
 
 // describe spells a table as "columns | files and their partition values | notes".
@@ -144,7 +152,8 @@ func (l *lake) describe(table *table.Snapshot, err error) string {
 	for i := range table.Files.Len() {
 		file := table.Files.File(i)
 		for k, value := range file.Partition {
-			if file.Name += ","; value.Null {
+			file.Name += ","
+			if value.Null {
 				file.Name += "<null>"
 			} else {
 				file.Name += string(text.Append(nil, table.Fields[table.Partitions[k]].Type, value))

@@ -17,19 +17,21 @@ import (
 // pages of a deep listing take fewer requests.
 const maxBranches = 64
 
-func (s *Source) canNarrow() bool {
+// canNarrow reports whether it can pay to list the source level by level. A stream's log
+// must be checked against all its files.
+func (s *fileSource) canNarrow() bool {
 	m := s.members[0]
 	_, paged := m.Store.(store.Pager)
-	return paged && len(s.members) == 1 && m.Dir && m.pattern == nil
+	return paged && len(s.members) == 1 && m.Dir && m.pattern == nil && s.streams == nil
 }
 
 // narrowed lists a remote folder without the subfolders that the filter rules out,
 // unless one page holds it all.
-func (s *Source) narrowed(ctx context.Context, filter *table.PartitionFilter) (*fileSet, error) {
+func (s *fileSource) narrowed(ctx context.Context, filter *table.PartitionFilter) (*fileSet, error) {
 	if set, err := s.ifSmall(ctx); set != nil || err != nil {
 		return set, err
 	}
-	n := narrowing{source: s, filter: filter, folders: []Place{s.members[0].Place}}
+	n := narrowing{source: s, filter: filter, folders: []location{s.members[0].location}}
 	best := s
 	for {
 		ruledOut := len(n.unlisted)
@@ -53,12 +55,12 @@ func (s *Source) narrowed(ctx context.Context, filter *table.PartitionFilter) (*
 }
 
 // ifSmall returns nil for a source of more than one page, and remembers that for good.
-func (s *Source) ifSmall(ctx context.Context) (*fileSet, error) {
+func (s *fileSource) ifSmall(ctx context.Context) (*fileSet, error) {
 	type probe struct {
 		set   *fileSet
 		large bool
 	}
-	found, err := metacache.Refresh(ctx, s.catalog.env.Cache, "folder page "+s.key, s.maxAge(),
+	found, err := metacache.Refresh(ctx, s.lister.env.Cache, "folder page "+s.key, s.maxAge(),
 		func(ctx context.Context, previous probe) (probe, int64, error) {
 			if previous.large {
 				return previous, 0, nil
@@ -74,9 +76,9 @@ func (s *Source) ifSmall(ctx context.Context) (*fileSet, error) {
 
 // narrowing goes down a tree of key=value folders, a level at a time.
 type narrowing struct {
-	source   *Source
+	source   *fileSource
 	filter   *table.PartitionFilter
-	folders  []Place        // every file that may match is below one of these
+	folders  []location     // every file that may match is below one of these
 	unlisted []string       // the names of the folders ruled out
 	shown    []vector.Field // the keys by which they were
 }
@@ -95,12 +97,12 @@ func (n *narrowing) descend(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, nil //nolint:nilerr // The full listing reports it, if it concerns any file.
 	}
-	j := judge{filter: n.filter, keys: keys}
-	var kept []Place
+	p := pruner{filter: n.filter, keys: keys}
+	var kept []location
 	var skipped []string
 	for i, child := range children {
 		// When nothing can match, one folder is still needed, for the columns.
-		if j.skips(&partitions[i], "") && (len(kept) > 0 || i < len(children)-1) {
+		if p.skips(&partitions[i], "") && (len(kept) > 0 || i < len(children)-1) {
 			skipped = append(skipped, names[i])
 		} else {
 			kept = append(kept, child)
@@ -109,29 +111,30 @@ func (n *narrowing) descend(ctx context.Context) (bool, error) {
 	if len(kept) > maxBranches {
 		return false, nil
 	}
-	if n.folders = kept; len(skipped) > 0 {
+	n.folders = kept
+	if len(skipped) > 0 {
 		n.unlisted, n.shown = append(n.unlisted, skipped...), append(n.shown, keys...)
 	}
 	return true, nil
 }
 
 // children returns the next level, or nothing unless it is key=value folders alone.
-func (n *narrowing) children(ctx context.Context) ([]Place, error) {
-	listings := make([]*Listing, len(n.folders))
+func (n *narrowing) children(ctx context.Context) ([]location, error) {
+	listings := make([]*listing, len(n.folders))
 	err := parallel.Each(ctx, len(listings), maxBranches, func(ctx context.Context, i int) (err error) {
-		listings[i], err = n.source.catalog.listUnmanaged(ctx, n.folders[i])
+		listings[i], err = n.source.lister.listPlain(ctx, n.folders[i])
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	var children []Place
-	for i, listing := range listings {
-		for _, o := range listing.entries {
+	var children []location
+	for i, listed := range listings {
+		for _, o := range listed.entries {
 			name := o.Name()
 			if _, _, partition := cutPartition(name); o.Dir && partition && !hidden(name) {
 				children = append(children, n.folders[i].at(o.Path))
-			} else if !hidden(name) && (o.Dir || isData(name)) {
+			} else if name == streamLog || !hidden(name) && (o.Dir || isData(name) && o.Size > 0) {
 				return nil, nil
 			}
 		}
@@ -139,20 +142,22 @@ func (n *narrowing) children(ctx context.Context) ([]Place, error) {
 	return children, nil
 }
 
-func (n *narrowing) result() *Source {
+// result returns the source of the folders that are left.
+func (n *narrowing) result() *fileSource {
 	members := make([]member, len(n.folders))
 	for i, folder := range n.folders {
-		members[i].Place = folder
+		members[i].location = folder
 	}
-	s := n.source.catalog.newSource(n.source.base, members...)
+	s := n.source.lister.newSource(n.source.base, members...)
 	s.unlisted = slices.Clone(n.unlisted)
 	s.key += "\x00without\x00" + strings.Join(s.unlisted, "\x00")
 	return s
 }
 
+// typesHold reports whether the keys that a filter was shown have the same types among keys.
 func typesHold(shown, keys []vector.Field) bool {
 	for _, f := range shown {
-		if !slices.ContainsFunc(keys, func(key vector.Field) bool { return key.Name == f.Name && key.Type.Equal(f.Type) }) {
+		if !slices.ContainsFunc(keys, func(key vector.Field) bool { return strings.EqualFold(key.Name, f.Name) && key.Type.Equal(f.Type) }) {
 			return false
 		}
 	}

@@ -2,12 +2,14 @@ package folder
 
 import (
 	"fmt"
+	"iter"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"prunefs/scan/table"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
@@ -22,12 +24,12 @@ var (
 
 // partition is what the key=value folders above a file say, for each key of its set.
 type partition struct {
-	values []vector.Value // null where absent
-	given  []bool
+	values    []vector.Value // null where absent
+	spellings []string       // of the keys; empty where absent
 }
 
 // findPartitions fills in the keys, and each file's partition.
-func (set *fileSet) findPartitions(s *Source) error {
+func (set *fileSet) findPartitions(s *fileSource) error {
 	byFolder := map[string]*partition{}
 	var folders []string
 	for i, f := range set.files {
@@ -50,39 +52,40 @@ func (set *fileSet) findPartitions(s *Source) error {
 		*byFolder[folder] = partitions[i]
 		set.size += int64(64 + 64*len(keys))
 	}
-	set.keys, set.spellings = keys, make([][]string, len(keys))
+	set.keys, set.textValues = keys, make([][]string, len(keys))
 	for k, key := range keys {
 		for _, p := range partitions {
 			if key.Type.IsText() && !p.values[k].Null {
-				set.spellings[k] = append(set.spellings[k], p.values[k].Text)
+				set.textValues[k] = append(set.textValues[k], p.values[k].Text)
 			}
 		}
-		slices.Sort(set.spellings[k])
-		set.spellings[k] = slices.Compact(set.spellings[k])
+		slices.Sort(set.textValues[k])
+		set.textValues[k] = slices.Compact(set.textValues[k])
 	}
 	return nil
 }
 
 // parsePartitions returns the keys in the paths of some folders, in first-seen order,
-// and each folder's values.
+// and each folder's values. Keys that differ only in case are one.
 func parsePartitions(folders []string) ([]vector.Field, []partition, error) {
 	var keys []vector.Field
+	split := keysSpelledTwice(folders)
 	partitions := make([]partition, len(folders))
+	respelled := false
 	for i, folder := range folders {
 		p := &partitions[i]
-		for element := range strings.SplitSeq(folder, "/") {
-			key, value, ok := cutPartition(element)
-			if !ok {
-				continue
-			}
-			k := slices.IndexFunc(keys, func(f vector.Field) bool { return f.Name == key })
+		for key, value := range partitionsIn(folder) {
+			k := slices.IndexFunc(keys, func(f vector.Field) bool {
+				return f.Name == key || strings.EqualFold(f.Name, key) && !split[foldCase(key)]
+			})
 			if k < 0 {
 				k, keys = len(keys), append(keys, vector.Field{Name: key, Nullable: true})
 			}
-			if p.extend(len(keys)); p.given[k] && p.values[k] != value {
+			p.extend(len(keys))
+			if p.spellings[k] != "" && p.values[k] != value {
 				return nil, nil, fmt.Errorf("%s gives the partition column %q two values", folder, key)
 			}
-			p.values[k], p.given[k] = value, true
+			p.values[k], p.spellings[k], respelled = value, key, respelled || key != keys[k].Name
 		}
 	}
 	for i := range partitions {
@@ -90,13 +93,54 @@ func parsePartitions(folders []string) ([]vector.Field, []partition, error) {
 	}
 	for k := range keys {
 		keys[k].Type = convertColumn(partitions, k)
+		if respelled {
+			keys[k].Name = firstSpelling(folders, partitions, k)
+		}
 	}
 	return keys, partitions, nil
 }
 
+// keysSpelledTwice returns the folded keys that one path has in two spellings, which makes them two.
+func keysSpelledTwice(folders []string) map[string]bool {
+	split := map[string]bool{}
+	var earlier []string
+	for _, folder := range folders {
+		earlier = earlier[:0]
+		for key := range partitionsIn(folder) {
+			if slices.ContainsFunc(earlier, func(other string) bool { return other != key && strings.EqualFold(other, key) }) {
+				split[foldCase(key)] = true
+			}
+			earlier = append(earlier, key)
+		}
+	}
+	return split
+}
+
+// firstSpelling returns key k as the first folder in row order has it, whichever were listed.
+func firstSpelling(folders []string, partitions []partition, k int) string {
+	first := -1
+	for i, p := range partitions {
+		if p.spellings[k] != "" && (first < 0 || table.CompareNames(folders[i], folders[first]) < 0) {
+			first = i
+		}
+	}
+	return partitions[first].spellings[k]
+}
+
+// partitionsIn yields the key and value of each key=value folder in a path.
+func partitionsIn(path string) iter.Seq2[string, vector.Value] {
+	return func(yield func(string, vector.Value) bool) {
+		for element := range strings.SplitSeq(path, "/") {
+			if key, value, ok := cutPartition(element); ok && !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
 func (p *partition) extend(keys int) {
 	for len(p.values) < keys {
-		p.values, p.given = append(p.values, vector.Value{Null: true}), append(p.given, false)
+		p.values, p.spellings = append(p.values, vector.Value{Null: true}), append(p.spellings, "")
 	}
 }
 

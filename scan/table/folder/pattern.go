@@ -17,20 +17,20 @@ type pattern struct {
 	elements []string
 }
 
-// IsPattern reports whether a path holds wildcards.
-func IsPattern(path string) bool { return strings.ContainsAny(path, "*?[{") }
+// isPattern reports whether a path holds wildcards.
+func isPattern(path string) bool { return strings.ContainsAny(path, "*?[{") }
 
 func parsePattern(text string) (*pattern, error) {
 	elements := slices.DeleteFunc(strings.Split(text, "/"), func(e string) bool { return e == "" || e == "." })
 	switch {
 	case strings.HasPrefix(text, "/") || slices.Contains(elements, ".."):
-		return nil, fmt.Errorf("%w %q: it may not reach outside the folder", ErrPattern, text)
+		return nil, fmt.Errorf("%w %q: it may not reach outside the folder", errPattern, text)
 	case len(elements) == 0:
-		return nil, fmt.Errorf("%w %q: it is empty; try *.parquet", ErrPattern, text)
+		return nil, fmt.Errorf("%w %q: it is empty; try *.parquet", errPattern, text)
 	case !doublestar.ValidatePattern(text):
-		return nil, fmt.Errorf("%w %q: a bracket is empty or not closed; write [[] for a [ in a name", ErrPattern, text)
+		return nil, fmt.Errorf("%w %q: a bracket is empty or not closed; write [[] for a [ in a name", errPattern, text)
 	case strings.Count(text, "*")+strings.Count(text, ",") > maxWildcards:
-		return nil, fmt.Errorf("%w %q: it has more than %d wildcards", ErrPattern, text, maxWildcards)
+		return nil, fmt.Errorf("%w %q: it has more than %d wildcards", errPattern, text, maxWildcards)
 	}
 	return &pattern{text: strings.Join(elements, "/"), elements: elements}, nil
 }
@@ -63,7 +63,7 @@ func (p *pattern) start() (folder string, flat bool) {
 		return "", false
 	}
 	n := 0
-	for n < len(p.elements)-1 && !IsPattern(p.elements[n]) && !strings.Contains(p.elements[n], `\`) {
+	for n < len(p.elements)-1 && !isPattern(p.elements[n]) && !strings.Contains(p.elements[n], `\`) {
 		n++
 	}
 	return strings.Join(p.elements[:n], "/"), n == len(p.elements)-1 && p.elements[n] != "**"

@@ -10,53 +10,54 @@ import (
 // filenameColumn is the virtual column that holds a file's name.
 const filenameColumn = "filename"
 
-// judge applies a Filter to partitions of one set of keys.
-type judge struct {
+// pruner applies a filter to partitions of one set of keys.
+type pruner struct {
 	filter   *table.PartitionFilter
 	keys     []vector.Field
-	filename bool
+	filename bool // whether the filter is also shown each file's name
 
-	tests  []test
+	bound  []boundFilter
 	values []vector.Value
 }
 
-// test is the filter, bound to the keys that some paths give.
-type test struct {
-	given []bool
-	skip  func([]vector.Value) bool
+// boundFilter is the filter, bound to the keys that some paths give.
+type boundFilter struct {
+	spellings []string
+	skip      func([]vector.Value) bool
 }
 
 // skips never counts an absent key as null, since the file may hold that column itself.
-func (j *judge) skips(p *partition, name string) bool {
-	skip := j.bind(p.given)
+func (r *pruner) skips(p *partition, name string) bool {
+	skip := r.bind(p.spellings)
 	if skip == nil {
 		return false
 	}
-	j.values = appendGiven(j.values[:0], p.values, p.given)
-	if j.filename {
-		j.values = append(j.values, vector.Value{Text: name})
+	r.values = appendGiven(r.values[:0], p.values, p.spellings)
+	if r.filename {
+		r.values = append(r.values, vector.Value{Text: name})
 	}
-	return skip(j.values)
+	return skip(r.values)
 }
 
-func (j *judge) bind(given []bool) func([]vector.Value) bool {
-	for _, t := range j.tests {
-		if slices.Equal(t.given, given) {
+func (r *pruner) bind(spellings []string) func([]vector.Value) bool {
+	for _, t := range r.bound {
+		if slices.Equal(t.spellings, spellings) {
 			return t.skip
 		}
 	}
-	fields := appendGiven(nil, j.keys, given)
-	if j.filename {
+	fields := appendGiven(nil, r.keys, spellings)
+	if r.filename {
 		fields = append(fields, vector.Field{Name: filenameColumn, Type: vector.StringType})
 	}
-	skip := j.filter.Bind(fields)
-	j.tests = append(j.tests, test{given, skip})
+	skip := r.filter.Bind(fields)
+	r.bound = append(r.bound, boundFilter{spellings, skip})
 	return skip
 }
 
-func appendGiven[T any](dst, all []T, given []bool) []T {
+// appendGiven appends the items of the keys that a path gives.
+func appendGiven[T any](dst, all []T, spellings []string) []T {
 	for i, item := range all {
-		if given[i] {
+		if spellings[i] != "" {
 			dst = append(dst, item)
 		}
 	}
@@ -65,11 +66,11 @@ func appendGiven[T any](dst, all []T, given []bool) []T {
 
 // survivors returns the positions of the files that the filter cannot rule out.
 func (set *fileSet) survivors(filter *table.PartitionFilter) []int32 {
-	j := judge{filter: filter, keys: set.keys}
-	j.filename = !slices.ContainsFunc(set.keys, func(f vector.Field) bool { return sameName(f.Name, filenameColumn) })
+	r := pruner{filter: filter, keys: set.keys}
+	r.filename = !slices.ContainsFunc(set.keys, func(f vector.Field) bool { return sameName(f.Name, filenameColumn) })
 	kept := []int32{}
 	for i, f := range set.files {
-		if filter == nil || !j.skips(f.partition, f.name) {
+		if filter == nil || !r.skips(f.partition, f.name) {
 			kept = append(kept, int32(i))
 		}
 	}

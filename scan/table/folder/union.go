@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"prunefs/metacache"
 	"prunefs/scan/filescan"
+	"prunefs/scan/parallel"
+	"prunefs/scan/parquet"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -15,129 +18,142 @@ import (
 // sampleTries is how many files are tried for the columns of a table with none left.
 const sampleTries = 8
 
-// union is what the footers of some files say together.
+// union is what the footers of some files say together. It never changes.
 type union struct {
-	fields []vector.Field // without the partition columns
-	rows   []int64        // of each file
+	fields    []vector.Field // without the partition columns
+	respelled bool           // some file has a column's name in another case
+	kept      []int32        // the positions in their set of the files that are Parquet
+	rows      []int64        // of each of those
+	manifests omissions      // the others
 }
 
-// schema is the columns of one file.
-type schema struct {
-	file   file
-	fields []vector.Field
-}
-
-func (c *Catalog) unite(ctx context.Context, set *fileSet, chosen choice) (*union, error) {
-	return metacache.Get(ctx, c.env.Cache, "folder union "+chosen.identity, func(ctx context.Context) (*union, int64, error) {
-		u, err := c.readUnion(ctx, set, chosen.kept)
-		// A file that is ruled out must not fail the view, so a bad one is passed over.
-		for i := 0; len(chosen.kept) == 0 && i < min(sampleTries, len(set.files)); i++ {
-			if u, err = c.readUnion(ctx, set, []int32{int32(i)}); err == nil || !isBadFile(err) {
-				break
-			}
+// unite returns the union of the chosen files. If there are none, it has the columns of another.
+func (l *lister) unite(ctx context.Context, set *fileSet, chosen choice) (*union, error) {
+	return metacache.Get(ctx, l.env.Cache, "folder union "+chosen.identity, func(ctx context.Context) (*union, int64, error) {
+		u, err := l.readUnion(ctx, set, chosen.kept)
+		if err == nil && len(u.kept) == 0 {
+			u.fields, err = l.sampleFields(ctx, set)
 		}
 		if err != nil {
 			return nil, 0, err
 		}
-		return u, int64(8*len(u.rows) + 256*len(u.fields)), nil
+		return u, int64(12*len(u.rows) + 256*len(u.fields)), nil
 	})
 }
 
-func (c *Catalog) readUnion(ctx context.Context, set *fileSet, kept []int32) (*union, error) {
-	objects := make([]store.Object, len(kept))
-	for i, position := range kept {
-		if objects[i] = set.files[position].object; objects[i].Err != nil {
-			return nil, objects[i].Err
+// sampleFields returns the columns of one of the first files. A file that is ruled out must
+// not fail the view, so a bad one is passed over.
+func (l *lister) sampleFields(ctx context.Context, set *fileSet) ([]vector.Field, error) {
+	failure := fmt.Errorf("%w: %s is not Parquet", errNoFiles, set.files[0].object.URL())
+	for i := range int32(min(sampleTries, len(set.files))) {
+		switch u, err := l.readUnion(ctx, set, []int32{i}); {
+		case err == nil && len(u.kept) > 0:
+			return u.fields, nil
+		case err != nil && !isBadFile(err):
+			return nil, err
+		case err != nil:
+			failure = err
 		}
 	}
-	u := &union{rows: make([]int64, 0, len(kept))}
-	united := vector.NullType
-	var shapers []schema // the files that changed the union, to blame in a conflict
-	for footer, err := range filescan.Footers(ctx, c.env, objects) {
+	return nil, failure
+}
+
+func (l *lister) readUnion(ctx context.Context, set *fileSet, positions []int32) (*union, error) {
+	window := func(position int32, _ int) int { return l.env.Parallelism(set.files[position].object.Store.Remote()) }
+	footers := parallel.Map(ctx, parallel.Items(slices.Values(positions)), window, func(ctx context.Context, position int32) (*parquet.Footer, error) {
+		return l.footerOf(ctx, &set.files[position])
+	})
+	u := &union{kept: make([]int32, 0, len(positions)), rows: make([]int64, 0, len(positions))}
+	var columns storedFields
+	var manifests []string
+	keys := keyColumns{keys: set.keys}
+	for footer, err := range footers {
 		if err != nil {
 			return nil, err
 		}
-		next := schema{file: set.files[kept[len(u.rows)]]}
-		if next.fields, err = withoutKeys(footer.Fields(), set.keys, next.file); err != nil {
-			return nil, err
-		}
-		wider, ok := vector.Unite(united, &vector.Type{Kind: vector.Struct, Fields: next.fields})
-		if !ok {
-			return nil, conflict(united.Fields, shapers, next)
-		}
-		if wider != united {
-			united, shapers = wider, append(shapers, next)
-		}
-		u.rows = append(u.rows, footer.Rows)
-	}
-	u.fields = united.Fields
-	return u, nil
-}
-
-// withoutKeys drops the columns that some writers store in the file as well as in its
-// path. The path's value is the one that counts.
-func withoutKeys(fields, keys []vector.Field, f file) ([]vector.Field, error) {
-	for k, key := range keys {
-		isKey := func(field vector.Field) bool { return field.Name == key.Name }
-		if !slices.ContainsFunc(fields, isKey) {
+		position := positions[len(u.kept)+len(manifests)]
+		f := &set.files[position]
+		if footer == nil {
+			manifests = append(manifests, f.name)
 			continue
 		}
-		if !f.partition.given[k] {
-			return nil, fmt.Errorf("%s holds the column %q, which other files take from %s=... folders, but is in no such folder; "+
-				"move it into one, or choose files with files/PATTERN", f.object.URL(), key.Name, key.Name)
-		}
-		fields = slices.DeleteFunc(slices.Clone(fields), isKey)
+		columns.add(f.object, footer, keys.without(footer.Columns, f))
+		u.kept, u.rows = append(u.kept, position), append(u.rows, footer.Rows)
 	}
-	return fields, nil
+	var r resolver
+	u.fields = r.fields("", []*storedFields{&columns})
+	u.respelled, u.manifests = r.respelled, summarise(manifests)
+	return u, keys.check()
 }
 
-// conflict names the column of next that does not unite, and a file that it clashes with.
-func conflict(united []vector.Field, shapers []schema, next schema) error {
-	for _, mine := range next.fields {
-		if t := typeOf(united, mine.Name); t == nil || unites(t, mine.Type) {
-			continue
-		}
-		var blamed schema
-		for _, earlier := range shapers {
-			if t := typeOf(earlier.fields, mine.Name); t != nil {
-				if blamed = earlier; !unites(t, mine.Type) {
-					break
-				}
-			}
-		}
-		column, theirs, ours := innermost(mine.Name, typeOf(blamed.fields, mine.Name), mine.Type)
-		return fmt.Errorf("column %q is %s in %s but %s in %s, and no type holds both exactly; choose files with files/PATTERN",
-			column, theirs, blamed.file.object.URL(), ours, next.file.object.URL())
+// footerOf returns nil for a file that turns out not to be data, such as a manifest.
+func (l *lister) footerOf(ctx context.Context, f *file) (*parquet.Footer, error) {
+	if f.object.Err != nil {
+		return nil, f.object.Err
 	}
-	return fmt.Errorf("%s has two columns of one name, which cannot be matched with those of %s",
-		next.file.object.URL(), shapers[0].file.object.URL())
-}
-
-// innermost follows a conflict between two structs down to the field that has it.
-func innermost(name string, a, b *vector.Type) (string, *vector.Type, *vector.Type) {
-	if a.Kind == vector.Struct && b.Kind == vector.Struct {
-		for _, f := range b.Fields {
-			if t := typeOf(a.Fields, f.Name); t != nil && !unites(t, f.Type) {
-				return innermost(name+"."+f.Name, t, f.Type)
-			}
-		}
+	footer, err := filescan.Footer(ctx, l.env, f.object)
+	if err == nil || f.named || !mayBeManifest(f.object.Name()) || !isBadFile(err) {
+		return footer, err
 	}
-	return name, a, b
-}
-
-func typeOf(fields []vector.Field, name string) *vector.Type {
-	if i := slices.IndexFunc(fields, func(f vector.Field) bool { return f.Name == name }); i >= 0 {
-		return fields[i].Type
+	reader, openErr := f.object.Store.Open(ctx, f.object)
+	if openErr != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func unites(a, b *vector.Type) bool {
-	_, ok := vector.Unite(a, b)
-	return ok
+	defer reader.Close()
+	start := make([]byte, min(f.object.Size, 4))
+	if reader.ReadAt(ctx, start, 0) != nil || string(start) == "PAR1" || string(start) == "PARE" {
+		return nil, err
+	}
+	return nil, nil
 }
 
 // isBadFile reports whether a file failed for a reason of its own, which will not pass.
 func isBadFile(err error) bool {
 	return !errors.Is(err, store.ErrUnavailable) && !errors.Is(err, context.Canceled)
+}
+
+// keyColumns deals with the files that have a column named as a partition key.
+type keyColumns struct {
+	keys []vector.Field
+	// beside holds the columns that some file has as well as a key of another spelling.
+	beside map[string]bool
+	// strays are columns named as a key, in files that lie in no folder of that key.
+	strays []strayColumn
+}
+
+type strayColumn struct{ url, name, key string }
+
+// without drops the columns that some writers store in the file as well as in its path.
+// The path's value is the one that counts.
+func (c *keyColumns) without(columns []*parquet.Node, f *file) []*parquet.Node {
+	for k, key := range c.keys {
+		inPath := f.partition.spellings[k]
+		for _, column := range columns {
+			switch name := column.Field.Name; {
+			case !strings.EqualFold(name, key.Name):
+			case inPath == "":
+				if !slices.ContainsFunc(c.strays, func(s strayColumn) bool { return s.name == name }) {
+					c.strays = append(c.strays, strayColumn{f.object.URL(), name, key.Name})
+				}
+			case name == inPath || name == key.Name:
+				columns = slices.DeleteFunc(slices.Clone(columns), func(other *parquet.Node) bool { return other == column })
+			case c.beside == nil:
+				c.beside = map[string]bool{name: true}
+			default:
+				c.beside[name] = true
+			}
+		}
+	}
+	return columns
+}
+
+// check fails if one column comes from the path in some files, and from inside others.
+func (c *keyColumns) check() error {
+	for _, stray := range c.strays {
+		if !c.beside[stray.name] {
+			return fmt.Errorf("%s holds the column %q, which other files take from %s=... folders, but is in no such folder; "+
+				"move it into one, or choose files with files/PATTERN", stray.url, stray.name, stray.key)
+		}
+	}
+	return nil
 }

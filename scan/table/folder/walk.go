@@ -14,31 +14,37 @@ import (
 // maxFiles is the most files that one table or remote listing may have.
 const maxFiles = 1_000_000
 
-func tooManyFiles(folder Place) error {
+func tooManyFiles(folder location) error {
 	return fmt.Errorf("%s holds more than %d files; use a subfolder or a narrower pattern", folder.URL(), maxFiles)
 }
 
 // errLarge ends a walk that was allowed one page.
 var errLarge = errors.New("more than one page")
 
-// member is a file, or a folder and which of the files below it.
+// member is one part of a fileSource: a file, or a folder and which of the files below it.
 type member struct {
-	Place
+	location
 	pattern *pattern
-	raw     bool // managed tables are read like any other folder
+	raw     bool // no log is heeded, so managed tables are read like any other folder
 }
 
 // walk collects the files of one member.
 type walk struct {
 	member
-	tables  *managedTables
+	lister  *lister
 	onePage bool
 
 	files   []store.Object
-	leftOut []string          // the paths of files that are not data
-	managed map[string]string // kinds of table, by folder
-	folder  string            // a folder that the pattern matches, for a hint
+	leftOut []omission
 	modTime time.Time
+	// matchedFolder is a folder that the pattern matches, for a hint.
+	matchedFolder string
+
+	// What says which files are alive:
+	managed     map[string]*managedFormat // by folder
+	streams     []string                  // the folders with a Spark stream's log, those above the walk included
+	markers     []store.Object            // Databricks' commit markers
+	hiveFolders map[string]bool           // the paths of Hive's base and delta folders
 }
 
 func (w *walk) run(ctx context.Context) error {
@@ -46,9 +52,7 @@ func (w *walk) run(ctx context.Context) error {
 		w.files = []store.Object{w.Object}
 		return nil
 	}
-	if !w.raw {
-		w.managed = w.tables.knownTables(w.Store)
-	}
+	w.managed, w.hiveFolders = w.lister.managed.knownTables(w.Store), map[string]bool{}
 	inside, flat := w.pattern.start()
 	if inside != "" && slices.ContainsFunc(strings.Split(inside, "/"), hidden) {
 		return nil
@@ -57,13 +61,20 @@ func (w *walk) run(ctx context.Context) error {
 	var err error
 	if pager, ok := w.Store.(store.Pager); ok {
 		err = w.pages(ctx, pager, store.Query{Folder: start, Deep: !flat})
-	} else if err = w.descend(ctx, start); errors.Is(err, store.ErrNotFound) && inside != "" {
+	} else {
+		err = w.descend(ctx, start)
+	}
+	if errors.Is(err, store.ErrNotFound) && inside != "" && !w.Store.Remote() {
 		return nil
 	}
-	if err != nil {
+	if err != nil || w.raw {
 		return err
 	}
-	return w.checkManaged()
+	if err := w.checkManaged(); err != nil {
+		return err
+	}
+	w.failOverlappingWrites()
+	return w.dropDeadFiles(ctx)
 }
 
 // descend walks a store that is listed folder by folder.
@@ -78,7 +89,10 @@ func (w *walk) descend(ctx context.Context, folder string) error {
 		}
 	}
 	for _, o := range entries {
-		if !o.Dir || hidden(o.Name()) || !w.pattern.mayMatchBelow(relative(w.Path, o.Path)) && o.Name() != icebergMetadata {
+		if !o.Dir || hidden(o.Name()) {
+			continue
+		}
+		if !w.pattern.mayMatchBelow(relative(w.Path, o.Path)) && !w.lister.managed.mayHoldMarker(o.Name()) {
 			continue
 		}
 		w.modTime = later(w.modTime, o.ModTime)
@@ -102,7 +116,7 @@ func (w *walk) pages(ctx context.Context, pager store.Pager, q store.Query) erro
 			}
 		}
 		if next == "" {
-			w.dropFolderMarkers()
+			w.forgetFolderMarkers()
 			return nil
 		}
 		if w.onePage {
@@ -128,9 +142,9 @@ func (w *walk) firstHidden(o store.Object) store.Object {
 	}
 }
 
-// dropFolderMarkers drops the empty objects that some tools give the name of a folder.
-func (w *walk) dropFolderMarkers() {
-	if !slices.ContainsFunc(w.files, func(o store.Object) bool { return o.Size == 0 }) {
+// forgetFolderMarkers keeps quiet about the empty objects that some tools give the name of a folder.
+func (w *walk) forgetFolderMarkers() {
+	if len(w.leftOut) == 0 {
 		return
 	}
 	folders := map[string]bool{}
@@ -139,42 +153,48 @@ func (w *walk) dropFolderMarkers() {
 			folders[folder] = true
 		}
 	}
-	w.files = slices.DeleteFunc(w.files, func(o store.Object) bool { return o.Size == 0 && folders[o.Path] })
+	w.leftOut = slices.DeleteFunc(w.leftOut, func(o omission) bool { return o.reason == isEmpty && folders[o.path] })
 }
 
+// visit sorts one entry into data, a file that is left out, or a sign of which files are alive.
 func (w *walk) visit(o store.Object) error {
-	name := o.Name()
-	if kind, ok := markers[name]; ok && o.Dir {
-		return w.foundManaged(parent(o.Path), kind)
+	if format, folder := w.lister.managed.revealedBy(o); format != nil {
+		return w.foundManaged(folder, format)
 	}
-	if isIcebergFile(o) {
-		return w.foundManaged(parent(parent(o.Path)), icebergTable)
+	name := o.Name()
+	chosen := !hidden(name) && (o.Dir || !hiddenFile(name)) && w.pattern.matches(relative(w.Path, o.Path))
+	if chosen && !o.Dir || w.pattern == nil {
+		w.noteHiveFolders(o)
 	}
 	switch {
-	case hidden(name) || !o.Dir && hiddenFile(name) || !w.pattern.matches(relative(w.Path, o.Path)):
+	case !chosen:
+		w.noteLog(o)
 	case o.Dir:
-		w.folder = o.Path
-	case isData(name) || w.pattern.namesExtension():
-		w.files = append(w.files, o)
+		w.matchedFolder = o.Path
+	case !isData(name) && !w.pattern.namesExtension():
+		w.leftOut = append(w.leftOut, omission{o.Path, hasOtherEnding})
+	case o.Size == 0 && o.Err == nil:
+		w.leftOut = append(w.leftOut, omission{o.Path, isEmpty})
 	default:
-		w.leftOut = append(w.leftOut, o.Path)
+		w.files = append(w.files, o)
 	}
 	if len(w.files)+len(w.leftOut) > maxFiles {
-		return tooManyFiles(w.Place)
+		return tooManyFiles(w.location)
 	}
 	return nil
 }
 
-func (w *walk) foundManaged(folder, kind string) error {
-	if format := w.tables.markedBy(deltaLog); format != nil && kind == markers[deltaLog] {
-		w.tables.known.Store(location{w.Store, folder}, format)
+// foundManaged fails at once if the walk takes every file. With a pattern, that depends on
+// which files match.
+func (w *walk) foundManaged(folder string, format *managedFormat) error {
+	if format.reader != nil && format.File == nil {
+		w.lister.managed.known.Store(folderKey{w.Store, folder}, format.reader)
 	}
-	switch {
-	case w.raw:
-	case w.pattern == nil:
-		return managedError(w.at(folder), kind)
-	case w.managed[folder] == "" || kind == markers[deltaLog]:
-		w.managed[folder] = kind
+	if w.pattern == nil && !w.raw {
+		return format.refusal(w.at(folder))
+	}
+	if w.managed[folder] == nil {
+		w.managed[folder] = format
 	}
 	return nil
 }
@@ -187,8 +207,8 @@ func (w *walk) checkManaged() error {
 	for _, o := range w.files {
 		for folder := o.Path; len(folder) > len(w.Path); {
 			folder = parent(folder)
-			if kind, ok := w.managed[folder]; ok {
-				return managedError(w.at(folder), kind)
+			if format := w.managed[folder]; format != nil {
+				return format.refusal(w.at(folder))
 			}
 		}
 	}
@@ -197,12 +217,15 @@ func (w *walk) checkManaged() error {
 
 // nothingFound is the error for a walk that found no files.
 func (w *walk) nothingFound() error {
-	switch {
+	switch dead := slices.IndexFunc(w.leftOut, func(o omission) bool { return o.reason != hasOtherEnding }); {
+	case dead >= 0:
+		return fmt.Errorf("%w in or below %s: all are left out, such as %s (%s)",
+			errNoFiles, w.URL(), relative(w.Path, w.leftOut[dead].path), w.leftOut[dead].reason)
 	case w.pattern == nil:
-		return fmt.Errorf("%w in or below %s (data files end in .parquet, .parq or .pq, or have no extension)", ErrNoFiles, w.URL())
-	case w.folder != "":
+		return fmt.Errorf("%w in or below %s (data files end in .parquet, .parq or .pq, or have no extension)", errNoFiles, w.URL())
+	case w.matchedFolder != "":
 		return fmt.Errorf("%w %q: it matches no files in %s, only folders such as %s; add /** (%%2F** in a path) for the files in them",
-			ErrPattern, w.pattern.text, w.URL(), relative(w.Path, w.folder))
+			errPattern, w.pattern.text, w.URL(), relative(w.Path, w.matchedFolder))
 	}
-	return fmt.Errorf("%w %q: it matches no files in %s (* stays in one folder, ** goes to any depth)", ErrPattern, w.pattern.text, w.URL())
+	return fmt.Errorf("%w %q: it matches no files in %s (* stays in one folder, ** goes to any depth)", errPattern, w.pattern.text, w.URL())
 }

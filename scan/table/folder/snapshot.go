@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,24 +20,24 @@ import (
 	"prunefs/scan/vector"
 )
 
-// Table returns the source as it is now, under a name for messages.
+// snapshot returns the source as it is now, under a name for messages.
 //
 // A filter, which may be nil, leaves files out before their footers are read. The
 // caller still applies its predicate to the rows. The columns are then those of the
 // files that are left (or of one file, if none is), so a caller that misses a column
 // or dislikes its type should ask again with no filter.
-func (s *Source) Table(ctx context.Context, name string, filter *table.PartitionFilter) (*table.Snapshot, error) {
+func (s *fileSource) snapshot(ctx context.Context, name string, filter *table.PartitionFilter) (*table.Snapshot, error) {
 	if s.single {
 		filter = nil
 	}
-	snapshot, err := s.table(ctx, name, filter)
+	snapshot, err := s.build(ctx, name, filter)
 	if errors.Is(err, store.ErrChanged) {
-		snapshot, err = s.table(ctx, name, filter) // which lists again, now that the store has noticed
+		snapshot, err = s.build(ctx, name, filter) // which lists again, now that the store has noticed
 	}
 	if err != nil || filter == nil || !filter.ColumnsOnly {
 		return snapshot, err
 	}
-	whole, err := s.table(ctx, name, nil)
+	whole, err := s.build(ctx, name, nil)
 	if err != nil && !isBadFile(err) {
 		return nil, err
 	}
@@ -68,61 +69,64 @@ func keepColumns(whole, part *table.Snapshot) bool {
 // spellings implements table.Snapshot.Spellings.
 func (l *fileList) spellings(field int) []string {
 	if k := field - l.firstKey; k >= 0 && k < len(l.set.keys) {
-		return l.set.spellings[k]
+		return l.set.textValues[k]
 	}
 	return nil
 }
 
-func (s *Source) table(ctx context.Context, name string, filter *table.PartitionFilter) (*table.Snapshot, error) {
+// build goes through the three stages once.
+func (s *fileSource) build(ctx context.Context, name string, filter *table.PartitionFilter) (*table.Snapshot, error) {
 	set, err := s.files(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := s.catalog.choose(ctx, set, filter)
+	chosen, err := s.lister.choose(ctx, set, filter)
 	if err != nil {
 		return nil, err
 	}
-	united, err := s.catalog.unite(ctx, set, chosen)
+	united, err := s.lister.unite(ctx, set, chosen)
 	if err != nil {
 		return nil, err
 	}
 	if filter != nil && united.shadows(set.keys) {
-		return s.table(ctx, name, nil)
+		return s.build(ctx, name, nil)
 	}
-	files := &fileList{set: set, kept: chosen.kept, rows: united.rows, firstKey: len(united.fields)}
+	files := &fileList{set: set, kept: united.kept, rows: united.rows, firstKey: len(united.fields)}
 	snapshot := &table.Snapshot{
-		Name:      name,
-		Fields:    slices.Concat(united.fields, set.keys),
-		Files:     files,
-		Spellings: files.spellings,
-		Unlisted:  len(set.files) - len(chosen.kept),
-		Identity:  chosen.identity,
-		ModTime:   set.modTime,
+		Name:       name,
+		Fields:     slices.Concat(united.fields, set.keys),
+		IgnoreCase: united.respelled,
+		NeverRound: true,
+		Files:      files,
+		Spellings:  files.spellings,
+		Unlisted:   len(set.files) - len(chosen.kept),
+		Identity:   chosen.identity,
+		ModTime:    set.modTime,
 	}
 	for k := range set.keys {
 		snapshot.Partitions = append(snapshot.Partitions, len(united.fields)+k)
 	}
-	if set.leftOut > 0 {
-		snapshot.Notes = append(snapshot.Notes, scan.Note{Key: "files left out", Value: strconv.Itoa(set.leftOut)})
-	}
+	leftOut := maps.Clone(set.leftOut)
+	leftOut[isNotParquet] = united.manifests
+	snapshot.Notes = omissionNotes(leftOut)
 	if set.unlisted > 0 {
 		snapshot.Notes = append(snapshot.Notes, scan.Note{Key: "folders not listed", Value: strconv.Itoa(set.unlisted)})
 	}
 	return snapshot, nil
 }
 
-// choice is some of the files of a set.
+// choice is the files of a set that a filter cannot rule out.
 type choice struct {
 	kept     []int32
 	identity string
 }
 
-func (c *Catalog) choose(ctx context.Context, set *fileSet, filter *table.PartitionFilter) (choice, error) {
+func (l *lister) choose(ctx context.Context, set *fileSet, filter *table.PartitionFilter) (choice, error) {
 	key := "folder choice " + set.identity
 	if filter != nil {
 		key += " " + filter.Key
 	}
-	return metacache.Get(ctx, c.env.Cache, key, func(context.Context) (choice, int64, error) {
+	return metacache.Get(ctx, l.env.Cache, key, func(context.Context) (choice, int64, error) {
 		chosen := choice{kept: set.survivors(filter), identity: set.identity}
 		if len(chosen.kept) < len(set.files) {
 			chosen.identity += fmt.Sprintf(" %x", xxh3.HashString128(fmt.Sprint(chosen.kept)).Bytes())
@@ -148,6 +152,7 @@ func sameName(a, b string) bool {
 	return strings.EqualFold(norm.NFC.String(strings.TrimSpace(a)), norm.NFC.String(strings.TrimSpace(b)))
 }
 
+// fileList shows the files of a union to the scan.
 type fileList struct {
 	set      *fileSet
 	kept     []int32

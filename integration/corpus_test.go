@@ -43,11 +43,19 @@ func TestCorpus(t *testing.T) {
 // runCorpus checks every case, each as a subtest. mount must show the content of a
 // local folder at the root of a mount, wherever it chooses to serve it from.
 func runCorpus(t *testing.T, mount func(t *testing.T, folder string) *harness.Mounted) {
+	runCorpusOf(t, "", mount)
+}
+
+// runCorpusOf is runCorpus for the cases of one kind, or of all if that is "".
+func runCorpusOf(t *testing.T, kind string, mount func(t *testing.T, folder string) *harness.Mounted) {
 	corpus := harness.Corpus(t)
 	harness.NeedPython(t, "pyarrow", "numpy")
 	shared := mount(t, corpus)
 	compare := startComparer(t)
 	for _, c := range corpusCases(t) {
+		if kind != "" && c.kind != kind {
+			continue
+		}
 		t.Run(c.kind+"/"+c.name, func(t *testing.T) {
 			m, view := shared.For(t), c.path
 			if strings.HasSuffix(c.path, ".tar.zst") {

@@ -2,7 +2,7 @@
 //
 // Each file has a folder named by a hash, and each range is one entry in it:
 //
-//	HASH/OFFSET-LENGTH    the bytes, the file's ETag, a checksum of those and of the place
+//	HASH/OFFSET-LENGTH    the bytes, the file's version, a checksum of those and of the place
 //
 // Ranges are kept exactly as they were fetched, never rounded out to blocks. The
 // folder is the only index and entries appear by rename, so any number of processes
@@ -77,7 +77,7 @@ func (r Range) End() int64 { return r.Offset + r.Length }
 type File struct {
 	cache *Cache
 	dir   string
-	// Tag is the ETag that entries must have. If empty, it is set by the first one read.
+	// Tag is the version that entries must have. If empty, it is set by the first one read.
 	Tag string
 }
 
@@ -183,7 +183,8 @@ func (f *File) write(data []byte, offset int64) error {
 	e := Range{Offset: offset, Length: int64(len(data))}
 	_, err1 := file.Write(data)
 	_, err2 := file.Write(append([]byte(f.Tag), f.checksum(e, data, f.Tag)...))
-	if err = errors.Join(err1, err2, file.Close()); err == nil {
+	err = errors.Join(err1, err2, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), f.path(e))
 	}
 	if err != nil {

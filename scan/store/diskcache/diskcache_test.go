@@ -52,7 +52,8 @@ func TestAnyDamageIsAMiss(t *testing.T) {
 			if err := os.WriteFile(entry, damaged, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			if f.Tag = ""; f.Read(make([]byte, 26), 0).Length != 26 {
+			f.Tag = ""
+			if f.Read(make([]byte, 26), 0).Length != 26 {
 				t.Fatalf("served %q", damaged)
 			}
 		}
@@ -79,7 +80,8 @@ func TestSharedCacheStaysSmallAndPrivate(t *testing.T) {
 	}
 	var total int64
 	err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if total += info.Size(); info.Mode()&0o077 != 0 {
+		total += info.Size()
+		if info.Mode()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err

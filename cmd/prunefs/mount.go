@@ -108,7 +108,10 @@ func (r mountRequest) logFile() string {
 const noSource = "none"
 
 // sourceName is what `mount` and `df` show, and what `mount -a` compares with fstab.
-func (r mountRequest) sourceName() string { return cmp.Or(store.Absolute(r.Options.Source), noSource) }
+// Everyone can read it, so it holds no credentials.
+func (r mountRequest) sourceName() string {
+	return cmp.Or(store.Redact(store.Absolute(r.Options.Source)), noSource)
+}
 
 func isLocal(path string) bool { return path != "" && !mountopts.IsURL(path) }
 

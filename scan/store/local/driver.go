@@ -31,10 +31,11 @@ func (d driver) Resolve(_ context.Context, location string, _ store.Options) (st
 func filePath(source string) (string, error) {
 	local := source[len("file:"):]
 	if rest, ok := strings.CutPrefix(local, "//"); ok {
-		var host string
-		if host, local, _ = strings.Cut(rest, "/"); host != "" && host != "localhost" {
+		host, below, _ := strings.Cut(rest, "/")
+		if host != "" && host != "localhost" {
 			return "", fmt.Errorf("%s names the host %q; write file:///PATH with three slashes, or a plain path", source, host)
 		}
+		local = below
 	}
 	if plain, err := url.PathUnescape(local); err == nil {
 		local = plain

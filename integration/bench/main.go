@@ -1,33 +1,27 @@
 // Command bench measures prunefs, through a mount, against DuckDB, Polars and deltalake.
 //
-//	go run ./integration/bench -data DIR
+//	go run ./integration/bench -suites exports,groups
 //
-// It needs FUSE, and a python3 on PATH with those three, pyarrow and DuckDB's httpfs.
-// The tables are made on first use (make_data.py).
+// It needs FUSE, and a python3 on PATH with those three, numpy, pyarrow and DuckDB's httpfs.
+// The tables are made on first use (make_data.py). docs/performance.md has the method.
 //
-// Every measurement of prunefs has a mount of its own, with an empty cache folder, and
-// runs from opening the path to its last byte. Its CPU time is the daemon's and the
-// reader's. Peers are timed inside their process, after a run to warm up, in the fastest
-// of the ways they have (engines.py), and their memory leaves out that of their imports.
-// Timed output goes to the null device, and source files are in the page cache for all.
-// One more run of each is written to a file, and a workload fails unless all those files
-// hold the same rows (answer.py).
+// A suite is a list of workloads, and a line of suites() below. A workload is a function that
+// takes measurements and adds rows to the report: query.go makes one from a line of SQL, and
+// lake.go has some that are written out.
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -35,6 +29,28 @@ import (
 	"prunefs/integration/harness"
 	"prunefs/integration/s3server"
 )
+
+// suite is workloads that are reported together.
+type suite struct {
+	name      string
+	about     string // a phrase for the report
+	workloads []workload
+}
+
+type workload struct {
+	name string // unique among all suites
+	run  func(*bench)
+}
+
+func suites() []suite {
+	return []suite{
+		exportsSuite(),
+		groupsSuite(),
+		clicksSuite(),
+		analysisSuite(),
+		lakeSuite(),
+	}
+}
 
 // bench is one run of the benchmark. After a failure its methods do nothing, so that a
 // workload reads as a plain list of measurements.
@@ -45,17 +61,16 @@ type bench struct {
 	s3      *s3server.Server
 	stored  map[string]bool // the tables in s3
 
-	workload int
-	rows     []row
-	err      error
+	rows []row // of the suite that is running
+	err  error
 }
 
 type options struct {
 	data, binary, page, longLog string
 	scale                       float64
 	repetitions                 int
-	patience                    time.Duration
-	chosen                      []int
+	timeLimit                   time.Duration
+	chosen                      []suite
 }
 
 func main() {
@@ -70,63 +85,106 @@ func main() {
 }
 
 func parseFlags() (o options, err error) {
-	flag.StringVar(&o.data, "data", filepath.Join(os.TempDir(), "prunefs-bench"), "keep the tables, about 2.5 GB, in `DIR`")
+	flag.StringVar(&o.data, "data", filepath.Join(os.TempDir(), "prunefs-bench"), "keep the tables, about 3.5 GB, in `DIR`")
 	flag.StringVar(&o.binary, "binary", "", "measure this `FILE` instead of building prunefs")
-	flag.StringVar(&o.page, "page", "", "put the table into this Markdown `FILE`, and the chart beside it")
-	flag.StringVar(&o.longLog, "long-log", "", "use the Delta table in `DIR`, partitioned by partition_col, for workload 14")
+	flag.StringVar(&o.page, "page", "", "put the results of whole suites into this Markdown `FILE`")
+	flag.StringVar(&o.longLog, "long-log", "", "use the Delta table in `DIR`, partitioned by partition_col, for the workload long-log")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the size of every table by this")
 	flag.IntVar(&o.repetitions, "repetitions", 5, "take the median of this many runs")
-	flag.DurationVar(&o.patience, "patience", 5*time.Second, "stop repeating a measurement after this long")
-	list := flag.String("workloads", "", "run only these, as in 1,7,11")
+	flag.DurationVar(&o.timeLimit, "time-limit", 5*time.Second, "stop repeating a measurement after this long")
+	suiteList := flag.String("suites", "", "run only these, as in exports,groups")
+	pattern := flag.String("workloads", "", "run only the workloads whose names match this `REGEXP`")
 	flag.Parse()
-	if flag.NArg() > 0 || o.scale <= 0 || o.repetitions < 1 || o.patience <= 0 {
-		return o, errors.New("there are no arguments, and -scale, -repetitions and -patience must be above 0")
+	if flag.NArg() > 0 || o.scale <= 0 || o.repetitions < 1 || o.timeLimit <= 0 {
+		return o, errors.New("there are no arguments, and -scale, -repetitions and -time-limit must be above 0")
 	}
-	for item := range strings.FieldsFuncSeq(*list, func(r rune) bool { return r == ',' || r == ' ' }) {
-		number, _ := strconv.Atoi(item)
-		if workloads[number] == nil {
-			return o, fmt.Errorf("no workload %q; they are numbered 1 to %d", item, len(workloads))
-		}
-		o.chosen = append(o.chosen, number)
+	if o.page != "" && *pattern != "" {
+		return o, errors.New("-page takes whole suites, so it cannot go with -workloads")
 	}
-	if o.chosen == nil {
-		o.chosen = slices.Sorted(maps.Keys(workloads))
+	o.chosen, err = choose(*suiteList, *pattern)
+	if err != nil {
+		return o, err
 	}
 	o.data, err = filepath.Abs(filepath.Join(o.data, fmt.Sprint("scale-", o.scale)))
 	return o, err
 }
 
-func run(o options) (err error) {
+func choose(suiteList, pattern string) (chosen []suite, err error) {
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	var known []string
+	names := strings.FieldsFunc(suiteList, func(r rune) bool { return r == ',' })
+	for _, s := range suites() {
+		known = append(known, s.name)
+		s.workloads = slices.DeleteFunc(s.workloads, func(w workload) bool { return !wanted.MatchString(w.name) })
+		if len(s.workloads) > 0 && (len(names) == 0 || slices.Contains(names, s.name)) {
+			chosen = append(chosen, s)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("no suite %q; there are %s", name, strings.Join(known, ", "))
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("no workload matches %q", pattern)
+	}
+	return chosen, nil
+}
+
+func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	b := &bench{options: o, ctx: ctx, s3: s3server.Start(), stored: map[string]bool{}}
 	defer b.s3.Close()
-	if b.scratch, err = os.MkdirTemp("", "prunefs-bench-"); err != nil {
+	scratch, err := os.MkdirTemp("", "prunefs-bench-")
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.scratch)
+	defer os.RemoveAll(scratch)
+	b.scratch = scratch
 	if b.binary == "" {
 		b.binary = filepath.Join(b.scratch, "prunefs")
-		if b.output("go", "-C", harness.Root(), "build", "-o", b.binary, "./cmd/prunefs"); b.err != nil {
+		b.output("go", "-C", harness.Root(), "build", "-o", b.binary, "./cmd/prunefs")
+		if b.err != nil {
 			return b.err
 		}
 	}
+	var (
+		results  []result
+		failures []error
+	)
+	for _, s := range b.chosen {
+		result, err := b.runSuite(s)
+		if ctx.Err() != nil {
+			break
+		}
+		results, failures = append(results, result), append(failures, err)
+		// Each suite is published as it ends, so that a run that is cut short keeps those.
+		if err == nil && b.page != "" {
+			failures = append(failures, publish(b.page, result))
+		}
+	}
+	fmt.Print(report(results))
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+// runSuite goes on after a workload fails, and leaves that out of the result.
+func (b *bench) runSuite(s suite) (result, error) {
 	var failures []error
-	for _, b.workload = range b.chosen {
-		log.Print("workload ", b.workload)
-		if workloads[b.workload](b); b.err != nil {
-			failures = append(failures, fmt.Errorf("workload %d: %w", b.workload, b.err))
+	b.rows = nil
+	for _, w := range s.workloads {
+		log.Print(s.name, ": ", w.name)
+		w.run(b)
+		if b.err != nil && b.ctx.Err() == nil {
+			log.Print("  failed: ", b.err)
+			failures = append(failures, fmt.Errorf("%s: %w", w.name, b.err))
 		}
-		if b.err = ctx.Err(); b.err != nil {
-			return b.err
-		}
+		b.err = b.ctx.Err()
 	}
-	table := b.markdown()
-	fmt.Print(table)
-	if len(failures) == 0 && b.page != "" {
-		return cmp.Or(b.err, b.publish(table))
-	}
-	return errors.Join(append(failures, b.err)...)
+	return result{suite: s, rows: b.rows, method: b.method()}, errors.Join(append(failures, b.err)...)
 }
 
 // fail records the workload's first failure, and reports whether there was one.

@@ -1,6 +1,6 @@
 """Makes the benchmark's tables. Usage: make_data.py FOLDER SCALE TABLE...
 
-Every value is a hash of its row number, so each machine gets the same rows. A table
+Values are hashes of row numbers, or seeded, so each machine gets the same rows. A table
 is made under a temporary name and then renamed, so one that exists is complete.
 There is no TPC generator among the peers: lineitem follows the value ranges of the
 TPC-H specification, and is not dbgen's output.
@@ -17,6 +17,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import suite_tables
 from deltalake import DeltaTable, write_deltalake
 from deltalake.transaction import AddAction
 
@@ -188,6 +189,7 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     "long_log": long_log,
     "lineitem_1": partial(lineitem, 1),
     "lineitem_10": partial(lineitem, 10),
+    **suite_tables.TABLES,
 }
 
 

@@ -50,7 +50,8 @@ func (b *bench) withMount(source string, flags []string, use func(mount) error) 
 		return
 	}
 	mounted, logged := watchLog(stderr)
-	if err = errors.New("the daemon ended without mounting"); <-mounted {
+	err = errors.New("the daemon ended without mounting")
+	if <-mounted {
 		err = use(mount{dir, cmd.Process.Pid})
 	}
 	stop()
@@ -68,7 +69,8 @@ func watchLog(stderr io.Reader) (<-chan bool, <-chan string) {
 	go func() {
 		var text strings.Builder
 		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			if fmt.Fprintln(&text, lines.Text()); strings.Contains(lines.Text(), "msg=mounted") {
+			fmt.Fprintln(&text, lines.Text())
+			if strings.Contains(lines.Text(), "msg=mounted") {
 				mounted <- true
 			}
 		}
@@ -135,13 +137,14 @@ func (m mount) read(to io.Writer, paths []string, firstLine bool) error {
 		}
 		if firstLine {
 			var line string
-			if line, err = bufio.NewReader(file).ReadString('\n'); err == nil {
+			line, err = bufio.NewReader(file).ReadString('\n')
+			if err == nil {
 				_, err = io.WriteString(to, line)
 			}
 		} else { // hiding the files' other methods makes it plain reads and writes
 			_, err = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{file}, readBuffer)
 		}
-		if err = errors.Join(err, file.Close()); err != nil {
+		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
 	}
@@ -176,6 +179,12 @@ func (b *bench) timed(r reading) contender {
 
 // ours is timed, and answers with what answer.py makes of its rows.
 func (b *bench) ours(query string, r reading) contender {
+	return b.checked(r, "answer.py", query)
+}
+
+// checked is timed, and answers with what a script prints, given some arguments and a
+// file of the reading's output.
+func (b *bench) checked(r reading, script string, args ...string) contender {
 	c := b.timed(r)
 	file, err := os.Create(filepath.Join(b.scratch, "ours"+filepath.Ext(r.paths[0])))
 	if b.fail(err) {
@@ -183,7 +192,7 @@ func (b *bench) ours(query string, r reading) contender {
 	}
 	b.once(r, file)
 	b.fail(file.Close())
-	c.answer = b.python("answer.py", query, file.Name())
+	c.answer = b.python(script, append(args, file.Name())...)
 	b.fail(os.Remove(file.Name())) // before the kernel starts to write it out
 	return c
 }

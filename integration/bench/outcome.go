@@ -48,13 +48,13 @@ type contender struct {
 	measure func() sample
 }
 
-// inTurns samples each contender in turn, until it has enough or patience runs out. A
+// inTurns samples each contender in turn, until it has enough or its time is up. A
 // machine's speed drifts, and this way it drifts for all of them alike.
 func (b *bench) inTurns(contenders ...contender) (outcomes []outcome) {
 	samples, spent := make([][]sample, len(contenders)), make([]float64, len(contenders))
 	for round := range b.repetitions {
 		for i, c := range contenders {
-			if b.err == nil && !c.unavailable && spent[i] < b.patience.Seconds() {
+			if b.err == nil && !c.unavailable && spent[i] < b.timeLimit.Seconds() {
 				samples[i] = append(samples[i], c.measure())
 				spent[i] += samples[i][round].Wall
 			}
@@ -78,43 +78,49 @@ func (b *bench) agree(first outcome, others ...outcome) {
 	}
 }
 
-// row is a line of the table.
+// row is a line of the report.
 type row struct {
-	workload     int
 	title        string
 	ours, theirs outcome
 	result       string
-	target       string
-	met          bool
-	// For the chart, if the row is a race against a peer.
-	ratio, wanted float64
+	// speed is the fastest peer's wall time over ours. It is zero for the rows that do not
+	// count towards their suite's mean.
+	speed float64
 }
 
 func (b *bench) add(r row) {
-	if r.workload = b.workload; b.err == nil {
+	if b.err == nil {
 		b.rows = append(b.rows, r)
 	}
 }
 
-// race checks the answers, and adds a row for our speed against the fastest rival.
-// A wanted ratio of zero is no target.
-func (b *bench) race(title string, wanted float64, ours outcome, rivals ...outcome) {
-	if i := slices.IndexFunc(rivals, func(o outcome) bool { return o.unavailable }); i >= 0 {
-		b.add(row{title: title, ours: ours, theirs: rivals[i], result: "not measured", target: fmt.Sprintf("%.3g×", wanted)})
+// race checks the answers, and adds a row for our speed against the fastest peer.
+func (b *bench) race(title string, ours outcome, peers ...outcome) {
+	if i := slices.IndexFunc(peers, func(o outcome) bool { return o.unavailable }); i >= 0 {
+		b.add(row{title: title, ours: ours, theirs: peers[i], result: "not measured"})
 		return
 	}
-	b.agree(ours, rivals...)
-	best := slices.MinFunc(rivals, func(x, y outcome) int { return cmp.Compare(x.Wall, y.Wall) })
-	r := row{title: title, ours: ours, theirs: best, ratio: best.Wall / ours.Wall, wanted: wanted}
-	if r.result = times(r.ratio); wanted > 0 {
-		r.target, r.met = fmt.Sprintf("%.3g×", wanted), r.ratio >= wanted
-	}
-	b.add(r)
+	b.agree(ours, peers...)
+	best := fastest(peers)
+	b.add(row{title: title, ours: ours, theirs: best, result: times(best.Wall / ours.Wall), speed: best.Wall / ours.Wall})
 }
 
-// within adds a row for a cost of ours that may be at most so many times another.
-func (b *bench) within(title string, most, ratio float64, ours, theirs outcome) {
-	b.add(row{title: title, ours: ours, theirs: theirs, result: times(ratio), target: fmt.Sprintf("at most %g×", most), met: ratio <= most})
+func fastest(outcomes []outcome) outcome {
+	return slices.MinFunc(outcomes, func(x, y outcome) int { return cmp.Compare(x.Wall, y.Wall) })
+}
+
+// compare is race for what does not count towards the suite's mean: a rival that is not
+// the fastest peer, or a file from our cache.
+func (b *bench) compare(title string, ours, theirs outcome) {
+	b.race(title, ours, theirs)
+	if b.err == nil {
+		b.rows[len(b.rows)-1].speed = 0
+	}
+}
+
+// cost adds a row for something that we spend, as a multiple of another.
+func (b *bench) cost(title string, ratio float64, ours, theirs outcome) {
+	b.add(row{title: title, ours: ours, theirs: theirs, result: times(ratio) + " as much"})
 }
 
 func times(ratio float64) string {

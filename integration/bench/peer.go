@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"regexp"
 	"strconv"
@@ -22,8 +23,13 @@ const (
 
 // task is what a peer is asked to do.
 type task struct {
-	Query  string `json:"query"` // a name in queries.py
-	Source string `json:"source"`
+	// Either Query names one in queries.py over the table at Source, or SQL is over Tables,
+	// which has a path for each name.
+	Query  string            `json:"query"`
+	Source string            `json:"source"`
+	SQL    string            `json:"sql"`
+	Tables map[string]string `json:"tables"`
+
 	Format string `json:"format"`
 	Loaded bool   `json:"loaded"` // the table's metadata is read before the clock starts
 	Mount  string `json:"mount"`  // read through this mount instead
@@ -31,7 +37,7 @@ type task struct {
 
 // reply is what peer.py says first.
 type reply struct {
-	Sample       sample // of its first run
+	Sample       sample // of its fastest way, while choosing that
 	Answer, Plan string
 	Unavailable  string // why the peer cannot take part
 }
@@ -43,7 +49,8 @@ type peer struct {
 	end     func()
 }
 
-func (b *bench) startPeer(engine string, t task) peer {
+// request spells a task as task.py reads it.
+func (b *bench) request(engine string, t task) string {
 	request := struct {
 		task
 		Engine   string `json:"engine"`
@@ -53,18 +60,23 @@ func (b *bench) startPeer(engine string, t task) peer {
 	if strings.HasPrefix(t.Source, remoteRoot) {
 		request.Endpoint = b.s3.Endpoint()
 	}
-	spelled, spellErr := json.Marshal(request)
-	cmd := b.command(b.ctx, "python3", script("peer.py"), string(spelled))
+	spelled, err := json.Marshal(request)
+	b.fail(err)
+	return string(spelled)
+}
+
+func (b *bench) startPeer(engine string, t task) peer {
+	cmd := b.command(b.ctx, "python3", script("peer.py"), b.request(engine, t))
 	cmd.Stderr = os.Stderr
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	if b.fail(errors.Join(spellErr, inErr, outErr)) || b.fail(cmd.Start()) {
+	if b.fail(errors.Join(inErr, outErr)) || b.fail(cmd.Start()) {
 		return peer{end: func() {}}
 	}
 	replies := json.NewDecoder(out)
 	receive := func(into any) {
 		if err := replies.Decode(into); err != nil {
-			b.fail(fmt.Errorf("%s gave no answer to %s: %w", engine, t.Query, err))
+			b.fail(fmt.Errorf("%s gave no answer: %w", engine, err))
 		}
 	}
 	p := peer{end: func() { b.fail(errors.Join(in.Close(), cmd.Wait())) }}
@@ -86,14 +98,22 @@ func (b *bench) ask(engine string, t task) reply {
 
 // withPeers returns the outcomes of our contenders, and then of the engines on a task.
 func (b *bench) withPeers(contenders []contender, t task, engines ...string) []outcome {
+	var peers []peer
+	best := math.Inf(1)
 	for _, engine := range engines {
 		p := b.startPeer(engine, t)
 		defer p.end()
-		c := contender{outcome{name: engine, answer: p.Answer, unavailable: p.Unavailable != ""}, p.measure}
+		peers = append(peers, p)
+		if p.Unavailable == "" {
+			best = min(best, p.Sample.Wall)
+		}
+	}
+	for i, p := range peers {
+		c := contender{outcome{name: engines[i], answer: p.Answer, unavailable: p.Unavailable != ""}, p.measure}
 		if c.unavailable {
-			log.Printf("  %s was not measured: %s", engine, p.Unavailable)
-		} else if p.Sample.Wall > 2*b.patience.Seconds() {
-			c.measure = func() sample { return p.Sample } // too slow to run again
+			log.Printf("  %s was not measured: %s", c.name, p.Unavailable)
+		} else if wall := p.Sample.Wall; wall > 2*b.timeLimit.Seconds() || wall > max(2*best, 1) {
+			c.measure = func() sample { return p.Sample } // too slow, or too far behind, to run again
 		}
 		contenders = append(contenders, c)
 	}
@@ -101,9 +121,9 @@ func (b *bench) withPeers(contenders []contender, t task, engines ...string) []o
 }
 
 // racePeers adds a row for one of our readings against the fastest of the engines.
-func (b *bench) racePeers(title string, wanted float64, r reading, t task, engines ...string) {
+func (b *bench) racePeers(title string, r reading, t task, engines ...string) {
 	o := b.withPeers([]contender{b.ours(t.Query, r)}, t, engines...)
-	b.race(title, wanted, o[0], o[1:]...)
+	b.race(title, o[0], o[1:]...)
 }
 
 var timePerOperation = regexp.MustCompile(`([\d.]+) ns/op`)

@@ -1,9 +1,4 @@
-"""The workloads as the peers run them. workloads.go has the same as paths."""
-
-from collections.abc import Callable
-from datetime import date
-
-import polars as pl
+"""The workloads of lake.go as SQL, for the peers."""
 
 SQL = {
     "narrow": "select carrier, dep_delay from t where dep_delay > 60",
@@ -30,39 +25,3 @@ JOIN = """
     select region, alliance, count(*) as flights, sum(dep_delay) as delay
     from {carriers} c join {flights} f on c.code = f.carrier join {airports} a on a.code = f.origin
     where region = 'region-3' group by all"""
-
-
-def q1(lineitem: pl.LazyFrame) -> pl.LazyFrame:
-    # Polars rounds a product of decimals to the scale of its factors, so it needs floats here.
-    quantity, price, discount, tax = (
-        pl.col(f"l_{name}").cast(pl.Float64) for name in ("quantity", "extendedprice", "discount", "tax")
-    )
-    return (
-        lineitem.filter(pl.col("l_shipdate") <= date(1998, 9, 2))
-        .group_by("l_returnflag", "l_linestatus")
-        .agg(
-            sum_qty=quantity.sum(),
-            sum_base_price=price.sum(),
-            sum_disc_price=(price * (1 - discount)).sum(),
-            sum_charge=(price * (1 - discount) * (1 + tax)).sum(),
-            avg_qty=quantity.mean(),
-            avg_price=price.mean(),
-            avg_disc=discount.mean(),
-            count_order=pl.len(),
-        )
-        .sort("l_returnflag", "l_linestatus")
-    )
-
-
-POLARS: dict[str, Callable[[pl.LazyFrame], pl.LazyFrame]] = {
-    "narrow": lambda t: t.filter(pl.col("dep_delay") > 60).select("carrier", "dep_delay"),
-    "rare": lambda t: t.filter(carrier="HA", origin="NLZ"),
-    "years": lambda t: t.filter(pl.col("year").is_between(2018, 2020)),
-    "late": lambda t: t.filter(pl.col("dep_delay") > 60),
-    "five": lambda t: t.select("flight_date", "carrier", "origin", "dep_delay", "fare"),
-    "lookup": lambda t: t.filter(pl.col("id") < 100),
-    "year": lambda t: t.filter(year=2020).select("carrier", "dep_delay"),
-    "top": lambda t: t.sort("dep_delay", descending=True, nulls_last=True).head(10),
-    "sort": lambda t: t.select("flight_date", "carrier", "dep_delay").sort("dep_delay", nulls_last=True),
-    "q1": q1,
-}

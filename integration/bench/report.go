@@ -1,13 +1,10 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"html"
-	"io/fs"
 	"math"
 	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -34,27 +31,17 @@ func duration(seconds float64) string {
 	return fmt.Sprintf("%.2f s", seconds)
 }
 
-func (b *bench) markdown() string {
-	var page strings.Builder
-	fmt.Fprintln(&page, "| # | Workload | prunefs | Against | Result | Target | Met |")
-	fmt.Fprintln(&page, "|--:|---|---|---|--:|--:|---|")
-	for _, r := range b.rows {
-		against, met := "", ""
-		if r.theirs.name != "" {
-			against = r.theirs.name + ": " + r.theirs.String()
-		}
-		if r.target != "" {
-			met = map[bool]string{true: "yes", false: "**no**"}[r.met]
-		}
-		if r.theirs.unavailable {
-			against, met = r.theirs.name+" would not load httpfs", "unknown"
-		}
-		fmt.Fprintf(&page, "| %d | %s | %s | %s | %s | %s | %s |\n", r.workload, r.title, r.ours.sample, against, r.result, r.target, met)
-	}
+// result is what a suite measured.
+type result struct {
+	suite
+	rows   []row
+	method string
+}
+
+func (b *bench) method() string {
 	const versions = "import importlib.metadata as m; print(*(p + ' ' + m.version(p) for p in ['duckdb', 'polars', 'deltalake']), sep=', ')"
-	fmt.Fprintf(&page, "\nMedians of wall time, CPU time and peak memory over %d runs, or as many as start within %v, at scale %g. "+
-		"%d cores of %s; %s, %s.\n", b.repetitions, b.patience, b.scale, runtime.NumCPU(), processor(), runtime.Version(), b.output("python3", "-c", versions))
-	return page.String()
+	return fmt.Sprintf("Medians of %d runs, or as many as start within %v, at scale %g. %d cores of %s; %s, %s.",
+		b.repetitions, b.timeLimit, b.scale, runtime.NumCPU(), processor(), runtime.Version(), b.output("python3", "-c", versions))
 }
 
 func processor() string {
@@ -65,57 +52,80 @@ func processor() string {
 	return runtime.GOARCH
 }
 
-const (
-	startMark = "<!-- benchmark: start -->\n"
-	endMark   = "<!-- benchmark: end -->\n"
-)
+const summaryHeader = "| Suite | Workloads | Geometric mean | Worst |\n|---|---|--:|---|\n"
 
-// publish writes the chart, and replaces what is between the page's marks. A page
-// without them gets them at its end.
-func (b *bench) publish(table string) error {
-	old, err := os.ReadFile(b.page)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+// summary returns the suite's line under summaryHeader, or nothing if it raced no peer.
+func (r result) summary() string {
+	races := slices.DeleteFunc(slices.Clone(r.rows), func(r row) bool { return r.speed == 0 })
+	if len(races) == 0 {
+		return ""
 	}
-	before, rest, _ := strings.Cut(string(old), startMark)
-	_, after, closed := strings.Cut(rest, endMark)
-	if rest != "" && !closed {
-		return fmt.Errorf("%s has no line %s", b.page, endMark)
+	var logs float64
+	for _, race := range races {
+		logs += math.Log(race.speed)
 	}
-	picture := strings.TrimSuffix(b.page, filepath.Ext(b.page)) + ".svg"
-	section := fmt.Sprintf("![How many times faster prunefs is on each workload](%s)\n\n%s", filepath.Base(picture), table)
-	return errors.Join(
-		os.WriteFile(picture, []byte(chart(b.rows)), 0o644),
-		os.WriteFile(b.page, []byte(before+startMark+section+endMark+after), 0o644),
-	)
+	worst := slices.MinFunc(races, func(x, y row) int { return cmp.Compare(x.speed, y.speed) })
+	return fmt.Sprintf("| `%s` | %d: %s | **%s** | %s: %s |\n",
+		r.name, len(races), r.about, times(math.Exp(logs/float64(len(races)))), worst.result, worst.title)
 }
 
-// chart draws a bar for each race with a target, from 1× on a logarithmic scale.
-func chart(rows []row) string {
-	const width, left, right, top, step = 900, 380, 780, 50, 22
-	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.wanted == 0 })
-	least, most := 0.5, 8.0
-	for _, r := range rows {
-		least, most = min(least, r.ratio), max(most, r.ratio, r.wanted)
+func (r result) table() string {
+	var table strings.Builder
+	table.WriteString("| Workload | prunefs | Against | Result |\n|---|---|---|--:|\n")
+	for _, r := range r.rows {
+		against := ""
+		if r.theirs.unavailable {
+			against = r.theirs.name + " would not load httpfs"
+		} else if r.theirs.name != "" {
+			against = r.theirs.name + ": " + r.theirs.String()
+		}
+		fmt.Fprintf(&table, "| %s | %s | %s | %s |\n", r.title, r.ours.sample, against, r.result)
 	}
-	x := func(ratio float64) float64 { return left + (right-left)*math.Log(ratio/least)/math.Log(most/least) }
-	bottom := top + step*len(rows)
-	var svg strings.Builder
-	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
-	draw(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12">`, width, bottom+30)
-	draw(`<rect width="100%%" height="100%%" fill="white"/>`)
-	draw(`<text x="10" y="25" font-size="15">The other side's wall time over that of prunefs. Black marks are the targets.</text>`)
-	for ratio := math.Exp2(math.Ceil(math.Log2(least))); ratio <= most; ratio *= 2 {
-		draw(`<path d="M%.1f %dV%d" stroke="#ddd"/>`, x(ratio), top, bottom)
-		draw(`<text x="%.1f" y="%d" text-anchor="middle">%g×</text>`, x(ratio), bottom+18, ratio)
+	return table.String() + "\n" + r.method + "\n"
+}
+
+func report(results []result) string {
+	summary, tables := summaryHeader, ""
+	for _, r := range results {
+		summary += r.summary()
+		tables += "\n### " + r.name + "\n\n" + r.table()
 	}
-	for i, r := range rows {
-		y, from, to := top+step*i, x(min(r.ratio, 1)), x(max(r.ratio, 1))
-		draw(`<text x="10" y="%d">%d. %s</text>`, y+15, r.workload, html.EscapeString(r.title))
-		draw(`<rect x="%.1f" y="%d" width="%.1f" height="14" fill="%s"/>`, from, y+4, to-from, map[bool]string{true: "#3b7dd8", false: "#e08a2e"}[r.met])
-		draw(`<path d="M%.1f %dv18" stroke="black" stroke-width="2"/>`, x(r.wanted), y+2)
-		draw(`<text x="%.1f" y="%d">%s</text>`, max(to, x(r.wanted))+6, y+15, r.result)
+	return summary + tables
+}
+
+// publish replaces a suite's table in a page, and its line in the page's summary. Each lies
+// between two comments, as <!-- exports: start --> and <!-- exports: end -->.
+func publish(path string, r result) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
 	}
-	draw(`</svg>`)
-	return svg.String()
+	page := string(content)
+	for name, change := range map[string]func(old string) string{r.name: func(string) string { return r.table() }, "summary": r.intoSummary} {
+		start, end := "<!-- "+name+": start -->\n", "<!-- "+name+": end -->\n"
+		before, rest, _ := strings.Cut(page, start)
+		old, after, found := strings.Cut(rest, end)
+		if !found {
+			return fmt.Errorf("%s needs the lines\n%s%s", path, start, end)
+		}
+		page = before + start + change(old) + end + after
+	}
+	return os.WriteFile(path, []byte(page), 0o644)
+}
+
+// intoSummary keeps the lines of the other suites, in their order.
+func (r result) intoSummary(old string) string {
+	summary := summaryHeader
+	for _, s := range suites() {
+		if s.name == r.name {
+			summary += r.summary()
+			continue
+		}
+		for line := range strings.Lines(old) {
+			if strings.HasPrefix(line, "| `"+s.name+"` |") {
+				summary += line
+			}
+		}
+	}
+	return summary
 }

@@ -2,7 +2,6 @@ package simd
 
 import (
 	"math"
-	"math/big"
 	"sync"
 )
 
@@ -25,9 +24,9 @@ type FloatFormat struct {
 }
 
 type floatScale struct {
-	high, low float64 // their sum is the power of ten; NaN for floats that are not handled
-	margin    float64 // how far from a boundary a value must be
-	point     int64   // the position in a digitRow, in the low 32 bits
+	doubleFloat         // the power of ten; NaN for floats that are not handled
+	margin      float64 // how far from a boundary a value must be
+	point       int64   // the position in a digitRow, in the low 32 bits
 }
 
 // plainFrom is the least magnitude, but for zero, that is written with no exponent.
@@ -46,31 +45,40 @@ func newFloatFormat(fractionBits, minExponent, maxExponent int, plainBelow float
 	for i := range f.scales {
 		f.scales[i].high = math.NaN()
 	}
-	f.scales[0] = floatScale{high: 1, margin: math.Inf(1), point: wholeEnd} // proves zero, and no subnormal
-	var scale floatScale
+	f.scales[0] = floatScale{doubleFloat: doubleFloat{high: 1}, margin: math.Inf(1), point: wholeEnd} // proves zero, and no subnormal
+	powers := powersOfTen()
 	for exponent := minExponent; exponent <= maxExponent; exponent++ {
-		power := -1 - int(math.Floor(float64(exponent-fractionBits)*math.Log10(2)))
-		if point := int64(uint32(wholeEnd - power)); point != scale.point || exponent == minExponent {
-			scale = floatScale{margin: 0x1p-40, point: point}
-			scale.high, scale.low = powerOfTen(power)
-			if power >= 0 && power <= lastExactPower {
-				scale.margin = -1
-			}
+		power := -1 - int(math.Floor(float64(exponent-fractionBits)*(math.Ln2/math.Ln10)))
+		scale := &f.scales[exponent+bias]
+		scale.doubleFloat, scale.margin, scale.point = powers[largestPower+power], 0x1p-40, int64(uint32(wholeEnd-power))
+		if power >= 0 && power <= lastExactPower {
+			scale.margin = -1
 		}
-		f.scales[exponent+bias] = scale
 	}
 	return f
 }
 
-// powerOfTen returns two floats whose sum is 10^power to about 106 bits.
-func powerOfTen(power int) (high, low float64) {
-	exact := new(big.Float).SetPrec(192).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(power, -power))), nil))
-	if power < 0 {
-		exact.Quo(big.NewFloat(1), exact)
+// doubleFloat is the sum of two floats, which has about twice the precision of one.
+type doubleFloat struct{ high, low float64 }
+
+func sumOf(larger, smaller float64) doubleFloat {
+	high := larger + smaller
+	return doubleFloat{high, smaller - (high - larger)}
+}
+
+const largestPower = 290
+
+// powersOfTen returns those from 10^-largestPower up. Each step loses about one part in
+// 2^105, which leaves a scaled float well within its margin.
+func powersOfTen() (powers [2*largestPower + 1]doubleFloat) {
+	powers[largestPower].high = 1
+	for i := range largestPower {
+		above, below := powers[largestPower+i], powers[largestPower-i]
+		product, quotient := float64(above.high*10), below.high/10
+		powers[largestPower+i+1] = sumOf(product, math.FMA(above.low, 10, math.FMA(above.high, 10, -product)))
+		powers[largestPower-i-1] = sumOf(quotient, (math.FMA(quotient, -10, below.high)+below.low)/10)
 	}
-	high, _ = exact.Float64()
-	low, _ = exact.Sub(exact, big.NewFloat(high)).Float64()
-	return high, low
+	return powers
 }
 
 func (w *numberWriter) shortestPortable(values []float64, from int, format *FloatFormat) {

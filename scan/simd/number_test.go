@@ -1,7 +1,9 @@
 package simd
 
 import (
+	"fmt"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -65,6 +67,17 @@ func TestTheLargestWholesAreSplitExactly(t *testing.T) {
 		portable.spellPortable(2)
 		if !slices.Equal(fast.rows[:2], portable.rows[:2]) {
 			t.Fatalf("got %s, want %s", fast.rows[:2], portable.rows[:2])
+		}
+	}
+}
+
+func TestPowersOfTenAreWellWithinTheMargin(t *testing.T) {
+	for i, power := range powersOfTen() {
+		want, _ := new(big.Rat).SetString(fmt.Sprint("1e", i-largestPower))
+		got := new(big.Rat).SetFloat64(power.high)
+		got.Add(got, new(big.Rat).SetFloat64(power.low)).Quo(got, want)
+		if off, _ := got.Sub(got, big.NewRat(1, 1)).Float64(); math.Abs(off) > 0x1p-100 {
+			t.Errorf("10^%d is off by a share of %g", i-largestPower, off)
 		}
 	}
 }

@@ -5,54 +5,59 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
 const threeYears = "where/year.between.2018,2020/data.csv"
 
-var workloads = map[int]func(*bench){
-	1: func(b *bench) {
-		const view = "where/dep_delay.gt.60/select/carrier,dep_delay/data.csv"
-		b.onBothFiles("2 columns of 6% of the rows, CSV", 1.5, "narrow", view)
-		path := []string{"flights/" + view}
-		t := task{Query: "narrow", Source: b.table("flights.parquet"), Format: "csv"}
-		b.racePeers("The same again, from the cache", 0, reading{before: path, paths: path}, t, duckDB, polars)
-	},
-	2: func(b *bench) {
-		b.onBothFiles("All columns of rare values, CSV", 1.5, "rare", "where/carrier.eq.HA/where/origin.eq.NLZ/data.csv")
-	},
-	3: func(b *bench) { b.onBothFiles("All columns of three years, CSV", 1.5, "years", threeYears) },
-	4: func(b *bench) {
-		b.onBothFiles("All columns of 6% of the rows, Parquet", 1.1, "late", "where/dep_delay.gt.60/data.parquet")
-	},
-	5: func(b *bench) {
-		b.onBothFiles("5 columns, Parquet", 4, "five", "select/flight_date,carrier,origin,dep_delay,fare/data.parquet")
-	},
-	6:  firstLine,
-	7:  deltaLookup,
-	8:  remoteDeltaLookup,
-	9:  remoteYear,
-	10: manyRemoteViews,
-	11: pricingSummary,
-	12: func(b *bench) {
-		b.onFlights("Top 10 by one column, CSV", 1, "top", "flights", "order/dep_delay.desc/limit/10/data.csv")
-		b.onFlights("Sort of 3 columns, Parquet", 0.7, "sort", "flights", "select/flight_date,carrier,dep_delay/order/dep_delay/data.parquet")
-	},
-	13: tenfold,
-	14: longLog,
-	15: join,
+func lakeSuite() suite {
+	onBothFiles := func(title, query, view string) func(*bench) {
+		return func(b *bench) { b.onBothFiles(title, query, view) }
+	}
+	return suite{"lake", "filters on a table of flights, Delta tables and S3", []workload{
+		{"narrow", narrow},
+		{"rare", onBothFiles("All columns of rare values, CSV", "rare", "where/carrier.eq.HA/where/origin.eq.NLZ/data.csv")},
+		{"years", onBothFiles("All columns of three years, CSV", "years", threeYears)},
+		{"late", onBothFiles("All columns of 6% of the rows, Parquet", "late", "where/dep_delay.gt.60/data.parquet")},
+		{"five", onBothFiles("5 columns, Parquet", "five", "select/flight_date,carrier,origin,dep_delay,fare/data.parquet")},
+		{"first-line", firstLine},
+		{"delta-lookup", deltaLookup},
+		{"s3-delta-lookup", remoteDeltaLookup},
+		{"s3-year", remoteYear},
+		{"s3-many-views", manyRemoteViews},
+		{"tpch-q1", pricingSummary},
+		{"sorts", sorts},
+		{"tenfold", tenfold},
+		{"long-log", longLog},
+		{"duckdb-join", join},
+	}}
+}
+
+func narrow(b *bench) {
+	const view = "where/dep_delay.gt.60/select/carrier,dep_delay/data.csv"
+	b.onBothFiles("2 columns of 6% of the rows, CSV", "narrow", view)
+	path := paths("flights/" + view)
+	t := task{Query: "narrow", Source: b.table("flights.parquet"), Format: "csv"}
+	o := b.withPeers([]contender{b.ours(t.Query, reading{before: path, paths: path})}, t, duckDB, polars)
+	b.compare("The same again, from the cache", o[0], fastest(o[1:]))
+}
+
+func sorts(b *bench) {
+	b.onFlights("Top 10 by one column, CSV", "top", "flights", "order/dep_delay.desc/limit/10/data.csv")
+	b.onFlights("Sort of 3 columns, Parquet", "sort", "flights", "select/flight_date,carrier,dep_delay/order/dep_delay/data.parquet")
 }
 
 func paths(path string) []string { return []string{path} }
 
-func (b *bench) onBothFiles(title string, wanted float64, query, view string) {
-	b.onFlights(title, wanted, query, "flights", view)
-	b.onFlights(title+" (pyarrow, zstd)", wanted, query, "flights_zstd", view)
+func (b *bench) onBothFiles(title, query, view string) {
+	b.onFlights(title, query, "flights", view)
+	b.onFlights(title+" (pyarrow, zstd)", query, "flights_zstd", view)
 }
 
-func (b *bench) onFlights(title string, wanted float64, query, table, view string) {
+func (b *bench) onFlights(title, query, table, view string) {
 	t := task{Query: query, Source: b.table(table + ".parquet"), Format: filepath.Ext(view)[1:]}
-	b.racePeers(title, wanted, reading{paths: paths(table + "/" + view)}, t, duckDB, polars)
+	b.racePeers(title, reading{paths: paths(table + "/" + view)}, t, duckDB, polars)
 }
 
 func (b *bench) expect(what string, got, want any) {
@@ -70,7 +75,7 @@ func firstLine(b *bench) {
 	b.once(all, &read)
 	b.expect("the rows in the file", fmt.Sprintln(read.lines-1), b.text(reading{paths: paths("flights/count")}))
 	o := b.inTurns(b.timed(first), b.timed(all))
-	b.within("First line of all rows as CSV", 0.02, o[0].Wall/o[1].Wall, o[0], o[1])
+	b.cost("First line of all rows as CSV", o[0].Wall/o[1].Wall, o[0], o[1])
 }
 
 const lookupView = "ids/where/id.lt.100/"
@@ -80,30 +85,31 @@ var filesLine = regexp.MustCompile(`(?m)^files: \d+/\d+$`)
 func deltaLookup(b *bench) {
 	t := task{Query: "lookup", Source: b.table("ids"), Format: "csv"}
 	files := filesLine.FindString(b.text(reading{paths: paths(lookupView + "explain")}))
-	b.add(row{title: "Delta lookup", result: files, target: "1 file", met: strings.HasPrefix(files, "files: 1/")})
+	b.add(row{title: "Delta lookup", result: files})
 	r := reading{paths: paths(lookupView + "data.csv")}
-	b.racePeers("Delta lookup, cold", 1, r, t, duckDB, polars, deltalake)
+	b.racePeers("Delta lookup, cold", r, t, duckDB, polars, deltalake)
 	t.Loaded, r.before = true, paths("ids/count")
-	b.racePeers("Delta lookup, snapshot loaded", 3, r, t, duckDB, polars, deltalake)
+	b.racePeers("Delta lookup, snapshot loaded", r, t, duckDB, polars, deltalake)
 }
 
 func remoteDeltaLookup(b *bench) {
 	t := task{Query: "lookup", Source: b.remoteTable("ids"), Format: "csv"}
 	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths(lookupView + "data.csv")})
 	o := b.withPeers([]contender{ours}, t, deltalake, duckDB)
-	b.race("Delta lookup on S3, cold", 2, o[0], o[1])
-	b.race("Delta lookup on S3, against a glob", 34, o[0], o[2])
+	b.race("Delta lookup on S3, cold", o[0], o[1])
+	b.compare("Delta lookup on S3, against a glob", o[0], o[2])
 }
 
 func remoteYear(b *bench) {
 	t := task{Query: "year", Source: b.remoteTable("flights.parquet"), Format: "csv"}
 	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths("flights/where/year.eq.2020/select/carrier,dep_delay/data.csv")})
 	o := b.withPeers([]contender{ours}, t, duckDB, polars)
-	b.race("2 columns of one year on S3", 1, o[0], o[1])
-	b.race("The same, against Polars", 0, o[0], o[2])
-	needed := outcome{name: "footer and chunks", sample: b.ask("", task{Query: "needed bytes", Source: b.table("flights.parquet")}).Sample}
+	b.race("2 columns of one year on S3", o[0], o[1:]...)
+	bytes, err := strconv.ParseFloat(b.python("needed_bytes.py", b.table("flights.parquet")), 64)
+	b.fail(err)
+	needed := outcome{name: "footer and chunks", sample: sample{Bytes: bytes}}
 	fetched := outcome{sample: sample{Bytes: o[0].Bytes}}
-	b.within("The bytes fetched for it", 1.1, fetched.Bytes/needed.Bytes, fetched, needed)
+	b.cost("The bytes fetched for it", fetched.Bytes/needed.Bytes, fetched, needed)
 }
 
 func manyRemoteViews(b *bench) {
@@ -124,8 +130,8 @@ func manyRemoteViews(b *bench) {
 	o := b.inTurns(with("prunefs"), with("`--refresh 0`", "--refresh", "0"), with("`--pin-snapshot`", "--pin-snapshot"))
 	usual, always, pinned := o[0], o[1], o[2]
 	b.agree(want, usual, always, pinned)
-	b.race("100 Delta views on S3, against no cache", 1.5, usual, always)
-	b.within("Their time, against a pinned snapshot", 1.1, usual.Wall/pinned.Wall, usual, pinned)
+	b.compare("100 Delta views on S3, against no cache", usual, always)
+	b.cost("Their time, against a pinned snapshot", usual.Wall/pinned.Wall, usual, pinned)
 }
 
 const q1 = "/where/l_shipdate.le.1998-09-02/group/l_returnflag,l_linestatus/agg/" +
@@ -143,10 +149,10 @@ func pricingSummary(b *bench) {
 		ours := b.ours(t.Query, r)
 		r.name, r.flags = "our hash plan", []string{"--pushdown-partition-info=false"}
 		o := b.withPeers([]contender{ours, b.ours(t.Query, r)}, t, duckDB, polars, deltalake)
-		b.race(title, 1, o[0], o[2:]...)
-		b.race(title+", against hashing", 1.16, o[0], o[1])
+		b.race(title, o[0], o[2:]...)
+		b.compare(title+", against hashing", o[0], o[1])
 	}
-	b.race("Its aggregation alone, 1M rows in memory", 2,
+	b.compare("Its aggregation alone, 1M rows in memory",
 		b.inProcess("prunefs", "PricingSummary/partitioned"), b.inProcess("our hash plan", "PricingSummary/hash"))
 }
 
@@ -161,8 +167,8 @@ func tenfold(b *bench) {
 	b.expect("bytes and lines", large, tally{header + 10*(small.bytes-header), 1 + 10*(small.lines-1)})
 	o := b.inTurns(b.timed(ten), b.timed(one))
 	ours, base := o[0], o[1]
-	b.within("Ten times the rows of workload 3: time", 11, ours.Wall/base.Wall, ours, base)
-	b.within("Ten times the rows of workload 3: memory", 1.1, ours.Peak/base.Peak, ours, base)
+	b.cost("Ten times the rows of three years: time", ours.Wall/base.Wall, ours, base)
+	b.cost("Ten times the rows of three years: memory", ours.Peak/base.Peak, ours, base)
 }
 
 func longLog(b *bench) {
@@ -179,8 +185,8 @@ func longLog(b *bench) {
 	ours := b.timed(r)
 	ours.answer = filesLine.FindString(b.text(r))
 	o := b.withPeers([]contender{ours}, task{Query: "files", Source: table, Format: "txt"}, deltalake)
-	b.race("First explain on a log of 300,000 files", 1, o[0], o[1])
-	b.within("Its memory", 1, o[0].Peak/memory, o[0], outcome{name: "`--memory`", sample: sample{Peak: memory}})
+	b.race("First explain on a log of 300,000 files", o[0], o[1])
+	b.cost("Its memory", o[0].Peak/memory, o[0], outcome{name: "`--memory`", sample: sample{Peak: memory}})
 }
 
 func join(b *bench) {
@@ -211,7 +217,7 @@ func join(b *bench) {
 	o := b.inTurns(contender{outcome{name: "through prunefs"}, onViews}, contender{outcome{name: "the raw files"}, onFiles})
 	ours, raw := o[0], o[1]
 	ours.answer, raw.answer = mounted.Answer, direct.Answer
-	b.race("DuckDB joining three views", 0.8, ours, raw)
+	b.compare("DuckDB joining three views", ours, raw)
 	same := mounted.Plan == direct.Plan
-	b.add(row{title: "Its join order", result: map[bool]string{true: "the same", false: "different"}[same], target: "the same", met: same})
+	b.add(row{title: "Its join order", result: map[bool]string{true: "the same", false: "different"}[same]})
 }

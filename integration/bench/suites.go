@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The tables of these suites are made by suite_tables.py, which gives their shapes.
+
+func exportsSuite() suite {
+	var queries []query
+	for _, t := range []struct {
+		file, filter string
+		nested       bool
+	}{
+		{"telemetry.parquet", "speed > 70", false},
+		{"vectors.parquet", "model = 'small'", true},
+		{"reviews.parquet", "stars = 1", false},
+		{"logs.parquet", "level in ('WARN', 'ERROR')", false},
+		{"baskets.parquet", "channel = 'store'", true},
+		{"survey.parquet", "choice_0 = 'agree'", false},
+		{"payments", "amount > 60", false},
+	} {
+		table := strings.TrimSuffix(t.file, ".parquet")
+		add := func(rows, sql string, formats ...string) {
+			for _, format := range formats {
+				queries = append(queries, query{
+					name: table + "-" + rows + "-" + format, tables: []string{t.file}, sql: sql, format: format,
+					duckDBOnly: t.nested && format == "csv",
+				})
+			}
+		}
+		add("whole", "select * from "+table, "csv", "jsonl")
+		add("filtered", "select * from "+table+" where "+t.filter, "csv", "jsonl", "parquet")
+	}
+	return querySuite("exports", "seven kinds of table, whole and filtered, to CSV, JSONL and Parquet", queries)
+}
+
+func groupsSuite() suite {
+	return querySuite("groups", "aggregates by keys of 12 to 300,000 values", on("calls.parquet", []query{
+		{name: "few-text-keys", sql: "select plan, count(*) as n, sum(charge) as billed from calls group by plan"},
+		{name: "few-integer-keys", sql: "select month, avg(seconds) as mean, min(signal) as weakest, max(signal) as best from calls group by month"},
+		{name: "two-keys", sql: "select tower, month, sum(seconds) as busy from calls group by tower, month"},
+		{name: "many-text-keys", sql: "select caller, sum(charge) as billed, avg(signal) as mean from calls group by caller"},
+		{name: "many-integer-keys", sql: "select device, count(*) as n, sum(seconds) as busy, sum(signal) as total from calls group by device"},
+		{name: "sums-combined", sql: "select caller, sum(signal) / sum(seconds) as rate, max(month) - min(month) as months from calls group by caller"},
+		{name: "median-and-deviation", sql: "select cell, median(signal) as middle, stddev(signal) as spread from calls group by cell"},
+		{name: "correlation", sql: "select plan, month, corr(seconds, signal) as r from calls group by plan, month"},
+		{
+			name: "best-two-of-each",
+			sql:  "select device, signal from calls qualify row_number() over (partition by device order by signal desc) <= 2",
+			file: "calls/order/signal.desc/per/device/limit/2/select/device,signal/data.csv",
+		},
+		{name: "mostly-unique-keys", format: "parquet", sql: "select plan, caller, cell, count(*) as n, sum(charge) as billed from calls group by plan, caller, cell"},
+	}))
+}
+
+func clicksSuite() suite {
+	var sums []string
+	for i := range 24 {
+		sums = append(sums, fmt.Sprintf("sum(flag_%d) as f%[1]d, sum(millis + %[1]d) as m%[1]d", i))
+	}
+	return querySuite("clicks", "reports on a web log", on("visits.parquet", []query{
+		{name: "filtered-totals", sql: "select count(*) as n, avg(millis) as mean, min(seen) as earliest from visits where advert > 0"},
+		{name: "distinct-visitors", sql: "select count(distinct visitor) as n from visits"},
+		{name: "distinct-pages", sql: "select count(distinct page) as n from visits"},
+		{name: "visitors-by-town", sql: "select town, count(distinct visitor) as n, max(millis) as slowest from visits group by town order by n desc, town limit 10"},
+		{name: "visitors-by-phone", sql: "select phone, count(distinct visitor) as n from visits where phone <> '' group by phone order by n desc, phone limit 10"},
+		{name: "busiest-visitors", sql: "select visitor, count(*) as n, min(seen) as earliest from visits group by visitor order by n desc, visitor limit 10"},
+		{name: "top-searches", sql: "select search, count(*) as n, count(distinct visitor) as people from visits where search <> '' group by search order by n desc, search limit 10"},
+		{name: "slowest-pages", sql: "select page, sum(millis) as total from visits group by page order by total desc, page limit 10"},
+		{name: "busiest-minutes", sql: "select visitor, date_part('minute', seen) as m, phone, count(*) as n from visits group by visitor, m, phone order by n desc, visitor, m, phone limit 10"},
+		{name: "unique-keys", sql: "select id, host, count(*) as n, sum(millis) as total from visits group by id, host order by n desc, id limit 10"},
+		{name: "like-count", sql: "select count(*) as n from visits where page like '%session=c4%'"},
+		{name: "like-and-group", sql: "select host, min(heading) as sample, count(*) as n from visits where heading like '%Recipes%' and origin not like '%/amp/%' and search <> '' group by host order by n desc, host limit 10"},
+		{name: "like-all-columns", sql: "select * from visits where origin like '%session=0ff%' order by millis desc, id limit 10"},
+		{name: "text-lengths", duckDBOnly: true, sql: "select host, avg(strlen(page)) as mean, max(strlen(heading)) as longest from visits group by host having count(*) > 2000"},
+		{name: "regexp-key", duckDBOnly: true, sql: `select regexp_replace(origin, '^https://([a-z]+)[.].*$', '\1') as site, count(*) as n, min(origin) as sample from visits where origin <> '' group by site order by n desc, site limit 20`},
+		{name: "many-sums", sql: "select " + strings.Join(sums, ", ") + " from visits"},
+		{name: "top-rows", sql: "select page, seen from visits where advert = 0 order by millis desc, id limit 10"},
+		{name: "top-text", sql: "select search from visits where search <> '' order by search limit 10"},
+		{name: "one-visitor", sql: "select seen, page from visits where visitor = 4242424242424242"},
+		{name: "paged-report", sql: "select heading, case when search = '' then origin else search end as via, count(*) as n from visits where host = 0 and day between '2026-04-05' and '2026-04-18' group by heading, via order by n desc, heading, via limit 10 offset 100"},
+	}))
+}
+
+func analysisSuite() suite {
+	return querySuite("analysis", "joins, top N for each key, medians and `summary` on 10M flights", on("flights.parquet", []query{
+		{
+			name: "look-up-and-group", tables: []string{"airports.parquet"},
+			sql:  "select region, count(*) as n, avg(dep_delay) as mean from flights join airports on flights.origin = airports.code group by region",
+			file: "flights/join/origin.eq.code/from/airports/end/group/region/agg/count(*) as n,avg(dep_delay) as mean/data.csv",
+		},
+		{
+			name: "look-up-and-export", tables: []string{"carriers.parquet"},
+			sql:  "select flight_id, dep_delay, alliance from flights join carriers on flights.carrier = carriers.code",
+			file: "flights/join/carrier.eq.code/from/carriers/end/select/flight_id,dep_delay,alliance/data.csv",
+		},
+		{
+			name: "top-three-of-each",
+			sql: "select carrier, flight_id, dep_delay from flights " +
+				"qualify row_number() over (partition by carrier order by dep_delay desc nulls last, flight_id) <= 3",
+			file:       "flights/order/dep_delay.desc,flight_id/per/carrier/limit/3/select/carrier,flight_id,dep_delay/data.csv",
+			duckDBOnly: true,
+		},
+		{name: "median-by-group", sql: "select origin, median(dep_delay) as middle from flights group by origin"},
+		{
+			name: "summary", sql: "from (summarize flights)", file: "flights/summary.csv", duckDBOnly: true,
+			expected: `unpivot (select count(*) - count(columns(*)) from flights) on columns(*) into name "column" value "nulls"`,
+		},
+	}))
+}

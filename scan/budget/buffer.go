@@ -3,6 +3,8 @@ package budget
 import (
 	"math/bits"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Buffers are recycled in size classes, four to each doubling, because fresh
@@ -36,6 +38,8 @@ func Buffer(n int) []byte {
 // Recycle offers a slice for reuse by Buffer. Nothing may refer to it afterwards.
 func Recycle(b []byte) {
 	if cap(b) > largestBuffer {
+		// The collector might not free it before the next one of its size is made.
+		_ = unix.Madvise(b[:cap(b)], unix.MADV_DONTNEED)
 		return
 	}
 	if class, capacity := sizeClass(cap(b)); capacity == cap(b) {

@@ -37,6 +37,14 @@ func WithTask(ctx context.Context) context.Context {
 	return context.WithValue(ctx, taskKey{}, &task{view: taskOf(ctx).view, created: time.Now()})
 }
 
+// InTask returns ctx if it has a task already, and else a context with a new one.
+func InTask(ctx context.Context) context.Context {
+	if ctx.Value(taskKey{}) != nil {
+		return ctx
+	}
+	return WithView(ctx)
+}
+
 // taskOf takes work that belongs to no view for a view of its own.
 func taskOf(ctx context.Context) *task {
 	if t, ok := ctx.Value(taskKey{}).(*task); ok {

@@ -4,27 +4,46 @@ import (
 	"context"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
 	"prunefs/scan/vector"
 )
 
-// batchReader makes one batch after another. Each filter reads its columns for the
-// rows still selected and narrows the selection, and the outputs are read last, for
-// the survivors alone. So every vector is dense, and a page with no survivor is
-// never decompressed.
+// hugeRow is the size from which only one row at a time is filtered or written in the whole mount.
+const hugeRow = 8 * vector.BatchBytes
+
+// batchReader takes the rows of a split through its stages, a window at a time. Each filter
+// is a stage, which reads its columns for the rows still selected and passes some on. The
+// outputs are read last, for the survivors alone. So every vector is dense, and a page with
+// no survivor is never decompressed.
+//
+// A window of ordinary rows is one batch. A stage that finds its rows larger than
+// vector.BatchBytes hands them on in several.
 type batchReader struct {
 	*splitReader
-	evaluators []*expr.Evaluator // for each open filter
-	lastUse    []int             // by slot: the last filter that needs it, or beyond for an output
+	ctx    context.Context
+	emit   func(*vector.Batch) error
+	stages []stage
 
-	from, to  int64
-	selection []int32      // offsets from from; nil while every row is selected
-	batch     vector.Batch // by slot; nil where not yet read
-	loaded    []int
+	window    parquet.RowRange
+	deletions roaring64.IntPeekable64 // nil if no row is deleted
+	offsets   []int32
+	out       vector.Batch
+}
 
-	offsets    []int32
-	narrowed   []*[2]vector.Vector // by slot; the two take turns
+// stage is a filter, or the outputs. Its vectors are by slot, and nil where it has no use for one.
+type stage struct {
+	filter *expr.Evaluator // nil for the outputs
+	reads  []int           // the slots that no earlier stage has
+	kept   []int           // the slots that later stages need
+
+	columns    []*vector.Vector // for the rows that are ready
+	piece      vector.Batch     // for as many of those as fit in a batch
+	passed     []*vector.Vector // for the rows of the piece that passed
+	gathered   []vector.Vector  // the memory of passed, in the order of kept
+	offsets    []int32          // the memory of their selection
 	rowNumbers vector.Vector
 }
 
@@ -33,182 +52,200 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 		return nil
 	}
 	r.counts.RowGroups = r.rowGroupShare()
-	b := r.newBatchReader()
-	out := vector.Batch{Columns: make([]*vector.Vector, len(r.outputs))}
-	size, wanted := r.batchRows(), r.wanted
-	for at := r.rows.From; len(wanted) > 0; {
-		if err := ctx.Err(); err != nil {
+	b := &batchReader{splitReader: r, ctx: ctx, emit: emit, stages: r.planStages()}
+	b.out.Columns = make([]*vector.Vector, len(r.outputs))
+	if r.deleted != nil {
+		b.deletions = r.deleted.Iterator()
+	}
+	size := r.batchRows()
+	for wanted := r.wanted; len(wanted) > 0; {
+		start := max(b.window.To, wanted[0].From) / size * size
+		b.window = parquet.RowRange{From: max(start, r.rows.From), To: min(start+size, r.rows.To)}
+		if err := b.runStage(0, b.selectWanted(wanted), nil, 0); err != nil {
 			return err
 		}
-		at = max(at, wanted[0].From/size*size)
-		b.begin(at, min(at+size, r.rows.To), wanted)
-		if err := b.read(); err != nil {
-			return inFile(r.file.Object, err)
-		}
-		if out.Rows = b.batch.Rows; out.Rows > 0 {
-			for i, slot := range r.outputs {
-				out.Columns[i] = b.batch.Columns[slot]
-			}
-			if err := emit(&out); err != nil {
-				return err
-			}
-		}
-		for at = b.to; len(wanted) > 0 && wanted[0].To <= at; {
+		for len(wanted) > 0 && wanted[0].To <= b.window.To {
 			wanted = wanted[1:]
 		}
 	}
 	return nil
 }
 
-// batchRows halves the batch while its rows are so wide that it would be huge.
+// batchRows returns the rows in a window: the most for which a batch of average rows is not too large.
 func (p *split) batchRows() int64 {
-	const maxBatchBytes = 4 << 20
 	var bytes float64
 	for slot := range p.slots {
-		p.chunks([]int{slot}, func(c *parquet.Chunk) { bytes += float64(c.Uncompressed) })
+		for _, leaf := range p.leaves([]int{slot}) {
+			bytes += float64(p.group().Chunks[leaf.Leaf].DecodedBytes())
+		}
 	}
 	rows := int64(vector.BatchRows)
-	for rows > 1 && bytes/float64(p.group().Rows)*float64(rows) > maxBatchBytes {
+	for rows > 1 && bytes/float64(p.group().Rows)*float64(rows) > vector.BatchBytes {
 		rows /= 2
 	}
 	return rows
 }
 
-func (r *splitReader) newBatchReader() *batchReader {
-	slots := len(r.slots)
-	b := &batchReader{
-		splitReader: r, lastUse: make([]int, slots), narrowed: make([]*[2]vector.Vector, slots),
-		batch: vector.Batch{Columns: make([]*vector.Vector, slots)},
-	}
-	for i, f := range r.open {
-		b.evaluators = append(b.evaluators, expr.NewEvaluator(f.Expr))
-		for _, slot := range f.slots {
-			b.lastUse[slot] = i
+func (r *splitReader) planStages() []stage {
+	stages := make([]stage, len(r.open)+1)
+	firstUse, lastUse := slices.Repeat([]int{-1}, len(r.slots)), make([]int, len(r.slots))
+	for i := range stages {
+		s, needs := &stages[i], r.outputs
+		if i < len(r.open) {
+			s.filter, needs = expr.NewEvaluator(r.open[i].Expr), r.open[i].slots
+			s.passed = make([]*vector.Vector, len(r.slots))
+		}
+		s.columns, s.piece.Columns = make([]*vector.Vector, len(r.slots)), make([]*vector.Vector, len(r.slots))
+		for _, slot := range needs {
+			if firstUse[slot] < 0 {
+				firstUse[slot], s.reads = i, append(s.reads, slot)
+			}
+			lastUse[slot] = i
 		}
 	}
-	for _, slot := range r.outputs {
-		b.lastUse[slot] = len(r.open)
-	}
-	return b
-}
-
-// begin selects the rows from up to to that are wanted and not deleted.
-func (b *batchReader) begin(from, to int64, wanted []parquet.RowRange) {
-	b.from, b.to, b.selection, b.batch.Rows = from, to, nil, int(to-from)
-	for _, slot := range b.loaded {
-		b.batch.Columns[slot] = nil
-	}
-	b.loaded = b.loaded[:0]
-	if wanted[0].From > from || wanted[0].To < to {
-		b.offsets = b.offsets[:0]
-		for ; len(wanted) > 0 && wanted[0].From < to; wanted = wanted[1:] {
-			b.offsets = appendRange(b.offsets, max(wanted[0].From, from)-from, min(wanted[0].To, to)-from)
+	for slot, first := range firstUse {
+		for i := max(first, 0); i < lastUse[slot]; i++ {
+			stages[i].kept = append(stages[i].kept, slot)
+			stages[i].gathered = append(stages[i].gathered, vector.Vector{})
 		}
-		b.selection, b.batch.Rows = b.offsets, len(b.offsets)
 	}
-	b.counts.Rows += int64(b.batch.Rows)
-	if b.deleted != nil {
-		b.dropDeleted()
-	}
+	return stages
 }
 
-func appendRange(offsets []int32, from, to int64) []int32 {
-	for offset := from; offset < to; offset++ {
-		offsets = append(offsets, int32(offset))
-	}
-	return offsets
-}
-
-func (b *batchReader) dropDeleted() {
-	first := uint64(b.group().FirstRow + b.from)
-	deleted := b.deleted.Iterator()
-	deleted.AdvanceIfNeeded(first)
-	if !deleted.HasNext() || deleted.PeekNext() >= first+uint64(b.to-b.from) {
-		return
-	}
-	if b.selection == nil {
-		b.offsets = appendRange(b.offsets[:0], 0, b.to-b.from)
-	}
-	b.offsets = slices.DeleteFunc(b.offsets, func(offset int32) bool {
-		row := first + uint64(offset)
-		for deleted.HasNext() && deleted.PeekNext() < row {
-			deleted.Next()
+// runStage takes some rows through stage i and those after it. earlier has their values in
+// the slots that were read before, of at most earlierSize bytes.
+func (b *batchReader) runStage(i int, selected selection, earlier []*vector.Vector, earlierSize int) error {
+	s := &b.stages[i]
+	for _, slot := range s.reads {
+		if b.columns[slot] != nil {
+			b.readers[slot].Request(b.window.From, b.window.To, selected.offsets)
 		}
-		return deleted.HasNext() && deleted.PeekNext() == row
-	})
-	b.selection, b.batch.Rows = b.offsets, len(b.offsets)
-}
-
-// read runs the filters and reads the outputs. It stops as soon as no row is left.
-func (b *batchReader) read() error {
-	for i, f := range b.open {
-		if err := b.load(f.slots); err != nil || b.batch.Rows == 0 {
-			return err
-		}
-		passed, err := b.evaluators[i].Select(&b.batch)
+	}
+	for done := 0; done < selected.rows; {
+		rows, size, err := b.readReady(s, selected, done)
 		if err != nil {
-			return err
+			return inFile(b.file.Object, err)
 		}
-		if len(passed) < b.batch.Rows {
-			b.narrow(passed, i)
+		for slot, column := range earlier {
+			if column != nil {
+				s.columns[slot] = sliceOf(column, done, done+rows)
+			}
 		}
-	}
-	return b.load(b.outputs)
-}
-
-// narrow keeps the rows that passed a filter, in the columns that are needed after it.
-func (b *batchReader) narrow(passed []int32, filter int) {
-	if b.batch.Rows = len(passed); len(passed) == 0 {
-		return
-	}
-	if b.selection == nil {
-		b.offsets = append(b.offsets[:0], passed...)
-	} else {
-		b.offsets = vector.Pick(b.offsets, b.offsets, passed)
-	}
-	b.selection = b.offsets
-	for _, slot := range b.loaded {
-		if b.lastUse[slot] <= filter {
-			continue
-		}
-		if b.narrowed[slot] == nil {
-			b.narrowed[slot] = new([2]vector.Vector)
-		}
-		spare := &b.narrowed[slot][0]
-		if spare == b.batch.Columns[slot] {
-			spare = &b.narrowed[slot][1]
-		}
-		b.batch.Columns[slot] = spare.Gather(b.batch.Columns[slot], passed)
-	}
-}
-
-func (b *batchReader) load(slots []int) (err error) {
-	for _, slot := range slots {
-		column := &b.batch.Columns[slot]
-		switch {
-		case *column != nil || b.batch.Rows == 0:
-			continue
-		case b.constants[slot] != nil:
-			*column = vector.Repeat(b.constants[slot], b.batch.Rows)
-		case b.isRowNumber(slot):
-			*column = b.numberRows()
-		default:
-			if *column, err = b.readers[slot].Read(b.from, b.to, b.selection); err != nil {
+		size += earlierSize
+		for at := 0; at < rows; at += s.piece.Rows {
+			pieceSize := s.cutPiece(at, rows, size)
+			if err := b.runPiece(i, selected, done+at, pieceSize); err != nil {
 				return err
 			}
 		}
-		b.loaded = append(b.loaded, slot)
+		done += rows
 	}
 	return nil
 }
 
-func (b *batchReader) numberRows() *vector.Vector {
-	numbers := b.rowNumbers.Reset(vector.Int64Type, b.batch.Rows)
-	first := b.group().FirstRow + b.from
-	for i := range numbers.Ints {
-		if numbers.Ints[i] = first + int64(i); b.selection != nil {
-			numbers.Ints[i] = first + int64(b.selection[i])
+// readReady sets the stage's own columns to as many of the selected rows, from the first not
+// done on, as all their readers have ready. size is no less than the bytes in them.
+func (b *batchReader) readReady(s *stage, selected selection, done int) (rows, size int, err error) {
+	rows = selected.rows - done
+	for _, slot := range s.reads {
+		if b.columns[slot] == nil {
+			continue
+		}
+		ready, bytes, err := b.readers[slot].Ready(rows)
+		if err != nil {
+			return 0, 0, err
+		}
+		rows, size = ready, size+bytes
+	}
+	for _, slot := range s.reads {
+		switch {
+		case b.constants[slot] != nil:
+			s.columns[slot] = vector.Repeat(b.constants[slot], rows)
+		case b.isRowNumber(slot):
+			s.columns[slot] = s.rowNumbers.Reset(vector.Int64Type, rows)
+			first := b.group().FirstRow + b.window.From
+			for i := range rows {
+				s.rowNumbers.Ints[i] = first + int64(selected.offset(done+i))
+			}
+		default:
+			s.columns[slot], err = b.readers[slot].Take(rows)
+			if err != nil {
+				return 0, 0, err
+			}
 		}
 	}
-	return numbers
+	return rows, size, nil
+}
+
+// cutPiece sets s.piece to as many of the ready rows from up to to as fit in a batch. It is
+// given a bound on the size of them all, and returns one on the size of the piece.
+func (s *stage) cutPiece(from, to, size int) int {
+	measure := size > vector.BatchBytes
+	if measure {
+		to, size = from+vector.RowsWithin(s.columns, from, to, vector.BatchBytes), vector.BatchBytes
+	}
+	s.piece.Rows = to - from
+	rowSize := 0
+	for slot, column := range s.columns {
+		if column == nil {
+			continue
+		}
+		s.piece.Columns[slot] = sliceOf(column, from, to)
+		if measure && s.piece.Rows == 1 {
+			rowSize += column.Size(from, to)
+		}
+	}
+	return max(size, rowSize)
+}
+
+func sliceOf(v *vector.Vector, from, to int) *vector.Vector {
+	if to-from == v.Len {
+		return v
+	}
+	return v.Slice(from, to)
+}
+
+// runPiece filters or emits the piece of stage i, which starts at row first of the selected.
+func (b *batchReader) runPiece(i int, selected selection, first, size int) error {
+	if err := b.run.Env.Budget.Yield(b.ctx); err != nil {
+		return err
+	}
+	s := &b.stages[i]
+	if s.filter == nil {
+		b.out.Rows, b.out.Columns = s.piece.Rows, vector.Pick(b.out.Columns, s.piece.Columns, b.outputs)
+		return b.aloneIfHuge(size, func() error { return b.emit(&b.out) })
+	}
+	var passed []int32
+	err := b.aloneIfHuge(size, func() (err error) {
+		passed, err = s.filter.Select(&s.piece)
+		return err
+	})
+	if err != nil || len(passed) == 0 {
+		return inFile(b.file.Object, err)
+	}
+	for k, slot := range s.kept {
+		s.passed[slot] = s.piece.Columns[slot]
+		if len(passed) < s.piece.Rows {
+			s.passed[slot] = s.gathered[k].Gather(s.passed[slot], passed)
+		}
+	}
+	if len(passed) < selected.rows {
+		selected = selected.pick(s.offsets, first, passed)
+		s.offsets = selected.offsets
+	}
+	if len(s.kept) == 0 {
+		size = 0
+	}
+	return b.runStage(i+1, selected, s.passed, size)
+}
+
+// aloneIfHuge runs a step that touches all of a piece of some size.
+func (b *batchReader) aloneIfHuge(size int, step func() error) error {
+	if size < hugeRow {
+		return step()
+	}
+	return b.run.Env.Budget.Alone(b.ctx, func() error {
+		defer b.reader.Evict()
+		return step()
+	})
 }

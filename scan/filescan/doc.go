@@ -15,6 +15,6 @@
 // A filter that is proven for all rows is dropped from there down, which is what lets
 // counts come from metadata and Parquet output be copied. Whatever is not proven is read.
 //
-// Batches are cut at fixed rows of each row group, whatever was skipped, so pruning
-// cannot change the bytes of any output.
+// Batches are cut at fixed rows of each row group, and further wherever their rows would
+// be larger than vector.BatchBytes. The cuts never depend on threads or memory.
 package filescan

@@ -105,7 +105,7 @@ func (o *scanEstimate) survey(ctx context.Context, run *scan.Run, l *layout) err
 			}
 			surveyed++
 			o.addFile(f)
-			for p := range f.splits(run, scan.RowGroups) {
+			for p := range f.splits(run) {
 				if !yield(p, nil) {
 					return
 				}
@@ -141,7 +141,7 @@ func previewSplit(ctx context.Context, p *split) (*splitReader, error) {
 	r := &splitReader{split: p, wanted: []parquet.RowRange{p.rows}}
 	slots := p.slotsToRead()
 	if len(p.open) == 0 || len(slots) == 0 {
-		r.counts.Bytes, _ = p.size(slots)
+		r.counts.Bytes = p.storedBytes(slots)
 		return r, nil
 	}
 	defer r.release()

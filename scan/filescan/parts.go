@@ -69,11 +69,13 @@ func (s *tableScan) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) 
 				}
 				continue
 			}
-			splits := slices.Collect(f.splits(run, grain))
+			splits := slices.Collect(f.splits(run))
 			progress.add(f.index, splits)
 			for _, p := range splits {
-				if !yield(p.part(), nil) {
-					return
+				for _, slice := range p.slices(ctx, grain) {
+					if !yield(slice.part(), nil) {
+						return
+					}
 				}
 			}
 		}
@@ -104,9 +106,8 @@ func (l *layout) checkSize(ctx context.Context, run *scan.Run) error {
 		if err != nil {
 			return err
 		}
-		for p := range f.splits(run, scan.RowGroups) {
-			stored, _ := p.size(p.slotsToRead())
-			bytes += stored
+		for p := range f.splits(run) {
+			bytes += p.storedBytes(p.slotsToRead())
 		}
 		if err := run.Env.AllowScan(bytes); err != nil {
 			return err
@@ -127,7 +128,7 @@ func (f *fileScan) summary(run *scan.Run) scan.Part {
 		if loaded.footer.Rows != f.file.Rows {
 			return inFile(f.file.Object, fmt.Errorf("it has %d rows, but the table's log says %d", loaded.footer.Rows, f.file.Rows))
 		}
-		for p := range loaded.splits(run, scan.RowGroups) {
+		for p := range loaded.splits(run) {
 			if err := p.produce(ctx, emit); err != nil {
 				return err
 			}

@@ -152,47 +152,17 @@ func rowNumberBounds(from, to int64) expr.Bounds {
 	}
 }
 
-// sliceRows returns a whole number of batches. A page at the edge of two slices is
-// decompressed by both, so they are as long as even output and busy threads allow.
-func (f *fileScan) sliceRows(threads int) int64 {
-	const (
-		shortest  = 128 << 10 // about what DuckDB puts in a row group
-		cells     = 4 << 20
-		perThread = 4
-	)
-	if f.limited { // each slice is counted before any of it is read
-		return shortest
-	}
-	rows := min(cells/int64(max(len(f.outputs), 1)), f.footer.Rows/int64(perThread*max(threads, 1)))
-	return max(rows/shortest, 1) * shortest
-}
-
-// splits yields the row groups, or slices of them, that the footer cannot rule out.
-func (f *fileScan) splits(run *scan.Run, grain scan.Grain) iter.Seq[*split] {
+// splits yields the row groups that the footer cannot rule out.
+func (f *fileScan) splits(run *scan.Run) iter.Seq[*split] {
 	return func(yield func(*split) bool) {
-		sliceRows := f.sliceRows(run.Env.Budget.Threads)
 		for rowGroup, group := range f.footer.RowGroups {
 			open, possible := judge(f.open, func(slot int) expr.Bounds { return f.rowGroupBounds(rowGroup, slot) })
-			if !possible {
+			if !possible || group.Rows == 0 {
 				continue
 			}
-			// Each slice of a remote row group would fetch the dictionaries again.
-			sliced := grain == scan.Slices && group.Rows > 2*sliceRows && !f.file.Object.Store.Remote() && f.footer.Splittable()
-			var shared *parquet.Shared
-			if sliced {
-				shared = new(parquet.Shared)
-			}
-			for from, to := int64(0), int64(0); from < group.Rows; from = to {
-				if to = group.Rows; sliced {
-					to = min(from+sliceRows, to)
-				}
-				p := &split{
-					fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{From: from, To: to},
-					open: open, outputs: f.outputs, shared: shared,
-				}
-				if p.liveRows() > 0 && !yield(p) {
-					return
-				}
+			p := &split{fileScan: f, run: run, rowGroup: rowGroup, rows: parquet.RowRange{To: group.Rows}, open: open, outputs: f.outputs}
+			if p.liveRows() > 0 && !yield(p) {
+				return
 			}
 		}
 	}

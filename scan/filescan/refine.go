@@ -20,7 +20,7 @@ func (r *splitReader) refine(ctx context.Context, slots []int, dictionaries bool
 	}
 	if r.file.Object.Store.Remote() {
 		// Each kind of proof costs a round trip.
-		if stored, _ := r.size(slots); stored < worthARoundTrip {
+		if r.storedBytes(slots) < worthARoundTrip {
 			return nil
 		}
 		if err := r.fetch(ctx, r.indexRanges(slots, filters)); err != nil {
@@ -37,7 +37,8 @@ func (r *splitReader) refine(ctx context.Context, slots []int, dictionaries bool
 	if err := r.judgeByPages(filters); err != nil || len(r.wanted) == 0 || !dictionaries {
 		return err
 	}
-	if possible, err = r.judgeByContents(filters, true); !possible {
+	possible, err = r.judgeByContents(filters, true)
+	if !possible {
 		r.wanted, r.counts.ByDictionary = nil, r.rowGroupShare()
 	}
 	return err
@@ -98,7 +99,8 @@ func (r *splitReader) judgeByPages(filters []*filter) error {
 				continue
 			}
 			var err error
-			if pages[slot], err = r.reader.PageBounds(r.columns[slot]); err != nil {
+			pages[slot], err = r.reader.PageBounds(r.columns[slot])
+			if err != nil {
 				return err
 			}
 			for _, page := range pages[slot] {

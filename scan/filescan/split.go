@@ -7,7 +7,6 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
-	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
 
@@ -83,151 +82,65 @@ func (p *split) slotsToRead() []int {
 	return slices.DeleteFunc(slices.Compact(slots), func(slot int) bool { return p.columns[slot] == nil })
 }
 
-// chunks calls visit for each chunk behind some stored slots.
-func (p *split) chunks(slots []int, visit func(*parquet.Chunk)) {
+// leaves returns the file's leaves behind some slots.
+func (p *split) leaves(slots []int) (leaves []*parquet.Node) {
 	for _, slot := range slots {
 		if column := p.columns[slot]; column != nil {
-			for _, leaf := range column.Leaves() {
-				visit(&p.group().Chunks[leaf.Leaf])
-			}
+			leaves = append(leaves, column.Leaves()...)
 		}
 	}
+	return leaves
 }
 
-// size returns the bytes of some slots in the file, and about how much memory their
-// readers take: a page in both its forms, a dictionary, and a batch.
-func (p *split) size(slots []int) (stored, working int64) {
-	const usualPages, vectors = 4 << 20, 32 * vector.BatchRows
-	pages := int64(usualPages)
-	if !p.footer.Splittable() {
-		pages = 128 << 20
+// storedBytes returns the size in the file of the chunks behind some slots.
+func (p *split) storedBytes(slots []int) (bytes int64) {
+	for _, leaf := range p.leaves(slots) {
+		bytes += p.group().Chunks[leaf.Leaf].Bytes.Length
 	}
-	p.chunks(slots, func(c *parquet.Chunk) {
-		stored += c.Bytes.Length
-		working += min(c.Bytes.Length+max(c.Uncompressed, 0), pages) + vectors
-	})
-	return stored, working
+	return bytes
 }
 
-// produce reserves memory, narrows the rows, fetches what a remote file needs, and
-// only then takes a thread.
-func (p *split) produce(ctx context.Context, emit func(*vector.Batch) error) error {
-	env, slots := p.run.Env, p.slotsToRead()
-	stored, working := p.size(slots)
-	remote := p.file.Object.Store.Remote()
-	// Chunks too large to hold at once are read as they are reached.
-	prefetch := remote && stored <= env.Budget.Scans.Size()/2
-	if prefetch {
-		working += stored
+// slices cuts a large row group, if the grain asks for that and its pages allow.
+func (p *split) slices(ctx context.Context, grain scan.Grain) []*split {
+	object, leastRows := p.file.Object, p.sliceRows()
+	// Finding the pages of a remote row group would take a request for each.
+	if grain != scan.Slices || p.group().Rows <= 2*leastRows || object.Store.Remote() {
+		return []*split{p}
 	}
-	release, err := env.Budget.Scans.Reserve(ctx, working)
+	// What fails here fails again, and is reported, if the whole row group needs to read it.
+	source, err := object.Store.Open(ctx, object)
 	if err != nil {
-		return err
+		return []*split{p}
 	}
-	defer release()
-
-	r := &splitReader{split: p, counts: scan.Counts{Bytes: stored}}
-	if p.rows.From > 0 {
-		r.counts.Bytes = 0 // counted with the first slice
+	defer source.Close()
+	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
+	reader.Slice(p.rows, shared)
+	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
+	if err != nil || len(ranges) == 1 {
+		return []*split{p}
 	}
-	if err := r.record(); err != nil {
-		return err
-	}
-	defer func() {
-		r.release()
-		_ = r.record() // the bytes were allowed above
-	}()
-	if err := r.prepare(ctx, slots, remote, prefetch); err != nil {
-		return inFile(p.file.Object, err)
-	}
-	return env.Budget.Work(ctx, func() error { return r.emitBatches(ctx, emit) })
-}
-
-// splitReader is one production of a split.
-type splitReader struct {
-	*split
-	source, fetched store.Reader
-	reader          *parquet.GroupReader
-	readers         []*parquet.ColumnReader      // by slot
-	wanted          []parquet.RowRange           // the rows that may pass
-	blooms          map[int]*parquet.BloomFilter // by slot, once read
-	counts          scan.Counts
-}
-
-// prepare opens the file unless no stored column is needed.
-func (r *splitReader) prepare(ctx context.Context, slots []int, remote, prefetch bool) error {
-	r.wanted = []parquet.RowRange{r.rows}
-	if len(slots) == 0 {
-		return nil
-	}
-	ranges, err := r.locate(ctx, slots, true)
-	switch {
-	case err != nil:
-		return err
-	case prefetch:
-		return r.fetch(ctx, ranges)
-	case remote:
-		const worthARequest = 2 << 20
-		r.reader.UseSource(r.source, worthARequest)
-	}
-	return nil
-}
-
-// locate opens the readers of some slots, narrows r.wanted, and returns the bytes
-// that those rows lie in.
-func (r *splitReader) locate(ctx context.Context, slots []int, dictionaries bool) (_ []store.Range, err error) {
-	if r.source, err = r.file.Object.Store.Open(ctx, r.file.Object); err != nil {
-		return nil, err
-	}
-	r.reader = r.footer.OpenRowGroup(ctx, r.source, r.rowGroup)
-	r.reader.Slice(r.rows, r.shared)
-	r.readers = make([]*parquet.ColumnReader, len(r.slots))
-	for _, slot := range slots {
-		if r.readers[slot], err = r.reader.Column(r.columns[slot]); err != nil {
-			return nil, err
+	var live []*split
+	for _, rows := range ranges {
+		slice := *p
+		slice.rows, slice.shared = rows, shared
+		if slice.liveRows() > 0 {
+			live = append(live, &slice)
 		}
 	}
-	if err := r.refine(ctx, slots, dictionaries); err != nil || len(r.wanted) == 0 {
-		return nil, err
+	return live
+}
+
+// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are
+// as long as even output and busy threads allow.
+func (p *split) sliceRows() int64 {
+	const (
+		shortest  = 128 << 10 // about what DuckDB puts in a row group
+		cells     = 4 << 20
+		perThread = 4
+	)
+	if p.limited { // each slice is counted before any of it is read
+		return shortest
 	}
-	return r.reader.Restrict(r.wanted)
-}
-
-// fetch brings ranges into memory, in place of those fetched before.
-func (r *splitReader) fetch(ctx context.Context, ranges []store.Range) error {
-	fetched, err := store.Fetch(ctx, r.source, ranges)
-	if err != nil {
-		return err
-	}
-	closeIfOpen(r.fetched)
-	r.fetched = fetched
-	r.reader.UseSource(fetched, 0)
-	return nil
-}
-
-// splitKey identifies a split among all those of a run.
-type splitKey struct {
-	snapshot, file string
-	rowGroup       int
-	firstRow       int64
-}
-
-func (r *splitReader) record() error {
-	return r.run.Record(splitKey{r.snapshot.Identity, r.file.Object.Path, r.rowGroup, r.rows.From}, r.counts)
-}
-
-func (r *splitReader) release() {
-	if r.reader != nil {
-		read, known := r.reader.Pages()
-		r.counts.PagesRead, r.counts.PagesKnown = int64(read), int64(known)
-		r.reader.Close()
-	}
-	closeIfOpen(r.fetched)
-	closeIfOpen(r.source)
-}
-
-func closeIfOpen(r store.Reader) {
-	if r != nil {
-		_ = r.Close()
-	}
+	rows := min(cells/int64(max(len(p.outputs), 1)), p.footer.Rows/int64(perThread*max(p.run.Env.Budget.Threads, 1)))
+	return max(rows, shortest)
 }

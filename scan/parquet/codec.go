@@ -2,10 +2,12 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -52,6 +54,42 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 	default:
 		return fmt.Errorf("the compression codec %s is not supported", codec)
 	}
+}
+
+var errNoSteps = errors.New("the codec decompresses only whole pages")
+
+// decompressInSteps is decompress with a call of pause after each pageStep bytes.
+func decompressInSteps(codec format.CompressionCodec, dst, src []byte, pause func() error) error {
+	var stream io.Reader = bytes.NewReader(src)
+	switch codec {
+	case format.Uncompressed:
+	case format.Snappy:
+		return snappy.DecodeInSteps(dst, src, pageStep, pause)
+	case format.Zstd:
+		r, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		stream = r
+	case format.Gzip:
+		r, err := gzip.NewReader(stream)
+		if err != nil {
+			return err
+		}
+		stream = r
+	case format.Brotli:
+		stream = brotli.NewReader(stream)
+	default:
+		return errNoSteps
+	}
+	for piece := range slices.Chunk(dst, pageStep) {
+		_, err := io.ReadFull(stream, piece)
+		if err := cmp.Or(err, pause()); err != nil {
+			return err
+		}
+	}
+	return drain(nil, stream)
 }
 
 func exactly(want, got int, err error) error {

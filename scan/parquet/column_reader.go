@@ -1,64 +1,70 @@
 package parquet
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"prunefs/scan/vector"
 )
 
-// ColumnReader reads one column of one row group, never going back.
+// ColumnReader reads one column of one row group, never going back. It is asked for some rows
+// with Request, and gives them in as many pieces as their size calls for: Ready says how many
+// can be had next, and Take returns them.
 type ColumnReader struct {
 	column   *Column
 	leaf     *leafReader // for a leaf, or for the shape of a nested column
 	convert  converter   // nil if the values are the table's as stored
 	children []*ColumnReader
 	constant *vector.Vector // its default or one null, if the file lacks the column
+	// place is the definition level from which an entry has a row in the column's vector,
+	// which is where the innermost list around it has an element.
+	place  uint8
+	leaves []*leafReader // all below it; set only at the top
 
-	out, selected vector.Vector
-	offsets       []int32
+	out     vector.Vector
+	offsets []int32
 }
 
-// Read returns rows from up to to of the row group or, if selection is not nil,
-// those at its ascending offsets from from. The vector is lent until the next call.
-func (r *ColumnReader) Read(from, to int64, selection []int32) (*vector.Vector, error) {
-	rows, err := r.read(from, to, selection)
-	if err == nil && r.column.onlyChild {
-		return rows.Children[0], nil
+// Request asks for rows from up to to of the row group or, if selection is not nil, those
+// at its ascending offsets from from. selection must not change until they are all taken.
+func (r *ColumnReader) Request(from, to int64, selection []int32) {
+	for _, leaf := range r.leaves {
+		leaf.ask(request{base: from, next: from, end: to, selection: selection, selective: selection != nil})
 	}
-	return rows, err
 }
 
-func (r *ColumnReader) read(from, to int64, selection []int32) (*vector.Vector, error) {
+// Ready decodes some of the requested rows if need be, and returns how many can be taken: at
+// least one, and at most limit. size is no less than their vector.Size before any conversion.
+// Where it stops depends on the file and the requests alone.
+func (r *ColumnReader) Ready(limit int) (rows, size int, err error) {
+	for _, leaf := range r.leaves {
+		if leaf.decoded.rows == 0 {
+			if err := leaf.decodeRows(); err != nil {
+				return 0, 0, leaf.describe(err)
+			}
+		}
+		limit, size = min(limit, leaf.decoded.rows), size+leaf.decoded.size
+	}
+	return limit, size, nil
+}
+
+// Take returns the next n rows, which must be ready. The vector is lent until the next Ready.
+func (r *ColumnReader) Take(n int) (*vector.Vector, error) {
+	if r.constant != nil {
+		return vector.Repeat(r.constant, n), nil
+	}
+	out, err := r.assemble(n)
 	switch {
-	case r.constant != nil && selection != nil:
-		return vector.Repeat(r.constant, len(selection)), nil
-	case r.constant != nil:
-		return vector.Repeat(r.constant, int(to-from)), nil
-	case r.column.isLeaf():
-		return r.finishLeaf(r.leaf.readFlat(from, to, selection))
-	case selection == nil:
-		return r.assemble(from, to, 0, int(to-from))
-	}
-	// Only the rows from the first selected to the last are assembled.
-	first, last := selection[0], selection[len(selection)-1]
-	span, err := r.assemble(from+int64(first), from+int64(last)+1, 0, int(last-first)+1)
-	if err != nil {
+	case err != nil:
 		return nil, err
+	case out.Len != n:
+		return nil, r.firstLeaf().describe(errLevelsDisagree)
+	case r.column.onlyChild:
+		return out.Children[0], nil
 	}
-	r.offsets = r.offsets[:0]
-	for _, offset := range selection {
-		r.offsets = append(r.offsets, offset-first)
-	}
-	return r.selected.Gather(span, r.offsets), nil
-}
-
-func (r *ColumnReader) finishLeaf(err error) (*vector.Vector, error) {
-	out := &r.leaf.out
-	if err == nil && r.convert != nil {
-		out, err = r.convert(out)
-	}
-	return out, r.leaf.describe(err)
+	return out, nil
 }
 
 func (r *leafReader) describe(err error) error {
@@ -70,43 +76,36 @@ func (r *leafReader) describe(err error) error {
 
 var errLevelsDisagree = errors.New("its levels disagree with those of its neighbours")
 
-// assemble builds the vector of a node for a run of rows. The node has a place for
-// each entry that is defined up to slot, which is where the innermost list around it
-// has an element. expected is the number of such places, or -1 if not yet known.
-func (r *ColumnReader) assemble(from, to int64, slot uint8, expected int) (out *vector.Vector, err error) {
+// assemble builds the vector of a node for the next rows of the table.
+func (r *ColumnReader) assemble(rows int) (out *vector.Vector, err error) {
 	if r.column.isLeaf() {
-		out, err = r.finishLeaf(r.leaf.readNested(from, to, slot))
+		out = r.leaf.take(rows)
 	} else {
-		out, err = r.assembleNested(from, to, slot)
+		out, err = r.assembleNested(rows)
 	}
-	if err == nil && expected >= 0 && out.Len != expected {
-		err = r.firstLeaf().describe(errLevelsDisagree)
+	if err != nil || r.convert == nil {
+		return out, err
 	}
-	return out, err
+	out, err = r.convert(out)
+	return out, r.firstLeaf().describe(err)
 }
 
-func (r *ColumnReader) assembleNested(from, to int64, slot uint8) (*vector.Vector, error) {
-	childSlot := slot
-	if r.column.readAs.Kind != vector.Struct {
-		childSlot = r.column.node.Defined + 1
-	}
+func (r *ColumnReader) assembleNested(rows int) (_ *vector.Vector, err error) {
 	if r.leaf != nil {
-		if err := r.leaf.readNested(from, to, r.leaf.leaf.Defined); err != nil {
-			return nil, r.leaf.describe(err)
-		}
+		r.leaf.take(rows)
 	}
 	out := &r.out
 	out.Children = vector.Resize(out.Children, len(r.children))
 	for i, child := range r.children {
-		if child.constant == nil {
-			var err error
-			if out.Children[i], err = child.assemble(from, to, childSlot, -1); err != nil {
-				return nil, err
-			}
+		if child.constant != nil {
+			continue
+		}
+		out.Children[i], err = child.assemble(rows)
+		if err != nil {
+			return nil, err
 		}
 	}
-	levels := r.firstLeaf()
-	childRows := r.outline(levels.defs, levels.reps, slot)
+	childRows := r.outline(r.firstLeaf())
 	for i, child := range r.children {
 		if child.constant != nil {
 			out.Children[i] = child.fillField(out, childRows)
@@ -114,38 +113,48 @@ func (r *ColumnReader) assembleNested(from, to int64, slot uint8) (*vector.Vecto
 			return nil, child.firstLeaf().describe(errLevelsDisagree)
 		}
 	}
-	if r.convert == nil {
-		return out, nil
-	}
-	out, err := r.convert(out)
-	return out, levels.describe(err)
+	return out, nil
 }
 
-// outline sets the rows, nulls and offsets of r.out from the levels of any leaf below
-// it, and returns how many rows its children must have.
-func (r *ColumnReader) outline(defs, reps []uint8, slot uint8) int {
-	out, node := &r.out, r.column.node
+// outline sets the rows, nulls and offsets of r.out from the levels just taken from a leaf
+// below it, and returns how many rows its children must have.
+func (r *ColumnReader) outline(leaf *leafReader) int {
+	out, node, defs, reps := &r.out, r.column.node, leaf.taken.defs, leaf.taken.reps
 	out.Type, out.Nulls, out.Offsets = r.column.readAs, out.Nulls[:0], out.Offsets[:0]
-	isList, anyNull, elements := out.Type.Kind != vector.Struct, false, int32(0)
-	for i, def := range defs {
-		if reps[i] <= node.Repeated && def >= slot {
-			out.Nulls = append(out.Nulls, def < node.Defined)
-			anyNull = anyNull || def < node.Defined
-			if isList {
-				out.Offsets = append(out.Offsets, elements)
-			}
-		}
-		if reps[i] <= node.Repeated+1 && def > node.Defined {
-			elements++
+	isList := out.Type.Kind != vector.Struct
+	// Where every entry is a value, nothing is null or empty, and levels need no second look.
+	if bytes.Count(defs, []byte{leaf.leaf.Defined}) == len(defs) {
+		switch {
+		case !isList && leaf.leaf.Repeated == node.Repeated:
+			out.Len = len(defs)
+			return out.Len
+		case isList && leaf.leaf.Repeated == 1:
+			out.Len = bytes.Count(reps, []byte{0})
+			out.Offsets = vector.Resize(out.Offsets, out.Len+1)
+			findZeros(out.Offsets, reps)
+			return len(defs)
 		}
 	}
-	if out.Len = len(out.Nulls); !anyNull {
-		out.Nulls = out.Nulls[:0]
+	// Each entry writes the next row, and only one that starts a row moves on from it.
+	nulls, offsets := vector.Resize(out.Nulls, len(defs)+1), vector.Resize(out.Offsets, len(defs)+1)
+	var rows, elements uint64
+	for i, def := range defs {
+		var rep uint8
+		if i < len(reps) {
+			rep = reps[i]
+		}
+		nulls[rows], offsets[rows] = def < node.Defined, int32(elements)
+		rows += atLeast(node.Repeated, rep) & atLeast(def, r.place)
+		elements += atLeast(node.Repeated+1, rep) & atLeast(def, node.Defined+1)
+	}
+	out.Len, out.Nulls, out.Offsets = int(rows), nulls[:rows], offsets[:0]
+	if !slices.Contains(out.Nulls, true) {
+		out.Nulls = nulls[:0]
 	}
 	if !isList {
 		return out.Len
 	}
-	out.Offsets = append(out.Offsets, elements)
+	out.Offsets = append(offsets[:rows], int32(elements))
 	return int(elements)
 }
 

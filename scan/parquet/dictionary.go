@@ -1,11 +1,13 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -34,16 +36,28 @@ func (r *leafReader) loadDictionary() (err error) {
 		}
 		r.dictionaryHeader = &h
 	}
-	if r.group.shared != nil {
-		r.entries, err = share(r.group.shared, dictionaryKey{r.leaf, r.as}, func(entries *vector.Vector) error {
-			var page []byte // never recycled, since its strings outlive this reader
-			return r.decodeDictionary(entries, &page)
+	const entryBytes = 16
+	h, memory := r.dictionaryHeader, r.group.memory
+	memory.Charge(int64(h.values) * entryBytes)
+	if r.group.shared != nil && memory.Fits(int64(h.uncompressed)) {
+		// The page is left to the collector, since its strings outlive this reader.
+		memory.Charge(int64(h.uncompressed))
+		r.entries, err = share(r.group, dictionaryKey{r.leaf, r.as}, func(entries *vector.Vector) error {
+			_, err := r.decodeDictionary(entries, nil)
+			return err
 		})
 	} else {
-		r.entries, err = &r.ownEntries, r.decodeDictionary(&r.ownEntries, &r.dictionaryPage)
+		r.entries = &r.ownEntries
+		r.dictionaryPage, err = r.decodeDictionary(r.entries, memory)
 	}
 	if err != nil {
 		return err
+	}
+	r.dictionaryPager.release()
+	if r.as.Storage() == vector.Strings {
+		for _, entry := range r.entries.Strings {
+			r.longestEntry = max(r.longestEntry, len(entry))
+		}
 	}
 	r.dictionary = r.entries.Slice(0, r.dictionaryHeader.values)
 	r.dictionary.Nulls = nil
@@ -53,28 +67,37 @@ func (r *leafReader) loadDictionary() (err error) {
 	return nil
 }
 
-// decodeDictionary fills entries with the dictionary's values, which may point into
-// *page, and a null after them.
-func (r *leafReader) decodeDictionary(entries *vector.Vector, page *[]byte) (err error) {
+// decodeDictionary fills entries with the dictionary's values and a null after them. If they
+// point into a buffer, which memory gave, it returns that.
+func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.Allocator) ([]byte, error) {
 	h := *r.dictionaryHeader
 	if h.encoding != format.Plain && h.encoding != legacyDictionary {
-		return fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
+		return nil, fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
 	}
-	if *page, err = r.readBody(h, nil); err != nil {
-		return err
+	page, err := r.readBody(h, memory, nil)
+	if err != nil {
+		return nil, err
+	}
+	if h.values > 0 && !isPlain(r.leaf.Element, format.Plain) {
+		defer memory.Recycle(page)
+		page, err = toPlain(memory, r.leaf.Element, format.Plain, page, h.values)
 	}
 	var values plainValues
-	if err := r.startPlain(&values, page, format.Plain, *page, h.values); err != nil {
-		return damagedPage(h, err)
+	if err := cmp.Or(err, r.startPlain(&values, page, h.values)); err != nil {
+		return page, damagedPage(h, err)
 	}
 	entries.Reset(r.as, h.values+1)
 	if h.values > 0 {
 		if err := values.read(entries, 0, 0, h.values); err != nil {
-			return damagedPage(h, err)
+			return page, damagedPage(h, err)
 		}
 	}
 	spreadNulls(entries, 0, []int32{int32(h.values)})
-	return nil
+	if r.as.Storage() != vector.Strings {
+		memory.Recycle(page)
+		return nil, nil
+	}
+	return page, nil
 }
 
 // admitNull adds the null to the dictionary. It is left out until the footer or a page

@@ -13,19 +13,20 @@ import (
 	"prunefs/scan/simd"
 )
 
-// toPlain rewrites count values as PLAIN in a new buffer, so that only PLAIN and
-// dictionary codes need kernels that can select. It returns nil if they are PLAIN.
-func toPlain(e *Element, encoding format.Encoding, data []byte, count int) ([]byte, error) {
+// isPlain reports whether plainValues can read values as they are. It takes booleans as int32.
+func isPlain(e *Element, encoding format.Encoding) bool {
+	return encoding == format.Plain && e.Physical != format.Boolean
+}
+
+// toPlain rewrites count values, at least one, as PLAIN in a new buffer, so that only PLAIN
+// and dictionary codes need kernels that can select.
+func toPlain(memory *budget.Allocator, e *Element, encoding format.Encoding, data []byte, count int) ([]byte, error) {
 	width := e.width()
 	switch {
-	case count == 0:
-		return nil, nil
 	case e.Physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
-		return unpackBooleans(encoding, data, count)
-	case encoding == format.Plain:
-		return nil, nil
+		return unpackBooleans(memory, encoding, data, count)
 	case encoding == format.DeltaBinaryPacked && e.isInteger():
-		plain := paddedBuffer(count * width)
+		plain := paddedBuffer(memory, count*width)
 		var err error
 		if width == 4 {
 			_, err = decodeDeltas(cast[int32](plain), data)
@@ -34,11 +35,11 @@ func toPlain(e *Element, encoding format.Encoding, data []byte, count int) ([]by
 		}
 		return plain, err
 	case encoding == format.DeltaLengthByteArray && e.isBytes():
-		return joinByteArrays(data, count, width, false)
+		return joinByteArrays(memory, data, count, width, false)
 	case encoding == format.DeltaByteArray && e.isBytes():
-		return joinByteArrays(data, count, width, true)
+		return joinByteArrays(memory, data, count, width, true)
 	case encoding == format.ByteStreamSplit && width > 0 && e.Physical != format.Boolean:
-		return joinByteStreams(data, count, width)
+		return joinByteStreams(memory, data, count, width)
 	default:
 		return nil, fmt.Errorf("the encoding %s of %s values is not supported", encoding, e.Physical)
 	}
@@ -55,7 +56,7 @@ func cast[T any](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), count)
 }
 
-func unpackBooleans(encoding format.Encoding, data []byte, count int) ([]byte, error) {
+func unpackBooleans(memory *budget.Allocator, encoding format.Encoding, data []byte, count int) ([]byte, error) {
 	runs := hybrid{data: data, width: 1, next: len(data), end: 8 * len(data), packed: true}
 	if encoding == format.RLE {
 		encoded, _, err := cutPrefixed(data)
@@ -64,7 +65,7 @@ func unpackBooleans(encoding format.Encoding, data []byte, count int) ([]byte, e
 		}
 		runs = hybrid{data: encoded, width: 1}
 	}
-	plain := paddedBuffer(4 * count)
+	plain := paddedBuffer(memory, 4*count)
 	values := cast[int32](plain)
 	err := runs.read(values, 0)
 	if err == nil && encoding == format.RLE && !simd.AllBelow(values, 2) {
@@ -73,11 +74,11 @@ func unpackBooleans(encoding format.Encoding, data []byte, count int) ([]byte, e
 	return plain, err
 }
 
-func joinByteStreams(data []byte, count, width int) ([]byte, error) {
+func joinByteStreams(memory *budget.Allocator, data []byte, count, width int) ([]byte, error) {
 	if len(data) != count*width {
 		return nil, errShortPage
 	}
-	plain := paddedBuffer(len(data))
+	plain := paddedBuffer(memory, len(data))
 	for stream := range width {
 		for i, b := range data[stream*count : (stream+1)*count] {
 			plain[i*width+stream] = b
@@ -140,16 +141,19 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte) (rest []byte, err error
 
 // joinByteArrays decodes DELTA_LENGTH_BYTE_ARRAY or, with shared, DELTA_BYTE_ARRAY,
 // in which each value starts with some of the one before.
-func joinByteArrays(data []byte, count, width int, shared bool) (plain []byte, err error) {
-	scratch := budget.Buffer(8 * count)
-	defer budget.Recycle(scratch)
+func joinByteArrays(memory *budget.Allocator, data []byte, count, width int, shared bool) (plain []byte, err error) {
+	scratch := memory.Buffer(8 * count)
+	defer memory.Recycle(scratch)
 	prefixes, suffixes := cast[int32](scratch[:4*count]), cast[int32](scratch[4*count:])
-	if !shared {
+	if shared {
+		data, err = decodeDeltas(prefixes, data)
+	} else {
 		clear(prefixes)
-	} else if data, err = decodeDeltas(prefixes, data); err != nil {
-		return nil, err
 	}
-	if data, err = decodeDeltas(suffixes, data); err != nil {
+	if err == nil {
+		data, err = decodeDeltas(suffixes, data)
+	}
+	if err != nil {
 		return nil, err
 	}
 	size, used, previous := 0, 0, 0
@@ -166,7 +170,7 @@ func joinByteArrays(data []byte, count, width int, shared bool) (plain []byte, e
 	if size > maxPageBytes {
 		return nil, fmt.Errorf("its %d bytes of values are past the limit of %d MiB", size, maxPageBytes>>20)
 	}
-	plain = paddedBuffer(size)[:0]
+	plain = paddedBuffer(memory, size)[:0]
 	for i, start := 0, 0; i < count; i++ {
 		if width == 0 {
 			plain = binary.LittleEndian.AppendUint32(plain, uint32(prefixes[i]+suffixes[i]))

@@ -176,14 +176,3 @@ func (f *Footer) Size() int64 {
 	}
 	return size
 }
-
-// Splittable reports whether reading can start in the middle of a row group at
-// little cost, which takes small pages and a way to count their rows.
-func (f *Footer) Splittable() bool {
-	for _, leaf := range f.Leaves {
-		if leaf.Repeated > 0 && f.RowGroups[0].Chunks[leaf.Leaf].OffsetIndex.Length == 0 {
-			return false
-		}
-	}
-	return !f.writer.singlePages
-}

@@ -219,7 +219,7 @@ func (c *cursor) chunkMetadata(chunk *Chunk) {
 			c.statistics(&chunk.Statistics)
 		case 13:
 			for range c.items() {
-				dataEncodings |= c.dataPageEncoding()
+				dataEncodings |= c.pageEncodingStats(chunk)
 			}
 		case 14:
 			chunk.BloomFilter.Offset = c.int64()
@@ -237,19 +237,26 @@ func (c *cursor) chunkMetadata(chunk *Chunk) {
 
 func encodingBit(encoding int32) uint32 { return 1 << min(uint32(encoding), 31) }
 
-// dataPageEncoding reads a PageEncodingStats, and returns 0 if it is not of data pages.
-func (c *cursor) dataPageEncoding() uint32 {
-	var pageType, encoding int32
+// pageEncodingStats adds a PageEncodingStats to the chunk's counts, and returns the bit of
+// its encoding, or 0 if it is not of data pages.
+func (c *cursor) pageEncodingStats(chunk *Chunk) uint32 {
+	var pageType, encoding, count int32
 	for id := range c.fields {
 		switch id {
 		case 1:
 			pageType = c.int32()
 		case 2:
 			encoding = c.int32()
+		case 3:
+			count = c.int32()
 		}
 	}
 	if format.PageType(pageType) == format.DictionaryPage {
 		return 0
+	}
+	chunk.DataPages += count
+	if encodingBit(encoding)&dictionaryEncodings != 0 {
+		chunk.DictionaryCodedPages += count
 	}
 	return encodingBit(encoding)
 }

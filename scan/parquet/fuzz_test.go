@@ -45,7 +45,7 @@ func readEverything(t *testing.T, footer *Footer, file inMemory) {
 }
 
 func checkLength(t *testing.T, reader *ColumnReader, rows RowRange) {
-	v, err := reader.Read(rows.From, rows.To, nil)
+	v, err := readRows(reader, rows.From, rows.To, nil)
 	if err != nil {
 		return
 	}

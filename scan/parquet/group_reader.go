@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -15,6 +16,10 @@ type GroupReader struct {
 	footer *Footer
 	index  int
 	group  *RowGroup
+
+	// Both are nil unless UseBudget was called.
+	budget *budget.Budget
+	memory *budget.Allocator
 
 	rows   RowRange // the whole row group, or a slice
 	shared *Shared  // nil unless it is a slice
@@ -30,6 +35,44 @@ type RowRange struct{ From, To int64 }
 func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index int) *GroupReader {
 	group := &f.RowGroups[index]
 	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}}
+}
+
+// UseBudget makes g take its buffers from memory, and yield its thread during long steps.
+// It must be called before anything is read.
+func (g *GroupReader) UseBudget(b *budget.Budget, memory *budget.Allocator) {
+	g.budget, g.memory = b, memory
+}
+
+// pause is called between the steps of filling a large buffer.
+func (g *GroupReader) pause(buffers ...[]byte) error {
+	if g.budget == nil {
+		return nil
+	}
+	g.memory.Evict(buffers...)
+	return g.budget.Yield(g.ctx)
+}
+
+func (g *GroupReader) wait(wait func() error) error {
+	if g.budget == nil {
+		return wait()
+	}
+	return g.budget.Wait(g.ctx, wait)
+}
+
+// aloneIfLarge runs a step that cannot pause, and touches so many bytes.
+func (g *GroupReader) aloneIfLarge(bytes int, step func() error) error {
+	if g.budget == nil || bytes < largePage {
+		return step()
+	}
+	return g.budget.Alone(g.ctx, step)
+}
+
+// Evict makes non-resident whatever of the pages that are in files was touched since they were read.
+func (g *GroupReader) Evict() {
+	for _, leaf := range g.leaves {
+		leaf.evict()
+		g.memory.Evict(leaf.retired...)
+	}
 }
 
 // Slice says that g reads only some rows, and that readers with the same Shared read the rest.
@@ -52,26 +95,38 @@ func (g *GroupReader) Column(c *Column) (*ColumnReader, error) {
 			return nil, fmt.Errorf("column %q is encrypted, which is not supported", leaf.name())
 		}
 	}
-	return g.newColumnReader(c, false), nil
+	first := len(g.leaves)
+	r := g.newColumnReader(c, 0)
+	r.leaves = g.leaves[first:]
+	for _, leaf := range r.leaves {
+		leaf.nested = !c.isLeaf()
+	}
+	return r, nil
 }
 
-func (g *GroupReader) newColumnReader(c *Column, nested bool) *ColumnReader {
-	r := &ColumnReader{column: c, convert: c.newConverter()}
+// newColumnReader takes the definition level from which an entry has a place in c's vector.
+func (g *GroupReader) newColumnReader(c *Column, place uint8) *ColumnReader {
+	r := &ColumnReader{column: c, convert: c.newConverter(), place: place}
 	switch {
 	case c.fill != nil:
 		r.constant = c.fill
 	case c.node == nil:
 		r.constant = vector.Of(c.typ, vector.Value{Null: true})
 	case c.shape != nil:
-		r.leaf = newLeafReader(g, c.shape, c.shape.Field.Type, true)
+		r.leaf, place = newLeafReader(g, c.shape, c.shape.Field.Type), c.shape.Defined
 	case c.isLeaf():
-		r.leaf = newLeafReader(g, c.node, c.readAs, nested)
+		r.leaf = newLeafReader(g, c.node, c.readAs)
 	}
 	if r.leaf != nil {
+		r.leaf.place = place
 		g.leaves = append(g.leaves, r.leaf)
 	}
 	for _, child := range c.children {
-		r.children = append(r.children, g.newColumnReader(child, true))
+		childPlace := r.place
+		if c.readAs.Kind != vector.Struct {
+			childPlace = c.node.Defined + 1
+		}
+		r.children = append(r.children, g.newColumnReader(child, childPlace))
 	}
 	return r
 }
@@ -80,16 +135,20 @@ func (g *GroupReader) newColumnReader(c *Column, nested bool) *ColumnReader {
 // rows, and returns the bytes that they may then read.
 func (g *GroupReader) Restrict(rows []RowRange) ([]store.Range, error) {
 	whole := len(rows) == 1 && rows[0] == RowRange{0, g.group.Rows}
+	locate := g.pageLocations
+	if g.shared != nil {
+		locate = g.findPages
+	}
 	var ranges []store.Range
 	for _, leaf := range g.leaves {
 		if !whole {
-			locations, err := g.pageLocations(leaf.leaf)
+			locations, err := locate(leaf.leaf)
 			if err != nil {
 				return nil, err
 			}
 			if locations != nil {
 				leaf.locations = locations
-				leaf.spans = spansOf(leaf.pager.chunk, locations, rows, leaf.nested)
+				leaf.spans = spansOf(leaf.pager.chunk, locations, rows)
 			}
 		}
 		ranges = append(ranges, leaf.spans...)
@@ -97,9 +156,8 @@ func (g *GroupReader) Restrict(rows []RowRange) ([]store.Range, error) {
 	return ranges, nil
 }
 
-// spansOf returns the dictionary and the pages that hold any of the rows. With
-// between it adds the pages between those, which assembling a nested batch passes.
-func spansOf(chunk *Chunk, pages []pageLocation, rows []RowRange, between bool) []store.Range {
+// spansOf returns the dictionary and the pages that hold any of the rows.
+func spansOf(chunk *Chunk, pages []pageLocation, rows []RowRange) []store.Range {
 	var spans []store.Range
 	add := func(r store.Range) {
 		if last := len(spans) - 1; last >= 0 && spans[last].End() == r.Offset {
@@ -109,15 +167,14 @@ func spansOf(chunk *Chunk, pages []pageLocation, rows []RowRange, between bool) 
 		}
 	}
 	add(store.Range{Offset: chunk.Bytes.Offset, Length: pages[0].bytes.Offset - chunk.Bytes.Offset})
-	var previous *RowRange
 	for _, page := range pages {
 		for len(rows) > 0 && rows[0].To <= page.firstRow {
-			previous, rows = &rows[0], rows[1:]
+			rows = rows[1:]
 		}
 		if len(rows) == 0 {
 			break
 		}
-		if rows[0].From < page.firstRow+page.rows || between && previous != nil && rows[0].From-previous.To < vector.BatchRows {
+		if rows[0].From < page.firstRow+page.rows {
 			add(page.bytes)
 		}
 	}
@@ -125,11 +182,12 @@ func spansOf(chunk *Chunk, pages []pageLocation, rows []RowRange, between bool) 
 }
 
 // UseSource switches to another reader of the same file, such as one that holds
-// fetched ranges. Its reads take at least readAhead bytes where they can.
+// fetched ranges. Reads take at least readAhead bytes where they can, in all leaves together.
 func (g *GroupReader) UseSource(source store.Reader, readAhead int64) {
+	const worthARequest = 2 << 20
 	g.source = source
 	for _, leaf := range g.leaves {
-		leaf.pager.readAhead = max(leaf.pager.readAhead, readAhead)
+		leaf.pager.readAhead = max(leaf.pager.readAhead, min(readAhead/int64(len(g.leaves)), worthARequest))
 	}
 }
 

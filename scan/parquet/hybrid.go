@@ -42,7 +42,8 @@ func (h *hybrid) seek(position int) error {
 	for next < len(data) {
 		header, n := int(data[next]), 1
 		if header >= 0x80 {
-			if header, n = longRunHeader(data[next:]); n == 0 {
+			header, n = longRunHeader(data[next:])
+			if n == 0 {
 				break
 			}
 		}
@@ -59,7 +60,8 @@ func (h *hybrid) seek(position int) error {
 			size = len(data) - first
 			count = 8 * size / width
 		}
-		if next, end = first+size, end+count; position < end {
+		next, end = first+size, end+count
+		if position < end {
 			h.next, h.start, h.end, h.packed, h.first = next, end-count, end, packed && width > 0, first
 			return nil
 		}

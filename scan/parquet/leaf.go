@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"errors"
 	"sort"
 
@@ -24,28 +23,41 @@ type leafState struct {
 	leaf   *Node
 	as     *vector.Type // the leaf's type, or another stored in the same way
 	pager  pager
-	nested bool // whether its levels are needed, to assemble what is around it
+	nested bool  // whether its levels are needed, to assemble what is around it
+	place  uint8 // if nested, the definition level from which an entry has a place in out
 
 	// The dictionary is read out of turn, if at all, so it has a window of its own.
 	dictionaryPager pager
 
-	locations []pageLocation // the offset index, if it is in use
+	locations []pageLocation // where the pages are, if that is known and not all are wanted
 	spans     []store.Range  // the parts of the chunk that may be read
 
 	next     int64 // the offset of the next page
 	unseen   int64 // the entries from there on; unused with locations
 	header   pageHeader
-	firstRow int64 // of the current page; inside lists, the row that starts next
-	entry    int   // inside lists, the first entry of the page not yet passed
+	firstRow int64 // the first that starts in the current page
 	loaded   bool
 	codes    hybrid
 	coded    bool
 
+	// Buffers of the current page. All but the first are for nested leaves.
+	page, pageDefs, pageReps []byte
+	rowStarts                []byte // of int32
+	pageRows                 int    // how many start in it
+	pinned                   bool   // out points into page
+
 	dictionaryHeader *pageHeader
+	dictionaryPage   []byte
 	entries          *vector.Vector // the dictionary's values, and then a null
 	dictionary       *vector.Vector // entries, with or without that null
+	longestEntry     int            // in bytes, if they are strings
 
-	page, dictionaryPage []byte
+	request request
+	limit   int // about how many bytes to decode at once
+	decoded decoded
+	pending pendingEntries
+	taken   levels
+
 	pagesSeen, pagesRead int
 }
 
@@ -55,37 +67,38 @@ type leafScratch struct {
 	plain                                    plainValues
 	present                                  presence
 	sparse                                   sparsePage
-	pageDefs, pageReps                       []uint8
-	defs, reps                               []uint8 // of the rows last read, if asked for
-	filled                                   filling // of the rows being appended
+	levels                                            // of the rows in out, if nested
+	validity                                 validity // of the rows being appended
 	gaps, positions, picked, packed, stretch []int32
-	retired                                  [][]byte // pages that out may still point into
+	retired                                  [][]byte // earlier pages that out points into
 }
 
 var idleLeafReaders budget.ColumnPools[leafReader]
 
-func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type, nested bool) *leafReader {
-	const readAhead = 32 << 10
+// usualReadAhead is the least that a leaf reads at once, which spares small pages a read each.
+const usualReadAhead = 32 << 10
+
+func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	chunk := &g.group.Chunks[leaf.Leaf]
 	r := idleLeafReaders.Of(leaf.Leaf).TakeOrNew()
 	r.leafState = leafState{
-		group: g, leaf: leaf, as: as, nested: nested,
-		pager: pager{group: g, chunk: chunk, readAhead: readAhead}, dictionaryPager: pager{group: g, chunk: chunk},
+		group: g, leaf: leaf, as: as,
+		pager: pager{group: g, chunk: chunk, readAhead: usualReadAhead}, dictionaryPager: pager{group: g, chunk: chunk},
 		spans: []store.Range{chunk.Bytes}, next: chunk.Bytes.Offset, unseen: chunk.Values,
 	}
 	// Knowing a page's extent saves reading its header first.
 	const worthOneRead = 4 << 20
-	r.dictionaryPager.expected = store.Range{Offset: chunk.Bytes.Offset, Length: min(chunk.DataOffset-chunk.Bytes.Offset, readAhead)}
-	if g.footer.writer.singlePages && chunk.Bytes.Length <= worthOneRead {
+	r.dictionaryPager.expected = store.Range{Offset: chunk.Bytes.Offset, Length: min(chunk.DataOffset-chunk.Bytes.Offset, usualReadAhead)}
+	if chunk.likelyPages() == 1 && chunk.Bytes.Length <= worthOneRead {
 		r.pager.expected = store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset}
 	}
 	return r
 }
 
 func (r *leafReader) close() {
-	r.retired = append(r.retired, r.page, r.dictionaryPage)
-	r.recycle()
-	r.sparse.partial.End()
+	r.leavePage()
+	r.recycleRetired()
+	r.group.memory.Recycle(r.dictionaryPage)
 	r.pager.release()
 	r.dictionaryPager.release()
 	// Stale strings would keep whole pages from the collector.
@@ -97,12 +110,31 @@ func (r *leafReader) close() {
 	pool.Put(r)
 }
 
-func (r *leafReader) recycle() {
+// leavePage gives back the buffers of the current page, or keeps it for as long as out needs it.
+func (r *leafReader) leavePage() {
+	r.sparse.partial.End()
+	if r.pinned {
+		r.group.memory.Evict(r.page)
+		r.retired, r.page = append(r.retired, r.page), nil
+	}
+	for _, buffer := range []*[]byte{&r.page, &r.pageDefs, &r.pageReps, &r.rowStarts} {
+		r.group.memory.Recycle(*buffer)
+		*buffer = nil
+	}
+	r.loaded, r.pinned, r.pageRows = false, false, 0
+}
+
+func (r *leafReader) recycleRetired() {
 	for _, page := range r.retired {
-		budget.Recycle(page)
+		r.group.memory.Recycle(page)
 	}
 	clear(r.retired)
 	r.retired = r.retired[:0]
+}
+
+// evict makes the leaf's buffers non-resident if they are in files.
+func (r *leafReader) evict() {
+	r.group.memory.Evict(r.page, r.pageDefs, r.pageReps, r.rowStarts, r.dictionaryPage, r.pager.window)
 }
 
 var errChunkEnds = errors.New("its pages end before its last row")
@@ -129,21 +161,17 @@ func (r *leafReader) readHeader(offset int64) (pageHeader, error) {
 	return p.header(offset)
 }
 
-func (r *leafReader) readBody(h pageHeader, sparse *sparsePage) ([]byte, error) {
+func (r *leafReader) readBody(h pageHeader, memory *budget.Allocator, sparse *sparsePage) ([]byte, error) {
 	p, err := r.pagerAt(h.body.Offset - 1)
 	if err != nil {
 		return nil, err
 	}
-	return p.body(h, sparse)
+	return p.body(h, memory, sparse)
 }
 
 // nextPage moves to the next data page without loading it.
 func (r *leafReader) nextPage() error {
-	if r.page != nil {
-		r.retired = append(r.retired, r.page)
-	}
-	r.page, r.loaded, r.entry = nil, false, 0
-	r.sparse.partial.End()
+	r.leavePage()
 	for {
 		h, err := r.readHeader(r.next)
 		if err != nil {
@@ -194,7 +222,8 @@ func (r *leafReader) load(few bool) error {
 		sparse = &r.sparse
 	}
 	var err error
-	if r.page, err = r.readBody(h, sparse); err != nil {
+	r.page, err = r.readBody(h, r.group.memory, sparse)
+	if err != nil {
 		return err
 	}
 	if err := r.decodePage(); err != nil {
@@ -202,10 +231,37 @@ func (r *leafReader) load(few bool) error {
 	}
 	r.loaded = true
 	r.pagesRead++
-	if r.coded && r.present.rank(h.values) > 0 {
-		return r.loadDictionary()
+	r.coded = r.coded && r.present.rank(h.values) > 0
+	if r.coded {
+		err = r.loadDictionary()
 	}
-	r.coded = false
+	if r.next >= r.pager.chunk.Bytes.End() && sparse == nil {
+		r.pager.release() // with thousands of columns, even small windows add up
+	}
+	return err
+}
+
+// decodeLevels finds the entries that have values and, for a nested leaf, keeps the levels.
+func (r *leafReader) decodeLevels(reps, defs levelRuns) error {
+	count, memory := r.header.values, r.group.memory
+	presenceKnown, err := r.present.decodeRuns(defs, count)
+	if err != nil || presenceKnown && !r.nested {
+		return err
+	}
+	r.pageDefs = memory.Buffer(count)
+	if err := defs.decode(r.pageDefs); err != nil {
+		return err
+	}
+	if !presenceKnown {
+		r.present.fromLevels(r.pageDefs, defs.highest)
+	}
+	if r.leaf.Repeated > 0 {
+		r.pageReps = memory.Buffer(count)
+		if err := reps.decode(r.pageReps); err != nil {
+			return err
+		}
+	}
+	r.findRowStarts()
 	return nil
 }
 
@@ -218,14 +274,8 @@ func (r *leafReader) decodePage() error {
 	if err != nil {
 		return err
 	}
-	if err := r.present.decode(defs, h.values, &r.pageDefs); err != nil {
+	if err := r.decodeLevels(reps, defs); err != nil {
 		return err
-	}
-	if r.nested {
-		r.pageDefs, r.pageReps = vector.Resize(r.pageDefs, h.values), vector.Resize(r.pageReps, h.values)
-		if err := cmp.Or(defs.decode(r.pageDefs), reps.decode(r.pageReps)); err != nil {
-			return err
-		}
 	}
 	count := r.present.rank(h.values)
 	switch {
@@ -239,19 +289,30 @@ func (r *leafReader) decodePage() error {
 		r.codes, err = newHybrid(values[1:], uint(values[0]))
 		return err
 	}
-	return r.startPlain(&r.plain, &r.page, h.encoding, values, count)
+	if !isPlain(r.leaf.Element, h.encoding) {
+		values, err = r.rewriteAsPlain(values, count)
+		if err != nil {
+			return err
+		}
+	}
+	return r.startPlain(&r.plain, values, count)
 }
 
-// startPlain points p at count values that lie in *page, which it may replace.
-func (r *leafReader) startPlain(p *plainValues, page *[]byte, encoding format.Encoding, values []byte, count int) error {
-	plain, err := toPlain(r.leaf.Element, encoding, values, count)
-	if err != nil {
+// rewriteAsPlain replaces the page by its values in the PLAIN encoding.
+func (r *leafReader) rewriteAsPlain(values []byte, count int) ([]byte, error) {
+	memory, encoded := r.group.memory, r.page
+	defer memory.Recycle(encoded)
+	r.page = nil
+	err := r.group.aloneIfLarge(max(len(encoded), count*vector.ValueBytes), func() (err error) {
+		r.page, err = toPlain(memory, r.leaf.Element, r.header.encoding, values, count)
+		memory.Evict(r.page, encoded)
 		return err
-	}
-	if plain != nil {
-		budget.Recycle(*page)
-		*page, values = plain, plain
-	}
+	})
+	return r.page, err
+}
+
+// startPlain points p at count values.
+func (r *leafReader) startPlain(p *plainValues, values []byte, count int) error {
 	least := r.leaf.Element.width()
 	if least == 0 {
 		least = 4 // a byte array's length

@@ -1,69 +1,131 @@
 package parquet
 
 import (
-	"bytes"
-	"errors"
 	"slices"
 
-	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
-// readFlat reads a leaf that is in no list into r.out: rows from up to to or, if
-// selection is not nil, those at its ascending offsets from from.
-func (r *leafReader) readFlat(from, to int64, selection []int32) error {
-	r.begin()
-	for row := from; row < to; {
-		if selection != nil {
-			if len(selection) == 0 {
-				break
-			}
-			row = from + int64(selection[0])
-		}
-		if err := r.seekFlat(row); err != nil {
+// request is the rows that a leaf has been asked for and has not yet decoded.
+type request struct {
+	base      int64   // the row that the offsets of selection count from
+	next, end int64   // the rows, if there is no selection
+	selection []int32 // ascending
+	selective bool
+}
+
+func (q *request) done() bool {
+	if q.selective {
+		return len(q.selection) == 0
+	}
+	return q.next == q.end
+}
+
+// first returns the next row that is wanted.
+func (q *request) first() int64 {
+	if q.selective {
+		return q.base + int64(q.selection[0])
+	}
+	return q.next
+}
+
+// run returns how many consecutive rows are wanted from the first on, up to limit.
+func (q *request) run(limit int) int {
+	if !q.selective {
+		return min(limit, int(q.end-q.next))
+	}
+	n, selection := 1, q.selection[:min(limit, len(q.selection))]
+	for n < len(selection) && selection[n] == selection[0]+int32(n) {
+		n++
+	}
+	return n
+}
+
+// advance passes n wanted rows.
+func (q *request) advance(n int) {
+	if q.selective {
+		q.selection = q.selection[n:]
+	} else {
+		q.next += int64(n)
+	}
+}
+
+// decoded describes the rows in a leaf's out, defs and reps.
+type decoded struct {
+	rows      int // not yet taken
+	size      int // at least the vector.Size of them all
+	pageBytes int // in the pages that their strings point into, the first page aside if it is small
+
+	// Where the rows not yet taken start.
+	firstValue, firstEntry int
+}
+
+// ask sets the rows to decode. A leaf decodes at once about twice what so many rows take on
+// average, and its share of a batch. Where values are larger than that, it stops short.
+func (r *leafReader) ask(q request) {
+	r.request, r.decoded.rows = q, 0
+	average := r.pager.chunk.DecodedBytes() / max(r.group.group.Rows, 1)
+	r.limit = int(min(2*average*(q.end-q.base), vector.BatchBytes)) + vector.BatchBytes/len(r.group.leaves)
+}
+
+// decodeRows replaces the decoded rows by the next ones of the request, at least one.
+func (r *leafReader) decodeRows() (err error) {
+	r.recycleRetired()
+	r.out.Reset(r.as, 0)
+	r.defs, r.reps = r.defs[:0], r.reps[:0]
+	r.decoded, r.pinned = decoded{}, false
+	if r.nested {
+		err = r.decodeNested()
+	} else {
+		err = r.decodeFlat()
+	}
+	r.decoded.size += vector.ValueBytes * max(r.out.Len, len(r.defs))
+	r.evict()
+	return err
+}
+
+// decodeFlat reads a leaf that has a place for each row, a page at a time.
+func (r *leafReader) decodeFlat() error {
+	// sparseSpread is how many rows there must be to each wanted one for a sparsePage to pay.
+	const sparseSpread = 4096
+	for q := &r.request; !q.done() && r.decoded.pageBytes <= r.limit; {
+		row := q.first()
+		if err := r.seekByCounts(row); err != nil {
 			return err
 		}
-		if err := r.load(selection != nil && int64(len(selection))*sparseSpread <= to-r.firstRow); err != nil {
+		if err := r.load(q.selective && int64(len(q.selection))*sparseSpread <= q.end-r.firstRow); err != nil {
 			return err
 		}
-		end := min(to, r.firstRow+int64(r.header.values))
+		end := min(q.end, r.firstRow+int64(r.header.values))
 		var err error
-		if selection == nil {
-			first, last := int(row-r.firstRow), int(end-r.firstRow)
-			r.present.extract(&r.filled, first, last)
-			err = r.appendValues(r.present.rank(first), nil)
-		} else {
-			n, _ := slices.BinarySearch(selection, int32(end-from))
-			r.positions = r.present.locate(&r.filled, r.positions, selection[:n], int(from-r.firstRow))
+		if q.selective {
+			n, _ := slices.BinarySearch(q.selection, int32(end-q.base))
+			r.positions = r.present.locate(&r.validity, r.positions, q.selection[:n], int(q.base-r.firstRow))
 			err = r.appendValues(0, r.positions)
-			selection = selection[n:]
+		} else {
+			first, last := int(row-r.firstRow), int(end-r.firstRow)
+			r.present.extract(&r.validity, first, last)
+			err = r.appendValues(r.present.rank(first), nil)
 		}
 		if err != nil {
 			return damagedPage(r.header, err)
 		}
-		row = end
+		q.advance(r.validity.rows)
+		r.decoded.rows += r.validity.rows
 	}
 	return nil
 }
 
-func (r *leafReader) begin() {
-	r.recycle()
-	r.out.Reset(r.as, 0)
-	r.defs, r.reps = r.defs[:0], r.reps[:0]
-}
-
-// seekFlat moves to the page that holds a row. Those before it are never decompressed.
-func (r *leafReader) seekFlat(row int64) error {
+// seekByCounts moves to the page that holds a row of a leaf that is in no list. The pages
+// before it are never decompressed, since their headers count their rows.
+func (r *leafReader) seekByCounts(row int64) error {
 	for row >= r.firstRow+int64(r.header.values) {
 		if r.locations != nil {
 			rows, err := r.jump(row)
-			if err != nil {
-				return err
-			}
-			if rows != int64(r.header.values) {
+			if err == nil && rows != int64(r.header.values) {
 				return errIndexMismatch
 			}
-			break
+			return err
 		}
 		r.firstRow += int64(r.header.values)
 		if err := r.nextPage(); err != nil {
@@ -73,231 +135,18 @@ func (r *leafReader) seekFlat(row int64) error {
 	return nil
 }
 
-// readNested reads rows from up to to into r.defs and r.reps, and into r.out a value
-// or a null for each entry whose definition level is at least slot.
-func (r *leafReader) readNested(from, to int64, slot uint8) error {
-	r.begin()
-	if err := r.passRows(from, nil); err != nil {
-		return err
+// take returns the values of the next n decoded rows. If the leaf is nested, it sets r.taken
+// to their levels.
+func (r *leafReader) take(n int) *vector.Vector {
+	d := &r.decoded
+	d.rows -= n
+	values := n
+	if r.nested {
+		values = r.takeLevels(n)
 	}
-	r.recycle()
-	return r.passRows(to, func(first, last int) error {
-		r.defs = append(r.defs, r.pageDefs[first:last]...)
-		r.reps = append(r.reps, r.pageReps[first:last]...)
-		r.filled.reset(last-first, 0)
-		r.filled.rows = 0
-		for _, def := range r.pageDefs[first:last] {
-			if def == r.leaf.Defined {
-				r.filled.mark(r.filled.rows)
-			}
-			if def >= slot {
-				r.filled.rows++
-			}
-		}
-		return r.appendValues(r.present.rank(first), nil)
-	})
-}
-
-// passRows moves to the first entry of a row, and shows visit the entries on the way.
-func (r *leafReader) passRows(row int64, visit func(first, last int) error) error {
-	if visit == nil && r.locations != nil && row > r.firstRow && row >= r.firstRow+r.rowsLeftInPage() {
-		r.firstRow = row
-		if err := r.loadNextNested(); err != nil {
-			return err
-		}
+	d.firstValue += values
+	if values == r.out.Len {
+		return &r.out
 	}
-	for {
-		if r.entry == r.header.values {
-			// Without an index, only the next page can say whether the row goes on.
-			if r.firstRow == row && (r.locations != nil || r.unseen == 0 || r.leaf.Repeated == 0 || row == 0) {
-				return nil
-			}
-			if err := r.loadNextNested(); err != nil {
-				return err
-			}
-		}
-		first := r.entry
-		for ; r.entry < r.header.values && (r.pageReps[r.entry] != 0 || r.firstRow < row); r.entry++ {
-			if r.pageReps[r.entry] == 0 {
-				r.firstRow++
-			}
-		}
-		if visit == nil {
-			r.recycle()
-		} else if err := visit(first, r.entry); err != nil {
-			return damagedPage(r.header, err)
-		}
-		if r.entry < r.header.values && r.firstRow == r.group.group.Rows {
-			return errors.New("it holds more rows than its row group")
-		}
-		if r.entry < r.header.values {
-			return nil
-		}
-	}
-}
-
-func (r *leafReader) rowsLeftInPage() int64 {
-	if !r.loaded {
-		return 0
-	}
-	return int64(bytes.Count(r.pageReps[r.entry:], []byte{0}))
-}
-
-// loadNextNested loads the page after the current one or, with an offset index, the
-// one that holds r.firstRow.
-func (r *leafReader) loadNextNested() error {
-	atStart := r.firstRow == 0
-	var rows int64
-	var err error
-	if r.locations == nil {
-		err = r.nextPage()
-	} else {
-		rows, err = r.jump(r.firstRow)
-	}
-	if err == nil {
-		err = r.load(false)
-	}
-	switch {
-	case err != nil:
-		return err
-	case r.locations != nil && r.rowsLeftInPage() != rows:
-		return errIndexMismatch
-	case (atStart || r.locations != nil) && r.header.values > 0 && r.pageReps[0] != 0:
-		return errors.New("a page starts in the middle of a row")
-	}
-	return nil
-}
-
-var errBadCode = errors.New("it refers to an entry that its dictionary lacks")
-
-// appendValues adds the rows of r.filled to r.out. Those not null take the page's values
-// at positions or, if that is nil, from first on.
-func (r *leafReader) appendValues(first int, positions []int32) error {
-	out, rows, count := &r.out, r.filled.rows, r.filled.values
-	at := out.Len
-	if count < rows && r.dictionary != nil {
-		r.admitNull()
-	}
-	if r.coded || count == 0 && out.Dict != nil {
-		if at == 0 || out.Dict != nil {
-			out.Dict, out.Len = r.dictionary, at+rows
-			out.Codes = extend(out.Codes, at, rows)
-			return r.readCodes(out.Codes[at:], first, positions)
-		}
-		// Codes follow plain values or a page of nulls in one batch.
-		r.picked = vector.Resize(r.picked, rows)
-		if err := r.readCodes(r.picked, first, positions); err != nil {
-			return err
-		}
-		appendFlat(out, r.flattened.Gather(r.dictionary, r.picked))
-		return nil
-	}
-	if out.Dict != nil {
-		// The writer gave up on its dictionary in the middle of this batch.
-		r.picked = append(r.picked[:0], out.Codes...)
-		out.Gather(r.dictionary, r.picked)
-	}
-	grow(out, rows)
-	var err error
-	switch {
-	case count == 0:
-	case positions == nil:
-		if err = r.fillValues(first, first+count); err == nil {
-			err = r.plain.read(out, at, first, count)
-		}
-	default:
-		if err = r.fillValues(int(positions[0]), int(positions[count-1])+1); err == nil {
-			err = r.plain.pick(out, at, positions)
-		}
-	}
-	r.gaps = r.filled.appendGaps(r.gaps[:0])
-	spreadNulls(out, at, r.gaps)
-	return err
-}
-
-// denseSpread is how far apart selected codes may be for unpacking them all to pay.
-const denseSpread = 8
-
-func (r *leafReader) readCodes(dst []int32, first int, positions []int32) (err error) {
-	codes, null := dst, int32(r.dictionaryHeader.values)
-	if r.filled.values < len(dst) {
-		r.packed = vector.Resize(r.packed, len(dst))
-		codes = r.packed[:r.filled.values]
-	}
-	switch {
-	case len(codes) == 0:
-	case positions == nil:
-		err = r.codes.read(codes, first)
-	case int(positions[len(codes)-1]-positions[0]) < denseSpread*len(codes):
-		err = r.codes.readAndPick(codes, positions, &r.stretch)
-	default:
-		err = r.codes.pick(codes, positions)
-	}
-	if err == nil && !simd.AllBelow(codes, null) {
-		err = errBadCode
-	}
-	if len(codes) < len(dst) {
-		simd.Expand(dst, codes, r.filled.words, null)
-	}
-	return err
-}
-
-// extend keeps the first n items of s and makes room for more.
-func extend[T any](s []T, n, more int) []T { return slices.Grow(s[:n], more)[:n+more] }
-
-// grow adds non-null rows to a flat vector, for the caller to fill.
-func grow(v *vector.Vector, rows int) {
-	switch v.Type.Storage() {
-	case vector.Floats:
-		v.Floats = extend(v.Floats, v.Len, rows)
-	case vector.Wides:
-		v.Wides = extend(v.Wides, v.Len, rows)
-	case vector.Strings:
-		v.Strings = extend(v.Strings, v.Len, rows)
-	default:
-		v.Ints = extend(v.Ints, v.Len, rows)
-	}
-	if len(v.Nulls) > 0 {
-		v.Nulls = append(v.Nulls, make([]bool, rows)...)
-	}
-	v.Len += rows
-}
-
-func appendFlat(v, more *vector.Vector) {
-	at := v.Len
-	grow(v, more.Len)
-	tail := v.Slice(at, v.Len)
-	copy(tail.Ints, more.Ints)
-	copy(tail.Floats, more.Floats)
-	copy(tail.Wides, more.Wides)
-	copy(tail.Strings, more.Strings)
-	if len(more.Nulls) > 0 {
-		copy(nullsOf(v)[at:], more.Nulls)
-	}
-}
-
-func nullsOf(v *vector.Vector) []bool {
-	v.Nulls = append(v.Nulls, make([]bool, v.Len-len(v.Nulls))...)
-	return v.Nulls
-}
-
-// spreadNulls moves apart the values stored from row at on, and makes the gaps null.
-func spreadNulls(v *vector.Vector, at int, gaps []int32) {
-	if len(gaps) == 0 {
-		return
-	}
-	switch v.Type.Storage() {
-	case vector.Floats:
-		spread(v.Floats[at:], gaps)
-	case vector.Wides:
-		spread(v.Wides[at:], gaps)
-	case vector.Strings:
-		spread(v.Strings[at:], gaps)
-	default:
-		spread(v.Ints[at:], gaps)
-	}
-	nulls := nullsOf(v)[at:]
-	for _, gap := range gaps {
-		nulls[gap] = true
-	}
+	return r.out.Slice(d.firstValue-values, d.firstValue)
 }

@@ -7,6 +7,8 @@ import (
 	"math/bits"
 
 	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/vector"
 )
 
 // levelRuns is one kind of a page's levels, still encoded.
@@ -23,7 +25,8 @@ func cutLevels(h pageHeader, leaf *Node, page []byte) (reps, defs levelRuns, val
 		return levelRuns{data: page[:h.repBytes], highest: leaf.Repeated},
 			levelRuns{data: page[h.repBytes:end], highest: leaf.Defined}, page[end:], nil
 	}
-	if reps, page, err = cutLevelsV1(page, h.repEncoding, leaf.Repeated, h.values); err != nil {
+	reps, page, err = cutLevelsV1(page, h.repEncoding, leaf.Repeated, h.values)
+	if err != nil {
 		return reps, defs, nil, err
 	}
 	defs, page, err = cutLevelsV1(page, h.defEncoding, leaf.Defined, h.values)
@@ -60,30 +63,62 @@ func cutPrefixed(data []byte) (item, rest []byte, err error) {
 
 var errBadLevel = errors.New("it holds a level that its column cannot have")
 
+// allHighest reports whether the first run gives the highest level to count entries.
+func (l levelRuns) allHighest(count int) bool {
+	runs := hybrid{data: l.data, width: uint(bits.Len8(l.highest))}
+	return !l.legacy && runs.seek(0) == nil && !runs.packed && runs.end >= count && runs.repeated() == int32(l.highest)
+}
+
 // decode fills dst with one level for each of the page's entries.
 func (l levelRuns) decode(dst []uint8) error {
-	if l.highest == 0 {
+	switch {
+	case l.highest == 0:
 		clear(dst)
 		return nil
+	case l.legacy:
+		return l.decodeLegacy(dst)
 	}
-	width := bits.Len8(l.highest)
-	runs := hybrid{data: l.data, width: uint(width)}
-	var block [512]int32
-	for at := 0; at < len(dst); at += len(block) {
-		levels := block[:min(len(block), len(dst)-at)]
-		if l.legacy {
-			for i := range levels {
-				bit := (at + i) * width
-				levels[i] = int32(binary.BigEndian.Uint16(l.data[bit/8:bit/8+2]) << (bit % 8) >> (16 - width))
-			}
-		} else if err := runs.read(levels, at); err != nil {
+	runs := hybrid{data: l.data, width: uint(bits.Len8(l.highest))}
+	for at := 0; at < len(dst); at = runs.end {
+		if err := runs.seek(at); err != nil {
 			return err
 		}
-		for i, level := range levels {
-			if uint32(level) > uint32(l.highest) {
-				return errBadLevel
-			}
-			dst[at+i] = uint8(level)
+		run, highest := dst[at:min(runs.end, len(dst))], uint8(0)
+		if runs.packed {
+			highest = unpackLevels(run, l.data[runs.first:], runs.width)
+		} else {
+			highest = uint8(runs.repeated())
+			vector.Fill(run, highest)
+		}
+		if highest > l.highest {
+			return errBadLevel
+		}
+	}
+	return nil
+}
+
+// unpackLevels returns the highest level. Eight levels take width bytes, so one load has them all.
+func unpackLevels(dst, packed []byte, width uint) (highest uint8) {
+	mask := uint8(1<<width - 1)
+	for offset := 0; len(dst) > 0; offset += int(width) {
+		eight, levels := word(packed, offset), dst[:min(8, len(dst))]
+		for i := range levels {
+			levels[i] = uint8(eight) & mask
+			highest = max(highest, levels[i])
+			eight >>= width & 63
+		}
+		dst = dst[len(levels):]
+	}
+	return highest
+}
+
+func (l levelRuns) decodeLegacy(dst []uint8) error {
+	width := bits.Len8(l.highest)
+	for i := range dst {
+		bit := i * width
+		dst[i] = uint8(binary.BigEndian.Uint16(l.data[bit/8:bit/8+2]) << (bit % 8) >> (16 - width))
+		if dst[i] > l.highest {
+			return errBadLevel
 		}
 	}
 	return nil

@@ -124,10 +124,13 @@ type Chunk struct {
 	Encodings        uint32 // bit n is set if format.Encoding n is listed
 	OnlyDictionary   bool   // the footer proves that every data page uses the dictionary
 	Encrypted        bool
-	Statistics       Statistics
-	ColumnIndex      store.Range // empty if absent
-	OffsetIndex      store.Range
-	BloomFilter      store.Range // Length is 0 if only the offset was written
+	// How many data pages there are, and how many of them use the dictionary; 0 if not written.
+	DataPages, DictionaryCodedPages int32
+
+	Statistics  Statistics
+	ColumnIndex store.Range // empty if absent
+	OffsetIndex store.Range
+	BloomFilter store.Range // Length is 0 if only the offset was written
 }
 
 // Statistics are a chunk's statistics as written. Not all can be trusted.

@@ -53,7 +53,7 @@ func (g *GroupReader) pageLocations(leaf *Node) ([]pageLocation, error) {
 	if pages, ok := g.locations[leaf.Leaf]; ok || chunk.Encrypted || !g.usable(chunk.OffsetIndex) {
 		return pages, nil
 	}
-	pages, err := share(g.shared, leaf, func(pages *[]pageLocation) error {
+	pages, err := share(g, leaf, func(pages *[]pageLocation) error {
 		data, err := g.readIndex(chunk.OffsetIndex)
 		if err == nil {
 			*pages = decodeOffsetIndex(data, chunk.Bytes, g.group.Rows)
@@ -118,7 +118,7 @@ func (g *GroupReader) PageBounds(c *Column) ([]PageBounds, error) {
 	if !c.isLeaf() || !g.usable(g.group.Chunks[c.node.Leaf].ColumnIndex) {
 		return nil, nil
 	}
-	pages, err := share(g.shared, c, func(pages *[]PageBounds) (err error) {
+	pages, err := share(g, c, func(pages *[]PageBounds) (err error) {
 		*pages, err = g.readPageBounds(c)
 		return err
 	})

@@ -1,9 +1,11 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -117,13 +119,21 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 	if offset == p.expected.Offset {
 		n = max(n, p.expected.Length)
 	}
-	window := budget.Buffer(int(min(max(n+nextHeader, p.readAhead), p.limit-offset)))
+	window := p.group.memory.Buffer(int(min(max(n+nextHeader, p.readAhead), p.limit-offset)))
 	have := copy(window, kept)
 	p.release()
-	if err := p.group.source.ReadAt(p.group.ctx, window[have:], offset+int64(have)); err != nil {
-		return nil, err
-	}
 	p.window, p.start = window, offset
+	step := len(window)
+	if p.group.memory.IsMapped(window) {
+		step = pageStep
+	}
+	for ; have < len(window); have += step {
+		err := p.group.source.ReadAt(p.group.ctx, window[have:min(have+step, len(window))], offset+int64(have))
+		if err := cmp.Or(err, p.group.pause(window)); err != nil {
+			p.release()
+			return nil, err
+		}
+	}
 	return window, nil
 }
 
@@ -132,14 +142,14 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 // readAhead stays, since it may be the whole chunk, with a dictionary yet to be read.
 func (p *pager) dropBefore(offset int64) {
 	if rest := p.window[offset-p.start:]; len(rest) < len(p.window)/8 && int64(len(p.window)) > p.readAhead {
-		kept := append(budget.Buffer(len(rest))[:0], rest...)
+		kept := append(p.group.memory.Buffer(len(rest))[:0], rest...)
 		p.release()
 		p.window, p.start = kept, offset
 	}
 }
 
 func (p *pager) release() {
-	budget.Recycle(p.window)
+	p.group.memory.Recycle(p.window)
 	p.window = nil
 }
 
@@ -158,7 +168,8 @@ func (p *pager) header(offset int64) (pageHeader, error) {
 			h.body.Offset = offset + int64(c.at)
 			return h, p.check(h)
 		}
-		if want = 8 * int64(len(data)); offset+int64(len(data)) >= p.limit || want > maxHeaderBytes {
+		want = 8 * int64(len(data))
+		if offset+int64(len(data)) >= p.limit || want > maxHeaderBytes {
 			return h, fmt.Errorf("damaged page header at byte %d: %w", offset, c.err)
 		}
 	}
@@ -185,35 +196,68 @@ func (p *pager) check(h pageHeader) error {
 	return nil
 }
 
-// body returns a page's uncompressed bytes in a padded buffer for budget.Recycle. If
+// body returns a page's uncompressed bytes in a padded buffer from memory. If
 // sparse is not nil, some may be left to it, and the pager must not move until it is done.
-func (p *pager) body(h pageHeader, sparse *sparsePage) ([]byte, error) {
+func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage) ([]byte, error) {
 	raw, err := p.view(h.body.Offset, h.body.Length)
 	if err != nil {
 		return nil, err
 	}
 	raw = raw[:h.body.Length]
 	unchecked := !h.hasChecksum || h.checksum == 0 && p.group.footer.writer.has(zeroChecksums)
-	if !unchecked && crc32.ChecksumIEEE(raw) != h.checksum {
+	if !unchecked && p.checksum(raw) != h.checksum {
 		return nil, damagedPage(h, errors.New("its checksum does not match"))
 	}
 	codec := p.chunk.Codec
 	if h.stored && !p.group.footer.writer.has(compressedAnyway) {
 		codec = format.Uncompressed
 	}
-	page := paddedBuffer(h.uncompressed)
+	page := paddedBuffer(memory, h.uncompressed)
 	levels := copy(page, raw[:h.repBytes+h.defBytes])
-	if err := sparse.decompress(codec, page, levels, raw[levels:]); err != nil {
+	switch dst, src := page[levels:], raw[levels:]; {
+	case len(dst) >= largePage:
+		err = p.decompressLarge(codec, dst, src, page)
+	case sparse != nil && codec == format.Snappy && len(dst) > 0:
+		return page, damagedPage(h, sparse.begin(page, levels, src))
+	default:
+		err = decompress(codec, dst, src)
+	}
+	if err != nil {
 		return nil, damagedPage(h, err)
 	}
-	if sparse == nil && len(raw) > 0 {
+	if len(raw) > 0 {
 		p.dropBefore(h.body.End())
 	}
 	return page, nil
 }
 
-func paddedBuffer(n int) []byte { return budget.Buffer(n + padding)[:n] }
+// pageStep is how much of a large page is read or decompressed between pauses.
+const pageStep = 4 << 20
 
+func (p *pager) checksum(raw []byte) (sum uint32) {
+	for piece := range slices.Chunk(raw, pageStep) {
+		sum = crc32.Update(sum, crc32.IEEETable, piece)
+		p.group.memory.Evict(p.window)
+	}
+	return sum
+}
+
+// decompressLarge fills dst, a part of page, without keeping the thread or much memory for long.
+func (p *pager) decompressLarge(codec format.CompressionCodec, dst, src, page []byte) error {
+	pause := func() error { return p.group.pause(page, p.window) }
+	err := decompressInSteps(codec, dst, src, pause)
+	if !errors.Is(err, errNoSteps) {
+		return err
+	}
+	return p.group.aloneIfLarge(len(dst), func() error { return cmp.Or(decompress(codec, dst, src), pause()) })
+}
+
+func paddedBuffer(memory *budget.Allocator, n int) []byte { return memory.Buffer(n + padding)[:n] }
+
+// damagedPage returns nil if cause is nil.
 func damagedPage(h pageHeader, cause error) error {
+	if cause == nil {
+		return nil
+	}
 	return fmt.Errorf("cannot read the page at byte %d: %w", h.body.Offset, cause)
 }

@@ -15,40 +15,46 @@ type presence struct {
 	before []int32 // the number of values ahead of each word
 }
 
-// decode reads count definition levels. scratch is used for the rarer layouts.
-func (p *presence) decode(defs levelRuns, count int, scratch *[]uint8) error {
-	if p.all = defs.highest == 0 || count == 0; p.all {
-		return nil
+// decodeRuns reads count definition levels straight from their runs. It reports false for
+// the layouts that need fromLevels instead.
+func (p *presence) decodeRuns(defs levelRuns, count int) (ok bool, err error) {
+	p.all = defs.highest == 0 || count == 0 || defs.allHighest(count)
+	if p.all {
+		return true, nil
 	}
-	runs := hybrid{data: defs.data, width: uint(bits.Len8(defs.highest))}
-	if !defs.legacy && runs.seek(0) == nil && !runs.packed && runs.end >= count && runs.repeated() == int32(defs.highest) {
-		p.all = true
-		return nil
+	if defs.highest > 1 || defs.legacy {
+		return false, nil
 	}
 	p.words = vector.Resize(p.words, count/64+2)
-	if defs.highest == 1 && !defs.legacy {
-		if err := p.copyRuns(defs.data, count); err != nil {
-			return err
+	err = p.copyRuns(defs.data, count)
+	p.countValues()
+	return true, err
+}
+
+// fromLevels sets the bits of the entries whose definition level is the highest.
+func (p *presence) fromLevels(defs []uint8, highest uint8) {
+	p.words = vector.Resize(p.words, len(defs)/64+2)
+	clear(p.words)
+	for i := 0; i < len(defs); i += 64 {
+		var word uint64
+		for bit, def := range defs[i:min(i+64, len(defs))] {
+			word |= atLeast(def, highest) << (bit & 63)
 		}
-	} else {
-		clear(p.words)
-		*scratch = vector.Resize(*scratch, count)
-		if err := defs.decode(*scratch); err != nil {
-			return err
-		}
-		for i, level := range *scratch {
-			if level == defs.highest {
-				p.words[i/64] |= 1 << (i % 64)
-			}
-		}
+		p.words[i/64] = word
 	}
+	p.countValues()
+}
+
+// atLeast returns 1 if a level is at least another, and else 0, without a branch.
+func atLeast(level, least uint8) uint64 { return (uint64(least) - uint64(level) - 1) >> 63 }
+
+func (p *presence) countValues() {
 	p.before = vector.Resize(p.before, len(p.words))
 	total := 0
 	for i, word := range p.words {
 		p.before[i] = int32(total)
 		total += bits.OnesCount64(word)
 	}
-	return nil
 }
 
 // copyRuns handles levels of one bit, whose packed runs are bitmaps already. It starts
@@ -65,19 +71,23 @@ func (p *presence) copyRuns(data []byte, count int) error {
 		if size == 0 {
 			header, size = longRunHeader(data[next:])
 		}
-		if next += size; size == 0 || next >= len(data) && header > 1 {
+		next += size
+		if size == 0 || next >= len(data) && header > 1 {
 			return errShortPage
 		}
 		length, first, packed := header>>1, next, header&1 != 0
-		if packed {
+		switch {
+		case packed:
 			// Some writers do not pad the last run to its stated length.
 			length = min(length, len(data)-next)
 			length, next = 8*length, next+length
-		} else if next++; length == 0 || data[first] == 1 {
-			at += length
+		case length == 0 || data[first] == 1:
+			at, next = at+length, next+1
 			continue
-		} else if data[first] > 1 {
+		case data[first] > 1:
 			return errBadLevel
+		default:
+			next++
 		}
 		for end := min(at+length, count); at < end; first += 8 {
 			n, missing := min(64, end-at), ^uint64(0)
@@ -96,9 +106,10 @@ func (p *presence) copyRuns(data []byte, count int) error {
 
 // locate sets f to the entries at shift plus each of the offsets, and returns the
 // positions of their values in the memory of positions.
-func (p *presence) locate(f *filling, positions, offsets []int32, shift int) []int32 {
+func (p *presence) locate(f *validity, positions, offsets []int32, shift int) []int32 {
 	positions = vector.Resize(positions, len(offsets))
-	if f.reset(len(offsets), len(offsets)); p.all {
+	f.reset(len(offsets), len(offsets))
+	if p.all {
 		for i, offset := range offsets {
 			positions[i] = offset + int32(shift)
 		}
@@ -132,8 +143,9 @@ func (p *presence) rank(entry int) int {
 }
 
 // extract sets f to the entries from up to to.
-func (p *presence) extract(f *filling, from, to int) {
-	if f.reset(to-from, p.rank(to)-p.rank(from)); f.values == f.rows {
+func (p *presence) extract(f *validity, from, to int) {
+	f.reset(to-from, p.rank(to)-p.rank(from))
+	if f.values == f.rows {
 		return
 	}
 	words, shift := p.words[from/64:], uint(from)%64
@@ -142,24 +154,33 @@ func (p *presence) extract(f *filling, from, to int) {
 	}
 }
 
-// filling says which of some rows have a value. If all do, its bits need not be set.
-type filling struct {
+// validity says which of some rows have a value. If all do, its bits need not be set.
+type validity struct {
 	rows, values int
 	words        []uint64
 }
 
-func (f *filling) reset(rows, values int) {
+func (f *validity) reset(rows, values int) {
 	f.rows, f.values, f.words = rows, values, vector.Resize(f.words, (rows+63)/64)
 	clear(f.words)
 }
 
-func (f *filling) mark(row int) {
-	f.words[uint(row)/64] |= 1 << (uint(row) % 64)
-	f.values++
+// fromLevels gives a row to each definition level from place up, and a value to the highest.
+func (f *validity) fromLevels(defs []uint8, place, highest uint8) {
+	f.reset(len(defs), 0)
+	var rows, values uint64
+	for _, def := range defs {
+		hasValue := atLeast(def, highest)
+		f.words[rows/64] |= hasValue << (rows % 64)
+		rows += atLeast(def, place)
+		values += hasValue
+	}
+	f.rows, f.values = int(rows), int(values)
+	f.words = f.words[:(rows+63)/64]
 }
 
 // appendGaps appends the rows that have no value.
-func (f *filling) appendGaps(gaps []int32) []int32 {
+func (f *validity) appendGaps(gaps []int32) []int32 {
 	if f.values == f.rows {
 		return gaps
 	}

@@ -152,6 +152,32 @@ func TestReadsAnySelectionOfRows(t *testing.T) {
 	}
 }
 
+// readRows requests rows, and joins the pieces that it takes them in.
+func readRows(reader *ColumnReader, from, to int64, selection []int32) (*vector.Vector, error) {
+	reader.Request(from, to, selection)
+	wanted := int(to - from)
+	if selection != nil {
+		wanted = len(selection)
+	}
+	all := vector.NewBuilder(reader.column.typ)
+	for left := wanted; left > 0; {
+		rows, size, err := reader.Ready(min(left, wanted/(1+int(from%3))+1))
+		if err != nil {
+			return nil, err
+		}
+		piece, err := reader.Take(rows)
+		if err != nil {
+			return nil, err
+		}
+		if piece.Type.Storage() == vector.Strings && len(reader.leaves) > 0 && piece.Size(0, rows) > size && piece.Type.Kind != vector.Decimal {
+			panic(fmt.Sprintf("rows of %d bytes were said to have at most %d", piece.Size(0, rows), size))
+		}
+		all.Append(piece)
+		left -= rows
+	}
+	return all.Vector(), nil
+}
+
 func checkRandomReads(t *testing.T, r *rand.Rand, reader *ColumnReader, wanted RowRange, expected func(row int64) any) {
 	t.Helper()
 	for from := wanted.From; from < wanted.To; {
@@ -166,7 +192,7 @@ func checkRandomReads(t *testing.T, r *rand.Rand, reader *ColumnReader, wanted R
 		if every > 1 {
 			selection = rows
 		}
-		v, err := reader.Read(from, to, selection)
+		v, err := readRows(reader, from, to, selection)
 		if err != nil || v.Len != len(rows) {
 			t.Fatalf("rows %d to %d: %v", from, to, err)
 		}
@@ -199,7 +225,7 @@ func TestChunkCutAtAPageBoundaryIsAnError(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := reader.Read(0, 1000, nil); err == nil || !strings.Contains(err.Error(), "end before its last row") {
+		if _, err := readRows(reader, 0, 1000, nil); err == nil || !strings.Contains(err.Error(), "end before its last row") {
 			t.Errorf("%s without its last page: %v", field.Name, err)
 		}
 	}

@@ -39,7 +39,7 @@ func TestGroupWithNoLeavesIsNull(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		v, err := reader.Read(0, 2, nil)
+		v, err := readRows(reader, 0, 2, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

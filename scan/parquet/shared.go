@@ -16,14 +16,18 @@ type sharedValue[T any] struct {
 	value weak.Pointer[T]
 }
 
-// share returns the value for a key, which nobody may change. s may be nil.
-func share[T any](s *Shared, key any, decode func(*T) error) (*T, error) {
+// share returns the value for a key, which nobody may change. A reader of a whole row group
+// decodes its own.
+func share[T any](g *GroupReader, key any, decode func(*T) error) (*T, error) {
 	slot := new(sharedValue[T])
-	if s != nil {
-		found, _ := s.byKey.LoadOrStore(key, slot)
+	if g.shared != nil {
+		found, _ := g.shared.byKey.LoadOrStore(key, slot)
 		slot = found.(*sharedValue[T])
 	}
-	slot.Lock()
+	if !slot.TryLock() {
+		// The slice that is decoding it may have yielded, and need this thread to go on.
+		_ = g.wait(func() error { slot.Lock(); return nil })
+	}
 	defer slot.Unlock()
 	if value := slot.value.Value(); value != nil {
 		return value, nil
@@ -32,7 +36,7 @@ func share[T any](s *Shared, key any, decode func(*T) error) (*T, error) {
 	if err := decode(value); err != nil {
 		return nil, err
 	}
-	if s != nil {
+	if g.shared != nil {
 		slot.value = weak.Make(value)
 	}
 	return value, nil

@@ -62,7 +62,7 @@ func TestOldArrowPagesAreCompressedWhateverTheySay(t *testing.T) {
 		h.body.Length = int64(len(body))
 		g := &GroupReader{ctx: t.Context(), source: inMemory(body), footer: &Footer{writer: identifyWriter(writer)}}
 		p := pager{group: g, chunk: &Chunk{Codec: peer.Snappy.CompressionCodec()}, limit: h.body.Length}
-		if got, err := p.body(h, nil); err != nil || !bytes.Equal(got, want) {
+		if got, err := p.body(h, nil, nil); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s: %q, %v", writer, got, err)
 		}
 	}

@@ -8,9 +8,6 @@ import (
 	"prunefs/scan/snappy"
 )
 
-// sparseSpread is how many rows there must be to each wanted one for a sparsePage to pay.
-const sparseSpread = 4096
-
 // sparsePage decompresses only the parts of a page that hold wanted values. That takes
 // values whose place follows from their position, and a codec that can be entered in the
 // middle without a weaker check for damage. Other pages are whole from the start, and
@@ -27,11 +24,8 @@ func (r *leafReader) canBeSparse() bool {
 		(h.kind == format.DataPageV2 || r.leaf.Defined == 0 || h.defEncoding == format.RLE)
 }
 
-// decompress starts on a page whose first bytes are in place. src must outlast its use.
-func (s *sparsePage) decompress(codec format.CompressionCodec, page []byte, start int, src []byte) error {
-	if s == nil || codec != format.Snappy || start == len(page) {
-		return decompress(codec, page[start:], src)
-	}
+// begin starts on a Snappy page whose first bytes are in place. src must outlast its use.
+func (s *sparsePage) begin(page []byte, start int, src []byte) error {
 	s.start = start
 	return s.partial.Begin(page[start:], src)
 }

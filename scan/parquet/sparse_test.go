@@ -69,7 +69,7 @@ func TestFewRowsOfLargePages(t *testing.T) {
 				} else {
 					first = 0
 				}
-				v, err := reader.Read(int64(from), int64(from+vector.BatchRows), selection)
+				v, err := readRows(reader, int64(from), int64(from+vector.BatchRows), selection)
 				if err != nil {
 					t.Fatal(err)
 				}

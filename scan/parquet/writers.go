@@ -84,12 +84,11 @@ type writer struct {
 	known []*knownFault
 
 	impliedOrder bool // bounds follow the type's order even with no column_orders
-	singlePages  bool // a chunk is usually one page, however many rows it has
 }
 
 func identifyWriter(createdBy string) writer {
 	name, version := parseCreatedBy(createdBy)
-	w := writer{impliedOrder: name == "DuckDB", singlePages: name == "DuckDB"}
+	w := writer{impliedOrder: name == "DuckDB"}
 	for i := range knownFaults {
 		known := &knownFaults[i]
 		if known.writer == name && (known.fixedIn == nil || slices.Compare(version[:], known.fixedIn) < 0) {

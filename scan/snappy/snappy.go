@@ -15,6 +15,7 @@
 package snappy
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 
@@ -39,6 +40,18 @@ func Decode(dst, src []byte) error {
 		return errDamaged
 	}
 	return nil
+}
+
+// DecodeInSteps is Decode for a large page. It calls pause after about each step bytes.
+func DecodeInSteps(dst, src []byte, step int, pause func() error) error {
+	if !hasAssembly {
+		return Decode(dst, src)
+	}
+	whole, err := open(dst, src)
+	for err == nil && whole.written < len(dst) {
+		err = cmp.Or(whole.decode(min(whole.written+step, len(dst))), pause())
+	}
+	return err
 }
 
 func open(dst, src []byte) (block, error) {

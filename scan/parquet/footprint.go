@@ -1,0 +1,44 @@
+package parquet
+
+import (
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/vector"
+)
+
+// What the footer says about the memory that reading takes. These are estimates to plan
+// by: the reader measures what it really holds.
+
+// largePage is the size from which a page is decoded in steps, and never held with another.
+const largePage = 16 << 20
+
+// DecodedBytes returns about how large the chunk is in vectors, if no string is repeated.
+func (c *Chunk) DecodedBytes() int64 {
+	const absurd = 1 << 48 // keeps sums of damaged sizes from overflowing
+	return min(max(c.Uncompressed, min(c.Values, absurd)*vector.ValueBytes, 0), absurd)
+}
+
+// likelyPages returns about how many data pages the chunk has. Writers that keep neither
+// counts nor an index, such as DuckDB, tend to write one.
+func (c *Chunk) likelyPages() int64 {
+	const indexEntry = 12
+	if c.DataPages > 0 {
+		return int64(c.DataPages)
+	}
+	return max(c.OffsetIndex.Length/indexEntry, 1)
+}
+
+// PageBytes returns about how much memory the reader of a leaf's chunk holds between batches,
+// and how much more it takes for a moment while it loads a page.
+func (c *Chunk) PageBytes(leaf *Node) (held, loading int64) {
+	pages, decompressed := c.likelyPages(), min(max(c.Uncompressed, 0), c.DecodedBytes())
+	dictionary := min(2*max(c.DataOffset-c.Bytes.Offset, 0), decompressed)
+	held = (decompressed - dictionary) / pages
+	if leaf.Element.Physical == format.ByteArray && pages > 1 && held < largePage {
+		held *= 2 // a batch may point into two
+	}
+	if leaf.Repeated > 0 {
+		held += c.DecodedBytes() / vector.ValueBytes / pages * 4 // levels, and where rows start
+	}
+	return held + 2*dictionary + min(c.Bytes.Length, usualReadAhead), c.Bytes.Length / pages
+}

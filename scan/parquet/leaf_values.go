@@ -1,0 +1,163 @@
+package parquet
+
+import (
+	"errors"
+	"slices"
+
+	"prunefs/scan/simd"
+	"prunefs/scan/vector"
+)
+
+var errBadCode = errors.New("it refers to an entry that its dictionary lacks")
+
+// appendValues adds the rows of r.validity to r.out. Those not null take the page's values
+// at positions or, if that is nil, from first on.
+func (r *leafReader) appendValues(first int, positions []int32) error {
+	out, rows, count := &r.out, r.validity.rows, r.validity.values
+	at := out.Len
+	if count < rows && r.dictionary != nil {
+		r.admitNull()
+	}
+	if r.coded || count == 0 && out.Dict != nil {
+		r.decoded.size += count * r.longestEntry
+		if at == 0 || out.Dict != nil {
+			out.Dict, out.Len = r.dictionary, at+rows
+			out.Codes = extend(out.Codes, at, rows)
+			return r.readCodes(out.Codes[at:], first, positions)
+		}
+		// Codes follow plain values or a page of nulls in one batch.
+		r.picked = vector.Resize(r.picked, rows)
+		if err := r.readCodes(r.picked, first, positions); err != nil {
+			return err
+		}
+		appendFlat(out, r.flattened.Gather(r.dictionary, r.picked))
+		return nil
+	}
+	if out.Dict != nil {
+		// The writer gave up on its dictionary in the middle of this batch.
+		r.picked = append(r.picked[:0], out.Codes...)
+		out.Gather(r.dictionary, r.picked)
+	}
+	grow(out, rows)
+	if count > 0 {
+		if err := r.readPlain(at, first, positions); err != nil {
+			return err
+		}
+	}
+	r.gaps = r.validity.appendGaps(r.gaps[:0])
+	spreadNulls(out, at, r.gaps)
+	return nil
+}
+
+// readPlain stores the values of r.validity in r.out from row at on, with no gaps for nulls.
+func (r *leafReader) readPlain(at, first int, positions []int32) error {
+	count, unread := r.validity.values, len(r.plain.data)
+	last := first + count
+	if positions != nil {
+		first, last = int(positions[0]), int(positions[count-1])+1
+	}
+	err := r.fillValues(first, last)
+	switch {
+	case err != nil:
+	case positions != nil:
+		err = r.plain.pick(&r.out, at, positions)
+	default:
+		err = r.plain.read(&r.out, at, first, count)
+	}
+	if r.as.Storage() != vector.Strings {
+		return err
+	}
+	r.decoded.size += max(unread-len(r.plain.data), count*r.leaf.Element.width())
+	if !r.pinned && (at > 0 || len(r.page) >= largePage) {
+		r.decoded.pageBytes += len(r.page)
+	}
+	r.pinned = true
+	return err
+}
+
+// denseSpread is how far apart selected codes may be for unpacking them all to pay.
+const denseSpread = 8
+
+func (r *leafReader) readCodes(dst []int32, first int, positions []int32) (err error) {
+	codes, null := dst, int32(r.dictionaryHeader.values)
+	if r.validity.values < len(dst) {
+		r.packed = vector.Resize(r.packed, len(dst))
+		codes = r.packed[:r.validity.values]
+	}
+	switch {
+	case len(codes) == 0:
+	case positions == nil:
+		err = r.codes.read(codes, first)
+	case int(positions[len(codes)-1]-positions[0]) < denseSpread*len(codes):
+		err = r.codes.readAndPick(codes, positions, &r.stretch)
+	default:
+		err = r.codes.pick(codes, positions)
+	}
+	if err == nil && !simd.AllBelow(codes, null) {
+		err = errBadCode
+	}
+	if len(codes) < len(dst) {
+		simd.Expand(dst, codes, r.validity.words, null)
+	}
+	return err
+}
+
+// extend keeps the first n items of s and makes room for more.
+func extend[T any](s []T, n, more int) []T { return slices.Grow(s[:n], more)[:n+more] }
+
+// grow adds non-null rows to a flat vector, for the caller to fill.
+func grow(v *vector.Vector, rows int) {
+	switch v.Type.Storage() {
+	case vector.Floats:
+		v.Floats = extend(v.Floats, v.Len, rows)
+	case vector.Wides:
+		v.Wides = extend(v.Wides, v.Len, rows)
+	case vector.Strings:
+		v.Strings = extend(v.Strings, v.Len, rows)
+	default:
+		v.Ints = extend(v.Ints, v.Len, rows)
+	}
+	if len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, make([]bool, rows)...)
+	}
+	v.Len += rows
+}
+
+func appendFlat(v, more *vector.Vector) {
+	at := v.Len
+	grow(v, more.Len)
+	tail := v.Slice(at, v.Len)
+	copy(tail.Ints, more.Ints)
+	copy(tail.Floats, more.Floats)
+	copy(tail.Wides, more.Wides)
+	copy(tail.Strings, more.Strings)
+	if len(more.Nulls) > 0 {
+		copy(nullsOf(v)[at:], more.Nulls)
+	}
+}
+
+func nullsOf(v *vector.Vector) []bool {
+	v.Nulls = append(v.Nulls, make([]bool, v.Len-len(v.Nulls))...)
+	return v.Nulls
+}
+
+// spreadNulls moves apart the values stored from row at on, and makes the gaps null.
+func spreadNulls(v *vector.Vector, at int, gaps []int32) {
+	if len(gaps) == 0 {
+		return
+	}
+	switch v.Type.Storage() {
+	case vector.Floats:
+		spread(v.Floats[at:], gaps)
+	case vector.Wides:
+		spread(v.Wides[at:], gaps)
+	case vector.Strings:
+		spread(v.Strings[at:], gaps)
+	default:
+		spread(v.Ints[at:], gaps)
+	}
+	nulls := nullsOf(v)[at:]
+	for _, gap := range gaps {
+		nulls[gap] = true
+	}
+}

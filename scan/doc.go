@@ -1,5 +1,5 @@
 // Package scan is the physical plan: the interface that every operator implements, and
-// the few operators that need no state (Filter, Project, Slice and Values).
+// the few operators that need no state (Where, Project, Slice, Sample and Values).
 //
 // A Plan describes rows. Running one cuts it into Parts, usually a row group each, that
 // can be produced in any order, in parallel, and again. Everything above this package,

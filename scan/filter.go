@@ -9,21 +9,35 @@ import (
 	"prunefs/scan/vector"
 )
 
-// filtered applies a predicate that its input could not take, such as one after a
-// limit or an aggregate.
+// filtered tests each row that its input gives.
 type filtered struct {
 	input     Plan
 	predicate expr.Expr
 }
 
-// Filter returns a plan of the rows of another that pass a predicate.
+// Where returns the rows of a plan for which a condition is true. It skips no data.
+func Where(input Plan, condition expr.Expr) Plan { return &filtered{input, condition} }
+
+// Filter is Where, but hands the predicate to the table's scan if the columns that it
+// tests come straight from there. Package logical has placed the filters that users
+// write; this is also for those that an operator finds while it runs.
 func Filter(input Plan, predicate Predicate) Plan {
-	if filterer, ok := input.(Filterer); ok {
-		if pushed := filterer.Filter(predicate); pushed != nil {
-			return pushed
+	switch input := input.(type) {
+	case TableScan:
+		return input.Filter(predicate)
+	case *projection:
+		isComputed := func(c *expr.Column) bool {
+			_, plain := input.exprs[c.Index].(*expr.Column)
+			return !plain
+		}
+		if !slices.ContainsFunc(expr.Columns(predicate.Expr), isComputed) {
+			predicate.Expr = expr.Replace(predicate.Expr, func(c *expr.Column) expr.Expr {
+				return Descend(input.exprs[c.Index].(*expr.Column), c.Path)
+			})
+			return &projection{Filter(input.input, predicate), input.fields, input.exprs}
 		}
 	}
-	return &filtered{input, predicate.Expr}
+	return Where(input, predicate.Expr)
 }
 
 func (f *filtered) Fields() []vector.Field { return f.input.Fields() }
@@ -50,25 +64,37 @@ func (f *filtered) Explain(ctx context.Context, run *Run, report *Report) error 
 }
 
 func (f *filtered) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
-	return mapParts(f.input.Parts(ctx, run, grain), func(in Part) Part {
+	return MapParts(f.input.Parts(ctx, run, grain), func(in Part) Part {
 		return subsetOf(in, Unknown, func(ctx context.Context, emit func(*vector.Batch) error) error {
 			evaluator := expr.NewEvaluator(f.predicate)
-			out := vector.Batch{Columns: make([]*vector.Vector, len(f.Fields()))}
-			for i := range out.Columns {
-				out.Columns[i] = new(vector.Vector)
-			}
+			var out gatherer
 			return in.Produce(ctx, func(batch *vector.Batch) error {
 				passed, err := evaluator.Select(batch)
-				if out.Rows = len(passed); err != nil || out.Rows == 0 {
+				if err != nil {
 					return err
 				}
-				for i, column := range batch.Columns {
-					out.Columns[i].Gather(column, passed)
-				}
-				return emit(&out)
+				return out.emit(batch, passed, emit)
 			})
 		})
 	})
+}
+
+// gatherer holds the memory for some of the rows of each batch.
+type gatherer struct{ vector.Batch }
+
+// emit hands on the given rows of a batch, unless there are none.
+func (g *gatherer) emit(batch *vector.Batch, rows []int32, emit func(*vector.Batch) error) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	for len(g.Columns) < len(batch.Columns) {
+		g.Columns = append(g.Columns, new(vector.Vector))
+	}
+	g.Rows = len(rows)
+	for i, column := range batch.Columns {
+		g.Columns[i].Gather(column, rows)
+	}
+	return emit(&g.Batch)
 }
 
 // subsetOf returns a part of some of the rows of another.

@@ -15,8 +15,8 @@ func Ordered[T any](ctx context.Context, run *Run, parts iter.Seq2[Part, error],
 	return parallel.Map(ctx, parts, func(p Part, _ int) int { return run.Env.Parallelism(p.Remote()) }, work)
 }
 
-// mapParts changes each part of a sequence.
-func mapParts(parts iter.Seq2[Part, error], change func(Part) Part) iter.Seq2[Part, error] {
+// MapParts changes each part of a sequence.
+func MapParts(parts iter.Seq2[Part, error], change func(Part) Part) iter.Seq2[Part, error] {
 	return func(yield func(Part, error) bool) {
 		for part, err := range parts {
 			if err == nil {

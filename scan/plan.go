@@ -26,18 +26,6 @@ type Plan interface {
 	Explain(ctx context.Context, run *Run, report *Report) error
 }
 
-// A Filterer is a Plan that can apply a predicate earlier than on its output.
-type Filterer interface {
-	// Filter returns nil to decline.
-	Filter(predicate Predicate) Plan
-}
-
-// A Slicer is a Plan that does less work when only some rows are wanted.
-type Slicer interface {
-	// Slice takes a limit of Unknown for no limit, and returns nil to decline.
-	Slice(offset, limit int64) Plan
-}
-
 // Predicate is a boolean expression that rows must pass.
 type Predicate struct {
 	Expr expr.Expr
@@ -74,6 +62,9 @@ type Part struct {
 	// Project, if set, returns the same rows with only the given columns, perhaps none,
 	// and reads no others.
 	Project func(columns []int) Part
+	// Take, if set, returns only the rows at these ascending positions in the part, and
+	// reads only the pages that hold them.
+	Take func(rows []int64) Part
 	// Origin is set if the rows come straight from one file.
 	Origin Origin
 }
@@ -95,6 +86,8 @@ type TableScan interface {
 	Plan
 	// Choose is Project for columns and struct fields, of which only the leaves are read.
 	Choose(fields []vector.Field, columns []*expr.Column) Plan
+	// Filter returns the same scan of only the rows that pass.
+	Filter(predicate Predicate) Plan
 	// Limited returns the same scan, told that a limit may end it early.
 	Limited() Plan
 }

@@ -48,6 +48,15 @@ func asColumns(exprs []expr.Expr) (columns []*expr.Column, ok bool) {
 
 // narrow cuts a plan down to what some expressions use, and restates them over the result.
 func narrow(input Plan, exprs []expr.Expr) (Plan, []expr.Expr) {
+	// Only a scan can leave out a struct's fields, so go through what merely picks rows.
+	switch picked := input.(type) {
+	case *sliced:
+		input, exprs = narrow(picked.input, exprs)
+		return &sliced{input, picked.offset, picked.limit}, exprs
+	case *sampled:
+		input, exprs = narrow(picked.input, exprs)
+		return &sampled{input, picked.size}, exprs
+	}
 	scan, isScan := input.(TableScan)
 	var used []*expr.Column
 	restate := func(c *expr.Column) expr.Expr {
@@ -90,34 +99,12 @@ func (p *projection) Project(columns []int) Plan {
 	return project(p.input, vector.Pick(nil, p.fields, columns), vector.Pick(nil, p.exprs, columns))
 }
 
-// Filter restates the predicate over the input, where it may prune.
-func (p *projection) Filter(predicate Predicate) Plan {
-	// A chain of steps that each use a computed column twice would double it each time.
-	const maxSpelling = 256
-	for _, c := range expr.Columns(predicate.Expr) {
-		if _, plain := p.exprs[c.Index].(*expr.Column); !plain && (len(c.Path) > 0 || len(predicate.Expr.String())+len(p.exprs[c.Index].String()) > maxSpelling) {
-			return nil
-		}
-	}
-	predicate.Expr = expr.Replace(predicate.Expr, func(c *expr.Column) expr.Expr {
-		if source, plain := p.exprs[c.Index].(*expr.Column); plain {
-			return Descend(source, c.Path)
-		}
-		return p.exprs[c.Index]
-	})
-	return &projection{Filter(p.input, predicate), p.fields, p.exprs}
-}
-
-func (p *projection) Slice(offset, limit int64) Plan {
-	return &projection{Slice(p.input, offset, limit), p.fields, p.exprs}
-}
-
 func (p *projection) Explain(ctx context.Context, run *Run, report *Report) error {
 	return p.input.Explain(ctx, run, report)
 }
 
 func (p *projection) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
-	return mapParts(p.input.Parts(ctx, run, grain), func(in Part) Part { return projectPart(in, p.exprs) })
+	return MapParts(p.input.Parts(ctx, run, grain), func(in Part) Part { return projectPart(in, p.exprs) })
 }
 
 func projectPart(in Part, exprs []expr.Expr) Part {
@@ -141,6 +128,9 @@ func projectPart(in Part, exprs []expr.Expr) Part {
 		}
 		return projectPart(in, vector.Pick(nil, exprs, columns))
 	}
+	if in.Take != nil {
+		out.Take = func(rows []int64) Part { return projectPart(in.Take(rows), exprs) }
+	}
 	if in.Origin != nil {
 		sources := make([]int, len(exprs))
 		for column := range exprs {
@@ -153,17 +143,13 @@ func projectPart(in Part, exprs []expr.Expr) Part {
 
 func produceProjected(in Part, exprs []expr.Expr) func(context.Context, func(*vector.Batch) error) error {
 	return func(ctx context.Context, emit func(*vector.Batch) error) error {
-		evaluators := make([]*expr.Evaluator, len(exprs))
-		for i, e := range exprs {
-			evaluators[i] = expr.NewEvaluator(e)
-		}
-		out := vector.Batch{Columns: make([]*vector.Vector, len(exprs))}
+		evaluator := expr.NewListEvaluator(exprs)
+		var out vector.Batch
 		return in.Produce(ctx, func(batch *vector.Batch) (err error) {
 			out.Rows = batch.Rows
-			for i, evaluator := range evaluators {
-				if out.Columns[i], err = evaluator.Eval(batch); err != nil {
-					return err
-				}
+			out.Columns, err = evaluator.Eval(batch)
+			if err != nil {
+				return err
 			}
 			return emit(&out)
 		})

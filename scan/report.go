@@ -27,6 +27,14 @@ const (
 // Add appends a line.
 func (r *Report) Add(key, value string) { r.notes = append(r.notes, Note{key, value}) }
 
+// AddAll appends the lines of another report, with a prefix on each key.
+func (r *Report) AddAll(prefix string, other *Report) {
+	other.Set(EstimateKey, fmt.Sprint(other.EstimatedRows))
+	for _, note := range other.notes {
+		r.Add(prefix+note.Key, note.Value)
+	}
+}
+
 // Set replaces the line with the given key, or else appends one.
 func (r *Report) Set(key, value string) {
 	if i := slices.IndexFunc(r.notes, func(n Note) bool { return n.Key == key }); i >= 0 {

@@ -20,11 +20,6 @@ type sliced struct {
 // Slice returns a plan that skips offset rows of another, and then gives at most
 // limit, or all the rest if that is Unknown.
 func Slice(input Plan, offset, limit int64) Plan {
-	if slicer, ok := input.(Slicer); ok {
-		if pushed := slicer.Slice(offset, limit); pushed != nil {
-			return pushed
-		}
-	}
 	if scan, ok := input.(TableScan); ok && limit != Unknown {
 		input = scan.Limited()
 	}
@@ -55,10 +50,6 @@ func (s *sliced) Explain(ctx context.Context, run *Run, report *Report) error {
 func (s *sliced) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
 	// Counting starts with one part and widens, so that a small limit reads little.
 	width := func(p Part, yielded int) int { return min(run.Env.Parallelism(p.Remote()), yielded+1) }
-	count := func(ctx context.Context, part Part) (_ Part, err error) {
-		part.Rows, err = CountPart(ctx, part)
-		return part, err
-	}
 	return func(yield func(Part, error) bool) {
 		skip, left := s.offset, s.limit
 		if left == Unknown {
@@ -67,7 +58,7 @@ func (s *sliced) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Par
 		if left == 0 {
 			return
 		}
-		for part, err := range parallel.Map(ctx, s.input.Parts(ctx, run, grain), width, count) {
+		for part, err := range parallel.Map(ctx, s.input.Parts(ctx, run, grain), width, withRows) {
 			if err != nil {
 				yield(part, err)
 				return
@@ -82,6 +73,12 @@ func (s *sliced) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Par
 	}
 }
 
+// withRows returns a part that knows its number of rows.
+func withRows(ctx context.Context, part Part) (_ Part, err error) {
+	part.Rows, err = CountPart(ctx, part)
+	return part, err
+}
+
 // SlicePart returns rows from up to to of a part.
 func SlicePart(in Part, from, to int64) Part {
 	if from == 0 && to == in.Rows {
@@ -93,7 +90,8 @@ func SlicePart(in Part, from, to int64) Part {
 		var at int64
 		err := in.Produce(ctx, func(batch *vector.Batch) error {
 			first, last := max(from-at, 0), min(to-at, int64(batch.Rows))
-			if at += int64(batch.Rows); first < last {
+			at += int64(batch.Rows)
+			if first < last {
 				if err := emit(batch.Slice(int(first), int(last))); err != nil {
 					return err
 				}

@@ -3,6 +3,7 @@ package views
 import (
 	"prunefs/scan/store"
 	"prunefs/scan/table"
+	"prunefs/views/route"
 )
 
 // Registry names the kinds of store, table and catalog that a Tree can read.
@@ -51,26 +52,7 @@ type Config struct {
 }
 
 // Options are the settings that may differ between tables.
-type Options struct {
-	table.Options
-	// PushdownFilters says which filters may skip data. Empty means PushdownAll.
-	PushdownFilters Pushdown
-	// IgnorePartitionInfo turns off partition-aware aggregation.
-	IgnorePartitionInfo bool
-}
+type Options = route.Options
 
 // Pushdown is a value of --pushdown-filters.
-type Pushdown string
-
-// The kinds of filter that may skip data.
-const (
-	PushdownAll      Pushdown = "all"
-	PushdownConstant Pushdown = "constant_only"
-	PushdownDynamic  Pushdown = "dynamic_only"
-	PushdownNone     Pushdown = "none"
-)
-
-// prunes reports whether a dynamic or a constant filter may skip data.
-func (p Pushdown) prunes(dynamic bool) bool {
-	return p != PushdownNone && (p != PushdownConstant || !dynamic) && (p != PushdownDynamic || dynamic)
-}
+type Pushdown = route.Pushdown

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"prunefs/views/route"
 )
 
 const (
@@ -42,7 +44,7 @@ func (f *failures) record(directory []string, name, version string, cause error)
 	if len(message) > maxMessageBytes {
 		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
 	}
-	latest := failure{directory: pathOf(directory), name: name, version: version, message: message, at: time.Now()}
+	latest := failure{directory: route.Join(directory), name: name, version: version, message: message, at: time.Now()}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -69,7 +71,7 @@ func (f *failures) planned(directory []string, version string) {
 }
 
 func (f *failures) mend(directory []string, mended func(failure) bool) {
-	path := pathOf(directory)
+	path := route.Join(directory)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, old := range f.recent {
@@ -81,7 +83,7 @@ func (f *failures) mend(directory []string, mended func(failure) bool) {
 
 // standing returns the message of the directory's latest failure that still stands.
 func (f *failures) standing(directory []string) (message string, ok bool) {
-	path := pathOf(directory)
+	path := route.Join(directory)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, old := range slices.Backward(f.recent) {
@@ -106,6 +108,3 @@ func (f *failures) String() string {
 	}
 	return fmt.Sprintf("recent errors: %d\n%s", len(shown), &lines)
 }
-
-// pathOf spells a path from the root.
-func pathOf(segments []string) string { return "/" + strings.Join(segments, "/") }

@@ -5,22 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"prunefs/views/bind"
+	"prunefs/views/output"
+	"prunefs/views/route"
 )
 
 // List returns the Name and Dir of each entry that the directory at path shows.
-// It scans rows only for by/COLUMN, and for the dynamic filters of a dataset or a failed view.
+// It scans rows only for by/COLUMN, and for the inner views of a dataset or a failed view.
 func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
-	r, err := t.routeTo(ctx, slices.Clone(path))
+	r, err := t.walkToDirectory(ctx, slices.Clone(path))
 	if err != nil {
-		return nil, t.walkFailed(path, err)
+		return nil, t.failed(path, err)
 	}
 	var tables []string
-	if table := r.current().table; r.real() && (r.inner == nil || t.checkUnfinished(ctx, r) == nil) {
-		if tables, err = t.realNames(ctx, table, table.Options.Options); err != nil {
-			return nil, t.walkFailed(path, err)
+	if node := r.Current().Node; r.IsReal() && (r.Open == nil || t.binder.CheckUnfinished(ctx, r) == nil) {
+		tables, err = t.root.Load().Names(ctx, node, route.Fresh)
+		if err != nil {
+			return nil, t.failed(path, err)
 		}
-		if !table.isTable() {
-			return entries(tables, true), nil
+		if !node.IsTable() {
+			return directories(tables), nil
 		}
 	}
 	own, err := t.listView(ctx, r)
@@ -31,8 +36,8 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 		return nil, err
 	}
 	if err != nil {
-		t.failures.record(r.directory(), "", "", err)
-		own = []Entry{{Name: errorFile}}
+		t.failures.record(r.Directory(), "", "", err)
+		own = []Entry{{Name: route.ErrorFile}}
 	}
 	// A real entry wins over a word, which is then listed in the spelling that reaches it.
 	for i, entry := range own {
@@ -40,108 +45,89 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 			own[i].Name = "@" + entry.Name
 		}
 	}
-	return append(entries(tables, true), own...), nil
+	return append(directories(tables), own...), nil
 }
 
-// routeTo walks to a directory, and learns what kind of table the path ends in.
-func (t *Tree) routeTo(ctx context.Context, directory []string) (*route, error) {
-	r, err := t.walk(ctx, directory, t.findFresh)
-	if err != nil {
+// walkToDirectory also learns what kind of table the path ends in.
+func (t *Tree) walkToDirectory(ctx context.Context, directory []string) (*route.Route, error) {
+	r, err := t.root.Load().Walk(ctx, directory, route.Fresh)
+	switch {
+	case err != nil:
 		return nil, err
+	case r.Unreachable != nil:
+		return nil, r.Unreachable
+	case r.File != "":
+		return nil, route.NotFound(fmt.Errorf("%s is not a directory", route.Join(directory)))
 	}
-	if r.output != "" {
-		return nil, notFound(fmt.Errorf("%s is not a directory", pathOf(directory)))
-	}
-	table := r.current().table
-	return r, table.load(ctx, table.Options.Options)
+	return r, r.Current().Node.Load(ctx, route.Fresh)
 }
 
-func entries(names []string, dir bool) []Entry {
+func directories(names []string) []Entry {
 	list := make([]Entry, len(names))
 	for i, name := range names {
-		list[i] = Entry{Name: name, Dir: dir}
+		list[i] = Entry{Name: name, Dir: true}
 	}
 	return list
 }
 
 // listView lists a directory at or below a table. An error is for its error file.
-func (t *Tree) listView(ctx context.Context, r *route) ([]Entry, error) {
-	v := r.current()
-	if r.pending != "" || r.inner != nil && r.dataset == nil {
-		if err := t.checkUnfinished(ctx, r); err != nil {
+func (t *Tree) listView(ctx context.Context, r *route.Route) (entries []Entry, err error) {
+	v := r.Current()
+	if r.Pending != "" || r.Open != nil && r.Dataset == nil {
+		if err := t.binder.CheckUnfinished(ctx, r); err != nil {
 			return nil, err
 		}
-		switch {
-		case r.pending == "" && v.last().word != wordBy:
-			return entries(append(v.nextWords(), wordEnd), true), nil
-		case r.pending == wordMeta:
-			return entries(metaNames(v.table), true), nil
+		if r.Pending == "" && !v.ListsValues() {
+			return directories(append(t.listedSteps(v), route.End)), nil
 		}
-		return nil, nil
+		return directories(bind.Arguments(v.Node, r.Pending)), nil
 	}
 	// A table with no steps has no argument to get wrong, and find should not cost
 	// a request for each table.
-	if !r.real() || !v.table.info().Remote {
+	if !r.IsReal() || !v.Node.Info().Remote {
 		q, err := t.plan(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		if r.dataset != nil {
+		if r.Dataset != nil {
 			return t.listDataset(ctx, r, q)
 		}
-		if v.last().word == wordBy {
-			names, err := t.distinctValues(ctx, q)
-			return entries(names, true), err
+		if v.ListsValues() {
+			names, err := q.Values(ctx)
+			return directories(names), err
 		}
 		// An inner view shows its wrong shape only when it runs, which is not worth doing sooner.
-		if _, failed := t.failures.standing(r.path); failed && len(q.inner) > 0 {
-			if _, err := t.runnable(ctx, q); errors.Is(err, ErrArgument) {
+		if _, failed := t.failures.standing(r.Path); failed && q.HasInnerViews() {
+			if _, err := q.Rows(ctx); errors.Is(err, ErrArgument) {
 				return nil, err
 			}
 		}
 	}
-	files := slices.Clone(listedOutputs)
-	if t.browse {
-		files = slices.DeleteFunc(files, func(name string) bool { return name != schemaFile })
+	for _, file := range output.Of(v) {
+		if file.Listed && (!t.browse || !file.Scans()) {
+			entries = append(entries, Entry{Name: file.Name})
+		}
 	}
-	if v.table.traits().Versions {
-		files = append(files, snapshotFile)
+	if _, failed := t.failures.standing(r.Path); failed {
+		entries = append(entries, Entry{Name: route.ErrorFile})
 	}
-	if _, failed := t.failures.standing(r.path); failed {
-		files = append(files, errorFile)
-	}
-	return append(entries(files, false), entries(v.nextWords(), true)...), nil
+	return append(entries, directories(t.listedSteps(v))...), nil
 }
 
-// checkUnfinished returns the first bad argument of a path that ends in the middle of
-// a step. A source that fails is left for the views below to report.
-func (t *Tree) checkUnfinished(ctx context.Context, r *route) error {
-	for v := r.view; ; v = v.last().inner {
-		if err := v.checkPlacement(); err != nil {
-			return err
-		}
-		finished := *v
-		if v != r.current() {
-			finished.steps = v.steps[:len(v.steps)-1]
-		}
-		if len(finished.steps) > 0 {
-			if _, err := t.resolve(ctx, &finished); errors.Is(err, ErrArgument) {
-				return err
-			}
-		}
-		if v != r.current() {
-			// Of the step that waits for the inner view, all else can be checked already.
-			open := view{table: v.table, steps: slices.Clone(v.steps)}
-			open.steps[len(open.steps)-1].inner = nil
-			if _, err := t.resolve(ctx, &open); errors.Is(err, ErrArgument) && !errors.Is(err, errNoValue) {
-				return err
-			}
-		}
-		if v == r.current() {
-			if err := v.misplaced(r.pending); err != nil {
-				return badArgument(err)
-			}
-			return nil
+func (t *Tree) listedSteps(v *route.View) (words []string) {
+	for _, step := range t.binder.Next(v) {
+		if step.Listed {
+			words = append(words, step.Word)
 		}
 	}
+	return words
+}
+
+func (t *Tree) listDataset(ctx context.Context, r *route.Route, q *bind.Query) ([]Entry, error) {
+	listed, err := t.datasets.Load().List(ctx, r, q)
+	entries := make([]Entry, len(listed))
+	for i, entry := range listed {
+		entries[i] = Entry{Name: entry.Name, Dir: entry.Dir}
+	}
+	return entries, err
 }

@@ -3,6 +3,7 @@ package views
 import (
 	"errors"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,8 @@ import (
 
 	"prunefs/scan/store"
 	"prunefs/scan/table"
+	"prunefs/views/bind"
+	"prunefs/views/route"
 )
 
 // FuzzPath requires that the tree agrees with itself on any path: what it lists can be
@@ -26,13 +29,14 @@ func FuzzPath(f *testing.F) {
 		f.Add(seed)
 	}
 	tree := openSamples(f)
-	f.Fuzz(func(t *testing.T, text string) { checkPath(t, tree, splitPath(text)) })
+	f.Fuzz(func(t *testing.T, text string) { checkPath(t, tree, route.Split(text)) })
 }
 
 // TestRandomPaths is FuzzPath on whole words, which mutating bytes seldom gives.
 func TestRandomPaths(t *testing.T) {
 	tables := strings.Fields("loads sales events first sales/year=2024 sales/year%3D2025/region=east/part-0")
-	pieces := slices.Concat(tables, argumentWords, strings.Fields(`
+	pieces := slices.Concat(tables, slices.Sorted(maps.Keys(bind.New(nil).Shapes())), strings.Fields(`
+		help as as/x.csv summary data.txt join/id/from per/id sample/2 tz/America tz/UTC csv/r
 		from end end parts hive error @error count data.csv data.parquet snapshot explain analyze 1 id nothing
 		where/id.lt.3 where/id.in/from where/id.eq/from or/id.gt/from where/year=2024 or/id=1 select/id select/year limit/1 offset/1
 		group/year agg/count agg/max.id order/1 with/filename files/** version/1 meta/files meta/adds by/year year.eq.2024 day=2026-03-01`))
@@ -45,7 +49,7 @@ func TestRandomPaths(t *testing.T) {
 			}
 			path += "/" + pieces[random.IntN(len(pieces))]
 		}
-		checkPath(t, tree, splitPath(path))
+		checkPath(t, tree, route.Split(path))
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"prunefs/scan/store/local"
 	"prunefs/scan/table"
 	"prunefs/scan/table/folder"
+	"prunefs/views/route"
 )
 
 const lake = "../testdata/lake"
@@ -59,7 +60,7 @@ func read(ctx context.Context, tree *Tree, path []string) (string, error) {
 
 func mustRead(t *testing.T, tree *Tree, path string) string {
 	t.Helper()
-	content, err := read(t.Context(), tree, splitPath(path))
+	content, err := read(t.Context(), tree, route.Split(path))
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
@@ -70,7 +71,7 @@ func mustRead(t *testing.T, tree *Tree, path string) string {
 func cost(t *testing.T, tree *Tree, path string) (requests, bytes int64) {
 	t.Helper()
 	var meter store.Meter
-	if _, err := tree.Lookup(store.WithMeter(t.Context(), &meter), splitPath(path)); err != nil {
+	if _, err := tree.Lookup(store.WithMeter(t.Context(), &meter), route.Split(path)); err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
 	return meter.Requests.Load(), meter.Bytes.Load()
@@ -136,7 +137,7 @@ func TestPartitionFiltersSpareFooters(t *testing.T) {
 	}
 	// Here the filter is not about the folders, so every file is needed.
 	for _, view := range []string{"limit/300/where/k.eq.1", "select/id as k/where/k.eq.1", "where/k.eq.1/or/id.eq.1"} {
-		if _, err := read(t.Context(), tree, splitPath(view+"/count")); err == nil || !strings.Contains(err.Error(), "damaged.parquet") {
+		if _, err := read(t.Context(), tree, route.Split(view+"/count")); err == nil || !strings.Contains(err.Error(), "damaged.parquet") {
 			t.Errorf("%s: got %v, want the damaged file named", view, err)
 		}
 	}

@@ -105,9 +105,6 @@ func (s Scope) Equality(field vector.Field, value vector.Value) string {
 	return Escape(field.Name) + ".eq." + Escape(string(text.Style{Zone: s.Zone}.Append(nil, field.Type, value)))
 }
 
-// Equality is the method Equality in UTC.
-func Equality(field vector.Field, value vector.Value) string { return Scope{}.Equality(field, value) }
-
 // unquote returns what is between the given quote marks, if they surround s.
 func unquote(s string, mark byte) (inner string, ok bool) {
 	if len(s) < 2 || s[0] != mark || s[len(s)-1] != mark {

@@ -1,4 +1,4 @@
-package views
+package bind
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"prunefs/views/grammar"
+	"prunefs/views/route"
 )
 
 // DuckDB takes any path segment with exactly one = for a hive partition, and silently
@@ -13,31 +14,31 @@ import (
 // unless that would change nothing.
 
 // checkEquals returns an error if a segment of path would corrupt a column of q.
-func checkEquals(path []string, q *query) error {
+func checkEquals(path []string, q *Query) error {
 	for at, segment := range path {
 		if strings.Count(segment, "=") != 1 {
 			continue
 		}
 		name, value, _ := strings.Cut(segment, "=")
-		for i, field := range q.checked.fields() {
-			if !strings.EqualFold(field.Name, name) || slices.Contains(q.checked.columns[i].holds, segment) {
+		for _, c := range q.Checked.columns[:q.Checked.visible] {
+			if !strings.EqualFold(c.Field.Name, name) || slices.Contains(c.holds, segment) {
 				continue
 			}
 			safe := name + "%3D" + value
-			if at > 0 && (step{word: strings.TrimPrefix(path[at-1], "@")}).takesAlternative() {
+			if at > 0 && isFilter(route.Step{Word: route.Word(path[at-1])}) {
 				safe = grammar.SafeSpelling(segment)
 			}
-			return badArgument(fmt.Errorf("DuckDB would take %s for a partition and overwrite the column %q with %s; write %s instead",
-				segment, field.Name, value, safe))
+			return route.BadArgument(fmt.Errorf("DuckDB would take %s for a partition and overwrite the column %q with %s; write %s instead",
+				segment, c.Field.Name, value, safe))
 		}
 	}
 	return nil
 }
 
 // foldersOf returns the key=value folders on the way to a table that set a column.
-func foldersOf(column string, table *node) (folders []string) {
-	for _, name := range table.path {
-		if key, _, ok := strings.Cut(name, "="); ok && grammar.Unescape(key) == column && table.traits().Folder {
+func foldersOf(column string, n *route.Node) (folders []string) {
+	for _, name := range n.Path {
+		if key, _, ok := strings.Cut(name, "="); ok && grammar.Unescape(key) == column && n.Traits().Folder {
 			folders = append(folders, name)
 		}
 	}

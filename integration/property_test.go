@@ -16,7 +16,7 @@ var (
 // TestRandomViews requires the same rows with pruning, without it, and in DuckDB.
 func TestRandomViews(t *testing.T) {
 	harness.NeedPython(t, "duckdb", "pyarrow", "deltalake")
-	const viewsPerTable = "50"
+	const viewsPerTable = "70"
 	source := t.TempDir()
 	pruned := harness.Mount(t, "--refresh=0", source)
 	unpruned := harness.Mount(t, "--refresh=0", "--pushdown-filters=none", "--pushdown-partition-info=false", "--threads=3", source)

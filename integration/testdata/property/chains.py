@@ -9,8 +9,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
-from tables import COMMITS, Column, commit_rows
+import duckdb
+from functions import OF_ANY_KIND, OF_BOOLEANS, OF_NUMBERS, OF_TEXT, functions_of, is_instant
+from tables import COMMITS, ZONES, Column, commit_rows
 
 OPERATORS = {"eq": "==", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 PATTERNS = {"starts": "starts_with", "ends": "ends_with", "contains": "contains"}
@@ -22,7 +25,9 @@ class View:
     path: str
     sql: str
     columns: list[Column]
+    oracle: duckdb.DuckDBPyConnection
     last: str = ""  # the last step's word
+    zone: str = "UTC"
 
     def output(self) -> list[Column]:
         return [c for c in self.columns if not c.virtual and not is_field(c)]
@@ -31,7 +36,11 @@ class View:
         return [c for c in self.columns if c.kind != "opaque"]
 
     def then(self, word: str, argument: str, sql: str, columns: list[Column] | None = None) -> "View":
-        return View(f"{self.path}/{word}/{argument}", sql, self.columns if columns is None else columns, word)
+        columns = self.columns if columns is None else columns
+        return replace(self, path=f"{self.path}/{word}/{argument}", sql=sql, columns=columns, last=word)
+
+    def real(self) -> list[Column]:
+        return [c for c in self.columns if not c.virtual]
 
 
 def is_field(column: Column) -> bool:
@@ -129,6 +138,10 @@ def predicate(rng: random.Random, table: View, view: View) -> tuple[str, str]:
     c, form = rng.choice(view.flat()), rng.random()
     if form < 0.12 and any(t.name == c.name for t in table.columns):
         return dynamic_predicate(rng, table, c)
+    if is_instant(c) and view.zone != "UTC" and form < 0.8:
+        # Readings of the clock, some of them in the hour that it skips.
+        local = [v.astimezone(ZoneInfo(view.zone)).replace(tzinfo=None) for v in c.values]
+        return word_predicate(rng, replace(c, values=(*local, *(v + dt.timedelta(hours=1) for v in local))))
     if form < 0.4:
         sql = sql_predicate(rng, view.flat(), rng.randint(0, 2))
         return f"({sql})".replace("/", "%2F"), sql
@@ -173,6 +186,82 @@ def with_step(rng: random.Random, _: View, view: View) -> View:
     return project(view, "with", f"{sql} as {name}".replace("/", "%2F"), [*kept, (sql, as_output(c, name))])
 
 
+def function_step(rng: random.Random, table: View, view: View) -> View:
+    """Adds the result of a function, and often filters on it."""
+    choices = [c for c in view.output() if functions_of(c)]
+    if not choices:
+        return view
+    instants = [c for c in choices if is_instant(c) and view.zone != "UTC"]
+    c = rng.choice(instants if instants and rng.random() < 0.7 else choices)
+    call, kind = rng.choice(functions_of(c))
+    sql, name = call.format(c.sql), f"fn{len(view.path)}"
+    results = view.oracle.sql(f"select distinct {sql} as v from ({view.sql}) where v is not null order by v")
+    values = tuple(results.to_arrow_table()["v"].to_pylist())
+    column = Column(name, kind if values else "opaque", f'"{name}"', values)
+    view = project(
+        view,
+        "with",
+        f"{sql} as {name}".replace("/", "%2F"),
+        [*((c.sql, c) for c in view.output()), (sql, column)],
+    )
+    if not values or rng.random() < 0.4:
+        return view
+    path, condition = predicate(rng, table, replace(view, columns=[column]))
+    return view.then("where", path, f"select * from ({view.sql}) where {condition}")
+
+
+def join_step(rng: random.Random, table: View, view: View) -> View:
+    """Joins a few rows of the table itself, on one or two columns."""
+    shared = [c for c in view.output() if c in table.output() and c.kind != "opaque"]
+    if not shared or "/from/" in view.path:
+        return view
+    keys = rng.sample(shared, min(len(shared), rng.choice([1, 1, 2])))
+    theirs = [rng.choice([k.name, f"key_{k.name}"]) for k in keys]
+    added = rng.choice([c for c in table.output() if c not in keys and c.name != "rec"])
+    inner = filter_step(rng, table, table)
+    items = [f"{k.name} as {name}" for k, name in zip(keys, theirs, strict=True)]
+    right = f"{inner.path}/limit/12/select/{','.join(items)},{added.name}"
+    spelled = [
+        k.name if k.name == name else f"{k.name}.eq.{name}" for k, name in zip(keys, theirs, strict=True)
+    ]
+
+    word, join = rng.choice([("join", "join"), ("leftjoin", "left join")])
+    result = as_output(added, added.name + "_right" * any(c.name == added.name for c in view.output()))
+    sql = f"""select {", ".join(f"l.{c.sql}" for c in view.output())}, r.{added.sql} as {result.sql},
+        row_number() over (order by l.seq, r.seq) as seq
+        from ({view.sql}) l {join} (from ({inner.sql}) order by seq limit 12) r
+        on {" and ".join(f"l.{k.sql} = r.{k.sql}" for k in keys)}"""
+    return view.then(word, f"{','.join(spelled)}/from/{right}/end", sql, [*view.real(), result])
+
+
+def per_step(rng: random.Random, table: View, view: View) -> View:
+    if rng.random() < 0.6:
+        view = order_step(rng, table, view)
+    keys = rng.sample(view.flat(), min(len(view.flat()), rng.randint(1, 2)))
+    limit, offset = rng.choice([0, 1, 3, 3, 50]), rng.choice([0, 0, 2])
+    number = f"row_number() over (partition by {', '.join(k.sql for k in keys)} order by seq)"
+    sql = f"select * from ({view.sql}) qualify {number} between {offset + 1} and {offset + limit}"
+    view = view.then("per", ",".join(k.name for k in keys), sql).then("limit", str(limit), sql)
+    return view.then("offset", str(offset), sql) if offset else view
+
+
+def unnest_step(rng: random.Random, _: View, view: View) -> View:
+    nested = [
+        c for c in view.output() if c.name in ("items", "attrs") and c.kind == "opaque" and not c.values
+    ]
+    if not nested:
+        return view
+    c = rng.choice(nested)
+    if c.name == "items":
+        elements, result = c.sql, replace(c, kind="int", values=(1, 2, 3))
+    else:  # a nested column that has values is no longer a map or a list
+        elements, result = f"map_entries({c.sql})", replace(c, values=(None,))
+    rows = f"select * replace (unnest({elements}) as {c.sql}), generate_subscripts({elements}, 1) as nth"
+    sql = f"""select * exclude (nth) replace (row_number() over (order by seq, nth) as seq)
+        from ({rows} from ({view.sql}))"""
+    return view.then("unnest", c.name, sql, [result if other is c else other for other in view.real()])
+
+
 def order_step(rng: random.Random, _: View, view: View) -> View:
     keys = [
         (c, rng.random() < 0.5) for c in rng.sample(view.flat(), min(len(view.flat()), rng.randint(1, 3)))
@@ -194,9 +283,23 @@ def slice_step(rng: random.Random, _: View, view: View) -> View:
     return view
 
 
+def sql_aggregate(rng: random.Random, view: View, c: Column) -> tuple[str, str, Column]:
+    name, others = f"a{rng.getrandbits(24)}", view.flat()
+    calls = {"text": OF_TEXT, "bool": OF_BOOLEANS}.get(c.kind, []) * 4 + OF_ANY_KIND
+    result = as_output(c, name)
+    if c.kind in NUMBERS and rng.random() < 0.6:
+        calls, others = OF_NUMBERS, [other for other in others if other.kind in NUMBERS]
+        result = replace(as_output(c, f"rounded_{name}"), kind="opaque")
+    other = rng.choice(others)
+    path, sql = (call.format(c.sql, other.sql) for call in rng.choice(calls))
+    return f"{path} as {result.name}", sql, result
+
+
 def aggregate(rng: random.Random, view: View) -> tuple[str, str, Column]:
     """Returns a call as a path spells it, as SQL, and its column."""
     c = rng.choice([c for c in view.flat() if "." not in c.name] or view.flat())
+    if rng.random() < 0.5:
+        return sql_aggregate(rng, view, c)
     function = rng.choice(["count", "distinct", "min", "max", *(["sum", "avg"] * (c.kind in NUMBERS))])
     name = f"{function}_{c.name}"
     if "." in c.name or rng.random() < 0.2:
@@ -264,11 +367,17 @@ STEPS = [filter_step] * 5 + [
     group_step,
     by_step,
     rowgroup_step,
+    *[function_step] * 5,
+    *[join_step, per_step, unnest_step] * 2,
 ]
 
 
 def chain(rng: random.Random, table: View, layout: str) -> View:
     view = first_step(rng, table, layout) if rng.random() < 0.2 else table
+    if rng.random() < 0.35:
+        zone = rng.choice(sorted(ZONES))
+        view = replace(view.then("tz", zone, view.sql), zone=zone)
+    view.oracle.execute(f"set timezone = '{view.zone}'")
     for _ in range(rng.choice([1, 1, 2, 3, 4, 5])):
         view = rng.choice(STEPS)(rng, table, view)
     return view

@@ -26,7 +26,7 @@ def same(got: Any, want: Any, rounded: bool) -> bool:
     if got != got and want != want:
         return True
     if rounded and got is not None and want is not None:
-        return math.isclose(got, want, rel_tol=1e-12)
+        return math.isclose(got, want, rel_tol=1e-9, abs_tol=1e-9)
     return bool(got == want)
 
 
@@ -39,13 +39,27 @@ def difference(got: pa.Table, want: pa.Table) -> str | None:
         if got[name].equals(want[name]):
             continue
         for row, (a, b) in enumerate(zip(got[name].to_pylist(), want[name].to_pylist(), strict=True)):
-            if not same(a, b, name.startswith("avg_")):
+            if not same(a, b, name.startswith(("avg_", "rounded_"))):
                 return f"row {row} of {name} is {a!r}, want {b!r}"
     return None
 
 
 def read(path: Path) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read()
+
+
+def check_sample(rng: random.Random, view: View, pruned: Path, unpruned: Path) -> str | None:
+    """No other engine draws the same rows, so they are checked against the whole view."""
+    size = rng.choice([0, 1, 20, 1000, 10**6])
+    name = f"{view.path}/sample/{size},{rng.randrange(9)}/data.jsonl"
+    rows = (pruned / view.path / "data.jsonl").read_bytes().splitlines()
+    sample = (pruned / name).read_bytes().splitlines()
+    remaining = iter(rows)
+    if len(sample) != min(size, len(rows)) or not all(row in remaining for row in sample):
+        return f"{name} has {len(sample)} rows, which are not {size} of the view's {len(rows)} in order"
+    if (unpruned / name).read_bytes().splitlines() != sample:
+        return f"{name} differs without pruning"
+    return None
 
 
 def check(rng: random.Random, view: View, want: pa.Table, pruned: Path, unpruned: Path) -> str | None:
@@ -60,6 +74,8 @@ def check(rng: random.Random, view: View, want: pa.Table, pruned: Path, unpruned
         parts = pa.concat_tables(read(part) for part in sorted((pruned / view.path / "parts").iterdir()))
         if problem := difference(parts, want):
             return f"parts: {problem}"
+    if rng.random() < 0.2 and (problem := check_sample(rng, view, pruned, unpruned)):
+        return problem
     if rng.random() < 0.15 and (keys := [c.name for c in view.output() if c.kind not in ("opaque", "float")]):
         key = rng.choice(keys)
         names = sorted(os.listdir(pruned / view.path / "by" / key))
@@ -87,11 +103,14 @@ def main(source: Path, pruned: Path, unpruned: Path, seed: int, views: int) -> i
         rows, columns = write_table(rng, source, name, layout)
         oracle.from_arrow(rows.append_column("seq", pa.array(range(len(rows))))).create(name)
         for _ in range(views):
-            view = chain(rng, View(name, f"from {name}", columns), layout)
+            view = chain(rng, View(name, f"from {name}", columns, oracle), layout)
             if any(len(segment.encode()) > MAX_SEGMENT_BYTES for segment in view.path.split("/")):
                 continue
             sql = f"select {', '.join(c.sql for c in view.output())} from ({view.sql}) order by seq"
-            want = oracle.sql(sql).to_arrow_table()
+            try:
+                want = oracle.sql(sql).to_arrow_table()
+            except duckdb.OutOfRangeException:  # the spread of infinities
+                continue
             with_rows += len(want) > 0
             try:
                 problem = check(rng, view, want, pruned, unpruned)

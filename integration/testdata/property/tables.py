@@ -35,6 +35,13 @@ TEXTS = [
 ]
 FLOATS = [math.nan, math.inf, -math.inf, 0.0, -0.0]
 COMMITS = 3
+# Zones, each with the instants of a change of its clocks forward and of one back.
+ZONES = {
+    "America/New_York": ["2026-03-08T07:00Z", "2026-11-01T06:00Z"],
+    "America/Havana": ["2026-03-08T05:00Z", "2026-11-01T05:00Z"],
+    "Australia/Lord_Howe": ["2026-10-03T15:30Z", "2026-04-04T15:00Z"],
+}
+DOCUMENTS = ['{"a": {"b": 1.50}}', '{"a": {"b": "é\\n"}, "c": 2}', '{"a": [1, null]}', '{"a": null}', "[]"]
 EPOCH = dt.datetime(1970, 1, 1)
 
 
@@ -66,6 +73,15 @@ def floats(rng: random.Random) -> list[Any]:
 def times(rng: random.Random, micros: int, zone: dt.tzinfo | None = None) -> list[Any]:
     ticks = [rng.randint(-(10**n), 10**n) for n in (3, 11, 15) for _ in range(20)]
     return [(EPOCH + dt.timedelta(microseconds=t // micros * micros)).replace(tzinfo=zone) for t in ticks]
+
+
+def around_changes(rng: random.Random) -> list[Any]:
+    """Instants at and near the changes of clocks, and a day before and after them."""
+    changes = [dt.datetime.fromisoformat(change) for both in ZONES.values() for change in both]
+    return [
+        change + dt.timedelta(days=rng.choice([0, 0, -1, 1]), minutes=15 * rng.randint(-8, 8))
+        for change in changes * 12
+    ]
 
 
 def pools(rng: random.Random, for_delta: bool) -> dict[str, tuple[str, pa.DataType, list[Any]]]:
@@ -119,13 +135,24 @@ def make_rows(rng: random.Random, rows: int, for_delta: bool) -> tuple[pa.Table,
         arrays[name] = pa.array(fill(rng, pool, rows), arrow_type)
         columns.append(Column(name, kind, f'"{name}"', tuple(pool)))
 
+    instants = around_changes(rng)
+    arrays["seen"] = pa.array(fill(rng, instants, rows), pa.timestamp("us", "UTC"))
+    arrays["doc"] = pa.array(fill(rng, DOCUMENTS, rows), pa.string())
+    columns += [
+        Column("seen", "time", '"seen"', tuple(instants)),
+        Column("doc", "text", '"doc"', tuple(DOCUMENTS)),
+    ]
+
     fields = {name: available[name] for name in ("i32", "f64", "word")}
     children = [pa.array(fill(rng, pool, rows), arrow_type) for _, arrow_type, pool in fields.values()]
     absent = pa.array([v is None for v in fill(rng, [1], rows)])
     arrays["rec"] = pa.StructArray.from_arrays(children, list(fields), mask=absent)
     lists = [None if n is None else rng.choices([None, 1, 2, 3], k=n) for n in fill(rng, [0, 1, 4], rows)]
     arrays["items"] = pa.array(lists, pa.list_(pa.int64()))
-    columns += [Column("rec", "opaque", "rec"), Column("items", "opaque", "items")]
+    entries = [("color", "red"), ("size", None), ("tone", "é")]
+    maps = [None if n is None else rng.sample(entries, n) for n in fill(rng, [0, 1, 3], rows)]
+    arrays["attrs"] = pa.array(maps, pa.map_(pa.string(), pa.string()))
+    columns += [Column(name, "opaque", name) for name in ("rec", "items", "attrs")]
     columns += [Column(f"rec.{n}", kind, f"rec.{n}", tuple(pool)) for n, (kind, _, pool) in fields.items()]
     return pa.table(arrays), columns
 

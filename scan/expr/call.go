@@ -9,8 +9,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/rivo/uniseg"
+	"unicode"
 
 	"prunefs/scan/vector"
 )
@@ -79,9 +78,9 @@ var signatures = func() map[string]signature {
 		"starts_with prefix":                  inAnyZone(2, 2, substringTest(strings.HasPrefix, "", "%")),
 		"ends_with suffix":                    inAnyZone(2, 2, substringTest(strings.HasSuffix, "%", "")),
 		"contains":                            {2, 2, Zone.contains},
-		"lower lcase":                         inAnyZone(1, 1, textFunction(strings.ToLower)),
-		"upper ucase":                         inAnyZone(1, 1, textFunction(strings.ToUpper)),
-		"reverse":                             inAnyZone(1, 1, textFunction(uniseg.ReverseString)),
+		"lower lcase":                         inAnyZone(1, 1, lowerCase),
+		"upper ucase":                         inAnyZone(1, 1, changeCase(unicode.ToUpper)),
+		"reverse":                             inAnyZone(1, 1, textFunction(appendReversed)),
 		"length len char_length array_length": inAnyZone(1, 1, length),
 		"strlen octet_length":                 inAnyZone(1, 1, byteLength),
 		"trim ltrim rtrim":                    inAnyZone(1, 2, trim),

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -205,14 +206,36 @@ func greatestOrLeast(name string, args []Expr) (Expr, error) {
 	}
 	better := 2*bit(name == "greatest") - 1
 	f := &function{name: name, seesNulls: true}
-	f.kernel = eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
-		best := vector.Value{Null: true}
-		for _, arg := range args {
-			if value := arg.Value(row); best.Null || !value.Null && vector.Compare(t, value, best) == better {
-				best = value
+	switch t.Storage() {
+	case vector.Ints:
+		f.kernel = extreme(cmp.Compare[int64], better)
+	case vector.Floats:
+		f.kernel = extreme(vector.CompareFloats, better)
+	case vector.Wides:
+		f.kernel = extreme(vector.Int128.Cmp, better)
+	default:
+		f.kernel = extreme(strings.Compare, better)
+	}
+	return f.call(t, args...), nil
+}
+
+// extreme makes a kernel that takes an argument over those before it if compare gives better.
+func extreme[T stored](compare func(a, b T) int, better int) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		best := values[T](out)
+		copy(best, values[T](args[0]))
+		out.Nulls = append(out.Nulls, args[0].Nulls...)
+		for _, arg := range args[1:] {
+			for row, value := range values[T](arg) {
+				switch {
+				case len(arg.Nulls) > 0 && arg.Nulls[row]:
+				case len(out.Nulls) > 0 && out.Nulls[row]:
+					best[row], out.Nulls[row] = value, false
+				case compare(value, best[row]) == better:
+					best[row] = value
+				}
 			}
 		}
-		return best, nil
-	})
-	return f.call(t, args...), nil
+		return nil
+	}
 }

@@ -54,34 +54,73 @@ func jsonPathArgument(name string, arg Expr) ([]jsonStep, error) {
 	return steps, err
 }
 
-// follow returns nil if there is nothing at the end of the step.
-func (s jsonStep) follow(v *jsonlite.Value) *jsonlite.Value {
+// follow takes the step from the value that starts with a token, and returns the first token
+// of what it leads to, or "" if there is nothing. The text must be valid JSON.
+func (s jsonStep) follow(token string, tokens *jsonlite.Tokenizer) string {
 	switch {
-	case v == nil:
-	case s.hasKey && v.Kind() == jsonlite.Object:
-		return v.Lookup(s.key)
-	case s.hasIndex && v.Kind() == jsonlite.Array && -v.Len() <= s.index && s.index < v.Len():
-		return v.Index((s.index + v.Len()) % v.Len())
+	case token == "{" && s.hasKey:
+		for key := nextItem(tokens); key != "}"; key = nextItem(tokens) {
+			value := nextItem(tokens)
+			if name, _ := jsonlite.Unquote(key); name == s.key {
+				return value
+			}
+			skipValue(value, tokens)
+		}
+	case token == "[":
+		length, ahead := 0, *tokens
+		for element := nextItem(&ahead); element != "]"; element = nextItem(&ahead) {
+			skipValue(element, &ahead)
+			length++
+		}
+		if at, ok := s.position(length); ok {
+			for range at {
+				skipValue(nextItem(tokens), tokens)
+			}
+			return nextItem(tokens)
+		}
 	}
-	return nil
+	return ""
 }
 
-// parseJSON returns nil for text that is not JSON.
-func parseJSON(s string) *jsonlite.Value {
-	// jsonlite recurses with no limit, and package json refuses deep nesting.
+// nextItem returns the next token that is not a comma or a colon.
+func nextItem(tokens *jsonlite.Tokenizer) string {
+	token, _ := tokens.Next()
+	if token == "," || token == ":" {
+		token, _ = tokens.Next()
+	}
+	return token
+}
+
+// skipValue reads the rest of the value that starts with a token.
+func skipValue(token string, tokens *jsonlite.Tokenizer) {
+	for depth := nesting(token); depth > 0; depth += nesting(token) {
+		token, _ = tokens.Next()
+	}
+}
+
+// nesting returns 1 for a token that opens an array or an object, -1 for one that closes it,
+// and else 0.
+func nesting(token string) int {
+	return bit(token == "[" || token == "{") - bit(token == "]" || token == "}")
+}
+
+// position returns the element that the step leads to in an array of some length, if any.
+func (s jsonStep) position(length int) (at int, ok bool) {
+	at = s.index + length*bit(s.index < 0)
+	return at, s.hasIndex && 0 <= at && at < length
+}
+
+func isJSON(s string) bool {
+	// jsonlite is faster but recurses with no limit, and package json refuses deep nesting.
 	const safeDepth = 10_000
-	if len(s) > safeDepth && strings.Count(s, "[")+strings.Count(s, "{") > safeDepth && !json.Valid([]byte(s)) || !jsonlite.Valid(s) {
-		return nil
+	if len(s) > safeDepth && strings.Count(s, "[")+strings.Count(s, "{") > safeDepth {
+		return json.Valid([]byte(s))
 	}
-	v, err := jsonlite.Parse(s)
-	if err != nil {
-		return nil
-	}
-	return v
+	return jsonlite.Valid(s)
 }
 
 func jsonValid(name string, args []Expr) (Expr, error) {
-	f := &function{name: name, kernel: map1(func(s string) int64 { return int64(bit(parseJSON(s) != nil)) })}
+	f := &function{name: name, kernel: map1(func(s string) int64 { return int64(bit(isJSON(s))) })}
 	return f.callConverted(vector.BoolType, args, vector.StringType)
 }
 
@@ -92,84 +131,82 @@ func jsonExtract(name string, args []Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, appendNumber := args[0], appendJSONNumber
-	if IsVariant(document.Type()) {
-		// Its decimals would lose digits as floats.
-		document, appendNumber = variantAsJSON(document), func(dst []byte, number string) []byte { return append(dst, number...) }
-	}
-	accepted, err := accept(name, []Expr{document}, vector.StringType)
-	if err != nil {
-		return nil, err
-	}
 	t := vector.StringType
 	if name == "json_extract" {
 		t = &vector.Type{Kind: vector.JSON}
 	}
-	f := &function{name: name, canFail: true, makesNulls: true, kernel: func(out *vector.Vector, args []*vector.Vector) error {
+	f := &function{name: name, canFail: true, makesNulls: true}
+	if IsVariant(args[0].Type()) {
+		f.kernel = extractFromVariants(path)
+		return f.call(t, args...), nil
+	}
+	document, err := accept(name, args[:1], vector.StringType)
+	if err != nil {
+		return nil, err
+	}
+	f.kernel = extractFromJSON(path)
+	return f.call(t, document[0], args[1]), nil
+}
+
+func extractFromJSON(path []jsonStep) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		asText := out.Type.Kind == vector.String
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
-			v := parseJSON(args[0].Strings[row])
-			if v == nil {
-				return nil, fmt.Errorf("%.80q is not JSON; leave out such rows with json_valid", args[0].Strings[row])
+			s := args[0].Strings[row]
+			if !isJSON(s) {
+				return nil, fmt.Errorf("%.80q is not JSON; leave out such rows with json_valid", s)
 			}
+			tokens := jsonlite.Tokenize(s)
+			token := nextItem(tokens)
 			for _, step := range path {
-				v = step.follow(v)
+				token = step.follow(token, tokens)
 			}
 			switch {
-			case v == nil || t.Kind == vector.String && v.Kind() == jsonlite.Null:
+			case token == "" || asText && token == "null":
 				setNull(out, row)
 				return dst, nil
-			case t.Kind == vector.String && v.Kind() == jsonlite.String:
-				return append(dst, v.String()...), nil
+			case asText && token[0] == '"':
+				return jsonlite.AppendUnquote(dst, token)
 			}
-			return appendCompactJSON(dst, v, appendNumber), nil
+			return appendCompactJSON(dst, token, tokens)
 		})
-	}}
-	return f.call(t, accepted[0], args[1]), nil
-}
-
-// appendCompactJSON writes a value with no spaces and no needless escapes.
-func appendCompactJSON(dst []byte, v *jsonlite.Value, appendNumber func([]byte, string) []byte) []byte {
-	switch v.Kind() {
-	case jsonlite.String:
-		return text.AppendJSONString(dst, v.String())
-	case jsonlite.Number:
-		return appendNumber(dst, v.JSON())
-	case jsonlite.Array:
-		dst = append(dst, '[')
-		for element := range v.Array {
-			dst = appendCompactJSON(separate(dst), element, appendNumber)
-		}
-		return append(dst, ']')
-	case jsonlite.Object:
-		dst = append(dst, '{')
-		for key, member := range v.Object {
-			dst = appendCompactJSON(appendJSONKey(dst, key), member, appendNumber)
-		}
-		return append(dst, '}')
 	}
-	return append(dst, v.JSON()...)
 }
 
-// separate adds a comma, unless an array or an object has just been opened.
-func separate(dst []byte) []byte {
-	if last := dst[len(dst)-1]; last == '[' || last == '{' {
-		return dst
+// appendCompactJSON writes the value that starts with a token, with no spaces and no needless escapes.
+func appendCompactJSON(dst []byte, token string, tokens *jsonlite.Tokenizer) ([]byte, error) {
+	for depth := 0; ; token, _ = tokens.Next() {
+		switch first := token[0]; {
+		case first == '"':
+			s, err := jsonlite.Unquote(token)
+			if err != nil {
+				return nil, err
+			}
+			dst = text.AppendJSONString(dst, s)
+		case first == '-' || '0' <= first && first <= '9':
+			dst = appendJSONNumber(dst, token)
+		default:
+			dst = append(dst, token...)
+		}
+		depth += nesting(token)
+		if depth == 0 {
+			return dst, nil
+		}
 	}
-	return append(dst, ',')
-}
-
-func appendJSONKey(dst []byte, key string) []byte {
-	return append(text.AppendJSONString(separate(dst), key), ':')
 }
 
 // appendJSONNumber spells a number as DuckDB does: a whole one as it is, and any other as
 // the shortest text of the nearest float.
 func appendJSONNumber(dst []byte, number string) []byte {
+	if number == "-0" {
+		return append(dst, '0')
+	}
+	if !strings.ContainsAny(number, ".eE") {
+		return append(dst, number...)
+	}
 	f, err := strconv.ParseFloat(number, 64)
 	switch size := math.Abs(f); {
-	case number == "-0":
-		return append(dst, '0')
-	case err != nil || !strings.ContainsAny(number, ".eE"):
+	case err != nil:
 		return append(dst, number...)
 	case size != 0 && size < 1e-6 || size >= 1e21:
 		digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")

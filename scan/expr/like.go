@@ -112,8 +112,11 @@ func like(name string, args []Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name == "ilike" {
-		args[0], args[1] = lowerCase.call(vector.StringType, args[0]), lowerCase.call(vector.StringType, args[1])
+	for i := 0; name == "ilike" && i < 2; i++ {
+		args[i], err = lowerCase("lower", args[i:i+1])
+		if err != nil {
+			return nil, err
+		}
 	}
 	var escape vector.Value
 	if len(args) > 2 {

@@ -145,7 +145,8 @@ func exactRounding(from, to *vector.Type, round func(float64) float64, places in
 		n := vector.Unscaled(from, args[0].Value(row))
 		n, rest := n.QuoRem(n, divisor, new(big.Int))
 		n.Add(n, big.NewInt(carry(rest.Sign(), rest.Lsh(rest, 1).CmpAbs(divisor) >= 0)))
-		if n.Mul(n, factor); places < 0 && !inRange(to, n) {
+		n.Mul(n, factor)
+		if places < 0 && !inRange(to, n) {
 			return vector.Value{}, rowFailure(row)
 		}
 		return vector.FromUnscaled(to, n), nil

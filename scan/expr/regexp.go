@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"prunefs/scan/expr/backtrack"
@@ -98,26 +99,24 @@ func regexpReplace(name string, args []Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	slots := 2*re.NumSubexp() + 2 // the start and end of a match and of each group
 	if replacement, constant := Constant(args[2]); constant {
-		if _, ok := appendReplacement(nil, replacement.Text, "", make([]int, 2*re.NumSubexp()+2)); !ok {
+		if _, ok := appendReplacement(nil, replacement.Text, "", make([]int, slots)); !ok {
 			return nil, fmt.Errorf("%s cannot use %s: %s", name, args[2], badBackslash)
 		}
 	}
 	f := &function{name: name, canFail: true, problem: badBackslash}
 	f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
-		matcher, first := re.Matcher(), make([][]int, 1)
+		matcher := re.Matcher()
+		find := matcher.Find
+		if global {
+			find = matcher.FindAll
+		}
 		var growth textGrowth
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
 			s, replacement := args[0].Strings[row], args[2].Strings[row]
-			var matches [][]int
-			first[0] = matcher.Find(s)
-			if first[0] != nil && global {
-				matches = re.FindAllStringSubmatchIndex(s, -1)
-			} else if first[0] != nil {
-				matches = first
-			}
 			done := 0
-			for _, match := range matches {
+			for match := range slices.Chunk(find(s), slots) {
 				// Each group in the replacement is at most as long as the match.
 				longest := len(replacement) + strings.Count(replacement, `\`)*(match[1]-match[0])
 				if err := growth.add(int64(longest - (match[1] - match[0]))); err != nil {

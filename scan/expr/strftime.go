@@ -13,8 +13,24 @@ import (
 
 // A specifier is what follows a % in the format of strftime or strptime.
 type specifier struct {
-	write func(dst []byte, t time.Time) []byte
+	write timeWriter
 	read  func(r *timeReader) // nil if strptime cannot use it
+}
+
+// A timeWriter appends a part of a time.
+type timeWriter func(dst []byte, t *splitTime) []byte
+
+// A splitTime is a time with its usual parts, which package time would work out again for each.
+type splitTime struct {
+	time.Time
+	year, day, hour, minute, second int
+	month                           time.Month
+}
+
+func (t *splitTime) set(moment time.Time) {
+	t.Time = moment
+	t.year, t.month, t.day = moment.Date()
+	t.hour, t.minute, t.second = moment.Clock()
 }
 
 // A formatPiece is a specifier, or else plain text.
@@ -25,51 +41,68 @@ type formatPiece struct {
 }
 
 var specifiers = map[byte]specifier{
-	'Y': {layout("2006"), func(r *timeReader) { r.year = r.number(4, 0, 9999) }},
+	'Y': {padded(4, func(t *splitTime) int { return t.year }), func(r *timeReader) { r.year = r.number(4, 0, 9999) }},
 	'y': {layout("06"), (*timeReader).shortYear},
-	'm': {layout("01"), func(r *timeReader) { r.month = r.number(2, 1, 12) }},
+	'm': {padded(2, func(t *splitTime) int { return int(t.month) }), func(r *timeReader) { r.month = r.number(2, 1, 12) }},
 	'b': {layout("Jan"), func(r *timeReader) { r.month = r.name(monthName, 12, 3) }},
 	'B': {layout("January"), func(r *timeReader) { r.month = r.name(monthName, 12, many) }},
-	'd': {layout("02"), func(r *timeReader) { r.day = r.number(2, 1, 31) }},
+	'd': {padded(2, func(t *splitTime) int { return t.day }), func(r *timeReader) { r.day = r.number(2, 1, 31) }},
 	'j': {layout("002"), func(r *timeReader) { r.yearDay = r.number(3, 1, 366) }},
 	'a': {layout("Mon"), func(r *timeReader) { r.name(dayName, 7, 3) }},
 	'A': {layout("Monday"), func(r *timeReader) { r.name(dayName, 7, many) }},
-	'H': {layout("15"), func(r *timeReader) { r.hour = r.number(2, 0, 23) }},
+	'H': {padded(2, func(t *splitTime) int { return t.hour }), func(r *timeReader) { r.hour = r.number(2, 0, 23) }},
 	'I': {layout("03"), func(r *timeReader) { r.hour = r.number(2, 1, 12) }},
 	'p': {layout("PM"), func(r *timeReader) { r.halfOfDay = r.name(halfOfDayName, 2, many) }},
-	'M': {layout("04"), func(r *timeReader) { r.minute = r.number(2, 0, 59) }},
-	'S': {layout("05"), func(r *timeReader) { r.second = r.number(2, 0, 59) }},
-	'g': {padded(3, func(t time.Time) int { return t.Nanosecond() / 1e6 }), func(r *timeReader) { r.fraction(3) }},
-	'f': {padded(6, func(t time.Time) int { return t.Nanosecond() / 1e3 }), func(r *timeReader) { r.fraction(6) }},
-	'n': {padded(9, time.Time.Nanosecond), func(r *timeReader) { r.fraction(9) }},
+	'M': {padded(2, func(t *splitTime) int { return t.minute }), func(r *timeReader) { r.minute = r.number(2, 0, 59) }},
+	'S': {padded(2, func(t *splitTime) int { return t.second }), func(r *timeReader) { r.second = r.number(2, 0, 59) }},
+	'g': {padded(3, func(t *splitTime) int { return t.Nanosecond() / 1e6 }), func(r *timeReader) { r.fraction(3) }},
+	'f': {padded(6, func(t *splitTime) int { return t.Nanosecond() / 1e3 }), func(r *timeReader) { r.fraction(6) }},
+	'n': {padded(9, (*splitTime).Nanosecond), func(r *timeReader) { r.fraction(9) }},
 	'z': {appendOffsetOf, (*timeReader).utcOffset},
-	'Z': {write: func(dst []byte, t time.Time) []byte { return append(dst, t.Location().String()...) }},
-	'w': {write: padded(1, dateParts["dayofweek"])},
-	'u': {write: padded(1, dateParts["isodow"])},
-	'V': {write: padded(2, dateParts["week"])},
-	'G': {write: padded(4, dateParts["isoyear"])},
-	'U': {write: padded(2, func(t time.Time) int { return (t.YearDay() + 6 - int(t.Weekday())) / 7 })},
-	'W': {write: padded(2, func(t time.Time) int { return (t.YearDay() + 6 - int(t.Weekday()+6)%7) / 7 })},
+	'Z': {write: func(dst []byte, t *splitTime) []byte { return append(dst, t.Location().String()...) }},
+	'w': {write: paddedPart(1, "dayofweek")},
+	'u': {write: paddedPart(1, "isodow")},
+	'V': {write: paddedPart(2, "week")},
+	'G': {write: paddedPart(4, "isoyear")},
+	'U': {write: padded(2, func(t *splitTime) int { return (t.YearDay() + 6 - int(t.Weekday())) / 7 })},
+	'W': {write: padded(2, func(t *splitTime) int { return (t.YearDay() + 6 - int(t.Weekday()+6)%7) / 7 })},
 }
 
 var formatShorthands = strings.NewReplacer(
 	"%%", "%%", "%c", "%Y-%m-%d %H:%M:%S", "%x", "%Y-%m-%d", "%F", "%Y-%m-%d", "%X", "%H:%M:%S", "%T", "%H:%M:%S", "%h", "%b")
 
 // layout writes by a layout of package time.
-func layout(example string) func([]byte, time.Time) []byte {
-	return func(dst []byte, t time.Time) []byte { return t.AppendFormat(dst, example) }
+func layout(example string) timeWriter {
+	return func(dst []byte, t *splitTime) []byte { return t.AppendFormat(dst, example) }
 }
 
-func padded(width int, number func(time.Time) int) func([]byte, time.Time) []byte {
-	return func(dst []byte, t time.Time) []byte {
-		digits := strconv.Itoa(number(t))
-		return append(append(dst, "000000000"[:max(width-len(digits), 0)]...), digits...)
+// padded writes a number with leading zeros, up to a width.
+func padded(width int, number func(*splitTime) int) timeWriter {
+	return func(dst []byte, t *splitTime) []byte {
+		n := number(t)
+		if n < 0 {
+			dst, n = append(dst, '-'), -n
+		}
+		if width == 2 && n < 100 {
+			return append(dst, byte('0'+n/10), byte('0'+n%10))
+		}
+		for limit, zeros := 10, width-1; zeros > 0; limit, zeros = 10*limit, zeros-1 {
+			if n < limit {
+				dst = append(dst, '0')
+			}
+		}
+		return strconv.AppendInt(dst, int64(n), 10)
 	}
 }
 
+func paddedPart(width int, name string) timeWriter {
+	part := dateParts[name]
+	return padded(width, func(t *splitTime) int { return part(t.Time) })
+}
+
 // unpadded drops the leading zeros, as the dash in %-d asks.
-func unpadded(write func([]byte, time.Time) []byte) func([]byte, time.Time) []byte {
-	return func(dst []byte, t time.Time) []byte {
+func unpadded(write timeWriter) timeWriter {
+	return func(dst []byte, t *splitTime) []byte {
 		start := len(dst)
 		dst = write(dst, t)
 		for dst[start] == '0' && len(dst) > start+1 {
@@ -79,7 +112,7 @@ func unpadded(write func([]byte, time.Time) []byte) func([]byte, time.Time) []by
 	}
 }
 
-func appendOffsetOf(dst []byte, t time.Time) []byte {
+func appendOffsetOf(dst []byte, t *splitTime) []byte {
 	_, offset := t.Zone()
 	return appendOffset(dst, int64(offset))
 }
@@ -140,12 +173,14 @@ func (z Zone) strftime(name string, args []Expr) (Expr, error) {
 		location = time.FixedZone("", 0)
 	}
 	f := &function{name: name, zone: location.String(), kernel: func(out *vector.Vector, args []*vector.Vector) error {
+		t := new(splitTime)
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
-			t := c.time(args[0].Ints[row]).In(location)
+			t.set(c.time(args[0].Ints[row]).In(location))
 			for _, piece := range pieces {
-				dst = append(dst, piece.plain...)
 				if piece.write != nil {
 					dst = piece.write(dst, t)
+				} else {
+					dst = append(dst, piece.plain...)
 				}
 			}
 			return dst, nil

@@ -1,21 +1,87 @@
 package expr
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"hash"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/rivo/uniseg"
+
 	"prunefs/scan/vector"
 )
 
-var lowerCase = &function{name: "lower", kernel: map1(strings.ToLower)}
+var lowerCase = changeCase(unicode.ToLower)
 
-func textFunction(compute func(string) string) constructor {
+// changeCase makes lower and upper.
+func changeCase(change func(rune) rune) constructor {
+	// Package unicode searches for each character, so those of the common alphabets are listed.
+	var listed [0x600]rune
+	for r := range listed {
+		listed[r] = change(rune(r))
+	}
+	write := func(dst []byte, s string) []byte {
+		for s != "" {
+			start := len(dst)
+			dst = append(dst, s[:asciiPrefix(s)]...)
+			for i, b := range dst[start:] {
+				dst[start+i] = byte(listed[b])
+			}
+			for s = s[len(dst)-start:]; s != "" && s[0] >= utf8.RuneSelf; {
+				r, size := utf8.DecodeRuneInString(s)
+				if int(r) < len(listed) {
+					r = listed[r]
+				} else {
+					r = change(r)
+				}
+				dst, s = utf8.AppendRune(dst, r), s[size:]
+			}
+		}
+		return dst
+	}
+	return textFunction(write)
+}
+
+// asciiPrefix returns how many bytes at the start of s are ASCII.
+func asciiPrefix(s string) int {
+	const highBits = 0x8080808080808080
+	n := 0
+	for n+8 <= len(s) && binary.LittleEndian.Uint64([]byte(s[n:n+8]))&highBits == 0 {
+		n += 8
+	}
+	for n < len(s) && s[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
+}
+
+// characterCount is utf8.RuneCountInString, but faster for ASCII.
+func characterCount(s string) int64 {
+	ascii := asciiPrefix(s)
+	return int64(ascii + utf8.RuneCountInString(s[ascii:]))
+}
+
+// appendReversed keeps a letter and its accents together.
+func appendReversed(dst []byte, s string) []byte {
+	if asciiPrefix(s) < len(s) {
+		return append(dst, uniseg.ReverseString(s)...)
+	}
+	dst = append(dst, s...)
+	slices.Reverse(dst[len(dst)-len(s):])
+	return dst
+}
+
+// textFunction makes a function of one text, whose result write appends.
+func textFunction(write func(dst []byte, s string) []byte) constructor {
 	return func(name string, args []Expr) (Expr, error) {
-		return (&function{name: name, kernel: map1(compute)}).callConverted(vector.StringType, args, vector.StringType)
+		f := &function{name: name, kernel: func(out *vector.Vector, args []*vector.Vector) error {
+			return appendEach(out, func(dst []byte, row int) ([]byte, error) { return write(dst, args[0].Strings[row]), nil })
+		}}
+		return f.callConverted(vector.StringType, args, vector.StringType)
 	}
 }
 
@@ -100,7 +166,7 @@ func length(name string, args []Expr) (Expr, error) {
 	case vector.Binary:
 		return byteLength(name, args)
 	default:
-		f.kernel = map1(func(s string) int64 { return int64(utf8.RuneCountInString(s)) })
+		f.kernel = map1(characterCount)
 		return f.callConverted(vector.Int64Type, args, vector.StringType)
 	}
 	return f.call(vector.Int64Type, args...), nil
@@ -130,6 +196,9 @@ func trim(name string, args []Expr) (Expr, error) {
 // characters returns the characters of s from position from up to to, from zero.
 func characters(s string, from, to int64) string {
 	skip := func(s string, n int64) int {
+		if n <= int64(len(s)) && asciiPrefix(s[:max(n, 0)]) >= int(n) {
+			return int(max(n, 0))
+		}
 		for offset := range s {
 			n--
 			if n < 0 {
@@ -154,7 +223,7 @@ func substring(name string, args []Expr) (Expr, error) {
 			count = clamped(args[2].Ints[row])
 		}
 		if start < -1 {
-			start += int64(utf8.RuneCountInString(s)) + 1
+			start += characterCount(s) + 1
 		}
 		return characters(s, min(start, start+count), max(start, start+count))
 	})}
@@ -164,7 +233,7 @@ func substring(name string, args []Expr) (Expr, error) {
 // leftOrRight makes left and right. A negative count says how many characters to drop.
 func leftOrRight(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map2(func(s string, count int64) string {
-		total := int64(utf8.RuneCountInString(s))
+		total := characterCount(s)
 		count = clamped(count)
 		if count < 0 {
 			count += total
@@ -189,7 +258,8 @@ func splitPart(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: eachText(func(args []*vector.Vector, row int) string {
 		s, separator, n := args[0].Strings[row], args[1].Strings[row], args[2].Ints[row]
 		if n < 0 {
-			n += int64(len(strings.Split(s, separator))) + 1
+			// An empty separator splits into characters, and is counted at both ends too.
+			n += int64(strings.Count(s, separator)+1-2*bit(separator == "")) + 1
 		}
 		for part := range strings.SplitSeq(s, separator) {
 			n--

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"prunefs/scan/vector"
 )
@@ -58,7 +57,7 @@ func pad(name string, args []Expr) (Expr, error) {
 		var growth textGrowth
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
 			s, width, filler := args[0].Strings[row], clamped(args[1].Ints[row]), args[2].Strings[row]
-			missing, each := width-int64(utf8.RuneCountInString(s)), int64(utf8.RuneCountInString(filler))
+			missing, each := width-characterCount(s), characterCount(filler)
 			switch {
 			case missing <= 0:
 				return append(dst, characters(s, 0, width)...), nil

@@ -56,11 +56,17 @@ type timeReader struct {
 	offset                      int // seconds east of UTC
 }
 
-const asciiSpaces = " \t\n\v\f\r"
+// skipSpaces drops the ASCII white space at the start of s.
+func skipSpaces(s string) string {
+	for s != "" && (s[0] == ' ' || '\t' <= s[0] && s[0] <= '\r') {
+		s = s[1:]
+	}
+	return s
+}
 
 // read takes what the format leaves out from the start of 1900, as DuckDB does.
 func (r *timeReader) read(s string, format []formatPiece) (time.Time, bool) {
-	*r = timeReader{rest: strings.TrimLeft(s, asciiSpaces), year: 1900, month: 1, day: 1}
+	*r = timeReader{rest: skipSpaces(s), year: 1900, month: 1, day: 1}
 	for _, piece := range format {
 		if piece.read != nil {
 			piece.read(r)
@@ -73,7 +79,7 @@ func (r *timeReader) read(s string, format []formatPiece) (time.Time, bool) {
 		r.hour = r.hour%12 + 12*(r.halfOfDay-1)
 	}
 	t := time.Date(r.year, time.Month(r.month), r.day, r.hour, r.minute, r.second, r.nanos, time.UTC)
-	r.require(t.Day() == r.day && strings.TrimLeft(r.rest, asciiSpaces) == "")
+	r.require(t.Day() == r.day && skipSpaces(r.rest) == "")
 	if r.yearDay > 0 {
 		t = t.AddDate(0, 0, r.yearDay-t.YearDay())
 		r.require(t.Year() == r.year)
@@ -91,8 +97,8 @@ func (r *timeReader) take(prefix string) (found bool) {
 // plain reads text of the format, in which a run of spaces stands for any such run.
 func (r *timeReader) plain(wanted string) {
 	for wanted != "" {
-		if after := strings.TrimLeft(wanted, asciiSpaces); len(after) < len(wanted) {
-			rest := strings.TrimLeft(r.rest, asciiSpaces)
+		if after := skipSpaces(wanted); len(after) < len(wanted) {
+			rest := skipSpaces(r.rest)
 			r.require(len(rest) < len(r.rest))
 			r.rest, wanted = rest, after
 		} else {

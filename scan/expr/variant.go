@@ -12,22 +12,18 @@ import (
 	"prunefs/scan/vector"
 )
 
-// A variant is read as the struct that Parquet stores: the binary fields metadata and value
-// and, if the writer shredded it, typed_value, which holds some of the value as ordinary
-// columns. Functions see it as JSON text, so there is no third model of nested data.
+// A variant is read as the struct that Parquet stores: the binary field metadata lists the
+// names in the binary field value. The reader has already put a shredded one back together.
+// What a function takes out of it is text, and an object or an array is JSON.
 
-// IsVariant reports whether t is the struct that stores a variant.
+// IsVariant reports whether t is the struct that stores a variant. Early writers do not
+// annotate one, so its fields decide.
 func IsVariant(t *vector.Type) bool {
-	binaries := 0
-	for _, field := range t.Fields {
-		switch {
-		case (field.Name == "metadata" || field.Name == "value") && field.Type.Kind == vector.Binary:
-			binaries++
-		case field.Name != "typed_value":
-			return false
-		}
-	}
-	return t.Kind == vector.Struct && binaries == 2
+	return t.Kind == vector.Struct && len(t.Fields) == 2 && binaryField(t, "metadata") >= 0 && binaryField(t, "value") >= 0
+}
+
+func binaryField(t *vector.Type, name string) int {
+	return slices.IndexFunc(t.Fields, func(f vector.Field) bool { return f.Name == name && f.Type.Kind == vector.Binary })
 }
 
 // variantSubscript returns the text of a member of an object, or of an element counted from 1.
@@ -50,82 +46,105 @@ func variantMember(e Expr, keys []string) (Expr, error) {
 	return jsonExtract("json_extract_string", []Expr{e, Quoted(pointer)})
 }
 
-func variantAsJSON(e Expr) Expr {
-	f := &function{canFail: true, kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		metadata := childNamed(args[0], "metadata")
+// extractFromVariants is the kernel of jsonExtract for a variant.
+func extractFromVariants(path []jsonStep) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		reader := variantReader{
+			metadata: args[0].Children[binaryField(args[0].Type, "metadata")],
+			values:   args[0].Children[binaryField(args[0].Type, "value")],
+		}
+		asText := out.Type.Kind == vector.String
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
-			names, err := variant.DecodeMetadata([]byte(metadata.Value(row).Text))
+			v, err := reader.read(row)
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("a variant is damaged: %w", err)
 			}
-			return appendShredded(dst, names, args[0], row)
+			found := true
+			for i := 0; found && i < len(path); i++ {
+				v, found = path[i].followVariant(v)
+			}
+			switch {
+			case !found || asText && v.IsNull():
+				setNull(out, row)
+				return dst, nil
+			case asText && v.Basic() == variant.BasicPrimitive:
+				t, value := variantScalar(v)
+				return text.Append(dst, t, value), nil
+			}
+			return appendVariant(dst, v), nil
 		})
-	}}
-	return f.call(&vector.Type{Kind: vector.JSON}, e)
+	}
 }
 
-// childNamed returns nil if a struct has no such field.
-func childNamed(v *vector.Vector, name string) *vector.Vector {
-	at := slices.IndexFunc(v.Type.Fields, func(f vector.Field) bool { return f.Name == name })
-	if at < 0 {
-		return nil
-	}
-	return v.Children[at]
+// A variantReader decodes the rows of a variant column.
+type variantReader struct {
+	metadata, values *vector.Vector
+
+	// Neighbouring rows usually have the same metadata, so the last is kept decoded.
+	lastMetadata string
+	names        variant.Metadata
 }
 
-func hasRow(v *vector.Vector, row int) bool { return v != nil && !v.IsNull(row) }
-
-// appendShredded writes as JSON a row of a struct of value and typed_value.
-func appendShredded(dst []byte, names variant.Metadata, group *vector.Vector, row int) (_ []byte, err error) {
-	var rest variant.Value // what was not shredded
-	if encoded := childNamed(group, "value"); hasRow(encoded, row) {
-		rest, err = variant.Decode(names, []byte(encoded.Value(row).Text))
+func (r *variantReader) read(row int) (variant.Value, error) {
+	value := r.values.Value(row)
+	if value.Null {
+		return variant.Null(), nil
 	}
-	typed := childNamed(group, "typed_value")
+	if metadata := r.metadata.Value(row).Text; metadata != r.lastMetadata || metadata == "" {
+		names, err := variant.DecodeMetadata([]byte(metadata))
+		if err != nil {
+			return variant.Null(), err
+		}
+		r.lastMetadata, r.names = metadata, names
+	}
+	return variant.Decode(r.names, []byte(value.Text))
+}
+
+func (s jsonStep) followVariant(v variant.Value) (_ variant.Value, found bool) {
 	switch {
-	case err != nil:
-		return nil, err
-	case !hasRow(typed, row):
-		return appendVariant(dst, rest), nil
-	case typed.Type.Kind == vector.List:
-		dst = append(dst, '[')
-		for i := typed.Offsets[row]; err == nil && i < typed.Offsets[row+1]; i++ {
-			dst, err = appendShredded(separate(dst), names, typed.Children[0], int(i))
+	case s.hasKey && v.Basic() == variant.BasicObject:
+		fields := v.ObjectValue().Fields
+		if at := slices.IndexFunc(fields, func(f variant.Field) bool { return f.Name == s.key }); at >= 0 {
+			return fields[at].Value, true
 		}
-		return append(dst, ']'), err
-	case typed.Type.Kind == vector.Struct:
-		dst = appendMembers(append(dst, '{'), rest)
-		for i, member := range typed.Children {
-			if err == nil && (hasRow(childNamed(member, "value"), row) || hasRow(childNamed(member, "typed_value"), row)) {
-				dst, err = appendShredded(appendJSONKey(dst, typed.Type.Fields[i].Name), names, member, row)
-			}
+	case v.Basic() == variant.BasicArray:
+		elements := v.ArrayValue().Elements
+		if at, ok := s.position(len(elements)); ok {
+			return elements[at], true
 		}
-		return append(dst, '}'), err
 	}
-	return text.AppendJSON(dst, typed, row), nil
+	return v, false
 }
 
-func appendMembers(dst []byte, object variant.Value) []byte {
-	for _, field := range object.ObjectValue().Fields {
-		dst = appendVariant(appendJSONKey(dst, field.Name), field.Value)
-	}
-	return dst
-}
-
+// appendVariant writes a value as JSON.
 func appendVariant(dst []byte, v variant.Value) []byte {
 	switch v.Basic() {
 	case variant.BasicObject:
-		return append(appendMembers(append(dst, '{'), v), '}')
+		dst = append(dst, '{')
+		for _, field := range v.ObjectValue().Fields {
+			dst = appendVariant(appendJSONKey(dst, field.Name), field.Value)
+		}
+		return append(dst, '}')
 	case variant.BasicArray:
 		dst = append(dst, '[')
 		for _, element := range v.ArrayValue().Elements {
 			dst = appendVariant(separate(dst), element)
 		}
 		return append(dst, ']')
-	case variant.BasicShortString:
-		return text.AppendJSONString(dst, v.Str())
 	}
 	return text.AppendJSON(dst, vector.Of(variantScalar(v)), 0)
+}
+
+// separate adds a comma, unless an array or an object has just been opened.
+func separate(dst []byte) []byte {
+	if last := dst[len(dst)-1]; last == '[' || last == '{' {
+		return dst
+	}
+	return append(dst, ',')
+}
+
+func appendJSONKey(dst []byte, key string) []byte {
+	return append(text.AppendJSONString(separate(dst), key), ':')
 }
 
 func variantScalar(v variant.Value) (*vector.Type, vector.Value) {

@@ -69,16 +69,16 @@ var events = func() testTable {
 	t.add("items", container(vector.List, []int32{0, 1, 3, 3}, "element",
 		container(vector.Struct, nil, "sku price", column(vector.StringType, "p|q|r"), column(vector.Int32Type, "5|10|∅"))))
 
-	// The writer shredded n where it is a whole number, and left the rest encoded.
 	var names variant.MetadataBuilder
-	object := func(name string, v variant.Value) vector.Value {
-		return vector.Value{Text: string(variant.Encode(&names, variant.MakeObject([]variant.Field{{Name: name, Value: v}})))}
+	object := func(fields ...variant.Field) vector.Value {
+		return vector.Value{Text: string(variant.Encode(&names, variant.MakeObject(fields)))}
 	}
-	null, half := vector.Value{Null: true}, vector.Value{Text: string(variant.Encode(&names, variant.Decimal4(50, 2)))}
-	rest := vector.Of(vector.BinaryType, object("color", variant.String("red")), null, object("at", variant.MakeArray([]variant.Value{variant.Date(1)})))
+	values := vector.Of(vector.BinaryType,
+		object(variant.Field{Name: "color", Value: variant.String("red")}, variant.Field{Name: "n", Value: variant.Int32(10)}),
+		object(variant.Field{Name: "n", Value: variant.Decimal4(50, 2)}, variant.Field{Name: "value", Value: variant.Binary([]byte{0, '"'})}),
+		object(variant.Field{Name: "at", Value: variant.MakeArray([]variant.Value{variant.Date(1)})}, variant.Field{Name: "n", Value: variant.Null()}))
 	metadata := vector.Repeat(vector.Of(vector.BinaryType, vector.Value{Text: string(names.AppendTo(nil))}), 3)
-	n := container(vector.Struct, nil, "value typed_value", vector.Of(vector.BinaryType, null, half, null), column(vector.Int32Type, "10|∅|∅"))
-	t.add("v", container(vector.Struct, nil, "metadata value typed_value", metadata, rest, container(vector.Struct, nil, "n", n)))
+	t.add("v", container(vector.Struct, nil, "metadata value", metadata, values))
 	return t
 }()
 
@@ -229,7 +229,8 @@ func TestScripts(t *testing.T) {
 					output = "error: " + err.Error()
 				}
 				output = "\t" + strings.ReplaceAll(output, "\n", "\n\t") + "\n"
-				if got.WriteString(output); !*update && !strings.Contains(script, line+output) {
+				got.WriteString(output)
+				if !*update && !strings.Contains(script, line+output) {
 					t.Errorf("%s: %sgives\n%s", name, line, output)
 				}
 			}

@@ -12,7 +12,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -20,6 +19,8 @@ import (
 type Regexp struct {
 	*regexp.Regexp
 	start *node // nil if only package regexp can match the pattern
+	// firstBytes has each byte that a match can start with. It is nil if a match can be empty.
+	firstBytes *[256]bool
 }
 
 // Compile takes the syntax of package regexp.
@@ -32,7 +33,11 @@ func Compile(source string) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Regexp{Regexp: re, start: compile(tree.Simplify(), &node{op: accept})}, nil
+	compiled := &Regexp{Regexp: re, start: compile(tree.Simplify(), &node{op: accept}), firstBytes: new([256]bool)}
+	if !compiled.start.addFirstBytes(compiled.firstBytes, map[*node]bool{}) {
+		compiled.firstBytes = nil
+	}
+	return compiled, nil
 }
 
 type op uint8
@@ -46,6 +51,8 @@ const (
 	save         // records the position in slot
 	textStart
 	textEnd
+	wordBoundary
+	noWordBoundary
 )
 
 // A node matches something at a position, and then next must match after that.
@@ -55,13 +62,6 @@ type node struct {
 	class       *class
 	slot        int
 	first, next *node
-}
-
-// A class is a set of characters that has all those beyond ASCII, or none of them. So a
-// run of it can be measured in bytes.
-type class struct {
-	has     [256]bool
-	missing string // the bytes that it lacks
 }
 
 // compile returns a node that matches re and then next, or nil if it cannot.
@@ -79,11 +79,19 @@ func compile(re *syntax.Regexp, next *node) *node {
 		return &node{op: textStart, next: next}
 	case syntax.OpEndText:
 		return &node{op: textEnd, next: next}
+	case syntax.OpWordBoundary:
+		return &node{op: wordBoundary, next: next}
+	case syntax.OpNoWordBoundary:
+		return &node{op: noWordBoundary, next: next}
 	case syntax.OpLiteral:
 		// Package regexp also finds the replacement character in bytes that are not UTF-8.
 		if re.Flags&syntax.FoldCase == 0 && !strings.ContainsRune(string(re.Rune), utf8.RuneError) {
 			return &node{op: literal, text: string(re.Rune), next: next}
 		}
+		for _, r := range slices.Backward(re.Rune) {
+			next = &node{op: character, class: classOfRune(r, re.Flags), next: next}
+		}
+		return next
 	case syntax.OpCapture:
 		if inner := compile(re.Sub[0], &node{op: save, slot: 2*re.Cap + 1, next: next}); inner != nil {
 			return &node{op: save, slot: 2 * re.Cap, next: inner}
@@ -120,10 +128,10 @@ func either(first, second *node) *node {
 // repetition compiles * or +, but only of a single character.
 func repetition(re *syntax.Regexp, next *node) *node {
 	repeated := re.Sub[0]
-	if repeated.Op == syntax.OpLiteral && len(repeated.Rune) == 1 && repeated.Flags&syntax.FoldCase == 0 {
-		repeated = &syntax.Regexp{Op: syntax.OpCharClass, Rune: []rune{repeated.Rune[0], repeated.Rune[0]}}
-	}
 	c := classOf(repeated)
+	if repeated.Op == syntax.OpLiteral && len(repeated.Rune) == 1 {
+		c = classOfRune(repeated.Rune[0], repeated.Flags)
+	}
 	if c == nil {
 		return nil
 	}
@@ -144,48 +152,27 @@ func repetition(re *syntax.Regexp, next *node) *node {
 	return star
 }
 
-// classOf returns the class of an expression that matches one character, or nil.
-func classOf(re *syntax.Regexp) *class {
-	var ranges []rune // pairs of first and last
-	switch re.Op {
-	case syntax.OpCharClass:
-		ranges = re.Rune
-	case syntax.OpAnyChar:
-		ranges = []rune{0, unicode.MaxRune}
-	case syntax.OpAnyCharNotNL:
-		ranges = []rune{0, '\n' - 1, '\n' + 1, unicode.MaxRune}
-	default:
-		return nil
-	}
-	c := new(class)
-	for pair := range slices.Chunk(ranges, 2) {
-		if pair[1] >= utf8.RuneSelf && (pair[0] > utf8.RuneSelf || pair[1] < unicode.MaxRune) {
-			return nil
-		}
-		for b := pair[0]; b <= min(pair[1], 255); b++ {
-			c.has[b] = true
-		}
-	}
-	for b, has := range c.has {
-		if !has {
-			c.missing += string([]byte{byte(b)})
+// addFirstBytes adds to set the bytes that a match of n can start with, and reports whether
+// every match has a first byte. It passes over the nodes that it has seen.
+func (n *node) addFirstBytes(set *[256]bool, seen map[*node]bool) bool {
+	for ; n != nil && !seen[n]; n = n.next {
+		seen[n] = true
+		switch n.op {
+		case literal:
+			set[n.text[0]] = true
+			return true
+		case character, run:
+			for b, has := range n.class.has {
+				set[b] = set[b] || has || b >= utf8.RuneSelf && n.class.wide != nil
+			}
+			if n.op == character {
+				return true
+			}
+		case branch:
+			if !n.first.addFirstBytes(set, seen) {
+				return false
+			}
 		}
 	}
-	return c
-}
-
-// span returns how many bytes at the start of s are of the class.
-func (c *class) span(s string) int {
-	if len(c.missing) == 1 {
-		if end := strings.IndexByte(s, c.missing[0]); end >= 0 {
-			return end
-		}
-		return len(s)
-	}
-	for i := range len(s) {
-		if !c.has[s[i]] {
-			return i
-		}
-	}
-	return len(s)
+	return n != nil
 }

@@ -13,7 +13,8 @@ func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 	var pattern func(depth int) string
 	pattern = func(depth int) (s string) {
 		for range 1 + random.IntN(3) {
-			atom := oneOf("a", "b", "ab", "/", "é", ".", "[^/]", "[ab]", `\w`, `\S`, "(?s:.)", "[aé]", "(?i:a)", "^", "$")
+			atom := oneOf("a", "b", "ab", "/", "é", ".", "[^/]", "[ab]", `\w`, `\S`, "(?s:.)", "[aé]", "(?i:a)", "^", "$",
+"[^é]", `\pL`, "(?i:kÉ)", `\x{FFFD}`, `\b`, `\B`)
 			if depth > 0 && random.IntN(3) == 0 {
 				atom = oneOf("(", "(?:") + pattern(depth-1) + oneOf("", "|", "|"+pattern(0)) + ")"
 			}
@@ -35,11 +36,14 @@ func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 		for range 20 {
 			s := ""
 			for range random.IntN(9) {
-				s += oneOf("a", "a", "b", "/", "é", "\n", "A", "\xc3", "\xa9", "€")
+				s += oneOf("a", "a", "b", "/", "é", "\n", "A", "\xc3", "\xa9", "€", "\u212aé", "k")
 			}
 			want := re.FindStringSubmatchIndex(s)
 			if got := matcher.Find(s); !slices.Equal(got, want) || matcher.Matches(s) != (want != nil) {
 				t.Fatalf("%s in %q: %v, want %v", re, s, got, want)
+			}
+			if got, want := matcher.FindAll(s), slices.Concat(re.FindAllStringSubmatchIndex(s, -1)...); !slices.Equal(got, want) {
+				t.Fatalf("all of %s in %q: %v, want %v", re, s, got, want)
 			}
 		}
 	}
@@ -51,7 +55,9 @@ func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 func TestASlowSearchIsHandedOver(t *testing.T) {
 	re, _ := Compile(strings.Repeat("(a*)", 30) + "b|(c)")
 	s := strings.Repeat("a", 200) + "c"
-	if _, decided := re.Matcher().search(s); decided {
+	matcher := re.Matcher()
+	matcher.reset(s)
+	if _, decided := matcher.search(0); decided {
 		t.Error("the search stayed within its budget")
 	}
 	if got := re.Matcher().Find(s); !slices.Equal(got, re.FindStringSubmatchIndex(s)) {

@@ -1,6 +1,8 @@
 package backtrack
 
 import (
+	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -9,8 +11,9 @@ import (
 type Matcher struct {
 	re     *Regexp
 	text   string
-	slots  []int
-	budget int // of steps and of bytes scanned; once it is negative, every attempt fails
+	slots  []int // where the match and each of its groups start and end
+	all    []int // the slots of each match that FindAll has found
+	budget int   // of steps and of bytes scanned; once it is negative, every attempt fails
 }
 
 // Matcher returns a new Matcher of the pattern.
@@ -20,7 +23,8 @@ func (re *Regexp) Matcher() *Matcher {
 
 // Matches is regexp's MatchString.
 func (m *Matcher) Matches(s string) bool {
-	if found, decided := m.search(s); decided {
+	m.reset(s)
+	if found, decided := m.search(0); decided {
 		return found
 	}
 	return m.re.MatchString(s)
@@ -28,7 +32,8 @@ func (m *Matcher) Matches(s string) bool {
 
 // Find is regexp's FindStringSubmatchIndex, except that its result lasts only until the next call.
 func (m *Matcher) Find(s string) []int {
-	switch found, decided := m.search(s); {
+	m.reset(s)
+	switch found, decided := m.search(0); {
 	case !decided:
 		return m.re.FindStringSubmatchIndex(s)
 	case found:
@@ -37,24 +42,51 @@ func (m *Matcher) Find(s string) []int {
 	return nil
 }
 
-// search tries each starting position from the left.
-func (m *Matcher) search(s string) (found, decided bool) {
-	start := m.re.start
+// FindAll is regexp's FindAllStringSubmatchIndex with no limit, except that the matches follow
+// each other in one slice, which lasts only until the next call.
+func (m *Matcher) FindAll(s string) []int {
+	m.reset(s)
+	m.all = m.all[:0]
+	for at, lastEnd := 0, -1; at <= len(s); {
+		found, decided := m.search(at)
+		if !decided {
+			return slices.Concat(m.re.FindAllStringSubmatchIndex(s, -1)...)
+		}
+		if !found {
+			break
+		}
+		// An empty match right after another does not count.
+		end := m.slots[1]
+		if end != lastEnd {
+			m.all = append(m.all, m.slots...)
+		}
+		if end == at {
+			at += max(characterSize(s[at:]), 1)
+		} else {
+			at = end
+		}
+		lastEnd = end
+	}
+	return m.all
+}
+
+func (m *Matcher) reset(s string) { m.text, m.budget = s, 16*len(s)+64 }
+
+// search tries each starting position from one on.
+func (m *Matcher) search(from int) (found, decided bool) {
+	s, start := m.text, m.re.start
 	if start == nil {
 		return false, false
 	}
-	m.text, m.budget = s, 16*len(s)+64
 	for i := range m.slots {
 		m.slots[i] = -1
 	}
-	for at := 0; ; at += characterSize(s[at:]) {
-		if start.op == literal {
-			skipped := strings.Index(s[at:], start.text)
-			if skipped < 0 {
-				return false, true
-			}
-			at += skipped
+	for at := from; ; at += characterSize(s[at:]) {
+		skipped := m.re.skip(s[at:])
+		if skipped < 0 {
+			return false, true
 		}
+		at += skipped
 		m.slots[0] = at
 		if m.match(start, at) {
 			return true, true
@@ -63,6 +95,22 @@ func (m *Matcher) search(s string) (found, decided bool) {
 			return false, m.budget >= 0
 		}
 	}
+}
+
+// skip returns the first position in s at which a match might start, or -1.
+func (re *Regexp) skip(s string) int {
+	switch {
+	case re.start.op == literal:
+		return strings.Index(s, re.start.text)
+	case re.start.op == textStart || re.firstBytes == nil:
+		return 0
+	}
+	for i := range len(s) {
+		if re.firstBytes[s[i]] {
+			return i
+		}
+	}
+	return -1
 }
 
 func characterSize(s string) int {
@@ -88,10 +136,11 @@ func (m *Matcher) match(n *node, at int) bool {
 			}
 			at += len(n.text)
 		case character:
-			if at == len(s) || !n.class.has[s[at]] {
+			size := n.class.first(s[at:])
+			if size == 0 {
 				return false
 			}
-			at += characterSize(s[at:])
+			at += size
 		case run:
 			return m.matchRun(n, at)
 		case branch:
@@ -112,6 +161,11 @@ func (m *Matcher) match(n *node, at int) bool {
 			}
 		case textEnd:
 			if at != len(s) {
+				return false
+			}
+		case wordBoundary, noWordBoundary:
+			before, after := at > 0 && syntax.IsWordChar(rune(s[at-1])), at < len(s) && syntax.IsWordChar(rune(s[at]))
+			if (before != after) != (n.op == wordBoundary) {
 				return false
 			}
 		}

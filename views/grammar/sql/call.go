@@ -47,7 +47,8 @@ func (p *parser) arguments(name string) *Node {
 	switch {
 	case name == "cast" || name == "try_cast":
 		value := p.expression()
-		if p.expect("as"); name == "cast" {
+		p.expect("as")
+		if name == "cast" {
 			return p.node(Cast, p.typeName(), value)
 		}
 		return p.node(TryCast, p.typeName(), value)

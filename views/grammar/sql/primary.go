@@ -91,7 +91,8 @@ func (p *parser) interval() *Node {
 		}
 		return p.node(Cast, "interval", amount)
 	}
-	if p.advance(); amount.IsLiteral() {
+	p.advance()
+	if amount.IsLiteral() {
 		return p.node(Cast, "interval", p.node(String, amount.Text+" "+unit))
 	}
 	return p.operator("*", p.node(Cast, "interval", p.node(String, "1 "+unit)), amount)

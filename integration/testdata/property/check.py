@@ -3,6 +3,7 @@
 Usage: check.py SOURCE PRUNED_MOUNT UNPRUNED_MOUNT SEED VIEWS_PER_TABLE
 """
 
+import datetime as dt
 import math
 import os
 import random
@@ -23,6 +24,8 @@ MAX_SEGMENT_BYTES = 1024
 def same(got: Any, want: Any, rounded: bool) -> bool:
     if isinstance(got, dict) and isinstance(want, dict):
         return got.keys() == want.keys() and all(same(got[k], want[k], rounded) for k in got)
+    if isinstance(want, dt.datetime) and want.tzinfo:
+        want = want.astimezone(dt.UTC)  # in an hour that its zone repeats, it equals no time of another
     if got != got and want != want:
         return True
     if rounded and got is not None and want is not None:
@@ -103,13 +106,13 @@ def main(source: Path, pruned: Path, unpruned: Path, seed: int, views: int) -> i
         rows, columns = write_table(rng, source, name, layout)
         oracle.from_arrow(rows.append_column("seq", pa.array(range(len(rows))))).create(name)
         for _ in range(views):
-            view = chain(rng, View(name, f"from {name}", columns, oracle), layout)
-            if any(len(segment.encode()) > MAX_SEGMENT_BYTES for segment in view.path.split("/")):
-                continue
-            sql = f"select {', '.join(c.sql for c in view.output())} from ({view.sql}) order by seq"
             try:
+                view = chain(rng, View(name, f"from {name}", columns, oracle), layout)
+                sql = f"select {', '.join(c.sql for c in view.output())} from ({view.sql}) order by seq"
                 want = oracle.sql(sql).to_arrow_table()
             except duckdb.OutOfRangeException:  # the spread of infinities
+                continue
+            if any(len(segment.encode()) > MAX_SEGMENT_BYTES for segment in view.path.split("/")):
                 continue
             with_rows += len(want) > 0
             try:

@@ -23,9 +23,11 @@ type corpusCase struct {
 	kind, name, path, version, outcome, rows, expected, features, note string
 }
 
-func corpusCases(t *testing.T) []corpusCase {
+func corpusCases(t *testing.T) []corpusCase { return casesIn(t, harness.Corpus(t)) }
+
+func casesIn(t *testing.T, corpus string) []corpusCase {
 	var cases []corpusCase
-	lines := strings.Split(strings.TrimRight(harness.ReadFile(t, harness.Corpus(t)+"/cases.tsv"), "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(harness.ReadFile(t, corpus+"/cases.tsv"), "\n"), "\n")
 	for _, line := range lines[1:] {
 		f := strings.Split(line, "\t")
 		cases = append(cases, corpusCase{f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[8], f[9]})
@@ -43,16 +45,15 @@ func TestCorpus(t *testing.T) {
 // runCorpus checks every case, each as a subtest. mount must show the content of a
 // local folder at the root of a mount, wherever it chooses to serve it from.
 func runCorpus(t *testing.T, mount func(t *testing.T, folder string) *harness.Mounted) {
-	runCorpusOf(t, "", mount)
+	runCases(t, harness.Corpus(t), "", mount)
 }
 
-// runCorpusOf is runCorpus for the cases of one kind, or of all if that is "".
-func runCorpusOf(t *testing.T, kind string, mount func(t *testing.T, folder string) *harness.Mounted) {
-	corpus := harness.Corpus(t)
+// runCases is runCorpus for one folder of the corpus, and for the cases of one kind unless that is "".
+func runCases(t *testing.T, corpus, kind string, mount func(t *testing.T, folder string) *harness.Mounted) {
 	harness.NeedPython(t, "pyarrow", "numpy")
 	shared := mount(t, corpus)
 	compare := startComparer(t)
-	for _, c := range corpusCases(t) {
+	for _, c := range casesIn(t, corpus) {
 		if kind != "" && c.kind != kind {
 			continue
 		}

@@ -30,7 +30,7 @@ func TestDeltaCorpusFromEmulators(t *testing.T) {
 	for name, start := range map[string]func(testing.TB) storeserver.Store{"GCS": storeserver.FakeGCS, "Azure": storeserver.Azurite} {
 		t.Run(name, func(t *testing.T) {
 			server := start(t)
-			runCorpusOf(t, "delta", func(t *testing.T, dir string) *harness.Mounted {
+			runCases(t, harness.Corpus(t), "delta", func(t *testing.T, dir string) *harness.Mounted {
 				if dir == corpus {
 					return harness.Mount(t, "--cache-dir", t.TempDir(), "--table", "delta="+copiedTo(t, server, dir+"/delta"))
 				}

@@ -10,6 +10,7 @@ import (
 	"prunefs/scan/store/s3"
 	"prunefs/scan/table"
 	"prunefs/scan/table/folder"
+	"prunefs/scan/table/iceberg"
 	"prunefs/views"
 )
 
@@ -25,6 +26,7 @@ func registry() views.Registry {
 		},
 		Formats: []func(*table.Lake) table.Format{
 			delta.New,
+			iceberg.New,
 		},
 		Catalogs: []func(*table.Lake) table.Catalog{
 			folder.New,

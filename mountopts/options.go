@@ -65,6 +65,9 @@ type TableOptions struct {
 	Anonymous     bool
 	RequesterPays bool
 	Warehouse     string
+
+	CatalogTokenFile, CatalogCredentialFile string
+	CatalogTokenURL, CatalogScope           string
 }
 
 // assignment is a setting with its value as the user wrote it.

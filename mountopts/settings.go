@@ -3,6 +3,7 @@ package mountopts
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -76,6 +77,14 @@ var settings = []*setting{
 		field(parseSwitch, func(o *Options) *bool { return &o.Table.RequesterPays })},
 	{"warehouse", "`NAME` of the warehouse in an Iceberg REST catalog", "", isPerTable,
 		field(parseWord, func(o *Options) *string { return &o.Table.Warehouse })},
+	{"catalog-token-file", "`FILE` with the bearer token of an Iceberg REST catalog", "", isPerTable,
+		secretFileField(func(o *Options) *string { return &o.Table.CatalogTokenFile })},
+	{"catalog-credential-file", "`FILE` with the OAuth client of an Iceberg REST catalog, as ID:SECRET", "", isPerTable,
+		secretFileField(func(o *Options) *string { return &o.Table.CatalogCredentialFile })},
+	{"catalog-token-url", "`URL` at which that client gets tokens (default: the catalog's /v1/oauth/tokens)", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.CatalogTokenURL })},
+	{"catalog-scope", "the `SCOPE` that it asks for (default: catalog)", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.CatalogScope })},
 	{"allow-other", "let other users into the mount", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.AllowOther })},
 	{"allow-root", "let root into the mount, and no other user", "", isSwitch | isMountOnly,
@@ -90,7 +99,7 @@ var settings = []*setting{
 		field(parseWord, func(o *Options) *string { return &o.Context })},
 	{"auto-unmount", "unmount when the daemon ends, even if it is killed", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.AutoUnmount })},
-	{"allow-external", "let a Delta log name files outside the sources", "", isSwitch,
+	{"allow-external", "let a table or catalog name files outside the sources", "", isSwitch,
 		field(parseSwitch, func(o *Options) *bool { return &o.AllowExternal })},
 	{"exact-sizes", "make every program wait for a file's true size, for mounts that are shared on", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.ExactSizes })},
@@ -116,6 +125,16 @@ func pathField(of func(*Options) *string) func(*Options, assignment) error {
 		}
 		*of(o) = expandPath(a.text, a.folder)
 		return nil
+	}
+}
+
+// secretFileField takes "" for no file, so that one source can decline the mount's.
+func secretFileField(of func(*Options) *string) func(*Options, assignment) error {
+	return func(o *Options, a assignment) (err error) {
+		if *of(o) = ""; a.text != "" {
+			*of(o), err = filepath.Abs(expandPath(a.text, a.folder))
+		}
+		return err
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"prunefs/scan/store/local"
 	"prunefs/scan/store/s3"
 	"prunefs/scan/table"
+	"prunefs/scan/table/catalog/rest"
 	"prunefs/scan/table/folder"
 	"prunefs/scan/table/iceberg"
 	"prunefs/views"
@@ -30,6 +31,7 @@ func registry() views.Registry {
 		},
 		Catalogs: []func(*table.Lake) table.Catalog{
 			folder.New,
+			rest.New,
 		},
 	}
 }

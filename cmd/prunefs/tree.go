@@ -72,7 +72,11 @@ func treeConfig(o *mountopts.Options) views.Config {
 func tableOptions(o mountopts.TableOptions) views.Options {
 	return views.Options{
 		Options: table.Options{
-			Refresh: o.Refresh, Pin: o.PinSnapshot, Warehouse: o.Warehouse,
+			Refresh: o.Refresh, Pin: o.PinSnapshot,
+			Catalog: table.CatalogOptions{
+				Warehouse: o.Warehouse, TokenFile: o.CatalogTokenFile, CredentialFile: o.CatalogCredentialFile,
+				TokenURL: o.CatalogTokenURL, Scope: o.CatalogScope,
+			},
 			Store: store.Options{Endpoint: o.Endpoint, Region: o.Region, Profile: o.Profile, Anonymous: o.Anonymous, RequesterPays: o.RequesterPays},
 		},
 		PushdownFilters:     views.Pushdown(o.PushdownFilters),

@@ -27,7 +27,9 @@ from pyarrow import types
 
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 CSV_FIELD = re.compile(r'(?:"((?:[^"]|"")*)"|([^",\r\n]*))([,\n])')
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 LARGE_TABLE_ROWS = 100_000
+LARGE_PLAIN_TABLE_ROWS = 15_000
 
 
 class Number(str):
@@ -103,7 +105,9 @@ def from_text(kind: pa.DataType, text: str) -> Any:
     if types.is_timestamp(kind):
         day, time = spelled("(.*)T([^Z]*)" + ("Z" if kind.tz else ""), text).groups()
         return days(day) * 86_400 * 10**9 + time_of_day(time)
-    if types.is_binary(kind) or types.is_large_binary(kind):
+    if kind == pa.binary(16) and UUID.fullmatch(text):
+        return bytes.fromhex(text.replace("-", ""))
+    if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
         return (
             spelled(r"(?:[ -\[\]-~]|\\x[0-9A-Fa-f]{2})*", text)[0]
             .encode()
@@ -190,23 +194,34 @@ def read_rows(path: Path, schema: pa.Schema) -> list[tuple[Any, ...]]:
     ]
 
 
+def is_plain(schema: pa.Schema) -> bool:
+    """Whether Arrow reads the text of these columns just as this program does."""
+    tests = (types.is_signed_integer, types.is_decimal128, types.is_date32, types.is_string)
+    return len(schema) > 1 and all(any(test(kind) for test in tests) for kind in schema.types)
+
+
 def large_tables_equal(expected: pa.Table, path: Path) -> bool:
     """Let Arrow compare a table that would take Python minutes."""
     if path.suffix == ".parquet":
         actual = pq.ParquetFile(path).read()
     elif path.suffix == ".csv":
-        actual = pyarrow.csv.read_csv(
-            path, convert_options=pyarrow.csv.ConvertOptions(column_types=expected.schema)
+        options = pyarrow.csv.ConvertOptions(
+            column_types=expected.schema,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
         )
-    else:
-        actual = pyarrow.json.read_json(path, parse_options=pyarrow.json.ParseOptions(expected.schema))
+        actual = pyarrow.csv.read_csv(path, convert_options=options)
+    else:  # Arrow would take a date for a number
+        schema = pa.schema(f.with_type(pa.string()) if types.is_date(f.type) else f for f in expected.schema)
+        actual = pyarrow.json.read_json(path, parse_options=pyarrow.json.ParseOptions(schema))
     order = [(name, "ascending") for name in expected.column_names]
     return bool(actual.cast(expected.schema).sort_by(order).equals(expected.sort_by(order)))
 
 
 def difference(expected_path: str, path: Path) -> str:
     expected = pq.ParquetFile(expected_path).read()
-    if expected.num_rows > LARGE_TABLE_ROWS:
+    if expected.num_rows > (LARGE_PLAIN_TABLE_ROWS if is_plain(expected.schema) else LARGE_TABLE_ROWS):
         return "" if large_tables_equal(expected, path) else "the rows differ"
     wanted = rows_of(expected)
     if path.suffix == ".csv" and expected.num_columns == 1:  # null and "" are written alike

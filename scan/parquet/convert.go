@@ -104,6 +104,8 @@ func storedAlike(from, to *vector.Type) bool {
 		return false
 	case anyBytes(from) && anyBytes(to):
 		return to.Length == 0 || to.Length == from.Length
+	case to.Kind == vector.UUID && from.Kind == vector.Binary: // Spark leaves the annotation out
+		return from.Length == 16
 	case from.Kind == vector.Uint && to.Kind == vector.Int:
 		return from.Bits < to.Bits
 	case to.Kind == vector.Duration && from.Equal(vector.Int64Type): // Parquet has no durations

@@ -76,8 +76,18 @@ type Options struct {
 	Pin bool
 	// Store says how to reach the stores that hold the table.
 	Store store.Options
+	// Catalog says how to reach the server, if the source is a catalog's.
+	Catalog CatalogOptions
+}
+
+// CatalogOptions are the settings of an Iceberg REST catalog. Any may be empty.
+type CatalogOptions struct {
 	// Warehouse chooses among those that one catalog serves.
 	Warehouse string
+	// TokenFile holds a bearer token, and CredentialFile an OAuth client's id and secret.
+	TokenFile, CredentialFile string
+	// TokenURL and Scope are where that client asks for tokens, and for what.
+	TokenURL, Scope string
 }
 
 // Table is a table that changes over time. It is cheap to make, and may be used in parallel.

@@ -53,6 +53,8 @@ const (
 	TemporaryRedirects Redirects = iota
 	// AllRedirects suits a web server.
 	AllRedirects
+	// NoRedirects suits requests whose bodies hold secrets.
+	NoRedirects
 )
 
 // Client sends the requests of one bucket. Its errors never hold a URL, which may be signed.
@@ -86,7 +88,7 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 // That keeps back every kind of credentials, and the Referer, which holds the signed URL.
 func (r Redirects) check(next *http.Request, via []*http.Request) error {
 	status := next.Response.StatusCode
-	if r == TemporaryRedirects && status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect {
+	if r == NoRedirects || r == TemporaryRedirects && status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect {
 		return http.ErrUseLastResponse
 	}
 	if len(via) >= maxRedirects || via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https" {

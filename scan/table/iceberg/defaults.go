@@ -79,7 +79,7 @@ func (s *schema) parseRepeated(t *vector.Type, children ...[]json.RawMessage) (*
 }
 
 func parseFlatDefault(t *vector.Type, value json.RawMessage) (vector.Value, error) {
-	var spelled scalar
+	var spelled Property
 	if err := json.Unmarshal(value, &spelled); err != nil {
 		return vector.Value{}, err
 	}

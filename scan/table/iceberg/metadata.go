@@ -44,11 +44,11 @@ type Metadata struct {
 
 // document is the JSON of a metadata file.
 type document struct {
-	FormatVersion int               `json:"format-version"`
-	UUID          string            `json:"table-uuid"`
-	Location      string            `json:"location"`
-	LastUpdated   int64             `json:"last-updated-ms"`
-	Properties    map[string]scalar `json:"properties"`
+	FormatVersion int                 `json:"format-version"`
+	UUID          string              `json:"table-uuid"`
+	Location      string              `json:"location"`
+	LastUpdated   int64               `json:"last-updated-ms"`
+	Properties    map[string]Property `json:"properties"`
 
 	Schemas         []json.RawMessage `json:"schemas"`
 	CurrentSchemaID *int              `json:"current-schema-id"`
@@ -72,28 +72,31 @@ type document struct {
 	} `json:"metadata-log"`
 }
 
-// scalar is a property. It should be a JSON string, but some writers leave numbers bare.
-type scalar string
+// Property is the value of a setting. It should be a JSON string, but some writers leave numbers bare.
+type Property string
 
-func (s *scalar) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Property) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, (*string)(s))
 	}
-	*s = scalar(data)
+	if string(data) != "null" {
+		*s = Property(data)
+	}
 	return nil
 }
 
 // commit is what Iceberg calls a snapshot, as the metadata file records it.
 type commit struct {
-	ID           int64             `json:"snapshot-id"`
-	ParentID     *int64            `json:"parent-snapshot-id"`
-	Sequence     int64             `json:"sequence-number"`
-	Time         int64             `json:"timestamp-ms"`
-	SchemaID     *int              `json:"schema-id"`
-	Summary      map[string]scalar `json:"summary"`
-	ManifestList string            `json:"manifest-list"`
-	Manifests    []string          `json:"manifests"` // in version 1, in place of the list
-	KeyID        string            `json:"key-id"`
+	ID           int64               `json:"snapshot-id"`
+	ParentID     *int64              `json:"parent-snapshot-id"`
+	Sequence     int64               `json:"sequence-number"`
+	Time         int64               `json:"timestamp-ms"`
+	SchemaID     *int                `json:"schema-id"`
+	Summary      map[string]Property `json:"summary"`
+	ManifestList string              `json:"manifest-list"`
+	Manifests    []string            `json:"manifests"` // in version 1, in place of the list
+	KeyID        string              `json:"key-id"`
 
 	parent *commit // nil if there is none, or it has expired
 	depth  int     // how many commits lead up to it, itself included

@@ -67,15 +67,21 @@ func (p *actionParser) finish() changes {
 	return p.changes
 }
 
-// parseLines takes one action from each line that is not blank.
 func (p *actionParser) parseLines(lines string) error {
 	p.files.expected = strings.Count(lines, "\n") + 1
+	return parseActions(lines, p.parseAction)
+}
+
+// parseActions visits the action on each line that is not blank. visit must consume it.
+func parseActions(lines string, visit func(c *cursor, kind string)) error {
+	var c cursor
 	for line := range strings.Lines(lines) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
-		c := newCursor(line)
-		c.object(func(kind string) { p.parseAction(&c, kind) })
+		c = newCursor(line)
+		c.object(func(kind string) { visit(&c, kind) })
 		if err := c.end(); err != nil {
 			return fmt.Errorf("bad action %.60q: %w", line, err)
 		}
@@ -128,10 +134,12 @@ func (p *actionParser) parseFile(c *cursor, removed bool) {
 	}
 }
 
+var errNoPath = errors.New("a file has no path")
+
 // add records an action whose name is still the URI that the log gave.
 func (p *actionParser) add(action fileAction) error {
 	if action.name == "" {
-		return errors.New("a file has no path")
+		return errNoPath
 	}
 	if action.size < 0 && !action.removed {
 		return fmt.Errorf("the file %s has no size", action.name)

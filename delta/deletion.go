@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"path"
 	"strings"
 
@@ -159,17 +158,24 @@ func readRecord(ctx context.Context, file store.Object, d *deletionVector) ([]by
 
 const z85Digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 
-// decodeZ85 turns each five digits of base 85 into four bytes.
+// decodeZ85 turns each five digits of base 85 into four bytes. Writers in Rust shorten the
+// last group by a byte for each # that it starts with, as no true group does.
 func decodeZ85(encoded string) ([]byte, error) {
 	decoded := make([]byte, 0, len(encoded)/5*4)
 	valid := len(encoded)%5 == 0
 	for i := 0; valid && i < len(encoded); i += 5 {
+		digits := encoded[i : i+5]
+		if i+5 == len(encoded) {
+			digits = strings.TrimLeft(digits, "#")
+		}
 		word := int64(0)
-		for _, c := range []byte(encoded[i : i+5]) {
+		for _, c := range []byte(digits) {
 			digit := strings.IndexByte(z85Digits, c)
 			word, valid = word*85+int64(digit), valid && digit >= 0
 		}
-		decoded, valid = binary.BigEndian.AppendUint32(decoded, uint32(word)), valid && word <= math.MaxUint32
+		size := max(len(digits)-1, 0)
+		valid = valid && size > 0 && word < 1<<(8*size)
+		decoded = append(decoded, binary.BigEndian.AppendUint32(nil, uint32(word))[4-size:]...)
 	}
 	if !valid {
 		return nil, fmt.Errorf("%.80q is not valid Z85", encoded)

@@ -25,22 +25,27 @@ func (f *fileList) Len() int { return len(f.state.files) }
 
 func (f *fileList) File(i int) table.File {
 	e := f.state.files[i]
-	b, partition := f.state.blocks[e.block], f.state.partitionOf(e)
-	name := b.names.at(e.row)
-	file := table.File{Name: name, Partition: partition.values, Rows: b.rows[e.row]}
-	if !table.IsAbsolute(name) {
-		file.Name = f.prefix + name
-	}
-	file.Object, file.Err = f.log.locator.Locate(name)
-	file.Object.Size, file.Object.ModTime = b.sizes[e.row], time.UnixMilli(b.modified[e.row])
-	if partition.err != nil {
-		file.Err = fmt.Errorf("%s: %w", file.Object.URL(), partition.err)
-	}
+	b := f.state.blocks[e.block]
+	file := f.log.dataFile(f.prefix, b.names.at(e.row), f.state.partitionOf(e))
+	file.Rows, file.Object.Size, file.Object.ModTime = b.rows[e.row], b.sizes[e.row], time.UnixMilli(b.modified[e.row])
 	if d := b.deletionsOf(e.row); d != nil {
 		file.Deletions = f.log.deletions(d, f.state.schema.tableID, file.Object, file.Rows)
 		if d.cardinality < 0 || file.Rows != scan.Unknown && d.cardinality > file.Rows {
 			file.Err = fmt.Errorf("%s: its deletion vector has the impossible cardinality %d", file.Object.URL(), d.cardinality)
 		}
+	}
+	return file
+}
+
+// dataFile finds a file that the log names. The prefix is that of table.Source.
+func (l *tableLog) dataFile(prefix, name string, partition *partition) table.File {
+	file := table.File{Name: name, Partition: partition.values}
+	if !table.IsAbsolute(name) {
+		file.Name = prefix + name
+	}
+	file.Object, file.Err = l.locator.Locate(name)
+	if partition.err != nil {
+		file.Err = fmt.Errorf("%s: %w", file.Object.URL(), partition.err)
 	}
 	return file
 }
@@ -76,15 +81,20 @@ func (f *fileList) partitionBounds(position int, t *vector.Type) func(file int) 
 		if d := b.deletionsOf(e.row); d != nil && rows != scan.Unknown {
 			rows -= d.cardinality
 		}
-		bounds := expr.ConstantBounds(value, rows)
-		if t.Kind == vector.Float { // a range cannot hold NaN, or tell 0 from -0
-			bounds.Values = vector.Of(t, value)
-		}
-		if t.Kind == vector.Interval { // whose stored order means nothing
-			bounds.HasMin, bounds.HasMax, bounds.Exact = false, false, false
-		}
-		return bounds
+		return constantBounds(t, value, rows)
 	}
+}
+
+// constantBounds describes rows that all have one value.
+func constantBounds(t *vector.Type, value vector.Value, rows int64) expr.Bounds {
+	bounds := expr.ConstantBounds(value, rows)
+	if t.Kind == vector.Float { // a range cannot hold NaN, or tell 0 from -0
+		bounds.Values = vector.Of(t, value)
+	}
+	if t.Kind == vector.Interval { // whose stored order means nothing
+		bounds.HasMin, bounds.HasMax, bounds.Exact = false, false, false
+	}
+	return bounds
 }
 
 // statsBounds parses a block's statistics for a column when one of its files is

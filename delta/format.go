@@ -24,7 +24,7 @@ func New(lake *table.Lake) table.Format { return NewReader(lake) }
 func (*Reader) Traits() table.Traits {
 	return table.Traits{
 		Name: "a Delta table", Marker: table.Marker{Folder: LogFolder},
-		Versions: true, Metadata: []string{historyTable, addsTable},
+		Versions: true, Changes: true, Metadata: []string{historyTable, addsTable},
 	}
 }
 
@@ -37,6 +37,9 @@ type deltaTable struct {
 }
 
 func (t *deltaTable) Snapshot(ctx context.Context, request table.Request) (*table.Snapshot, error) {
+	if versions, ok := request.Selector.(table.Changes); ok {
+		return t.changeFeed(ctx, versions)
+	}
 	snapshot, err := t.selected(ctx, request.Selector)
 	if err != nil {
 		return nil, err

@@ -155,6 +155,7 @@ func (r *Reader) snapshot(source table.Source, s *state) *Snapshot {
 		MatchByID:  s.schema.mapping == mapByID,
 		IgnoreCase: s.schema.mapping == unmapped,
 		Files:      &fileList{state: s, log: log, prefix: source.Prefix},
+		WhyGone:    "it may have been vacuumed",
 		Version:    fmt.Sprint(s.version),
 		Identity:   s.identity + " " + source.Prefix,
 		ModTime:    s.anchor.ModTime,

@@ -31,6 +31,8 @@ type schema struct {
 	mapping    string
 	// widened is set if some column once had a narrower type, as old statistics may.
 	widened bool
+	// changeFeed is set if writers must record the rows that they change.
+	changeFeed bool
 	// From this version on, commits record their own time. It is latest if none do.
 	timedFrom int64
 }
@@ -75,6 +77,7 @@ func (s *schema) configure(needs *protocol, properties map[string]string) error 
 			return fmt.Errorf("has the unknown column mapping mode %q", mode)
 		}
 	}
+	s.changeFeed = strings.EqualFold(properties["delta.enableChangeDataFeed"], "true")
 	s.widened = slices.ContainsFunc(needs.ReaderFeatures, func(f string) bool { return strings.HasPrefix(f, "typeWidening") })
 	if slices.Contains(needs.WriterFeatures, "inCommitTimestamp") && strings.EqualFold(properties["delta.enableInCommitTimestamps"], "true") {
 		s.timedFrom = max(parseVersion(properties["delta.inCommitTimestampEnablementVersion"]), 0)

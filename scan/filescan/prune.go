@@ -2,6 +2,7 @@ package filescan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
+	"prunefs/scan/store"
 	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
@@ -95,6 +97,9 @@ func (f fileScan) load(ctx context.Context, env *scan.Env) (_ *fileScan, err err
 		}
 	}
 	f.footer, err = LoadFooter(ctx, env, &f.file, f.fetchWhole)
+	if errors.Is(err, store.ErrNotFound) && f.snapshot.WhyGone != "" {
+		return nil, fmt.Errorf("%w; %s", err, f.snapshot.WhyGone)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +109,12 @@ func (f fileScan) load(ctx context.Context, env *scan.Env) (_ *fileScan, err err
 		Names: f.snapshot.NameMapping, Default: f.file.Default,
 	}
 	for slot, c := range f.slots {
+		constant, isConstant := f.file.Constants[c.Index]
 		switch partition := slices.Index(f.snapshot.Partitions, c.Index); {
 		case partition >= 0:
 			f.constants[slot] = vector.Of(c.Type(), f.file.Partition[partition])
+		case isConstant:
+			f.constants[slot] = vector.Of(c.Type(), constant)
 		case f.isFilename(slot):
 			f.constants[slot] = nameOf(f.file)
 		case !f.isRowNumber(slot):
@@ -127,6 +135,9 @@ func (f *fileScan) loadDeletions(ctx context.Context) (err error) {
 	}
 	if !f.deleted.IsEmpty() && f.deleted.Maximum() >= uint64(f.footer.Rows) {
 		return inFile(f.file.Object, fmt.Errorf("its deletes name row %d, but it has %d rows", f.deleted.Maximum(), f.footer.Rows))
+	}
+	if f.file.Deletions.Inverted {
+		f.deleted = roaring64.Flip(f.deleted, 0, uint64(f.footer.Rows))
 	}
 	return nil
 }

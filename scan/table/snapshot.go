@@ -36,6 +36,8 @@ type Snapshot struct {
 	Lazy  *LazyFiles
 	// Unlisted counts files that partition filters ruled out before Files was made.
 	Unlisted int
+	// WhyGone, if set, is added to the error for a file that is not found.
+	WhyGone string
 
 	Identity string      // differs whenever the rows may differ
 	ModTime  time.Time   // the newest among its files, folders and commits
@@ -117,6 +119,8 @@ type File struct {
 	// Default, if set, returns the one row that a field of that ID has if the file lacks
 	// it, or nil for null.
 	Default func(id int32) *vector.Vector
+	// Constants has, by position in Fields, values that hold for all its rows whatever it stores.
+	Constants map[int]vector.Value
 	// SizeUnsure says that the store is to be believed if it has another size than Object.
 	SizeUnsure bool
 	// Err, if set, fails every scan that cannot skip the file.
@@ -138,6 +142,8 @@ func (f *File) LiveRows() int64 {
 type Deletions struct {
 	ID    string // differs whenever the rows differ
 	Count int64  // scan.Unknown if only Load can tell
+	// Inverted says that Load returns the only rows that stay.
+	Inverted bool
 	// Load returns their positions in the file. It is called once for each scan.
 	Load func(ctx context.Context) (*roaring64.Bitmap, error)
 }

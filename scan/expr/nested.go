@@ -58,7 +58,7 @@ func (z Zone) listContains(name string, args []Expr) (Expr, error) {
 // Member is Subscript for several keys in turn, as in attrs.owner.name.
 func Member(e Expr, keys ...string) (_ Expr, err error) {
 	if IsVariant(e.Type()) {
-		return variantMember(e, keys)
+		return variantMember("json_extract_string", e, keys), nil
 	}
 	for i := 0; err == nil && i < len(keys); i++ {
 		e, err = Subscript(e, Quoted(keys[i]))

@@ -33,17 +33,22 @@ func variantSubscript(e, key Expr) (Expr, error) {
 	case constant && key.Type().Kind == vector.Int && value.Int > 0:
 		return jsonExtract("json_extract_string", []Expr{e, Quoted(fmt.Sprintf("$[%d]", value.Int-1))})
 	case constant && key.Type().IsText():
-		return variantMember(e, []string{value.Text})
+		return Member(e, value.Text)
 	}
 	return nil, fmt.Errorf("the subscript of a variant is a key in single quotes, or a position from 1, not %s", key)
 }
 
-func variantMember(e Expr, keys []string) (Expr, error) {
+// VariantJSON is Member for a variant, except that it gives JSON, in which text has its quotes.
+func VariantJSON(e Expr, keys ...string) Expr { return variantMember("json_extract", e, keys) }
+
+// variantMember calls one of the functions that jsonExtract makes.
+func variantMember(function string, e Expr, keys []string) Expr {
 	pointer := ""
 	for _, key := range keys {
 		pointer += "/" + strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
 	}
-	return jsonExtract("json_extract_string", []Expr{e, Quoted(pointer)})
+	member, _ := jsonExtract(function, []Expr{e, Quoted(pointer)}) // any pointer is a valid path
+	return member
 }
 
 // extractFromVariants is the kernel of jsonExtract for a variant.

@@ -138,8 +138,11 @@ func (a *aggregation) explainFailure(raw string, err error) error {
 	_, known := aggregateFunctions[strings.ToLower(word)]
 	known = known || strings.EqualFold(word, "distinct")
 	column, _ := a.input.findRaw(rest)
-	if hasColumn && (known || column == nil || !wordOnly.MatchString(word)) || !hasColumn && (!known || word == "count") {
+	if hasColumn && (known || column == nil || !wordKey.MatchString(word)) || !hasColumn && (!known || word == "count") {
 		return err
+	}
+	if advice := functionAdvice[strings.ToLower(word)]; advice != "" {
+		return fmt.Errorf("%q is not an aggregate; %s", raw, advice)
 	}
 	hint := ";"
 	if meant, ok := functionSynonyms.Nearest(word, slices.Sorted(maps.Keys(aggregateFunctions))); ok && hasColumn {

@@ -71,8 +71,8 @@ func (b *binder) bind(n *sql.Node) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, compares := comparisons[n.Text]; n.Kind == sql.Operator && (compares || n.Is("between") || n.Is("in")) {
-		b.numberVariants(n, args)
+	if b.comparesVariantWithNumber(n, args) {
+		return b.variantComparison(n, args)
 	}
 	return b.combine(n, args)
 }
@@ -87,16 +87,6 @@ func (b *binder) bindArguments(n *sql.Node) ([]expr.Expr, error) {
 		args[i] = e
 	}
 	return args, nil
-}
-
-// numberVariants converts the entries of variants among the operands of a comparison with a number.
-func (b *binder) numberVariants(n *sql.Node, args []expr.Expr) {
-	for i, arg := range n.Args {
-		entry := b.sqlEntry(arg)
-		if entry != nil && entry.ofVariant && slices.ContainsFunc(args, func(e expr.Expr) bool { return e.Type().IsNumber() }) {
-			args[i] = b.asNumber(args[i])
-		}
-	}
 }
 
 func (b *binder) bindName(n *sql.Node) (expr.Expr, error) {

@@ -28,8 +28,8 @@ func hasEntries(t *vector.Type) bool {
 // A namedValue is a column or an entry, with the name that it has in a result.
 type namedValue struct {
 	expr.Expr
-	name      string
-	ofVariant bool
+	name string
+	json expr.Expr // for an entry of a variant, its JSON, in which only a number reads as one
 }
 
 // entry reads the parts of a dotted name as a column and keys, each of which leads into the
@@ -44,7 +44,11 @@ func (b *binder) entry(parts []string, refused func(key string) bool) *namedValu
 		if err != nil {
 			return nil
 		}
-		return &namedValue{Expr: e, name: column.Field.Name + "." + strings.Join(parts[at:], "."), ofVariant: expr.IsVariant(column.Type())}
+		value := &namedValue{Expr: e, name: column.Field.Name + "." + strings.Join(parts[at:], ".")}
+		if expr.IsVariant(column.Type()) {
+			value.json = expr.VariantJSON(column, parts[at:]...)
+		}
+		return value
 	}
 	return nil
 }
@@ -93,29 +97,12 @@ func (b *binder) entryPredicate(argument string, key *regexp.Regexp) (p Predicat
 			continue
 		}
 		if entry := b.rawEntry(form.subject, key); entry != nil {
-			subject := entry.Expr
-			if entry.ofVariant && form.ordersNumbers() {
-				subject = b.asNumber(subject)
+			p, err = b.bindWords(entry.Expr, form)
+			if err == nil && entry.json != nil && form.comparesNumbers() {
+				p.Expr, err = b.variantWords(entry, form, p.Expr)
 			}
-			p, err = b.bindWords(subject, form)
 			return p, true, err
 		}
 	}
 	return p, false, nil
-}
-
-// ordersNumbers reports whether the form is lt, between or the like, with unquoted numbers.
-func (f wordForm) ordersNumbers() bool {
-	notNumber := func(raw string) bool {
-		n, err := sql.ParseExpression(Unescape(raw))
-		return err != nil || n.Kind != sql.Number
-	}
-	return slices.Contains([]string{"lt", "le", "gt", "ge", "between"}, f.op) && !slices.ContainsFunc(splitValues(f.value), notNumber)
-}
-
-// asNumber is for an entry of a variant, which is text, where it is compared with a number.
-// As text, 10 would be less than 5.
-func (b *binder) asNumber(entry expr.Expr) expr.Expr {
-	number, _ := b.zone.TryCast(entry, vector.Float64Type) // any text can be tried
-	return number
 }

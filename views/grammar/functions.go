@@ -34,6 +34,7 @@ var functionSynonyms = suggest.Synonyms{
 	"regexp_like": "regexp_matches", "regexp_substr": "regexp_extract", "charindex": "strpos", "locate": "strpos", "position": "strpos",
 	"size": "length", "cardinality": "length", "element_at": "array_extract", "sha2": "sha256", "hash": "md5",
 	"mode": "", "mad": "", "lag": "", "lead": "", "rank": "", "sinh": "", "cosh": "", "tanh": "", "age": "",
+	"asinh": "", "acosh": "", "atanh": "", "cot": "", "log1p": "", "expm1": "", "covar": "", "covar_pop": "", "covar_samp": "", "sem": "",
 }
 
 // functionAdvice is for the functions whose work is done another way here.

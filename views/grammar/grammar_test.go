@@ -70,13 +70,17 @@ var events = func() testTable {
 		container(vector.Struct, nil, "sku price", column(vector.StringType, "p|q|r"), column(vector.Int32Type, "5|10|∅"))))
 
 	var names variant.MetadataBuilder
-	object := func(fields ...variant.Field) vector.Value {
+	object := func(members map[string]variant.Value) vector.Value {
+		var fields []variant.Field
+		for name, value := range members {
+			fields = append(fields, variant.Field{Name: name, Value: value})
+		}
 		return vector.Value{Text: string(variant.Encode(&names, variant.MakeObject(fields)))}
 	}
 	values := vector.Of(vector.BinaryType,
-		object(variant.Field{Name: "color", Value: variant.String("red")}, variant.Field{Name: "n", Value: variant.Int32(10)}),
-		object(variant.Field{Name: "n", Value: variant.Decimal4(50, 2)}, variant.Field{Name: "value", Value: variant.Binary([]byte{0, '"'})}),
-		object(variant.Field{Name: "at", Value: variant.MakeArray([]variant.Value{variant.Date(1)})}, variant.Field{Name: "n", Value: variant.Null()}))
+		object(map[string]variant.Value{"color": variant.String("red"), "n": variant.Int32(10), "id": variant.Int64(1<<53 + 1), "code": variant.String("007")}),
+		object(map[string]variant.Value{"n": variant.Decimal4(50, 2), "id": variant.Int64(1 << 53), "code": variant.Int8(7), "value": variant.Binary([]byte{0, '"'})}),
+		object(map[string]variant.Value{"n": variant.Null(), "id": variant.Double(1e300), "code": variant.String("x"), "at": variant.MakeArray([]variant.Value{variant.Date(1)})}))
 	metadata := vector.Repeat(vector.Of(vector.BinaryType, vector.Value{Text: string(names.AppendTo(nil))}), 3)
 	t.add("v", container(vector.Struct, nil, "metadata value", metadata, values))
 	return t

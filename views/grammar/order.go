@@ -6,6 +6,7 @@ import (
 
 	"prunefs/scan/expr"
 	"prunefs/scan/order"
+	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
 )
 
@@ -51,6 +52,11 @@ func (b *binder) sortKey(raw string) (expr.Expr, sql.Key, error) {
 	}
 	if entry := b.rawEntry(raw, headerKey); err != nil && entry != nil {
 		e, err = entry.Expr, nil
+	}
+	if at := strings.LastIndexByte(raw, '.'); err != nil && at > 0 {
+		if column, _ := b.findRaw(raw[:at]); column != nil && column.Type().Storage() != vector.Nested {
+			err = fmt.Errorf("no direction %q; write %s.asc or %[2]s.desc", raw[at+1:], raw[:at])
+		}
 	}
 	key.Descending = key.Descending || descending
 	return e, key, err

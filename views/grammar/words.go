@@ -213,6 +213,7 @@ var (
 	operatorSynonyms = suggest.Synonyms{
 		"gte": "ge", "lte": "le", "neq": "ne", "is": "null", "isnull": "null", "like": "contains", "nin": "notin",
 		"equals": "eq", "startswith": "starts", "endswith": "ends",
+		"greater": "gt", "above": "gt", "after": "gt", "less": "lt", "below": "lt", "before": "lt", "isin": "in", "notna": "notnull", "isna": "null",
 	}
 )
 
@@ -227,11 +228,11 @@ func (b *binder) unknownOperator(argument string) error {
 		if hasEntries(column.Type()) && i+1 < len(parts) {
 			i++ // past the key
 		}
-		hint := ""
+		operators := strings.Join(operatorWords, " ")
 		if meant, ok := operatorSynonyms.Nearest(parts[i], operatorWords); ok {
-			hint = fmt.Sprintf("did you mean %q? ", meant)
+			return fmt.Errorf("no operator %q; did you mean %q? The operators are %s", parts[i], meant, operators)
 		}
-		return fmt.Errorf("no operator %q; %sThe operators are %s", parts[i], hint, strings.Join(operatorWords, " "))
+		return fmt.Errorf("no operator %q; the operators are %s", parts[i], operators)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // for hosts that have no zone database
@@ -24,7 +23,7 @@ var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
 // that they name, nil if they are only the start of a name, or else an error.
 func ZoneNamed(segments ...string) (*time.Location, error) {
 	name := Unescape(strings.Join(segments, "/"))
-	if len(segments) == 0 || slices.Contains(zoneFolders, name) {
+	if len(segments) == 0 || hasName(zoneFolders, name) {
 		return nil, nil
 	}
 	if zone := loadZone(name); zone != nil {

@@ -14,7 +14,7 @@ func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 	pattern = func(depth int) (s string) {
 		for range 1 + random.IntN(3) {
 			atom := oneOf("a", "b", "ab", "/", "é", ".", "[^/]", "[ab]", `\w`, `\S`, "(?s:.)", "[aé]", "(?i:a)", "^", "$",
-"[^é]", `\pL`, "(?i:kÉ)", `\x{FFFD}`, `\b`, `\B`)
+				"[^é]", `\pL`, "(?i:kÉ)", `\x{FFFD}`, `\b`, `\B`)
 			if depth > 0 && random.IntN(3) == 0 {
 				atom = oneOf("(", "(?:") + pattern(depth-1) + oneOf("", "|", "|"+pattern(0)) + ")"
 			}

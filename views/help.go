@@ -31,8 +31,8 @@ func (t *Tree) helpFile(ctx context.Context, directory []string) (Entry, error) 
 		}
 		help.Problem = err
 	}
-	help.Works = func(path []string) bool {
-		r, err := root.Walk(ctx, slices.Concat(directory, path), route.Fresh)
+	help.Works = func(path string) bool {
+		r, err := root.Walk(ctx, route.Split(route.Join(directory)+"/"+path), route.Fresh)
 		if err != nil || r.File == "" || r.File == route.HelpFile {
 			return err == nil && r.File != ""
 		}

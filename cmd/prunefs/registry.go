@@ -12,6 +12,7 @@ import (
 	"prunefs/scan/table/catalog/rest"
 	"prunefs/scan/table/folder"
 	"prunefs/scan/table/iceberg"
+	"prunefs/scan/table/texttable"
 	"prunefs/views"
 )
 
@@ -28,6 +29,7 @@ func registry() views.Registry {
 		Formats: []func(*table.Lake) table.Format{
 			delta.New,
 			iceberg.New,
+			texttable.New,
 		},
 		Catalogs: []func(*table.Lake) table.Catalog{
 			folder.New,

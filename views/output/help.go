@@ -23,7 +23,7 @@ type Help struct {
 	Problem error
 	Steps   []bind.Step
 	// Works reports whether a path from the directory leads to a file.
-	Works func(path []string) bool
+	Works func(path string) bool
 }
 
 const (
@@ -124,14 +124,17 @@ func (h Help) examples() (lines []string) {
 		name = grammar.Escape(name)
 		candidates = append(candidates, name+"/help", name+"/limit/10/data.txt", name+"/count")
 	}
-	for _, candidate := range append(candidates, "limit/10/data.txt", "count", "schema.csv", csvFile, "as/rows.csv") {
-		path := strings.Split(candidate, "/")
-		if IsFile(path[0]) && slices.Contains(h.Entries, path[0]) {
-			path[0] = "@" + path[0]
-		}
-		command := "cat " + strings.Join(path, "/")
-		if len(lines) < examples && !slices.Contains(lines, command) && h.Works(path) {
-			lines = append(lines, command)
+	candidates = append(candidates, "limit/10/data.txt", "count", "schema.csv", csvFile, "as/rows.csv", "as/rows.txt")
+	// In the middle of a step no step can follow, so the examples go back out of it first.
+	for up := 0; up <= len(h.Route.Path) && len(lines) == 0; up++ {
+		for _, candidate := range candidates {
+			if IsFile(candidate) && slices.Contains(h.Entries, candidate) {
+				candidate = "@" + candidate
+			}
+			path := strings.Repeat("../", up) + candidate
+			if len(lines) < examples && h.Works(path) {
+				lines = append(lines, "cat "+path)
+			}
 		}
 	}
 	return lines

@@ -9,6 +9,7 @@ import (
 	"prunefs/scan/store/local"
 	"prunefs/scan/store/s3"
 	"prunefs/scan/table"
+	"prunefs/scan/table/catalog/glue"
 	"prunefs/scan/table/catalog/rest"
 	"prunefs/scan/table/folder"
 	"prunefs/scan/table/iceberg"
@@ -34,6 +35,7 @@ func registry() views.Registry {
 		Catalogs: []func(*table.Lake) table.Catalog{
 			folder.New,
 			rest.New,
+			glue.New,
 		},
 	}
 }

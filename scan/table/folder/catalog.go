@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"prunefs/scan"
 	"prunefs/scan/store"
 	"prunefs/scan/table"
 )
@@ -36,19 +35,6 @@ var _ table.Format = (*catalog)(nil)
 // must be set.
 func New(lake *table.Lake) table.Catalog {
 	return &catalog{lake: lake, managed: newManagedTables(lake.Formats), listers: map[freshness]*lister{}}
-}
-
-// DataFiles lists the live data files in and below a folder, in row order, for a catalog that
-// knows a table's columns itself. It reads no footer and caches no listing. A folder that is
-// missing has no files, and a file with Err set must fail the scans that need it.
-func DataFiles(ctx context.Context, env *scan.Env, dir store.Object) ([]store.Object, error) {
-	dir.Dir = true
-	w := walk{member: member{location: location{Object: dir, root: dir.Path}}, lister: &lister{env: env, managed: newManagedTables(nil)}}
-	if err := w.run(ctx); err != nil && (dir.Store.Remote() || !errors.Is(err, store.ErrNotFound)) {
-		return nil, err
-	}
-	slices.SortFunc(w.files, func(a, b store.Object) int { return table.CompareNames(a.Path, b.Path) })
-	return w.files, nil
 }
 
 // lister returns the one lister for some options, which holds what they have pinned.

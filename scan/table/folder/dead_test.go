@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"prunefs/scan/table"
 )
 
 func TestCodecSuffixesAndEmptyFiles(t *testing.T) {
@@ -17,7 +19,7 @@ func TestCodecSuffixesAndEmptyFiles(t *testing.T) {
 		}
 		l.expect("e.parquet: not a Parquet file: it is empty")(l.table("e", nil))
 		l.expect("all are left out, such as e.parquet (empty)")(l.tableOf(l.match(l.root, []string{"e*"})))
-		if files := must(DataFiles(t.Context(), l.env, l.root.Object)); len(files) != 3 || files[2].Name() != "b.PQ.Zstd" {
+		if files := must(DataFiles(t.Context(), &table.Lake{Env: l.env}, l.root.Object)); len(files) != 3 || files[2].Name() != "b.PQ.Zstd" {
 			l.t.Errorf("the data files are %v", files)
 		}
 	})

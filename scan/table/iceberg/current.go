@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +26,7 @@ func isMetadataFile(name string) bool {
 }
 
 // numberedName matches v12.metadata.json and 00012-UUID.metadata.json, gzipped or not.
-var numberedName = regexp.MustCompile(`^(?:v(\d{1,18})|(\d{1,18})-[^.]+)(?:\.gz)?\.metadata\.json(?:\.gz)?$`)
+var numberedName = lazyPattern(`^(?:v(\d{1,18})|(\d{1,18})-[^.]+)(?:\.gz)?\.metadata\.json(?:\.gz)?$`)
 
 type numberedFile struct {
 	store.Object
@@ -88,7 +87,7 @@ func numberedFiles(listing []store.Object) []numberedFile {
 		if o.Dir || !isMetadataFile(o.Name()) {
 			continue
 		}
-		if match := numberedName.FindStringSubmatch(o.Name()); match != nil {
+		if match := numberedName().FindStringSubmatch(o.Name()); match != nil {
 			number, _ := strconv.ParseInt(match[1]+match[2], 10, 64)
 			files = append(files, numberedFile{o, number})
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -165,9 +166,14 @@ var (
 		"variant": vector.VariantType,
 	}
 	instantType = vector.TimestampType(vector.Micros, true)
-	decimalName = regexp.MustCompile(`^decimal\s*\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
-	fixedName   = regexp.MustCompile(`^fixed\s*\[\s*([1-9]\d{0,8})\s*\]$`)
+	decimalName = lazyPattern(`^decimal\s*\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
+	fixedName   = lazyPattern(`^fixed\s*\[\s*([1-9]\d{0,8})\s*\]$`)
 )
+
+// lazyPattern keeps the cost of compiling out of the program's start.
+func lazyPattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
 
 func primitiveType(name string) (*vector.Type, error) {
 	lower := strings.ToLower(name)
@@ -177,11 +183,11 @@ func primitiveType(name string) (*vector.Type, error) {
 	if isSpatial(lower) { // as well-known binary
 		return vector.BinaryType, nil
 	}
-	if match := fixedName.FindStringSubmatch(lower); match != nil {
+	if match := fixedName().FindStringSubmatch(lower); match != nil {
 		length, _ := strconv.Atoi(match[1])
 		return &vector.Type{Kind: vector.Binary, Length: length}, nil
 	}
-	if match := decimalName.FindStringSubmatch(lower); match != nil {
+	if match := decimalName().FindStringSubmatch(lower); match != nil {
 		precision, _ := strconv.Atoi(match[1])
 		scale, _ := strconv.Atoi(match[2])
 		if precision >= 1 && precision <= vector.MaxWideDigits && scale <= precision {

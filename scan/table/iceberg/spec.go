@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +46,7 @@ const (
 var (
 	plainTransforms = map[string]transform{"identity": identity, "year": year, "month": month, "day": day, "hour": hour, "void": void}
 	sizedTransforms = map[string]transform{"bucket": bucket, "truncate": truncate}
-	sizedName       = regexp.MustCompile(`^(\w+)\[([1-9]\d{0,9})\]$`)
+	sizedName       = lazyPattern(`^(\w+)\[([1-9]\d{0,9})\]$`)
 )
 
 // prepare fills in what the JSON leaves out or spells as text.
@@ -62,7 +61,7 @@ func (s *spec) prepare() {
 		}
 		name := strings.ToLower(f.Transform)
 		f.kind = plainTransforms[name]
-		if match := sizedName.FindStringSubmatch(name); match != nil {
+		if match := sizedName().FindStringSubmatch(name); match != nil {
 			f.kind = sizedTransforms[match[1]]
 			f.parameter, _ = strconv.ParseInt(match[2], 10, 64)
 		}

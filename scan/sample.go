@@ -124,7 +124,7 @@ func (d draw) take(in Part, start, first, last int64) Part {
 		for i := range rows {
 			rows[i] = d.row(first+int64(i)) - start
 		}
-		return takeRows(in, rows).Produce(ctx, emit)
+		return TakeRows(in, rows).Produce(ctx, emit)
 	})
 	if in.Project != nil {
 		out.Project = func(columns []int) Part { return d.take(in.Project(columns), start, first, last) }
@@ -132,8 +132,8 @@ func (d draw) take(in Part, start, first, last int64) Part {
 	return out
 }
 
-// takeRows is Part.Take for any part. It is given at least one row.
-func takeRows(in Part, rows []int64) Part {
+// TakeRows is Part.Take for any part. It is given at least one row.
+func TakeRows(in Part, rows []int64) Part {
 	if in.Take != nil {
 		return in.Take(rows)
 	}

@@ -1,47 +1,80 @@
 package aggregate
 
 import (
-	"bytes"
 	"slices"
 	"unsafe"
 
-	"prunefs/scan/simd"
-	"prunefs/scan/spill"
+	"prunefs/scan/aggregate/hashagg"
 	"prunefs/scan/vector"
 )
 
-// accumulator holds one measure of every group. Whatever the order in which values
-// are added and states merged, it ends with the same result.
+// accumulator holds one measure of every group. Whatever the order in which rows are
+// added and states merged, it ends with the same result.
 type accumulator interface {
-	// resize drops groups, or adds empty ones.
-	resize(groups int)
-	// addAll adds every row to one group.
-	addAll(group int32, v *vector.Vector)
+	hashagg.Accumulator
 	// addEach adds each row to its group.
-	addEach(groups []int32, v *vector.Vector)
-	// export appends columns that hold the states of some groups, lent until the next call.
-	export(columns []*vector.Vector, groups []int32) []*vector.Vector
-	// merge adds the exported state in each of some rows to its group. It takes its own
-	// columns from the front, and returns the rest.
-	merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector
-	// size returns the memory in use.
-	size() int64
+	addEach(groups []int32, in arguments)
 }
 
-// states are made of whole words and no pointers, and their zero value is an empty
-// group. Each word is exported as a column of integers, most of which pack into little.
-type states[S any] struct {
-	of []S
+// folder is an accumulator that is faster when all rows belong to one group.
+type folder interface {
+	addAll(group int32, in arguments)
+}
 
-	flat     vector.Vector
+// arguments is what a batch gives to one measure.
+type arguments struct {
+	rows          int
+	first, second *vector.Vector // nil where the measure takes none
+	position      int64          // of the first row, among all the rows of the input
+}
+
+// addToOne adds every row to one group.
+func addToOne(a accumulator, group int32, in arguments) {
+	if f, ok := a.(folder); ok {
+		f.addAll(group, in)
+	} else {
+		a.addEach(slices.Repeat([]int32{group}, in.rows), in)
+	}
+}
+
+// span is the groups of a table from one number up to another.
+type span struct{ from, to int }
+
+func (s span) len() int { return s.to - s.from }
+
+// states holds a state of fixed size for each group. S is made of whole words and no pointers,
+// and its zero value is an empty group. No memory is taken until a state is written, so
+// a measure that is seldom needed, such as a count of nulls, costs nothing.
+//
+// Each word is exported as a column of integers, most of which pack into little.
+type states[S any] struct {
+	groups  int
+	written []S // the groups after these are empty
+
 	moving   []S
 	exported []vector.Vector
 }
 
-func (s *states[S]) words() int { return int(unsafe.Sizeof(s.of[0]) / 8) }
+func (s *states[S]) Resize(groups int) {
+	s.groups, s.written = groups, s.written[:min(len(s.written), groups)]
+}
 
-func (s *states[S]) resize(groups int) { s.of = resized(s.of, groups) }
+// all returns the state of every group, for writing.
+func (s *states[S]) all() []S {
+	s.written = resized(s.written, s.groups)
+	return s.written
+}
 
+func (s *states[S]) used() bool { return len(s.written) > 0 }
+
+func (s *states[S]) at(group int) (state S) {
+	if group < len(s.written) {
+		return s.written[group]
+	}
+	return state
+}
+
+// resized cuts s short, or extends it with zeros.
 func resized[S any](s []S, n int) []S {
 	if n <= len(s) {
 		return s[:n]
@@ -52,17 +85,22 @@ func resized[S any](s []S, n int) []S {
 	return append(s, make([]S, n-len(s))...)
 }
 
-func (s *states[S]) size() int64 { return int64(8 * s.words() * cap(s.of)) }
+func (s *states[S]) words() int { return int(unsafe.Sizeof(s.written[0]) / 8) }
+
+func (s *states[S]) Size() int64 { return int64(8 * s.words() * (cap(s.written) + 2*cap(s.moving))) }
 
 func (s *states[S]) movingWords() []int64 {
 	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(s.moving))), s.words()*len(s.moving))
 }
 
-func (s *states[S]) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
-	s.moving, s.exported = vector.Pick(s.moving, s.of, groups), resized(s.exported, s.words())
+func (s *states[S]) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	s.moving, s.exported = s.moving[:0], resized(s.exported, s.words())
+	if s.used() {
+		s.moving = vector.Pick(s.moving, s.all(), groups)
+	}
 	words, stride := s.movingWords(), s.words()
 	for word := range s.exported {
-		column := s.exported[word].Reset(vector.Int64Type, len(groups))
+		column := s.exported[word].Reset(vector.Int64Type, len(s.moving))
 		for i := range column.Ints {
 			column.Ints[i] = words[i*stride+word]
 		}
@@ -71,74 +109,29 @@ func (s *states[S]) export(columns []*vector.Vector, groups []int32) []*vector.V
 	return columns
 }
 
-func (s *states[S]) mergeBy(groups, rows []int32, columns []*vector.Vector, merge func(into, from *S)) []*vector.Vector {
-	s.moving = vector.Resize(s.moving, len(rows))
+// imported undoes Export for the first columns, and returns the others too. There may be
+// no states, if all were empty.
+func (s *states[S]) imported(columns []*vector.Vector) ([]S, []*vector.Vector) {
+	s.moving = vector.Resize(s.moving, columns[0].Len)
 	words, stride := s.movingWords(), s.words()
 	for word, column := range columns[:stride] {
-		for i, row := range rows {
-			words[i*stride+word] = column.Ints[row]
+		for i, n := range column.Ints {
+			words[i*stride+word] = n
 		}
 	}
-	for i, group := range groups {
-		merge(&s.of[group], &s.moving[i])
-	}
-	return columns[stride:]
+	return s.moving, columns[stride:]
 }
 
-// counter counts rows, or null rows. Counting the nulls of an argument, and not its
-// values, costs almost nothing when it has none.
-type counter struct {
-	states[int64]
-	nullsOnly bool
-
-	dict      *vector.Vector
-	firstNull int // among the entries of dict, or -1
-}
-
-func firstNull(v *vector.Vector) int { return bytes.IndexByte(spill.Bytes(v.Nulls), 1) }
-
-// nullFlags returns nothing if it is plain that no row is null. A file's dictionary
-// has a null as its last entry whether or not a row uses it.
-func (c *counter) nullFlags(v *vector.Vector) []bool {
-	if v.Dict == nil {
-		if firstNull(v) < 0 {
-			return nil
+// mergeBy is Merge, given how to merge two states.
+func (s *states[S]) mergeBy(groups []int32, columns []*vector.Vector, merge func(into, from *S)) []*vector.Vector {
+	others, rest := s.imported(columns)
+	if len(others) > 0 {
+		own := s.all()
+		for i, group := range groups {
+			merge(&own[group], &others[i])
 		}
-		return v.Nulls
 	}
-	if v.Dict != c.dict {
-		c.dict, c.firstNull = v.Dict, firstNull(v.Dict)
-	}
-	if c.firstNull < 0 || simd.AllBelow(v.Codes, int32(c.firstNull)) {
-		return nil
-	}
-	c.flat.Nulls = vector.Pick(c.flat.Nulls, v.Dict.Nulls, v.Codes)
-	return c.flat.Nulls
-}
-
-func (c *counter) addAll(group int32, v *vector.Vector) {
-	if c.nullsOnly {
-		c.of[group] += int64(bytes.Count(spill.Bytes(c.nullFlags(v)), []byte{1}))
-	} else {
-		c.of[group] += int64(v.Len)
-	}
-}
-
-func (c *counter) addEach(groups []int32, v *vector.Vector) {
-	counts := c.of
-	if !c.nullsOnly {
-		for _, group := range groups {
-			counts[group]++
-		}
-		return
-	}
-	for i, null := range c.nullFlags(v) {
-		counts[groups[i]] += oneIf(null)
-	}
-}
-
-func (c *counter) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
-	return c.mergeBy(groups, rows, columns, func(into, from *int64) { *into += *from })
+	return rest
 }
 
 func oneIf(b bool) int64 {

@@ -9,11 +9,13 @@
 //     that group's states.
 //   - hash: each row's group is looked up, by dictionary codes where there are some.
 //
-// All three update the same states, which are indifferent to order, even the sums
-// of floats. So the result does not depend on the way, the threads or the
-// memory, and a thread may fill its own table from any parts. A table that is full
-// or finished becomes a run of an external sort (package runs); one merge then
-// brings each group's states together, in the order of the output.
+// All three update the same states, which are indifferent to the order of updates, even the
+// sums of floats. So the result does not depend on the way, the threads or the memory.
+// Package hashagg brings the states of each key together, and package order then sorts the
+// groups, unless whatever reads them has no use for that (scan.Unordered).
+//
+// A function is a Func, a result type (Call.Field), and a case of layout.planCall that names the
+// measures it needs and computes the result from them.
 package aggregate
 
 import (
@@ -25,7 +27,9 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/order"
 	"prunefs/scan/order/sortkey"
+	"prunefs/scan/parallel"
 	"prunefs/scan/vector"
 )
 
@@ -37,10 +41,6 @@ type Options struct {
 	// UseStatistics lets bounds and null counts stand in for rows. Without it, only
 	// partition values and row counts do.
 	UseStatistics bool
-	// AnyOrder spares the sort by key. The order of the groups, and where parts are cut, then
-	// depend on threads and memory. So it is for a consumer that only counts the groups, or
-	// that sorts them and breaks all ties by the keys, ascending.
-	AnyOrder bool
 }
 
 // Group returns a row for each distinct value of the keys, sorted by them with nulls
@@ -49,7 +49,7 @@ func Group(input scan.Plan, keyNames []string, keys []expr.Expr, calls []Call, o
 	if len(keys)+len(calls) == 0 {
 		return nil, errors.New("there is nothing to group by or to aggregate; try agg/count")
 	}
-	g := grouped{input: input, keys: keys, calls: calls, usePartitions: options.UsePartitions}
+	g := grouped{input: input, keys: keys, calls: calls, options: options}
 	for i, key := range keys {
 		if !sortkey.Supports(key.Type()) {
 			return nil, fmt.Errorf("grouping by an interval, such as %s, is not supported", key)
@@ -61,22 +61,18 @@ func Group(input scan.Plan, keyNames []string, keys []expr.Expr, calls []Call, o
 		if err != nil {
 			return nil, err
 		}
-		if call.Func > CountDistinct || call.Filter != nil {
-			return nil, fmt.Errorf("%s: %w", call, errors.ErrUnsupported)
-		}
 		g.fields = append(g.fields, field)
 	}
-	for i := range g.fields {
-		g.columns = append(g.columns, i)
-	}
+	g.columns = scan.IndexesOf(scan.ColumnsOf(g.fields))
 	return g, nil
 }
 
 type grouped struct {
-	input         scan.Plan
-	keys          []expr.Expr
-	calls         []Call
-	usePartitions bool
+	input    scan.Plan
+	keys     []expr.Expr
+	calls    []Call
+	options  Options
+	anyOrder bool
 
 	fields  []vector.Field // of all the keys, then all the calls
 	columns []int          // the positions in fields of the output's columns
@@ -89,27 +85,23 @@ func (g grouped) Project(columns []int) scan.Plan {
 	return g
 }
 
-// Filter applies a test on keys to the input, where it may skip files: the rows of
-// a group all pass or all fail. Floats are left alone, as a test can tell -0.0 from
-// the 0.0 that it is grouped with.
-func (g grouped) Filter(predicate scan.Predicate) scan.Plan {
-	onOther := func(c *expr.Column) bool {
-		t := c.Type()
-		return g.columns[c.Index] >= len(g.keys) || len(c.Path) > 0 || t.Kind == vector.Float || t.Storage() == vector.Nested
+// Unordered implements scan.Presorted.
+func (g grouped) Unordered() (scan.Plan, int) {
+	g.anyOrder, g.columns = true, slices.Clone(g.columns)
+	for key := range g.keys {
+		g.columns = append(g.columns, key)
 	}
-	if len(g.keys) == 0 || slices.ContainsFunc(expr.Columns(predicate.Expr), onOther) {
-		return nil
-	}
-	predicate.Expr = expr.Replace(predicate.Expr, func(c *expr.Column) expr.Expr { return g.keys[g.columns[c.Index]] })
-	g.input = scan.Filter(g.input, predicate)
-	return g
+	return g, len(g.keys)
 }
 
-func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) (err error) {
-	l := g.layOut()
+func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {
+	l, err := g.layOut()
+	if err != nil {
+		return err
+	}
 	way, parts := l.slowestWay(ctx, run)
 	read := l.rows
-	if way == fromMetadata {
+	if way == metadataWay {
 		read = read.Project(nil)
 	}
 	if err := read.Explain(ctx, run, report); err != nil {
@@ -124,17 +116,49 @@ func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report
 	return err
 }
 
-func (g grouped) Parts(ctx context.Context, run *scan.Run, _ scan.Grain) iter.Seq2[scan.Part, error] {
+func (g grouped) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) iter.Seq2[scan.Part, error] {
 	return func(yield func(scan.Part, error) bool) {
-		groups, err := g.layOut().aggregate(ctx, run)
+		parts, err := g.parts(ctx, run, grain)
 		if err != nil {
 			yield(scan.Part{}, err)
 			return
 		}
-		for part := range groups.parts() {
-			if !yield(part, nil) {
-				return
-			}
-		}
+		parts(yield)
 	}
+}
+
+func (g grouped) parts(ctx context.Context, run *scan.Run, grain scan.Grain) (iter.Seq2[scan.Part, error], error) {
+	if !g.anyOrder && len(g.columns) > 0 {
+		return order.Restore(g).Parts(ctx, run, grain), nil
+	}
+	l, err := g.layOut()
+	if err != nil {
+		return nil, err
+	}
+	parts, err := l.start(run).aggregate(ctx)
+	if err != nil || g.anyOrder {
+		return parallel.Items(slices.Values(parts)), err
+	}
+	return countedOnce(ctx, run, parts)
+}
+
+// countedOnce turns parts without columns, which are in every order, into one that can be
+// produced again.
+func countedOnce(ctx context.Context, run *scan.Run, parts []scan.Part) (iter.Seq2[scan.Part, error], error) {
+	var rows int64
+	for count, err := range scan.Ordered(ctx, run, parallel.Items(slices.Values(parts)), scan.CountPart) {
+		if err != nil {
+			return nil, err
+		}
+		rows += count
+	}
+	produce := func(ctx context.Context, emit func(*vector.Batch) error) error {
+		return run.Env.Budget.Work(ctx, func() (err error) {
+			for left := rows; left > 0 && err == nil; left -= vector.BatchRows {
+				err = emit(&vector.Batch{Rows: int(min(left, vector.BatchRows))})
+			}
+			return err
+		})
+	}
+	return parallel.Items(slices.Values([]scan.Part{{Rows: rows, Produce: produce}})), nil
 }

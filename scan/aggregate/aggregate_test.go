@@ -30,98 +30,65 @@ func group(t *testing.T, table *rowtest.Table, keyCount int, calls []Call, usePa
 	return plan
 }
 
-func naiveGroup(table *rowtest.Table, keyCount int, calls []Call) (result [][]any) {
-	rows := slices.Concat(table.Parts...)
-	byKey := func(a, b []any) int { return rowtest.Compare(a[:keyCount], b[:keyCount]) }
-	slices.SortFunc(rows, byKey)
-	for len(rows) > 0 || keyCount == 0 && result == nil {
-		size := 0
-		for size < len(rows) && byKey(rows[0], rows[size]) == 0 {
-			size++
+// randomCall returns a call that the model can work out.
+func randomCall(r *rand.Rand, table *rowtest.Table) Call {
+	for {
+		call := Call{Func: Func(r.IntN(int(StringAgg) + 1)), Arg: table.Column(r.IntN(4)), Separator: ", "}
+		if call.Func == Corr || call.Func == ArgMin || call.Func == ArgMax {
+			call.Second = table.Column(r.IntN(4))
 		}
-		var row []any
-		if size > 0 {
-			row = slices.Clone(rows[0][:keyCount])
+		if call.Func == QuantileCont || call.Func == QuantileDisc {
+			call.Fraction = float64(r.IntN(17)-8) / 8
 		}
-		for _, call := range calls {
-			row = append(row, naiveCall(call, rows[:size]))
+		if r.IntN(4) == 0 {
+			call.Filter = expr.Not(expr.IsNull(table.Column(r.IntN(4))))
 		}
-		result, rows = append(result, row), rows[size:]
+		field, err := call.Field()
+		takesWide := slices.ContainsFunc(call.Exprs(), func(e expr.Expr) bool { return e.Type().Kind == vector.Decimal })
+		switch {
+		case err != nil:
+		case takesWide && call.Func > CountDistinct && (field.Type.Kind == vector.Float || call.interpolates()):
+		case call.Func == StringAgg && !call.Arg.Type().IsText():
+		default:
+			return call
+		}
 	}
-	return result
 }
 
-func naiveCall(call Call, rows [][]any) any {
-	if call.Func == CountAll {
-		return int64(len(rows))
-	}
-	values := slices.DeleteFunc(rowtest.Column(rows, call.Arg.(*expr.Column).Index), func(v any) bool { return v == nil })
-	slices.SortFunc(values, rowtest.Compare)
-	switch {
-	case call.Func == Count:
-		return int64(len(values))
-	case call.Func == CountDistinct:
-		return int64(len(slices.CompactFunc(values, func(a, b any) bool { return rowtest.Compare(a, b) == 0 })))
-	case len(values) == 0:
-		return nil
-	case call.Func == Min:
-		return values[0]
-	case call.Func == Max:
-		return values[len(values)-1]
-	case call.Arg.Type().Kind == vector.Float && call.Func == Sum:
-		return trueSum(values)
-	case call.Arg.Type().Kind == vector.Float:
-		return trueSum(values) / float64(len(values))
-	}
-	sum := new(big.Int)
-	for _, value := range values {
-		term, _ := new(big.Int).SetString(fmt.Sprint(value), 10)
-		sum.Add(sum, term)
-	}
-	if call.Func == Sum {
-		return sum
-	}
-	mean, _ := new(big.Rat).SetFrac(sum, big.NewInt(int64(len(values))*int64(math.Pow10(call.Arg.Type().Scale)))).Float64()
-	return mean
-}
-
-// trueSum adds floats without error and rounds once.
-func trueSum(values []any) float64 {
-	sum, special := new(big.Float).SetPrec(2200), 0.0
-	for _, value := range values {
-		if f := value.(float64); math.IsNaN(f) || math.IsInf(f, 0) {
-			special += f
-		} else {
-			sum.Add(sum, big.NewFloat(f))
+// agree allows for the model's rounding in variances and correlations.
+func agree(calls []Call, got, want []any) bool {
+	for i := range got {
+		x, _ := got[i].(float64)
+		y, isFloat := want[i].(float64)
+		call := i - (len(got) - len(calls))
+		rounded := isFloat && call >= 0 && StddevSamp <= calls[call].Func && calls[call].Func <= Corr
+		if rowtest.Compare(got[i], want[i]) != 0 && (!rounded || !(math.Abs(x-y) <= 1e-14*math.Abs(y)+1e-25)) {
+			return false
 		}
 	}
-	rounded, _ := sum.Float64()
-	return rounded + special
+	return true
 }
 
 func TestGroupsMatchNaiveModelOnAnyPlanThreadsAndMemory(t *testing.T) {
-	for seed := range uint64(80) {
+	for seed := range uint64(300) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 5))
 			table := &rowtest.Table{}
 			for range 4 {
 				table.Types = append(table.Types, rowtest.RandomType(r))
 			}
-			rows, keyCount := rowtest.RandomRows(r, table.Types, r.IntN(1<<r.IntN(16))), r.IntN(3)
+			rows, keyCount := rowtest.RandomRows(r, table.Types, r.IntN(1<<r.IntN(12))), r.IntN(3)
 			if r.IntN(2) == 0 { // many parts then have one key
 				slices.SortStableFunc(rows, func(a, b []any) int { return rowtest.Compare(a[:keyCount], b[:keyCount]) })
 			}
 			table.Parts = slices.Collect(slices.Chunk(rows, 1+len(rows)/(1+r.IntN(30))))
 			var calls []Call
-			for wanted := 1 + r.IntN(4); len(calls) < wanted; {
-				call := Call{Func: Func(r.IntN(int(CountDistinct) + 1)), Arg: table.Column(r.IntN(4))}
-				if _, err := call.Field(); err == nil {
-					calls = append(calls, call)
-				}
+			for range 1 + r.IntN(4) {
+				calls = append(calls, randomCall(r, table))
 			}
 			got := rowtest.MustRead(t, rowtest.NewEnv(t, 1, 1<<30), group(t, table, keyCount, calls, true))
-			rowtest.Match(t, got, naiveGroup(table, keyCount, calls), func(a, b []any) bool { return rowtest.Compare(a, b) == 0 })
-			slices.Reverse(table.Parts)
+			rowtest.Match(t, got, naiveGroup(table, keyCount, calls), func(a, b []any) bool { return agree(calls, a, b) })
+			table.Parts = slices.Collect(slices.Chunk(rows, 1+len(rows)/(1+r.IntN(30))))
 			again := rowtest.MustRead(t, rowtest.NewEnv(t, 4, 1<<10), group(t, table, keyCount, calls, false))
 			rowtest.Match(t, again, got, rowtest.Identical)
 		})
@@ -226,19 +193,19 @@ func TestFloatSumsIgnoreOrderAndRoundOnce(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 6))
 		lowest, spread := r.IntN(2000)-1080, []int{1, 60, 2000}[seed%3]
 		terms := make([]any, 1+r.IntN(20))
-		var inTurn binnedSum
+		var inTurn smallSum
 		for i := range terms {
 			terms[i] = math.Ldexp(math.Copysign(1+r.Float64(), r.NormFloat64()), min(lowest+r.IntN(spread), 1000))
 			inTurn.add(terms[i].(float64))
 		}
-		var shares [3]binnedSum
+		var shares [3]smallSum
 		for _, i := range r.Perm(len(terms)) {
 			shares[r.IntN(3)].add(terms[i].(float64))
 		}
 		shares[0].merge(&shares[1])
 		shares[0].merge(&shares[2])
-		if shares[0] != inTurn || spread <= 60 && inTurn.value() != trueSum(terms) {
-			t.Fatalf("%v: %v in turn and %v in shares, want %v", terms, inTurn.value(), shares[0].value(), trueSum(terms))
+		if shares[0] != inTurn || spread <= 60 && inTurn.rounded() != trueSum(terms) {
+			t.Fatalf("%v: %v in turn and %v in shares, want %v", terms, inTurn.rounded(), shares[0].rounded(), trueSum(terms))
 		}
 	}
 }

@@ -62,8 +62,8 @@ func BenchmarkPricingSummary(b *testing.B) {
 		calls = append(calls, Call{Func: Avg, Arg: table.Column(column)})
 	}
 	var results [][][]any
-	for _, way := range []string{partitioned, hashed} {
-		plan, err := Group(input, make([]string, 2), []expr.Expr{table.Column(0), table.Column(1)}, calls, Options{UsePartitions: way == partitioned})
+	for _, way := range []string{partitionedWay, hashWay} {
+		plan, err := Group(input, make([]string, 2), []expr.Expr{table.Column(0), table.Column(1)}, calls, Options{UsePartitions: way == partitionedWay})
 		if err != nil {
 			b.Fatal(err)
 		}

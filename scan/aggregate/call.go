@@ -166,6 +166,10 @@ func (c Call) quantileType() (*vector.Type, error) {
 		return vector.TimestampType(vector.Micros, false), nil
 	case t.Kind == vector.Decimal && t.Precision > vector.MaxWideDigits:
 		return nil, c.tooManyDigits()
+	case (t.Kind == vector.Timestamp || t.Kind == vector.Time) && t.Unit < vector.Micros:
+		finer := *t
+		finer.Unit = vector.Micros
+		return &finer, nil
 	case !canInterpolate(t):
 		return nil, fmt.Errorf("%s needs a number or a time, but %s has the type %s; quantile_disc takes any type", c.Func, c.Arg, t)
 	default:

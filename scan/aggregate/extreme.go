@@ -11,13 +11,13 @@ import (
 type extreme interface {
 	accumulator
 	// values returns each group's extreme, given how many values it had.
-	values(counts []int64) *vector.Vector
+	values(groups span, counts []int64) *vector.Vector
 }
 
 func newExtreme(t *vector.Type, greatest bool) extreme {
 	const signBit = 1 << 63
 	if storage := t.Storage(); storage != vector.Ints && storage != vector.Floats {
-		return &bytesExtreme{t: t, greatest: greatest}
+		return &bytesExtreme{t: t, bestBytes: bestBytes{greatest: greatest}}
 	}
 	if greatest {
 		return &numberExtreme{t: t, flip: signBit}
@@ -29,8 +29,10 @@ func newExtreme(t *vector.Type, greatest bool) extreme {
 // and zero can stand for none.
 type numberExtreme struct {
 	states[uint64]
-	t     *vector.Type
-	flip  uint64
+	t    *vector.Type
+	flip uint64
+
+	flat  vector.Vector
 	ranks []uint64
 }
 
@@ -47,130 +49,143 @@ func (e *numberExtreme) rank(v *vector.Vector) []uint64 {
 			ranks[i] = uint64(n) ^ flip
 		}
 	}
-	for i, null := range v.Nulls {
-		ranks[i] &= uint64(oneIf(null) - 1)
+	if firstNull(v) >= 0 {
+		for i, null := range v.Nulls {
+			ranks[i] &= uint64(oneIf(null) - 1)
+		}
 	}
 	return ranks
 }
 
-func (e *numberExtreme) addAll(group int32, v *vector.Vector) {
-	best := e.of[group]
-	for _, rank := range e.rank(v) {
+func (e *numberExtreme) addAll(group int32, in arguments) {
+	best := e.all()[group]
+	for _, rank := range e.rank(in.first) {
 		best = max(best, rank)
 	}
-	e.of[group] = best
+	e.all()[group] = best
 }
 
-func (e *numberExtreme) addEach(groups []int32, v *vector.Vector) {
-	for i, rank := range e.rank(v) {
-		if best := &e.of[groups[i]]; rank > *best {
-			*best = rank
-		}
+func (e *numberExtreme) addEach(groups []int32, in arguments) {
+	all := e.all()
+	for i, rank := range e.rank(in.first) {
+		best := &all[groups[i]]
+		*best = max(*best, rank)
 	}
 }
 
-func (e *numberExtreme) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
-	return e.mergeBy(groups, rows, columns, func(into, from *uint64) { *into = max(*into, *from) })
+func (e *numberExtreme) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
+	all := e.all()
+	for i, rank := range columns[0].Ints {
+		best := &all[groups[i]]
+		*best = max(*best, uint64(rank))
+	}
+	return columns[1:]
 }
 
-func (e *numberExtreme) values(counts []int64) *vector.Vector {
-	return perGroup(e.t, counts, func(group int) vector.Value {
-		n := int64(e.of[group] ^ e.flip)
-		return vector.Value{Int: n, Float: sortkey.RankedFloat(n)}
-	})
+func (e *numberExtreme) values(groups span, counts []int64) *vector.Vector {
+	v := nullWhereEmpty(e.t, counts)
+	for i, count := range counts {
+		n := int64(e.at(groups.from+i)^e.flip) * min(count, 1)
+		if e.t.Kind == vector.Float {
+			v.Floats[i] = sortkey.RankedFloat(n)
+		} else {
+			v.Ints[i] = n
+		}
+	}
+	return v
 }
 
-// bytesExtreme compares strings as they are, and other values by their sort keys.
-type bytesExtreme struct {
-	t        *vector.Type
+// bestBytes keeps the least or the greatest string that each group is offered.
+type bestBytes struct {
 	greatest bool
 	best     [][]byte // nil for none
 	bytes    int
-
-	encoder sortkey.Encoder
-	flat    vector.Vector
-	spelled []string
+	exported vector.Vector
 }
 
-func (e *bytesExtreme) resize(groups int) { e.best = resized(e.best, groups) }
-
-func (e *bytesExtreme) size() int64 { return int64(e.bytes + int(unsafe.Sizeof(e.best))*cap(e.best)) }
-
-func (e *bytesExtreme) spell(v *vector.Vector) (values []string, nulls []bool) {
-	v = v.Flat(&e.flat)
-	if e.t.Storage() == vector.Strings {
-		return v.Strings, v.Nulls
+func (b *bestBytes) Resize(groups int) {
+	if groups == 0 {
+		clear(b.best)
+		b.bytes = 0
 	}
-	e.spelled = e.spelled[:0]
-	for _, key := range e.encoder.Encode([]*vector.Vector{v}, v.Len) {
-		e.spelled = append(e.spelled, vector.AsString(key))
-	}
-	return e.spelled, v.Nulls
+	b.best = resized(b.best, groups)
 }
 
-func (e *bytesExtreme) offer(group int32, value string) {
-	best := e.best[group]
-	if best != nil && (e.greatest && value <= string(best) || !e.greatest && value >= string(best)) {
-		return
-	}
-	if best == nil {
-		best = []byte{}
-	}
-	e.best[group] = append(best[:0], value...)
-	e.bytes += cap(e.best[group]) - cap(best)
+func (b *bestBytes) Size() int64 { return int64(b.bytes + int(unsafe.Sizeof(b.best))*cap(b.best)) }
+
+func (b *bestBytes) wants(group int32, value string) bool {
+	best := b.best[group]
+	return best == nil || b.greatest && value > string(best) || !b.greatest && value < string(best)
 }
 
-func (e *bytesExtreme) addAll(group int32, v *vector.Vector) {
-	values, nulls := e.spell(v)
+func (b *bestBytes) set(group int32, value string) {
+	old := b.best[group]
+	if old == nil {
+		old = []byte{}
+	}
+	b.best[group] = append(old[:0], value...)
+	b.bytes += cap(b.best[group]) - cap(old)
+}
+
+func (b *bestBytes) offerEach(groups []int32, values []string, nulls []bool) {
 	for i, value := range values {
-		if len(nulls) == 0 || !nulls[i] {
-			e.offer(group, value)
+		if (len(nulls) == 0 || !nulls[i]) && b.wants(groups[i], value) {
+			b.set(groups[i], value)
 		}
 	}
 }
 
-func (e *bytesExtreme) addEach(groups []int32, v *vector.Vector) {
-	values, nulls := e.spell(v)
-	e.offerEach(groups, values, nulls)
-}
-
-func (e *bytesExtreme) offerEach(groups []int32, values []string, nulls []bool) {
-	for i, value := range values {
-		if len(nulls) == 0 || !nulls[i] {
-			e.offer(groups[i], value)
-		}
-	}
-}
-
-func (e *bytesExtreme) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
-	v := e.flat.Reset(vector.BinaryType, len(groups))
+func (b *bestBytes) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	v := b.exported.Reset(vector.BinaryType, len(groups))
 	v.Nulls = vector.Resize(v.Nulls, v.Len)
 	for i, group := range groups {
-		v.Strings[i], v.Nulls[i] = vector.AsString(e.best[group]), e.best[group] == nil
+		v.Strings[i], v.Nulls[i] = vector.AsString(b.best[group]), b.best[group] == nil
 	}
 	return append(columns, v)
 }
 
-func (e *bytesExtreme) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
-	exported := e.flat.Gather(columns[0], rows)
-	e.offerEach(groups, exported.Strings, exported.Nulls)
+func (b *bestBytes) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
+	b.offerEach(groups, columns[0].Strings, columns[0].Nulls)
 	return columns[1:]
 }
 
-func (e *bytesExtreme) values([]int64) *vector.Vector {
-	all := make([]int32, len(e.best))
-	for group := range all {
-		all[group] = int32(group)
-	}
-	v := e.export(nil, all)[0]
-	if e.t.Storage() == vector.Strings {
-		v.Type = e.t
-		return v
-	}
-	for i, none := range v.Nulls {
-		if none {
-			v.Strings[i] = sortkey.Null
+// sortKeys returns the strings of some groups, with the sort key of null where there is none.
+func (b *bestBytes) sortKeys(groups span) []string {
+	keys := make([]string, groups.len())
+	for i, best := range b.best[groups.from:groups.to] {
+		keys[i] = vector.AsString(best)
+		if best == nil {
+			keys[i] = sortkey.Null
 		}
 	}
-	return sortkey.Decode(e.t, v.Strings)
+	return keys
+}
+
+// bytesExtreme compares strings as they are, and other values by their sort keys.
+type bytesExtreme struct {
+	bestBytes
+	t *vector.Type
+
+	encoder sortkey.Encoder
+	flat    vector.Vector
+}
+
+func (e *bytesExtreme) addEach(groups []int32, in arguments) {
+	v := in.first.Flat(&e.flat)
+	if e.t.Storage() == vector.Strings {
+		e.offerEach(groups, v.Strings, v.Nulls)
+	} else {
+		e.offerEach(groups, e.encoder.EncodeColumn(v), v.Nulls)
+	}
+}
+
+func (e *bytesExtreme) values(groups span, counts []int64) *vector.Vector {
+	if e.t.Storage() != vector.Strings {
+		return sortkey.Decode(e.t, e.sortKeys(groups))
+	}
+	v := nullWhereEmpty(e.t, counts)
+	for i, best := range e.best[groups.from:groups.to] {
+		v.Strings[i] = vector.AsString(best)
+	}
+	return v
 }

@@ -1,138 +1,87 @@
 package aggregate
 
-import (
-	"math"
-	"math/bits"
+import "prunefs/scan/vector"
 
-	"prunefs/scan/vector"
-)
-
-// floatSum adds floats so that their order makes no difference.
-type floatSum struct{ states[binnedSum] }
-
-// binnedSum cuts the whole range of floats into bins of 64 bits, at fixed places. A
-// float falls into two of them, and each bin adds its pieces as integers, with no
-// carry to its neighbour. Only the top three bins are kept, so which pieces are lost
-// depends on the largest term and never on when it came. Every bit within 2^-116 of
-// that term counts, and the result is rounded once.
-type binnedSum struct {
-	bins    [3]vector.Int128 // from the top down
-	top     int32            // the lowest bit of bin n is worth 2^(64n-1074)
-	special uint32
+// floatSum adds floats, or with two arguments their products. Null rows hold zero.
+//
+// A group's total is its two states together. Only a group of many thousand rows outgrows
+// the small one.
+type floatSum struct {
+	small states[smallSum]
+	large states[largeSum]
+	flat  [2]vector.Vector
 }
 
-const (
-	sawNaN = 1 << iota
-	sawPlusInfinity
-	sawMinusInfinity
-)
-
-const (
-	fractionBits  = 52
-	topExponent   = 0x7FF
-	leastExponent = -1074
-)
-
-func (s *binnedSum) add(f float64) {
-	raw := math.Float64bits(f)
-	sign, exponent, digits := uint64(int64(raw)>>63), raw>>fractionBits&topExponent, raw&(1<<fractionBits-1)
-	switch {
-	case raw<<1 == 0:
-		return
-	case exponent == topExponent && digits != 0:
-		s.special |= sawNaN
-		return
-	case exponent == topExponent:
-		s.special |= sawPlusInfinity << (sign & 1)
-		return
-	case exponent > 0:
-		exponent, digits = exponent-1, digits|1<<fractionBits
-	}
-	upperBin, shift := int32(exponent/64)+1, exponent%64
-	if upperBin > s.top {
-		s.raise(upperBin)
-	}
-	depth := uint(s.top - upperBin)
-	if depth < uint(len(s.bins)) {
-		addSigned(&s.bins[depth], digits>>1>>(63-shift), sign)
-	}
-	if depth+1 < uint(len(s.bins)) {
-		addSigned(&s.bins[depth+1], digits<<shift, sign)
-	}
+func (s *floatSum) Resize(groups int) {
+	s.small.Resize(groups)
+	s.large.Resize(groups)
 }
 
-// addSigned adds piece, or subtracts it if sign is all ones.
-func addSigned(bin *vector.Int128, piece, sign uint64) {
-	lo, carry := bits.Add64(bin.Lo, piece^sign, sign&1)
-	hi, _ := bits.Add64(uint64(bin.Hi), sign, carry)
-	bin.Lo, bin.Hi = lo, int64(hi)
+func (s *floatSum) Size() int64 { return s.small.Size() + s.large.Size() }
+
+func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	return s.large.Export(s.small.Export(columns, groups), groups)
 }
 
-func (s *binnedSum) raise(top int32) {
-	var raised [3]vector.Int128
-	copy(raised[min(int(top-s.top), len(raised)):], s.bins[:])
-	s.bins, s.top = raised, top
-}
-
-func (s *binnedSum) merge(other *binnedSum) {
-	top := max(s.top, other.top)
-	s.raise(top)
-	other.raise(top)
-	for i := range s.bins {
-		s.bins[i], _ = s.bins[i].Add(other.bins[i])
-	}
-	s.special |= other.special
-}
-
-func (s *binnedSum) value() float64 {
-	switch s.special {
-	case 0:
-	case sawPlusInfinity:
-		return math.Inf(1)
-	case sawMinusInfinity:
-		return math.Inf(-1)
-	default:
-		return math.NaN()
-	}
-	words, sign := carried(s.bins), 1.0
-	if int64(words[0]) < 0 {
-		words, sign = carried([3]vector.Int128{s.bins[0].Neg(), s.bins[1].Neg(), s.bins[2].Neg()}), -1
-	}
-	for i, word := range words[:4] {
-		if word == 0 {
-			continue
+func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
+	others, columns := s.small.imported(columns)
+	sums := s.small.all()
+	for i := range others {
+		sum := &sums[groups[i]]
+		sum.merge(&others[i])
+		if sum.nearlyFull() {
+			s.promote(groups[i])
 		}
-		// The last of the leading 64 bits stands for all that follow, as a tie-breaker.
-		zeros := bits.LeadingZeros64(word)
-		leading, rest := word<<zeros|words[i+1]>>(64-zeros), words[i+1]<<zeros
-		for _, lower := range words[i+2:] {
-			rest |= lower
+	}
+	return s.large.mergeBy(groups, columns, (*largeSum).merge)
+}
+
+// promote moves a group's small sum into its large one.
+func (s *floatSum) promote(group int32) {
+	s.large.all()[group] = s.total(int(group))
+	s.small.all()[group] = smallSum{}
+}
+
+func (s *floatSum) total(group int) largeSum {
+	small := s.small.at(group)
+	sum := convertSum[int64](&small)
+	if s.large.used() {
+		large := s.large.at(group)
+		sum.merge(&large)
+	}
+	return sum
+}
+
+func (s *floatSum) addEach(groups []int32, in arguments) {
+	sums, xs := s.small.all(), in.first.Flat(&s.flat[0]).Floats[:len(groups)]
+	if in.second == nil {
+		for i, x := range xs {
+			sum := &sums[groups[i]]
+			sum.add(x)
+			if sum.nearlyFull() {
+				s.promote(groups[i])
+			}
 		}
-		return sign * math.Ldexp(float64(leading|min(rest, 1)), 64*(int(s.top)+1-i)-zeros+leastExponent)
+		return
 	}
-	return 0
-}
-
-// carried joins the bins into one number of four words, the highest first, and a zero.
-func carried(bins [3]vector.Int128) [5]uint64 {
-	middle, _ := bins[1].Add(vector.Widen(bins[2].Hi))
-	upper, _ := bins[0].Add(vector.Widen(middle.Hi))
-	return [5]uint64{uint64(upper.Hi), upper.Lo, middle.Lo, bins[2].Lo}
-}
-
-func (s *floatSum) addAll(group int32, v *vector.Vector) {
-	sum := &s.of[group]
-	for _, f := range v.Flat(&s.flat).Floats {
-		sum.add(f)
+	for i, y := range in.second.Flat(&s.flat[1]).Floats[:len(xs)] {
+		sum := &sums[groups[i]]
+		sum.addProduct(xs[i], y)
+		if sum.nearlyFull() {
+			s.promote(groups[i])
+		}
 	}
 }
 
-func (s *floatSum) addEach(groups []int32, v *vector.Vector) {
-	for i, f := range v.Flat(&s.flat).Floats {
-		s.of[groups[i]].add(f)
+func (s *floatSum) addAll(group int32, in arguments) {
+	sum, xs := &s.large.all()[group], in.first.Flat(&s.flat[0]).Floats
+	if in.second == nil {
+		for _, x := range xs {
+			sum.add(x)
+		}
+		return
 	}
-}
-
-func (s *floatSum) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
-	return s.mergeBy(groups, rows, columns, (*binnedSum).merge)
+	for i, y := range in.second.Flat(&s.flat[1]).Floats[:len(xs)] {
+		sum.addProduct(xs[i], y)
+	}
 }

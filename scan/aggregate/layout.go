@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"reflect"
 	"slices"
 
 	"prunefs/scan"
@@ -13,77 +12,144 @@ import (
 // can: sum(x) and avg(x) read x once and keep one sum.
 type layout struct {
 	grouped
-	rows     scan.Plan // the keys, then the arguments
-	values   []expr.Expr
-	measures []measure // the first counts rows
-	distinct []int     // the columns of rows whose distinct values are counted
-	args     []int     // for each call, its column of rows
+	rows      scan.Plan   // has a column for each of values
+	values    []expr.Expr // the keys, then the arguments
+	measures  []measure
+	finishers []finisher // for each output column
+
+	err error // the first failure to make an expression
 }
 
 // measure is one state of each group.
 type measure struct {
-	kind   measureKind
-	column int
+	kind          measureKind
+	first, second int // columns of layout.rows, or none
 }
+
+const none = -1
 
 type measureKind uint8
 
 const (
 	rowCount measureKind = iota
 	nullCount
-	total
 	least
 	greatest
+	// The kinds from here on can never be taken from statistics.
+	distinctCount
+	total // of the first argument, or of the products of two
+	allValues
+	// The kinds from here on depend on the order of the rows.
+	allTexts
+	rowOfLeast
+	rowOfGreatest
+	lastRow
 )
 
-var measureOf = map[Func]measureKind{Count: nullCount, Sum: total, Avg: total, Min: least, Max: greatest}
-
-func (g grouped) layOut() *layout {
-	l := &layout{grouped: g, values: slices.Clone(g.keys), measures: []measure{{kind: rowCount}}, args: make([]int, len(g.calls))}
-	for i, call := range g.calls {
-		if call.Func == CountAll || !slices.Contains(g.columns, len(g.keys)+i) {
-			continue
-		}
-		column := slices.IndexFunc(l.values, func(e expr.Expr) bool { return reflect.DeepEqual(e, call.Arg) })
-		if column < 0 {
-			column, l.values = len(l.values), append(l.values, call.Arg)
-		}
-		l.args[i], l.measures = column, include(l.measures, measure{nullCount, column})
-		if call.Func == CountDistinct {
-			l.distinct = include(l.distinct, column)
+func (g grouped) layOut() (*layout, error) {
+	l := &layout{grouped: g, values: slices.Clone(g.keys)}
+	for _, column := range g.columns {
+		if call := column - len(g.keys); call >= 0 {
+			l.finishers = append(l.finishers, l.planCall(g.calls[call], g.fields[column].Type))
 		} else {
-			l.measures = include(l.measures, measure{measureOf[call.Func], column})
+			l.finishers = append(l.finishers, func(f finished) (*vector.Vector, error) { return f.table.Key(column, f.from, f.to), nil })
 		}
+	}
+	if l.err != nil {
+		return nil, l.err
+	}
+	input := g.input
+	if !slices.ContainsFunc(l.measures, func(m measure) bool { return m.kind >= allTexts }) {
+		input, _ = scan.Unordered(input)
 	}
 	names := make([]string, len(l.values))
 	for i, value := range l.values {
 		names[i] = value.String()
 	}
-	l.rows = scan.Project(g.input, names, l.values)
-	return l
+	l.rows = scan.Project(input, names, l.values)
+	return l, nil
 }
 
-func include[T comparable](set []T, member T) []T {
-	if slices.Contains(set, member) {
-		return set
+// keep returns the number of a measure of some arguments, which it adds if need be.
+func (l *layout) keep(kind measureKind, args ...expr.Expr) int {
+	columns := [2]int{none, none}
+	for i, arg := range args {
+		columns[i] = slices.IndexFunc(l.values, func(e expr.Expr) bool { return expr.Equal(e, arg) })
+		if columns[i] < 0 {
+			columns[i], l.values = len(l.values), append(l.values, arg)
+		}
 	}
-	return append(set, member)
+	m := measure{kind, columns[0], columns[1]}
+	if !slices.Contains(l.measures, m) {
+		l.measures = append(l.measures, m)
+	}
+	return slices.Index(l.measures, m)
+}
+
+// check notes a failure to make an expression, and lets planning go on with a stand-in.
+func (l *layout) check(e expr.Expr, err error) expr.Expr {
+	if err == nil {
+		return e
+	}
+	if l.err == nil {
+		l.err = err
+	}
+	return expr.Bool(true)
+}
+
+func (l *layout) cast(e expr.Expr, t *vector.Type) expr.Expr { return l.check(expr.Cast(e, t)) }
+
+// where returns e in the rows that pass a condition, if there is one, and null in the others.
+func (l *layout) where(condition, e expr.Expr) expr.Expr {
+	if condition == nil {
+		return e
+	}
+	return l.check(expr.Case([]expr.Expr{condition}, []expr.Expr{e, expr.Literal(e.Type(), vector.Value{Null: true})}))
+}
+
+// whereKnown returns e, or null in the rows where other is null.
+func (l *layout) whereKnown(other, e expr.Expr) expr.Expr {
+	if !expr.Nullable(other) {
+		return e
+	}
+	return l.where(expr.Not(expr.IsNull(other)), e)
 }
 
 // newAccumulators returns one for each measure.
 func (l *layout) newAccumulators() []accumulator {
 	all := make([]accumulator, len(l.measures))
 	for i, m := range l.measures {
-		switch m.kind {
-		case rowCount, nullCount:
-			all[i] = &counter{nullsOnly: m.kind == nullCount}
-		case total:
-			if all[i] = new(exactSum); l.values[m.column].Type().Kind == vector.Float {
-				all[i] = new(floatSum)
-			}
-		case least, greatest:
-			all[i] = newExtreme(l.values[m.column].Type(), m.kind == greatest)
-		}
+		all[i] = l.newAccumulator(m)
 	}
 	return all
+}
+
+func (l *layout) newAccumulator(m measure) accumulator {
+	if m.kind == rowCount || m.kind == nullCount || m.kind == distinctCount {
+		return &counter{nullsOnly: m.kind == nullCount}
+	}
+	switch t := l.values[m.first].Type(); {
+	case m.kind == total && t.Kind == vector.Float:
+		return new(floatSum)
+	case m.kind == total:
+		return new(exactSum)
+	case m.kind == least || m.kind == greatest:
+		return newExtreme(t, m.kind == greatest)
+	case m.kind == allValues || m.kind == allTexts:
+		return newValueLog(t, m.kind == allTexts)
+	default:
+		return newChosenRow(t, m.kind)
+	}
+}
+
+// arguments returns what a batch of layout.rows gives to the measure.
+func (m measure) arguments(batch *vector.Batch, position int64) arguments {
+	in := arguments{rows: batch.Rows, position: position}
+	if m.first != none {
+		in.first = batch.Columns[m.first]
+	}
+	if m.second != none {
+		in.second = batch.Columns[m.second]
+	}
+	return in
 }

@@ -7,61 +7,63 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
 )
 
 // The ways to aggregate, as explain names them.
 const (
-	fromMetadata = "metadata"
-	partitioned  = "partitioned"
-	hashed       = "hash"
+	metadataWay    = "metadata"
+	partitionedWay = "partitioned"
+	hashWay        = "hash"
 )
 
-// slowestWay names the plan without reading data. Unless that is hashed, it also returns
+// slowestWay names the plan without reading data. Unless that is hashWay, it also returns
 // the input's parts, each of which has one key.
 func (l *layout) slowestWay(ctx context.Context, run *scan.Run) (string, iter.Seq2[scan.Part, error]) {
-	if parts := l.summarisedParts(ctx, run); parts != nil {
-		return fromMetadata, parts
+	if parts := l.partsInMetadata(ctx, run); parts != nil {
+		return metadataWay, parts
 	}
 	if len(l.keys) > 0 {
 		if parts := l.partsIfAll(ctx, run, scan.RowGroups, l.inOnePartition); parts != nil {
-			return partitioned, parts
+			return partitionedWay, parts
 		}
 	}
-	return hashed, nil
+	return hashWay, nil
 }
 
 // countKeys returns how many groups there are at most, in parts that each have one key.
 func (l *layout) countKeys(parts iter.Seq2[scan.Part, error]) (int64, error) {
-	var seen index
+	var encoder sortkey.Encoder
+	seen := map[string]bool{}
 	for part, err := range parts {
 		if err != nil {
 			return 0, err
 		}
 		if key, ok := l.soleKey(part); ok {
-			seen.find(key, 1)
+			seen[string(encoder.Encode(key, 1)[0])] = true
 		}
 	}
-	return int64(seen.keys.Len()), nil
+	return int64(len(seen)), nil
 }
 
-// summarisedParts returns the input's parts if none needs reading, or else nil. It tries
+// partsInMetadata returns the input's parts if none needs reading, or else nil. It tries
 // whole files first, which do not even need their footers read.
-func (l *layout) summarisedParts(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
-	if !l.summarisable() {
+func (l *layout) partsInMetadata(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
+	if !l.mayUseMetadata() {
 		return nil
 	}
-	summarised := func(part scan.Part) bool { return part.Rows == 0 || l.summarise(part) != nil }
-	if parts := l.partsIfAll(ctx, run, scan.Summaries, summarised); parts != nil {
+	isProven := func(part scan.Part) bool { return part.Rows == 0 || l.fromMetadata(part) != nil }
+	if parts := l.partsIfAll(ctx, run, scan.Summaries, isProven); parts != nil {
 		return parts
 	}
-	return l.partsIfAll(ctx, run, scan.RowGroups, summarised)
+	return l.partsIfAll(ctx, run, scan.RowGroups, isProven)
 }
 
 // partsIfAll returns the input's parts, not to be read, if all pass a test, or else nil.
 // A failure counts as not passing: whatever reads the input instead will report it.
 func (l *layout) partsIfAll(ctx context.Context, run *scan.Run, grain scan.Grain, test func(scan.Part) bool) iter.Seq2[scan.Part, error] {
-	if !l.usePartitions || !scan.Direct(l.rows) {
+	if !l.options.UsePartitions || !scan.Direct(l.rows) {
 		return nil
 	}
 	// Looking at parts counts neither as progress nor against --max-scan.
@@ -80,7 +82,7 @@ func (l *layout) partsIfAll(ctx context.Context, run *scan.Run, grain scan.Grain
 
 func (l *layout) inOnePartition(part scan.Part) bool {
 	for column := range l.keys {
-		if !isPartition(boundsOf(part, column)) {
+		if !isPartition(l.boundsOf(part, column)) {
 			return false
 		}
 	}
@@ -89,19 +91,28 @@ func (l *layout) inOnePartition(part scan.Part) bool {
 
 func isPartition(b expr.Bounds) bool { return b.Values != nil && b.Values.Len == 1 }
 
-func boundsOf(part scan.Part, column int) expr.Bounds {
+// boundsOf returns what the options allow to be believed about a column.
+func (l *layout) boundsOf(part scan.Part, column int) expr.Bounds {
 	if part.Bounds == nil {
 		return expr.Bounds{}
 	}
-	return part.Bounds(column)
+	b := part.Bounds(column)
+	switch {
+	case l.options.UseStatistics:
+		return b
+	case isPartition(b):
+		return expr.Bounds{Values: b.Values}
+	default:
+		return expr.Bounds{}
+	}
 }
 
 // soleKey returns one row of the keys, if all the part's rows are proven to have it.
 func (l *layout) soleKey(part scan.Part) ([]*vector.Vector, bool) {
 	key := make([]*vector.Vector, len(l.keys))
 	for column, e := range l.keys {
-		value, ok := soleValue(e.Type(), boundsOf(part, column))
-		if !ok || !l.usePartitions {
+		value, ok := soleValue(e.Type(), l.boundsOf(part, column))
+		if !ok || !l.options.UsePartitions {
 			return nil, false
 		}
 		key[column] = vector.Of(e.Type(), value)
@@ -121,28 +132,27 @@ func soleValue(t *vector.Type, b expr.Bounds) (vector.Value, bool) {
 	return b.Min, b.Exact && b.HasMin && b.HasMax && b.NoNulls && t.Kind != vector.Float && vector.Compare(t, b.Min, b.Max) == 0
 }
 
-// summary is all that an aggregate needs of a part.
-type summary struct {
+// provenGroup is all that an aggregate needs of a part.
+type provenGroup struct {
 	key    []*vector.Vector
 	values []vector.Value // for each measure: a count, or an extreme
 }
 
-func (l *layout) summarisable() bool {
-	return l.usePartitions && len(l.distinct) == 0 &&
-		!slices.ContainsFunc(l.measures, func(m measure) bool { return m.kind == total })
+func (l *layout) mayUseMetadata() bool {
+	return l.options.UsePartitions && !slices.ContainsFunc(l.measures, func(m measure) bool { return m.kind > greatest })
 }
 
-// summarise returns nil if the part has to be read.
-func (l *layout) summarise(part scan.Part) *summary {
-	if !l.summarisable() || part.Rows == scan.Unknown {
+// fromMetadata returns nil if the part has to be read.
+func (l *layout) fromMetadata(part scan.Part) *provenGroup {
+	if !l.mayUseMetadata() || part.Rows == scan.Unknown {
 		return nil
 	}
 	key, ok := l.soleKey(part)
 	if !ok {
 		return nil
 	}
-	s := &summary{key: key, values: []vector.Value{{Int: part.Rows}}}
-	for _, m := range l.measures[1:] {
+	s := &provenGroup{key: key}
+	for _, m := range l.measures {
 		value, ok := l.provenMeasure(m, part)
 		if !ok {
 			return nil
@@ -153,7 +163,10 @@ func (l *layout) summarise(part scan.Part) *summary {
 }
 
 func (l *layout) provenMeasure(m measure, part scan.Part) (vector.Value, bool) {
-	t, b := l.values[m.column].Type(), boundsOf(part, m.column)
+	if m.kind == rowCount {
+		return vector.Value{Int: part.Rows}, true
+	}
+	t, b := l.values[m.first].Type(), l.boundsOf(part, m.first)
 	sole, isSole := soleValue(t, b)
 	switch {
 	case m.kind == nullCount && isSole && sole.Null:

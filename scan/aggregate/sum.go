@@ -8,7 +8,80 @@ import (
 )
 
 // exactSum adds integers and decimals. Null rows hold zero, so they need no test.
-type exactSum struct{ states[int192] }
+//
+// A group's total is its two states together. Most groups need only the small one.
+type exactSum struct {
+	small states[int64]
+	large states[int192]
+	flat  vector.Vector
+}
+
+func (s *exactSum) Resize(groups int) {
+	s.small.Resize(groups)
+	s.large.Resize(groups)
+}
+
+func (s *exactSum) Size() int64 { return s.small.Size() + s.large.Size() }
+
+func (s *exactSum) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	return s.large.Export(s.small.Export(columns, groups), groups)
+}
+
+func (s *exactSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
+	s.addInts(groups, columns[0].Ints)
+	return s.large.mergeBy(groups, columns[1:], func(into, from *int192) { *into = into.plus(*from) })
+}
+
+func (s *exactSum) total(group int) int192 { return s.large.at(group).plus(fromInt(s.small.at(group))) }
+
+func (s *exactSum) addLarge(group int32, n int192) {
+	sum := &s.large.all()[group]
+	*sum = sum.plus(n)
+}
+
+func (s *exactSum) addInts(groups []int32, values []int64) {
+	sums := s.small.all()
+	for i, n := range values {
+		sum := &sums[groups[i]]
+		if next := *sum + n; (next^*sum)&(next^n) >= 0 {
+			*sum = next
+		} else {
+			s.addLarge(groups[i], fromInt(n))
+		}
+	}
+}
+
+func (s *exactSum) addEach(groups []int32, in arguments) {
+	v := in.first.Flat(&s.flat)
+	if v.Type.Storage() == vector.Ints {
+		s.addInts(groups, v.Ints)
+		return
+	}
+	sums := s.large.all()
+	for i, n := range v.Wides[:len(groups)] {
+		sum := &sums[groups[i]]
+		*sum = sum.plus(fromWide(n))
+	}
+}
+
+func (s *exactSum) addAll(group int32, in arguments) {
+	var sum int192
+	switch v := in.first; {
+	case v.Type.Storage() == vector.Wides:
+		for _, n := range v.Flat(&s.flat).Wides {
+			sum = sum.plus(fromWide(n))
+		}
+	case v.Dict != nil:
+		sum = sumCoded(v.Dict.Ints, v.Codes)
+	default:
+		sum = sumInts(v.Ints)
+	}
+	if small := int64(sum.lo); fromInt(small) == sum {
+		s.addInts([]int32{group}, []int64{small})
+	} else {
+		s.addLarge(group, sum)
+	}
+}
 
 // int192 is wide enough that no sum overflows on the way: whether one is too large
 // is judged at the end, and so cannot depend on the order of its terms.
@@ -29,21 +102,6 @@ func fromWide(n vector.Int128) int192 { return int192{n.Lo, uint64(n.Hi), uint64
 func (a int192) wide() (vector.Int128, bool) {
 	n := vector.Int128{Lo: a.lo, Hi: int64(a.mid)}
 	return n, fromWide(n) == a
-}
-
-func (s *exactSum) addAll(group int32, v *vector.Vector) {
-	sum := s.of[group]
-	switch {
-	case v.Type.Storage() == vector.Wides:
-		for _, n := range v.Flat(&s.flat).Wides {
-			sum = sum.plus(fromWide(n))
-		}
-	case v.Dict != nil:
-		sum = sum.plus(sumCoded(v.Dict.Ints, v.Codes))
-	default:
-		sum = sum.plus(sumInts(v.Ints))
-	}
-	s.of[group] = sum
 }
 
 // sumInts needs no carries: it lets the sum wrap, and adds the high halves as well,
@@ -74,25 +132,6 @@ func sumCoded(dict []int64, codes []int32) int192 {
 
 func unwrap(wrapped, high int64) int192 {
 	return fromWide(vector.Int128{Lo: uint64(high << 32), Hi: high >> 32}).plus(fromInt(wrapped - high<<32))
-}
-
-func (s *exactSum) addEach(groups []int32, v *vector.Vector) {
-	sums, v := s.of, v.Flat(&s.flat)
-	if v.Type.Storage() == vector.Wides {
-		for i, n := range v.Wides[:len(groups)] {
-			sum := &sums[groups[i]]
-			*sum = sum.plus(fromWide(n))
-		}
-		return
-	}
-	for i, n := range v.Ints[:len(groups)] {
-		sum := &sums[groups[i]]
-		*sum = sum.plus(fromInt(n))
-	}
-}
-
-func (s *exactSum) merge(groups, rows []int32, columns []*vector.Vector) []*vector.Vector {
-	return s.mergeBy(groups, rows, columns, func(into, from *int192) { *into = into.plus(*from) })
 }
 
 // as returns the sum as a value of type t, and whether it fits.

@@ -18,7 +18,8 @@ func (c *column) append(v *vector.Vector) {
 	const entriesPerRow = 8 // worth copying, given that more batches will follow
 	start := int32(c.entries.Vector().Len)
 	if v.Dict == nil || v.Dict != c.dict && v.Dict.Len > entriesPerRow*v.Len {
-		if c.entries.Append(v); c.dict != nil {
+		c.entries.Append(v)
+		if c.dict != nil {
 			c.appendCodes(start, start+int32(v.Len))
 		}
 		return
@@ -59,28 +60,4 @@ func (c *column) rows() *vector.Vector {
 func (c *column) reset() {
 	c.entries.Reset()
 	c.codes, c.dict = c.codes[:0], nil
-}
-
-// sizeOf returns the memory of a vector once it is flat.
-func sizeOf(v *vector.Vector) int64 {
-	size := int64(v.Len) * 9
-	switch storage := v.Type.Storage(); {
-	case storage == vector.Wides:
-		size *= 2
-	case storage == vector.Strings && v.Dict != nil:
-		size *= 2
-		for _, code := range v.Codes {
-			size += int64(len(v.Dict.Strings[code]))
-		}
-	case storage == vector.Strings:
-		size *= 2
-		for _, s := range v.Strings {
-			size += int64(len(s))
-		}
-	case storage == vector.Nested:
-		for _, child := range v.Children {
-			size += sizeOf(child)
-		}
-	}
-	return size
 }

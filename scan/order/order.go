@@ -5,8 +5,8 @@
 // sortkey), into runs that are kept in memory or on disk. Each part of the output
 // merges its own stretch of them (package runs), so both halves are parallel.
 //
-// With a limit, the last of the best rows so far is a cutoff: rows behind it are
-// dropped as they come, and parts whose bounds are behind it are never read.
+// With a limit, the last of the best rows so far is a cutoff: rows after it are
+// dropped as they come, and parts whose bounds are after it are never read.
 package order
 
 import (
@@ -20,7 +20,6 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
-	"prunefs/scan/order/runs"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
 )
@@ -36,8 +35,20 @@ type Key struct {
 	Descending bool
 }
 
+// Restore returns the rows of scan.Unordered(input), put back in their order.
+func Restore(input scan.Plan) scan.Plan {
+	return sorted{input: input, columns: scan.ColumnsOf(input.Fields()), end: noLimit}
+}
+
 // Sort returns the rows of input in the order of keys.
 func Sort(input scan.Plan, keys []Key) (scan.Plan, error) {
+	return Top(input, keys, 0, scan.Unknown, true)
+}
+
+// Top returns the rows of Sort from rank offset on, and at most limit of them unless that is
+// scan.Unknown. It holds no more rows than that needs. With useStatistics, parts of the input
+// whose bounds rule them out are not read.
+func Top(input scan.Plan, keys []Key, offset, limit int64, useStatistics bool) (scan.Plan, error) {
 	if len(keys) == 0 {
 		return nil, errors.New("a sort needs a column to sort by, as in order/a,b.desc")
 	}
@@ -46,35 +57,27 @@ func Sort(input scan.Plan, keys []Key) (scan.Plan, error) {
 			return nil, fmt.Errorf("sorting by %s is not supported, since there are intervals inside it", key.Expr)
 		}
 	}
-	columns := make([]*expr.Column, len(input.Fields()))
-	for i, field := range input.Fields() {
-		columns[i] = &expr.Column{Index: i, Field: field}
+	s := sorted{input: input, keys: keys, columns: scan.ColumnsOf(input.Fields()), offset: offset, end: noLimit, useStatistics: useStatistics}
+	if limit != scan.Unknown {
+		s.end = offset + min(limit, noLimit-offset)
 	}
-	return sorted{input: input, keys: keys, columns: columns, end: noLimit}, nil
-}
-
-// Top returns the rows of Sort from rank offset on, and at most limit of them unless that is
-// scan.Unknown. It holds no more rows than that needs. With useStatistics, parts of the input
-// whose bounds rule them out are not read.
-func Top(input scan.Plan, keys []Key, offset, limit int64, _ bool) (scan.Plan, error) {
-	plan, err := Sort(input, keys)
-	if err != nil {
-		return nil, err
-	}
-	return plan.(sorted).Slice(offset, limit), nil
+	return s, nil
 }
 
 // sorted is the rows of a sort from rank offset up to rank end.
 type sorted struct {
-	input       scan.Plan
-	keys        []Key
-	columns     []*expr.Column
-	offset, end int64
+	input         scan.Plan
+	keys          []Key
+	columns       []*expr.Column
+	offset, end   int64
+	useStatistics bool
 }
 
-func (s sorted) Fields() []vector.Field {
-	fields := make([]vector.Field, len(s.columns))
-	for i, column := range s.columns {
+func (s sorted) Fields() []vector.Field { return fieldsOf(s.columns) }
+
+func fieldsOf(columns []*expr.Column) []vector.Field {
+	fields := make([]vector.Field, len(columns))
+	for i, column := range columns {
 		fields[i] = column.Field
 	}
 	return fields
@@ -84,11 +87,7 @@ func (s sorted) Project(columns []int) scan.Plan {
 	if len(columns) == 0 { // rows without columns are in every order
 		return s.slice(s.input.Project(nil))
 	}
-	all := s.columns
-	s.columns = make([]*expr.Column, len(columns))
-	for i, column := range columns {
-		s.columns[i] = all[column]
-	}
+	s.columns = vector.Pick(nil, s.columns, columns)
 	return s
 }
 
@@ -102,32 +101,14 @@ func (s sorted) slice(rows scan.Plan) scan.Plan {
 	return rows
 }
 
-func (s sorted) Filter(predicate scan.Predicate) scan.Plan {
-	if s.offset > 0 || s.end != noLimit {
-		return nil
-	}
-	predicate.Expr = expr.Replace(predicate.Expr, func(c *expr.Column) expr.Expr {
-		return &expr.Column{Index: s.columns[c.Index].Index, Path: c.Path, Field: c.Field}
-	})
-	s.input = scan.Filter(s.input, predicate)
-	return s
-}
-
-func (s sorted) Slice(offset, limit int64) scan.Plan {
-	s.offset += min(offset, s.end-s.offset)
-	if limit != scan.Unknown {
-		s.end = s.offset + min(limit, s.end-s.offset)
-	}
-	return s
-}
-
 func (s sorted) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {
 	if err := s.layOut().rows.Explain(ctx, run, report); err != nil {
 		return err
 	}
 	spelled := make([]string, len(s.keys))
 	for i, key := range s.keys {
-		if spelled[i] = key.Expr.String(); key.Descending {
+		spelled[i] = key.Expr.String()
+		if key.Descending {
 			spelled[i] += " desc"
 		}
 	}
@@ -147,51 +128,54 @@ func (s sorted) Parts(ctx context.Context, run *scan.Run, _ scan.Grain) iter.Seq
 		if s.offset == s.end {
 			return
 		}
-		set, err := s.sort(ctx, run)
+		job, err := s.sort(ctx, run)
 		if err != nil {
 			yield(scan.Part{}, err)
 			return
 		}
-		run.OnClose(set.Close)
-		for rank, end := s.offset, min(s.end, set.Rows()); rank < end; rank += PartRows {
-			if !yield(partOf(set, rank, min(PartRows, end-rank)), nil) {
+		run.OnClose(job.set.Close)
+		for rank, end := s.offset, min(s.end, job.set.Rows()); rank < end; rank += PartRows {
+			if !yield(job.part(rank, min(PartRows, end-rank)), nil) {
 				return
 			}
 		}
 	}
 }
 
-func partOf(set *runs.Set, rank, rows int64) scan.Part {
-	return scan.Part{Rows: rows, Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {
-		return set.Read(ctx, rank, rows, emit)
-	}}
-}
-
 // layout is the rows that a sort reads: its output columns, then any other keys.
 type layout struct {
 	rows       scan.Plan
 	types      []*vector.Type // of the output columns
-	keys       []int
+	byRow      bool           // they are stored as one string; see maxColumnarLeaves
+	keys       []int          // positions among the columns of rows
 	descending []bool
 }
 
-func (s sorted) layOut() (l layout) {
+func (s sorted) layOut() layout { return newLayout(s.input, s.columns, s.keys) }
+
+func newLayout(input scan.Plan, columns []*expr.Column, keys []Key) (l layout) {
 	var names []string
 	var values []expr.Expr
-	for _, column := range s.columns {
+	for _, column := range columns {
 		names, values, l.types = append(names, column.Field.Name), append(values, column), append(l.types, column.Type())
 	}
-	for _, key := range s.keys {
-		position, value := -1, expr.Sortable(key.Expr)
-		if c, ok := value.(*expr.Column); ok && len(c.Path) == 0 {
-			position = slices.IndexFunc(s.columns, func(o *expr.Column) bool { return o.Index == c.Index })
-		}
+	for _, key := range keys {
+		value := expr.Sortable(key.Expr)
+		position := slices.IndexFunc(values, func(e expr.Expr) bool { return expr.Equal(e, value) })
 		if position < 0 {
 			position = len(values)
 			names, values = append(names, key.Expr.String()), append(values, value)
 		}
 		l.keys, l.descending = append(l.keys, position), append(l.descending, key.Descending)
 	}
-	l.rows = scan.Project(s.input, names, values)
+	l.rows, l.byRow = scan.Project(input, names, values), countLeaves(l.types...) > maxColumnarLeaves
 	return l
+}
+
+// storedTypes returns the types of the columns that runs hold beside their keys.
+func (l *layout) storedTypes() []*vector.Type {
+	if l.byRow {
+		return []*vector.Type{vector.BinaryType}
+	}
+	return l.types
 }

@@ -24,6 +24,15 @@ func mustSort(t *testing.T, table *rowtest.Table, keys ...Key) scan.Plan {
 	return plan
 }
 
+func mustTop(t *testing.T, table *rowtest.Table, offset, limit int, keys ...Key) scan.Plan {
+	t.Helper()
+	plan, err := Top(table.Plan(), keys, int64(offset), int64(limit), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
 func naiveSort(table *rowtest.Table, keys []Key) [][]any {
 	rows := slices.Concat(table.Parts...)
 	slices.SortStableFunc(rows, func(a, b []any) int {
@@ -59,7 +68,7 @@ func TestSortMatchesNaiveSort(t *testing.T) {
 			for _, env := range []*scan.Env{rowtest.NewEnv(t, 1, 1<<30), rowtest.NewEnv(t, 4, 1<<10)} {
 				rowtest.Match(t, rowtest.MustRead(t, env, plan), want, rowtest.Identical)
 				offset, limit := r.IntN(1<<r.IntN(14)), r.IntN(1<<r.IntN(12))
-				got := rowtest.MustRead(t, env, scan.Slice(plan, int64(offset), int64(limit)))
+				got := rowtest.MustRead(t, env, mustTop(t, table, offset, limit, keys...))
 				rowtest.Match(t, got, want[min(offset, len(want)):min(offset+limit, len(want))], rowtest.Identical)
 			}
 		})
@@ -117,28 +126,11 @@ func TestTopRowsSkipParts(t *testing.T) {
 		"all tied":   {func(int64) int64 { return 7 }, true, 0},
 	} {
 		table := numbered(10_000, 100, c.key)
-		plan := scan.Slice(mustSort(t, table, Key{table.Column(0), c.descending}), 0, 150)
+		plan := mustTop(t, table, 0, 150, Key{table.Column(0), c.descending})
 		rows := rowtest.MustRead(t, rowtest.NewEnv(t, 8, 1<<30), plan)
 		if len(rows) != 150 || rows[0][1] != c.first || table.Reads.Load() != 3 {
 			t.Errorf("%s: %d rows from %v in %d parts, want 150 from %d in waves of 1 and 2",
 				name, len(rows), rows[0], table.Reads.Load(), c.first)
-		}
-	}
-}
-
-func TestFilterGoesBelowOnlyAWholeSort(t *testing.T) {
-	table := numbered(6, 2, func(row int64) int64 { return -row })
-	plan := mustSort(t, table, Key{Expr: table.Column(0)}).Project([]int{1})
-	test, err := expr.Compare(expr.Lt, &expr.Column{Field: plan.Fields()[0]}, expr.Literal(vector.Int64Type, vector.Value{Int: 4}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for want, plan := range map[string]scan.Plan{"[3 2 1 0]": plan, "[3]": scan.Slice(plan, 0, 3), "[1 0]": scan.Slice(plan, 4, scan.Unknown)} {
-		run := scan.NewRun(rowtest.NewEnv(t, 2, 1<<30))
-		columns, err := scan.Collect(t.Context(), run, scan.Filter(plan, scan.Predicate{Expr: test, Prune: true}))
-		run.Close()
-		if err != nil || fmt.Sprint(columns[0].Ints) != want {
-			t.Errorf("got %v, %v; want %s", columns, err, want)
 		}
 	}
 }

@@ -25,6 +25,14 @@ func WorkLease(b *budget.Budget, perThread int) Lease {
 	return Lease{pool: b.Operators, allowance: allowance, limit: b.Operators.Size() * 2 / int64(3*b.Threads*perThread)}
 }
 
+// StoreLease returns the lease of memory that the disk or more time could stand in for. It takes
+// at most half of the pool and none of the last quarter, which it leaves to buffers and hash
+// tables, since they are slow when they are small.
+func StoreLease(b *budget.Budget) Lease {
+	pool := b.Operators
+	return Lease{pool: pool, limit: pool.Size() / 2, leaveFree: pool.Size() / 4}
+}
+
 // Cover reports whether the holder may use size bytes in all. If not, it should spill.
 func (l *Lease) Cover(size int64) bool { return size <= l.allowance+l.limit && l.reserve(size) }
 

@@ -30,12 +30,9 @@ type Chunk struct {
 // ChunkSize is a size of chunk at which writes cost little more than their bytes.
 const ChunkSize = 256 << 10
 
-// NewStore returns a store that spills into dir. It takes at most half of the operators'
-// memory, and none of the last quarter: a store loses little by using the disk, but the
-// buffers and hash tables that feed it are slow when they are small.
+// NewStore returns a store that spills into dir once its StoreLease is used up.
 func NewStore(b *budget.Budget, dir string) *Store {
-	pool := b.Operators
-	return &Store{disk: NewFile(b, dir), memory: Lease{pool: pool, limit: pool.Size() / 2, leaveFree: pool.Size() / 4}}
+	return &Store{disk: NewFile(b, dir), memory: StoreLease(b)}
 }
 
 // Put stores a copy of data.
@@ -51,6 +48,17 @@ func (s *Store) reserve(size int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return !s.closed && s.memory.Cover(s.memory.held+int64(size))
+}
+
+// Free gives back the memory of a chunk that Put returned, and empties it. Disk is given back by Close.
+func (s *Store) Free(c *Chunk) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.memory.pool.Release(int64(len(c.memory)))
+		s.memory.held -= int64(len(c.memory))
+	}
+	*c = Chunk{}
 }
 
 // Slice returns bytes from up to to of the chunk.

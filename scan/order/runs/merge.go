@@ -2,54 +2,43 @@ package runs
 
 import (
 	"context"
-	"math"
 	"slices"
 
-	"prunefs/scan/order/sortkey"
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
 
-// merger merges runs with a tree of losers, in which replacing the least row takes
-// one comparison for each level. It notes where each row is, and then copies a
-// batch of them one column at a time.
+// merger merges runs. It notes where each row of a batch is, and then copies the rows one
+// column at a time.
 type merger struct {
-	set     *Set
-	cursors []*cursor
-	tree    []head // the winner, then the loser of each match
+	loserTree
+	set *Set
 
 	blocks   []*spill.Block
 	finished []int32 // blocks that were left, and that picks may still point into
 	unused   []int32
 	picks    []pick
+	noNulls  [largeBlockRows]bool
 }
 
-// cursor is a position in a run.
+// cursor is a position in a run. It is past its keys only at the run's end.
 type cursor struct {
 	run   *run
-	next  int   // the block to load after this one
+	next  int   // the block of the run to load after this one
 	block int32 // in merger.blocks
 	keys  []string
+	sizes []int // of the block's rows, as vector.Size counts them
 	row   int
-}
-
-// head is a cursor's next row, with the start of its key at hand.
-type head struct {
-	word   uint64
-	cursor int32
-	more   bool // the word alone does not decide: the key is longer, or the run is over
 }
 
 type pick struct{ block, row int32 }
 
-// span says which of the merged rows are wanted.
+// span says which of the merged rows and columns are wanted.
 type span struct {
 	skip, rows  int64
 	batchRows   int
 	firstColumn int
 }
-
-func (s *Set) newMerger() *merger { return &merger{set: s} }
 
 // open adds a cursor at the start of a block. Runs are opened in order.
 func (m *merger) open(r *run, block int) (*cursor, error) {
@@ -69,108 +58,85 @@ func (m *merger) load(c *cursor) error {
 		return err
 	}
 	c.keys, c.row, c.next = b.Columns[0].Strings, 0, c.next+1
+	c.sizes = rowSizes(c.sizes, b.Columns)
 	return nil
 }
 
-// headOf returns a cursor's next row, moving it to its next block if need be.
-func (m *merger) headOf(index int32) (head, error) {
-	c := m.cursors[index]
-	if c.row == len(c.keys) {
-		if c.next == len(c.run.blocks) {
-			return head{word: math.MaxUint64, cursor: index, more: true}, nil
-		}
-		m.finished = append(m.finished, c.block)
-		if err := m.load(c); err != nil {
-			return head{}, err
-		}
-	}
-	key := c.keys[c.row]
-	return head{word: sortkey.Word(key, 0), cursor: index, more: len(key) > sortkey.WordSize}, nil
-}
-
-func (m *merger) before(a, b head) bool {
-	if a.word != b.word {
-		return a.word < b.word
-	}
-	return m.breakTie(a, b)
-}
-
-func (m *merger) breakTie(a, b head) bool {
-	if a.more || b.more {
-		p, q := m.cursors[a.cursor], m.cursors[b.cursor]
-		if p.row == len(p.keys) || q.row == len(q.keys) {
-			return p.row < len(p.keys)
-		}
-		if x, y := p.keys[p.row], q.keys[q.row]; x != y {
-			return x < y
-		}
-	}
-	return a.cursor < b.cursor
-}
-
-// play fills in the tree below a node, and returns the winner there.
-func (m *merger) play(node int) (head, error) {
-	if node >= len(m.cursors) {
-		return m.headOf(int32(node - len(m.cursors)))
-	}
-	winner, err := m.play(2 * node)
-	if err != nil {
-		return winner, err
-	}
-	loser, err := m.play(2*node + 1)
-	if err == nil && m.before(loser, winner) {
-		winner, loser = loser, winner
-	}
-	m.tree[node] = loser
-	return winner, err
-}
-
-// pickRows notes the next n rows.
-func (m *merger) pickRows(n int) error {
-	m.unused, m.finished = append(m.unused, m.finished...), m.finished[:0]
-	m.picks = vector.Resize(m.picks, n)
-	for i := range m.picks {
-		last := m.tree[0]
-		c := m.cursors[last.cursor]
-		m.picks[i] = pick{c.block, int32(c.row)}
-		c.row++
-		winner, err := m.headOf(last.cursor)
-		if err != nil {
-			return err
-		}
-		if winner == last && !winner.more {
-			continue // the same key in the same run wins again
-		}
-		for node := (len(m.tree) + int(last.cursor)) / 2; node > 0; node /= 2 {
-			if rival := m.tree[node]; m.before(rival, winner) {
-				m.tree[node], winner = winner, rival
+// rowSizes measures each row of flat columns, in the memory of dst.
+func rowSizes(dst []int, columns []*vector.Vector) []int {
+	sizes := vector.Resize(dst, columns[0].Len)
+	vector.Fill(sizes, vector.ValueBytes*len(columns))
+	for _, column := range columns {
+		switch column.Type.Storage() {
+		case vector.Strings:
+			for i, s := range column.Strings {
+				sizes[i] += len(s)
+			}
+		case vector.Nested:
+			for i := range sizes {
+				sizes[i] += column.Size(i, i+1)
 			}
 		}
-		m.tree[0] = winner
+	}
+	return sizes
+}
+
+// leaveBlock moves a cursor that is past its block to the next one, if there is one.
+func (m *merger) leaveBlock(c *cursor) error {
+	if c.row < len(c.keys) || c.next == len(c.run.blocks) {
+		return nil
+	}
+	m.finished = append(m.finished, c.block)
+	return m.load(c)
+}
+
+// pickRows notes the next rows: as many as given, or fewer if they are too large for a batch.
+func (m *merger) pickRows(rows int) error {
+	m.unused, m.finished = append(m.unused, m.finished...), m.finished[:0]
+	m.picks = m.picks[:0]
+	for size := 0; len(m.picks) < rows; {
+		c := m.cursors[m.nodes[0].cursor]
+		size += c.sizes[c.row]
+		if size > vector.BatchBytes && len(m.picks) > 0 {
+			break
+		}
+		m.picks = append(m.picks, pick{c.block, int32(c.row)})
+		picked := c.keys[c.row]
+		c.row++
+		if c.row == len(c.keys) {
+			if err := m.leaveBlock(c); err != nil {
+				return err
+			}
+		}
+		if c.row < len(c.keys) {
+			m.replaceWinner(codeAfter(picked, c.keys[c.row]))
+		} else {
+			m.replaceWinner(exhausted)
+		}
 	}
 	return nil
 }
 
-func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) error) (err error) {
-	m.tree = make([]head, len(m.cursors))
-	if m.tree[0], err = m.play(1); err != nil {
-		return err
-	}
-	for left := want.skip; left > 0; left -= int64(want.batchRows) {
-		if err := m.pickRows(int(min(left, int64(want.batchRows)))); err != nil {
-			return err
-		}
-	}
+// merge lends emit the wanted rows. It must run on a thread of the budget.
+func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) error) error {
+	m.build()
 	types := m.set.types[want.firstColumn:]
 	own := make([]vector.Vector, len(types))
 	batch := &vector.Batch{Columns: make([]*vector.Vector, len(types))}
-	for left := want.rows; left > 0; left -= int64(want.batchRows) {
-		if err := ctx.Err(); err != nil {
+	for at, end := int64(0), want.skip+want.rows; at < end; at += int64(batch.Rows) {
+		if err := m.set.env.Budget.Yield(ctx); err != nil {
 			return err
 		}
-		batch.Rows = int(min(left, int64(want.batchRows)))
-		if err := m.pickRows(batch.Rows); err != nil {
+		stop := end
+		if at < want.skip {
+			stop = want.skip
+		}
+		if err := m.pickRows(int(min(stop-at, int64(want.batchRows)))); err != nil {
 			return err
+		}
+		batch.Rows = len(m.picks)
+		if at < want.skip {
+			continue
 		}
 		for i := range types {
 			batch.Columns[i] = m.gather(&own[i], want.firstColumn+i)
@@ -204,22 +170,20 @@ func (m *merger) gather(v *vector.Vector, column int) *vector.Vector {
 	}
 	if slices.ContainsFunc(m.blocks, func(b *spill.Block) bool { return len(b.Columns[column].Nulls) > 0 }) {
 		v.Nulls = vector.Resize(v.Nulls, v.Len)
-		gatherValues(m, v.Nulls, column, nullFlags)
+		gatherValues(m, v.Nulls, column, m.nullFlags)
 	}
 	return v
 }
 
-var noNulls [mergedBlockRows]bool
-
-func nullFlags(v *vector.Vector) []bool {
+func (m *merger) nullFlags(v *vector.Vector) []bool {
 	if len(v.Nulls) == 0 {
-		return noNulls[:]
+		return m.noNulls[:]
 	}
 	return v.Nulls
 }
 
 func gatherValues[T any](m *merger, dst []T, column int, values func(*vector.Vector) []T) {
-	var room [2 * mostRuns][]T
+	var room [2 * maxRuns][]T
 	sources := room[:0]
 	for _, b := range m.blocks {
 		sources = append(sources, values(b.Columns[column]))

@@ -7,25 +7,16 @@ import (
 	"prunefs/scan/vector"
 )
 
-// Read lends emit the given number of rows from a rank on, in full batches of flat
-// vectors. It takes its own memory and thread.
+// Read lends emit the given number of rows from a rank on, in batches of flat vectors. Where
+// they are cut depends on the rows alone. It takes its own memory and thread.
 func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batch) error) error {
-	return s.read(ctx, rank, span{rows: rows, firstColumn: 1}, emit)
-}
-
-// ReadWithKeys is Read of all the rows, with their keys as the first column.
-func (s *Set) ReadWithKeys(ctx context.Context, emit func(*vector.Batch) error) error {
-	return s.read(ctx, 0, span{rows: s.Rows()}, emit)
-}
-
-func (s *Set) read(ctx context.Context, rank int64, want span, emit func(*vector.Batch) error) error {
-	if want.rows == 0 {
+	if rows == 0 {
 		return nil
 	}
 	return s.work(ctx, s.runs, func() error {
-		start := s.fences[sort.Search(len(s.fences), func(i int) bool { return s.fences[i].rankLimit > rank })-1]
-		m := s.newMerger()
-		want.skip, want.batchRows = rank, vector.BatchRows
+		start := s.fences[sort.Search(len(s.fences), func(i int) bool { return s.fences[i].maxRank > rank })-1]
+		m := &merger{set: s}
+		want := span{skip: rank, rows: rows, batchRows: vector.BatchRows, firstColumn: 1}
 		for i := range s.runs {
 			passed, err := s.seek(m, int32(i), start)
 			if err != nil {
@@ -43,7 +34,7 @@ func (s *Set) seek(m *merger, index int32, start fence) (passed int64, err error
 	r, startKey := s.runs[index], s.keyOf(start)
 	if index == start.run {
 		_, err := m.open(r, int(start.block))
-		return r.blocks[start.block].rowsTo, err
+		return r.blocks[start.block].rowsBefore, err
 	}
 	after := func(key string) bool { return key > startKey || key == startKey && index > start.run }
 	at := max(sort.Search(len(r.blocks), func(i int) bool { return after(r.blocks[i].fenceKey) })-1, 0)
@@ -52,5 +43,6 @@ func (s *Set) seek(m *merger, index int32, start fence) (passed int64, err error
 		return 0, err
 	}
 	c.row = sort.Search(len(c.keys), func(i int) bool { return after(c.keys[i]) })
-	return r.blocks[at].rowsTo + int64(c.row), nil
+	passed = r.blocks[at].rowsBefore + int64(c.row)
+	return passed, m.leaveBlock(c)
 }

@@ -19,7 +19,6 @@ import (
 	"sync"
 
 	"prunefs/scan"
-	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/parallel"
 	"prunefs/scan/spill"
@@ -28,13 +27,16 @@ import (
 
 const (
 	// A read wastes half a block of each run, so blocks are small. Those of a sort
-	// that needs several passes are larger, to keep its fences few.
-	blockRows       = 256
-	mergedBlockRows = 1024
-	blockBytes      = 48 << 10
-	// cursorBytes is the memory for merging one run: a block, packed and unpacked.
-	cursorBytes = 2 * blockBytes
-	mostRuns    = 128
+	// that needs several passes have more rows, to keep its fences few.
+	blockRows      = 256
+	largeBlockRows = 1024
+	blockBytes     = 48 << 10 // unless the block is one row
+
+	// maxRuns is the most that are merged at once.
+	maxRuns = 128
+	// maxFenceBytes is the longest fence that a read can start at. A longer one is clipped
+	// a byte past that, which still tells on which side of any shorter fence it is.
+	maxFenceBytes = 1 << 10
 )
 
 // Set collects sorted runs and then serves their rows in order.
@@ -58,22 +60,22 @@ func (p Place) Compare(q Place) int {
 }
 
 type run struct {
-	place    Place
-	blocks   []block
-	rows     int64
-	rowBytes int64 // unpacked, on average
+	place      Place
+	blocks     []block
+	rows       int64
+	largestRow int64 // in bytes, among those that fill a block alone
 }
 
 type block struct {
-	fenceKey string
-	chunk    spill.Chunk
-	rowsTo   int64 // the rows of the run before this block
+	fenceKey   string
+	chunk      spill.Chunk
+	rowsBefore int64 // the rows of the run before this block
 }
 
 // fence is the place just before a block.
 type fence struct {
 	run, block int32
-	rankLimit  int64 // no more rows than this come before it
+	maxRank    int64 // no more rows than this come before it
 }
 
 // NewSet returns an empty set for rows of the given types. It must be closed.
@@ -98,8 +100,7 @@ func (s *Set) Rows() (rows int64) {
 
 // Rows are unsorted rows in memory.
 type Rows struct {
-	Keys  *sortkey.List
-	Bytes int64 // about how much memory their columns take when flat
+	Keys *sortkey.List
 	// Pick appends the columns of some rows, lent until the next call.
 	Pick func(columns []*vector.Vector, rows []int32) []*vector.Vector
 }
@@ -109,9 +110,9 @@ func (s *Set) Add(place Place, rows Rows, order []int32) error {
 	if len(order) == 0 {
 		return nil
 	}
-	w := newWriter(s.store, place, (rows.Keys.Size()+rows.Bytes)/int64(rows.Keys.Len()), s.nextBlockRows())
+	w := newWriter(s.store, place)
 	columns := []*vector.Vector{new(vector.Vector)}
-	for picked := range slices.Chunk(order, w.blockRows) {
+	for picked := range slices.Chunk(order, s.nextBlockRows()) {
 		keys := columns[0].Reset(vector.BinaryType, len(picked))
 		for i, row := range picked {
 			keys.Strings[i] = rows.Keys.At(row)
@@ -130,11 +131,11 @@ func (s *Set) Add(place Place, rows Rows, order []int32) error {
 	return nil
 }
 
-func (s *Set) nextBlockRows() int64 {
+func (s *Set) nextBlockRows() int {
 	s.adding.Lock()
 	defer s.adding.Unlock()
-	if len(s.runs) > mostRuns {
-		return mergedBlockRows
+	if len(s.runs) > maxRuns {
+		return largeBlockRows
 	}
 	return blockRows
 }
@@ -142,27 +143,45 @@ func (s *Set) nextBlockRows() int64 {
 // Finish readies the set for reading, after the last Add.
 func (s *Set) Finish(ctx context.Context) error {
 	slices.SortFunc(s.runs, func(a, b *run) int { return a.place.Compare(b.place) })
-	b := s.env.Budget
-	fanIn := int(min(max(b.Scans.Size()/int64(2*b.Threads)/cursorBytes, 8), mostRuns))
-	for len(s.runs) > fanIn {
-		if err := s.mergeNeighbours(ctx, fanIn/2); err != nil {
+	for groups := s.planMerges(); len(groups) > 1; groups = s.planMerges() {
+		if err := s.mergeGroups(ctx, groups); err != nil {
 			return err
 		}
 	}
-	return b.Work(ctx, func() error {
+	return s.env.Budget.Work(ctx, func() error {
 		s.sortFences()
 		return nil
 	})
 }
 
-// mergeNeighbours replaces every width runs by one, in a new store.
-func (s *Set) mergeNeighbours(ctx context.Context, width int) error {
+// cursorBytes returns the memory for merging a run: a block packed and unpacked, or two.
+func (s *Set) cursorBytes(r *run) int64 {
+	const vectorBytes = 256
+	return 2*max(blockBytes, r.largestRow) + vectorBytes*int64(len(s.types))
+}
+
+// planMerges cuts the runs into groups that one thread has the memory to merge.
+func (s *Set) planMerges() (groups [][]*run) {
+	b := s.env.Budget
+	limit := max(b.Scans.Size()/int64(2*b.Threads), 1<<20)
+	from, size := 0, int64(0)
+	for i, r := range s.runs {
+		size += s.cursorBytes(r)
+		if width := i - from; width == maxRuns || width >= 2 && size > limit {
+			groups = append(groups, s.runs[from:i])
+			from, size = i, s.cursorBytes(r)
+		}
+	}
+	return append(groups, s.runs[from:])
+}
+
+// mergeGroups replaces each group of runs by one, in a new store.
+func (s *Set) mergeGroups(ctx context.Context, groups [][]*run) error {
 	store := s.newStore()
-	merged := make([]*run, (len(s.runs)+width-1)/width)
-	err := parallel.Each(ctx, len(merged), s.env.Budget.Threads, func(ctx context.Context, i int) error {
-		inputs := s.runs[i*width : min((i+1)*width, len(s.runs))]
-		return s.work(ctx, inputs, func() (err error) {
-			merged[i], err = s.mergeInto(ctx, store, inputs)
+	merged := make([]*run, len(groups))
+	err := parallel.Each(ctx, len(groups), s.env.Budget.Threads, func(ctx context.Context, i int) error {
+		return s.work(ctx, groups[i], func() (err error) {
+			merged[i], err = s.mergeInto(ctx, store, groups[i])
 			return err
 		})
 	})
@@ -176,16 +195,16 @@ func (s *Set) mergeNeighbours(ctx context.Context, width int) error {
 }
 
 func (s *Set) mergeInto(ctx context.Context, store *spill.Store, inputs []*run) (*run, error) {
-	var rows, bytes int64
-	m := s.newMerger()
+	var rows int64
+	m := &merger{set: s}
 	for _, r := range inputs {
-		rows, bytes = rows+r.rows, bytes+r.rows*r.rowBytes
+		rows += r.rows
 		if _, err := m.open(r, 0); err != nil {
 			return nil, err
 		}
 	}
-	w := newWriter(store, inputs[0].place, bytes/rows, mergedBlockRows)
-	if err := m.merge(ctx, span{rows: rows, batchRows: w.blockRows}, w.write); err != nil {
+	w := newWriter(store, inputs[0].place)
+	if err := m.merge(ctx, span{rows: rows, batchRows: largeBlockRows}, w.write); err != nil {
 		return nil, err
 	}
 	return w.run, w.flush()
@@ -193,21 +212,12 @@ func (s *Set) mergeInto(ctx context.Context, store *spill.Store, inputs []*run) 
 
 // work takes the memory for merging the inputs, and a thread.
 func (s *Set) work(ctx context.Context, inputs []*run, merge func() error) error {
-	var rowBytes int64
+	var rows, memory int64
 	for _, r := range inputs {
-		rowBytes = max(rowBytes, r.rowBytes)
+		rows, memory = rows+r.rows, memory+s.cursorBytes(r)
 	}
-	return Work(ctx, s.env.Budget, int64(len(inputs))*cursorBytes+rowBytes*vector.BatchRows, merge)
-}
-
-// Work runs compute as a part must: with its memory reserved first, then a thread.
-func Work(ctx context.Context, b *budget.Budget, memory int64, compute func() error) error {
-	release, err := b.Scans.Reserve(ctx, memory)
-	if err != nil {
-		return err
-	}
-	defer release()
-	return b.Work(ctx, compute)
+	// A batch is held twice: in the blocks that it came from, and gathered.
+	return Work(ctx, s.env.Budget, memory+2*min(rows*blockBytes, vector.BatchBytes), merge)
 }
 
 func (s *Set) sortFences() {
@@ -222,16 +232,17 @@ func (s *Set) sortFences() {
 	// A row before a fence is in a block whose own fence is before it.
 	var rows int64
 	for i, f := range s.fences {
-		s.fences[i].rankLimit = rows
+		s.fences[i].maxRank = rows
 		rows += s.runs[f.run].blockRows(int(f.block))
 	}
+	s.fences = slices.DeleteFunc(s.fences, func(f fence) bool { return len(s.keyOf(f)) > maxFenceBytes })
 }
 
 func (s *Set) keyOf(f fence) string { return s.runs[f.run].blocks[f.block].fenceKey }
 
 func (r *run) blockRows(i int) int64 {
 	if i+1 < len(r.blocks) {
-		return r.blocks[i+1].rowsTo - r.blocks[i].rowsTo
+		return r.blocks[i+1].rowsBefore - r.blocks[i].rowsBefore
 	}
-	return r.rows - r.blocks[i].rowsTo
+	return r.rows - r.blocks[i].rowsBefore
 }

@@ -3,53 +3,46 @@ package runs
 import (
 	"context"
 	"iter"
-	"sync"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
+	"prunefs/scan/parallel"
 )
 
-// Workspaces lends out the buffers or tables that feed a Set. A part takes one when
-// it has rows, and so a thread, which keeps them as few as the threads even when
-// many more parts are waiting for a network.
-type Workspaces[W any] struct {
-	New func() *W
-
-	mu   sync.Mutex
-	idle []*W
+// NumberedPart is a part with its position among the parts of an input.
+type NumberedPart struct {
+	scan.Part
+	Number int
 }
 
-// Take returns a workspace that no other part is using.
-func (w *Workspaces[W]) Take() *W {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.idle) == 0 {
-		return w.New()
+// rowBits is how many bits of a position number the rows of one part.
+const rowBits = 36
+
+// Position returns a number for a row of the part. Positions ascend in the order of the input.
+func (p NumberedPart) Position(row int64) int64 { return int64(p.Number)<<rowBits + row }
+
+// SplitPosition undoes Position.
+func SplitPosition(position int64) (part int, row int64) {
+	return int(position >> rowBits), position & (1<<rowBits - 1)
+}
+
+// Number counts parts from zero as they are pulled.
+func Number(parts iter.Seq2[scan.Part, error]) iter.Seq2[NumberedPart, error] {
+	return func(yield func(NumberedPart, error) bool) {
+		number := 0
+		for part, err := range parts {
+			if !yield(NumberedPart{part, number}, err) {
+				return
+			}
+			number++
+		}
 	}
-	taken := w.idle[len(w.idle)-1]
-	w.idle = w.idle[:len(w.idle)-1]
-	return taken
-}
-
-// Return takes back a workspace, or does nothing with nil.
-func (w *Workspaces[W]) Return(taken *W) {
-	if taken != nil {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.idle = append(w.idle, taken)
-	}
-}
-
-// Drain hands over the workspaces that were returned.
-func (w *Workspaces[W]) Drain() (all []*W) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	all, w.idle = w.idle, nil
-	return all
 }
 
 // EachPart does work on the parts in parallel, and returns the first part's error.
-func EachPart(ctx context.Context, run *scan.Run, parts iter.Seq2[scan.Part, error], work func(context.Context, scan.Part) error) error {
-	for _, err := range scan.Ordered(ctx, run, parts, func(ctx context.Context, part scan.Part) (struct{}, error) {
+func EachPart[P interface{ Remote() bool }](ctx context.Context, env *scan.Env, parts iter.Seq2[P, error], work func(context.Context, P) error) error {
+	window := func(part P, _ int) int { return env.Parallelism(part.Remote()) }
+	for _, err := range parallel.Map(ctx, parts, window, func(ctx context.Context, part P) (struct{}, error) {
 		return struct{}{}, work(ctx, part)
 	}) {
 		if err != nil {
@@ -57,4 +50,14 @@ func EachPart(ctx context.Context, run *scan.Run, parts iter.Seq2[scan.Part, err
 		}
 	}
 	return ctx.Err()
+}
+
+// Work runs compute as a part must: with its memory reserved first, then a thread.
+func Work(ctx context.Context, b *budget.Budget, memory int64, compute func() error) error {
+	release, err := b.Scans.Reserve(ctx, memory)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return b.Work(ctx, compute)
 }

@@ -9,30 +9,46 @@ import (
 
 // writer stores the blocks of one run, many to a chunk.
 type writer struct {
-	store     *spill.Store
-	run       *run
-	blockRows int
+	store *spill.Store
+	run   *run
 
 	packer  spill.Packer
-	lastKey []byte
+	lastKey []byte // no more of it than a fence can have
 	pending []byte
 	ends    []int // of the blocks in pending, which are the run's last
 }
 
-func newWriter(store *spill.Store, place Place, rowBytes int64, mostRows int64) *writer {
-	return &writer{
-		store:     store,
-		run:       &run{place: place, rowBytes: rowBytes},
-		blockRows: int(min(blockBytes/(rowBytes+1)+1, mostRows)),
-	}
+func newWriter(store *spill.Store, place Place) *writer {
+	return &writer{store: store, run: &run{place: place}}
 }
 
-// write adds a block, whose first column is the keys.
+// write adds rows, whose first column is the keys, as one block or as many as their size needs.
 func (w *writer) write(rows *vector.Batch) error {
+	for from := 0; from < rows.Rows; {
+		part := rows
+		if n := vector.RowsWithin(rows.Columns, from, rows.Rows, blockBytes); n < rows.Rows {
+			part = rows.Slice(from, from+n)
+		}
+		if err := w.writeBlock(part); err != nil {
+			return err
+		}
+		from += part.Rows
+	}
+	return nil
+}
+
+func (w *writer) writeBlock(rows *vector.Batch) error {
 	keys := rows.Columns[0].Strings
-	w.run.blocks = append(w.run.blocks, block{fenceKey: w.fenceBefore(keys[0]), rowsTo: w.run.rows})
-	w.lastKey = append(w.lastKey[:0], keys[len(keys)-1]...)
+	w.run.blocks = append(w.run.blocks, block{fenceKey: w.fenceBefore(keys[0]), rowsBefore: w.run.rows})
+	w.lastKey = append(w.lastKey[:0], clipKey(keys[len(keys)-1])...)
 	w.run.rows += int64(rows.Rows)
+	if rows.Rows == 1 {
+		size := 0
+		for _, column := range rows.Columns {
+			size += column.Size(0, 1)
+		}
+		w.run.largestRow = max(w.run.largestRow, int64(size))
+	}
 	w.pending = w.packer.Pack(w.pending, rows.Columns...)
 	w.ends = append(w.ends, len(w.pending))
 	if len(w.pending) < spill.ChunkSize {
@@ -41,14 +57,13 @@ func (w *writer) write(rows *vector.Batch) error {
 	return w.flush()
 }
 
+func clipKey(key string) string { return key[:min(len(key), maxFenceBytes+1)] }
+
 // fenceBefore returns the shortest start of a key that is above the last key written,
 // or all of it if they are equal. Long keys then take little memory.
 func (w *writer) fenceBefore(key string) string {
-	shared := 0
-	for shared < min(len(key), len(w.lastKey)) && key[shared] == w.lastKey[shared] {
-		shared++
-	}
-	key = key[:min(shared+1, len(key))]
+	key = clipKey(key)
+	key = key[:min(commonPrefix(key, vector.AsString(w.lastKey), 0)+1, len(key))]
 	if n := len(w.run.blocks); n > 0 && w.run.blocks[n-1].fenceKey == key {
 		return w.run.blocks[n-1].fenceKey
 	}
@@ -56,6 +71,9 @@ func (w *writer) fenceBefore(key string) string {
 }
 
 func (w *writer) flush() error {
+	if len(w.ends) == 0 {
+		return nil
+	}
 	chunk, err := w.store.Put(w.pending)
 	if err != nil {
 		return err

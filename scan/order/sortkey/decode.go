@@ -10,19 +10,22 @@ import (
 // them. Its strings may point into the keys.
 func Decode(t *vector.Type, keys []string) *vector.Vector {
 	v := emptyVector(t)
+	v.Reset(t, len(keys)).Reset(t, 0) // makes room for all the rows
 	for i, key := range keys {
 		keys[i] = decodeRow(v, key)
 	}
 	return v
 }
 
-// DecodeFirst returns the value of a flat type that a key starts with.
-func DecodeFirst(t *vector.Type, key string, descending bool) vector.Value {
+// DecodeValue returns the value of a flat type that a key starts with, and the rest of the key.
+func DecodeValue(t *vector.Type, key string, descending bool) (vector.Value, string) {
 	spelling := []byte(key)
 	if descending {
 		invert(spelling)
 	}
-	return Decode(t, []string{string(spelling)}).Value(0)
+	rest := []string{string(spelling)}
+	value := Decode(t, rest).Value(0)
+	return value, key[len(key)-len(rest[0]):]
 }
 
 func emptyVector(t *vector.Type) *vector.Vector {

@@ -1,6 +1,6 @@
 // Package sortkey spells rows as bytes whose order is the rows' SQL order.
 //
-// Sorting, merging and grouping then need one comparison for all types, and rows
+// Sorting and merging then need one comparison for all types, and rows
 // are equal exactly when their keys are: -0.0 is 0.0, and all NaNs are one. A key
 // is its columns' spellings in a row, and no spelling is the start of another.
 //
@@ -20,6 +20,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"prunefs/scan/vector"
 )
@@ -46,10 +47,13 @@ func Supports(t *vector.Type) bool {
 // Encoder makes the keys of batches. The zero value sorts every column ascending.
 type Encoder struct {
 	Descending []bool // for each column, if any is
+	// Exact keeps every bit of a float, for rows that are to be decoded and not compared.
+	Exact bool
 
-	keys   [][]byte
-	starts []int
-	flat   vector.Vector
+	keys    [][]byte
+	strings []string
+	starts  []int
+	flat    vector.Vector
 }
 
 // Encode returns a key for each row, lent until the next call.
@@ -57,18 +61,33 @@ func (e *Encoder) Encode(columns []*vector.Vector, rows int) [][]byte {
 	for len(e.keys) < rows {
 		e.keys = append(e.keys, nil)
 	}
-	keys := e.keys[:rows]
-	for i := range keys {
-		keys[i] = keys[i][:0]
+	// The memory of each key is kept for the next batch, unless there is too much in all.
+	kept := 0
+	for i, key := range e.keys {
+		e.keys[i] = key[:0]
+		kept += cap(key)
 	}
+	if kept > 2*vector.BatchBytes {
+		clear(e.keys)
+	}
+	keys := e.keys[:rows]
 	for i, column := range columns {
 		if i < len(e.Descending) && e.Descending[i] {
 			e.appendDescending(keys, column.Flat(&e.flat))
 		} else {
-			appendColumn(keys, column.Flat(&e.flat))
+			appendColumn(keys, column.Flat(&e.flat), e.Exact)
 		}
 	}
 	return keys
+}
+
+// EncodeColumn is Encode for one column, with the keys as strings.
+func (e *Encoder) EncodeColumn(v *vector.Vector) []string {
+	e.strings = vector.Resize(e.strings, v.Len)
+	for i, key := range e.Encode([]*vector.Vector{v}, v.Len) {
+		e.strings[i] = vector.AsString(key)
+	}
+	return e.strings
 }
 
 func (e *Encoder) appendDescending(keys [][]byte, v *vector.Vector) {
@@ -76,7 +95,7 @@ func (e *Encoder) appendDescending(keys [][]byte, v *vector.Vector) {
 	for i, key := range keys {
 		e.starts[i] = len(key)
 	}
-	appendColumn(keys, v)
+	appendColumn(keys, v, e.Exact)
 	for i, key := range keys {
 		invert(key[e.starts[i]:])
 	}
@@ -91,17 +110,17 @@ func invert(spelling []byte) {
 	}
 }
 
-func appendColumn(keys [][]byte, v *vector.Vector) {
-	switch v.Type.Storage() {
-	case vector.Ints:
+func appendColumn(keys [][]byte, v *vector.Vector, exact bool) {
+	switch storage := v.Type.Storage(); {
+	case storage == vector.Ints:
 		appendEach(keys, v.Ints, v.Nulls, appendInt)
-	case vector.Floats:
+	case storage == vector.Floats && !exact:
 		appendEach(keys, v.Floats, v.Nulls, appendFloat)
-	case vector.Strings:
+	case storage == vector.Strings:
 		appendEach(keys, v.Strings, v.Nulls, appendString)
 	default:
 		for row := range keys {
-			keys[row] = appendRow(keys[row], v, row)
+			keys[row] = appendRow(keys[row], v, row, exact)
 		}
 	}
 }
@@ -116,7 +135,10 @@ func appendEach[T any](keys [][]byte, values []T, nulls []bool, spell func([]byt
 	}
 }
 
-func appendRow(key []byte, v *vector.Vector, row int) []byte {
+// AppendExact appends what an Exact Encoder makes of one value.
+func AppendExact(dst []byte, v *vector.Vector, row int) []byte { return appendRow(dst, v, row, true) }
+
+func appendRow(key []byte, v *vector.Vector, row int, exact bool) []byte {
 	if v.IsNull(row) {
 		return append(key, nullMark)
 	}
@@ -124,6 +146,8 @@ func appendRow(key []byte, v *vector.Vector, row int) []byte {
 	switch storage := v.Type.Storage(); {
 	case storage == vector.Ints:
 		return appendInt(key, v.Ints[row])
+	case storage == vector.Floats && exact:
+		return appendRank(key, flipNegative(int64(math.Float64bits(v.Floats[row]))))
 	case storage == vector.Floats:
 		return appendFloat(key, v.Floats[row])
 	case storage == vector.Strings:
@@ -131,17 +155,17 @@ func appendRow(key []byte, v *vector.Vector, row int) []byte {
 	case storage == vector.Wides:
 		return appendWide(key, v.Wides[row])
 	case v.Type.Kind == vector.Struct:
-		return appendChildren(append(key, valueMark), v, row, row+1)
+		return appendChildren(append(key, valueMark), v, row, row+1, exact)
 	default:
-		key = appendChildren(append(key, valueMark), v, int(v.Offsets[row]), int(v.Offsets[row+1]))
+		key = appendChildren(append(key, valueMark), v, int(v.Offsets[row]), int(v.Offsets[row+1]), exact)
 		return append(key, endMark)
 	}
 }
 
-func appendChildren(key []byte, v *vector.Vector, from, to int) []byte {
+func appendChildren(key []byte, v *vector.Vector, from, to int, exact bool) []byte {
 	for row := from; row < to; row++ {
 		for _, child := range v.Children {
-			key = appendRow(key, child, row)
+			key = appendRow(key, child, row, exact)
 		}
 	}
 	return key
@@ -160,9 +184,13 @@ func appendWide(key []byte, n vector.Int128) []byte {
 
 func appendFloat(key []byte, f float64) []byte {
 	if f == 0 {
-		f = 0
+		f = 0 // not -0.0
 	}
-	return binary.BigEndian.AppendUint64(append(key, valueMark), uint64(FloatRank(f))^signBit)
+	return appendRank(key, FloatRank(f))
+}
+
+func appendRank(key []byte, rank int64) []byte {
+	return binary.BigEndian.AppendUint64(append(key, valueMark), uint64(rank)^signBit)
 }
 
 // FloatRank returns an integer that ascends as floats do, with -0.0 just below 0.0
@@ -182,11 +210,25 @@ func flipNegative(n int64) int64 { return n ^ int64(uint64(n>>63)>>1) }
 func appendString(key []byte, s string) []byte {
 	key = append(key, valueMark)
 	plain := 0
-	for i := range len(s) {
+	for i := plainPrefix(s); i < len(s); i++ {
 		if s[i] <= escapeMark {
 			key = append(append(key, s[plain:i]...), escapeMark, s[i]+1)
 			plain = i + 1
 		}
 	}
 	return append(append(key, s[plain:]...), endMark)
+}
+
+// plainPrefix returns a length up to which s has no byte to escape. It tests eight at a time.
+func plainPrefix(s string) (n int) {
+	const ones = 0x0101010101010101
+	b := unsafe.Slice(unsafe.StringData(s), len(s))
+	for n < len(b) && len(b) >= WordSize {
+		at := min(n, len(b)-WordSize) // the last word may overlap the one before
+		if word := binary.LittleEndian.Uint64(b[at:]); (word-ones*(escapeMark+1))&^word&(ones<<7) != 0 {
+			break
+		}
+		n = at + WordSize
+	}
+	return n
 }

@@ -2,6 +2,7 @@ package sortkey
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"prunefs/scan/vector"
@@ -24,8 +25,16 @@ func (l *List) Size() int64 {
 
 // Append adds a copy of key.
 func (l *List) Append(key []byte) {
+	if len(key) > cap(l.bytes)-len(l.bytes) || len(l.ends) == cap(l.ends) {
+		l.grow(len(key))
+	}
 	l.bytes = append(l.bytes, key...)
 	l.ends = append(l.ends, len(l.bytes))
+}
+
+// grow adds room by halves, where append would add a quarter and so copy more often.
+func (l *List) grow(bytes int) {
+	l.bytes, l.ends = slices.Grow(l.bytes, bytes+len(l.bytes)/2), slices.Grow(l.ends, 1+len(l.ends)/2)
 }
 
 // At returns key i, lent until Reset.

@@ -1,0 +1,225 @@
+package aggregate
+
+import (
+	"context"
+	"slices"
+
+	"prunefs/scan"
+	"prunefs/scan/aggregate/hashagg"
+	"prunefs/scan/order/runs"
+	"prunefs/scan/parallel"
+	"prunefs/scan/vector"
+)
+
+type (
+	aggregation = hashagg.Aggregation[accumulator]
+	writer      = hashagg.Writer[accumulator]
+	table       = hashagg.Table[accumulator]
+)
+
+// execution is one run of an aggregate.
+type execution struct {
+	*layout
+	run      *scan.Run
+	groups   *aggregation
+	distinct []distinctValues
+}
+
+// distinctValues serves a count of distinct values. It groups the rows by the keys and the
+// value, and each of its groups then adds one to the count of its keys.
+type distinctValues struct {
+	measure int
+	pairs   *aggregation
+}
+
+// start returns an execution whose memory lasts no longer than the run.
+func (l *layout) start(run *scan.Run) *execution {
+	e := &execution{layout: l, run: run}
+	spec := hashagg.Spec[accumulator]{NewAccumulators: l.newAccumulators, Aggregations: 1}
+	for _, key := range l.keys {
+		spec.KeyTypes = append(spec.KeyTypes, key.Type())
+	}
+	for i, m := range l.measures {
+		switch m.kind {
+		case distinctCount:
+			spec.Aggregations++
+			e.distinct = append(e.distinct, distinctValues{measure: i})
+		case allValues, allTexts:
+			spec.Unbounded, spec.KeepsRows = "the values of one group of string_agg or of a quantile", true
+		}
+	}
+	e.groups = hashagg.New(run.Env, spec)
+	for i, d := range e.distinct {
+		e.distinct[i].pairs = hashagg.New(run.Env, hashagg.Spec[accumulator]{
+			KeyTypes:        append(slices.Clone(spec.KeyTypes), l.values[l.measures[d.measure].first].Type()),
+			NewAccumulators: func() []accumulator { return nil },
+			Aggregations:    spec.Aggregations,
+		})
+	}
+	run.OnClose(e.close)
+	return e
+}
+
+func (e *execution) close() {
+	e.groups.Close()
+	for _, d := range e.distinct {
+		d.pairs.Close()
+	}
+}
+
+// aggregate reads the input, and returns the groups as parts that can each be produced once.
+func (e *execution) aggregate(ctx context.Context) ([]scan.Part, error) {
+	partitions, err := e.readAll(ctx)
+	if err != nil {
+		e.close()
+		return nil, err
+	}
+	parts := make([]scan.Part, len(partitions))
+	for i, partition := range partitions {
+		parts[i] = scan.Part{Rows: scan.Unknown, Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {
+			return e.groups.Merge(ctx, partition, func(t *table) error { return e.finish(ctx, t, emit) })
+		}}
+	}
+	return parts, nil
+}
+
+func (e *execution) readAll(ctx context.Context) ([]hashagg.Partition, error) {
+	if len(e.keys) == 0 { // the one group is there even if no row is
+		if err := e.groups.NewWriter().Add(nil, 1, func([]accumulator, []int32) {}); err != nil {
+			return nil, err
+		}
+	}
+	parts := e.partsInMetadata(ctx, e.run)
+	if parts == nil {
+		parts = e.rows.Parts(ctx, e.run, scan.RowGroups)
+	}
+	if err := runs.EachPart(ctx, e.run.Env, runs.Number(parts), e.readPart); err != nil {
+		return nil, err
+	}
+	for _, d := range e.distinct {
+		if err := e.countDistinct(ctx, d); err != nil {
+			return nil, err
+		}
+	}
+	return e.groups.Finish(ctx)
+}
+
+func (e *execution) readPart(ctx context.Context, part runs.NumberedPart) error {
+	if part.Rows == 0 {
+		return nil
+	}
+	groups := e.groups.NewWriter()
+	if proven := e.fromMetadata(part.Part); proven != nil {
+		return e.run.Env.Budget.Work(ctx, func() error { return e.addProven(groups, proven) })
+	}
+	pairs := make([]*writer, len(e.distinct))
+	for i, d := range e.distinct {
+		pairs[i] = d.pairs.NewWriter()
+	}
+	key, hasOneKey := e.soleKey(part.Part)
+	if !hasOneKey {
+		key = nil
+	}
+	position := part.Position(0)
+	return part.Produce(ctx, func(batch *vector.Batch) error {
+		for i, d := range e.distinct {
+			columns := append(slices.Clone(batch.Columns[:len(e.keys)]), batch.Columns[e.measures[d.measure].first])
+			if err := pairs[i].Add(columns, batch.Rows, func([]accumulator, []int32) {}); err != nil {
+				return err
+			}
+		}
+		if len(e.distinct) > 0 && len(e.distinct) == len(e.measures) {
+			return nil // countDistinct will make every group
+		}
+		err := e.addBatch(groups, key, batch, position)
+		position += int64(batch.Rows)
+		return err
+	})
+}
+
+// addBatch adds rows to their groups. A key that is not nil is that of all the rows.
+func (e *execution) addBatch(w *writer, key []*vector.Vector, batch *vector.Batch, position int64) error {
+	keys, rows := key, 1
+	if key == nil {
+		keys, rows = batch.Columns[:len(e.keys)], batch.Rows
+	}
+	return w.Add(keys, rows, func(accumulators []accumulator, groups []int32) {
+		for i, m := range e.measures {
+			switch {
+			case m.kind == distinctCount:
+			case key == nil:
+				accumulators[i].addEach(groups, m.arguments(batch, position))
+			default:
+				addToOne(accumulators[i], groups[0], m.arguments(batch, position))
+			}
+		}
+	})
+}
+
+func (e *execution) addProven(w *writer, proven *provenGroup) error {
+	return w.Add(proven.key, 1, func(accumulators []accumulator, groups []int32) {
+		for i, value := range proven.values {
+			if c, ok := accumulators[i].(*counter); ok {
+				c.all()[groups[0]] += value.Int
+			} else {
+				accumulators[i].addEach(groups, arguments{rows: 1, first: vector.Of(e.values[e.measures[i].first].Type(), value)})
+			}
+		}
+	})
+}
+
+func (e *execution) countDistinct(ctx context.Context, d distinctValues) error {
+	partitions, err := d.pairs.Finish(ctx)
+	if err != nil {
+		return err
+	}
+	return parallel.Each(ctx, len(partitions), e.run.Env.Budget.Threads, func(ctx context.Context, i int) error {
+		w, keys := e.groups.NewWriter(), make([]*vector.Vector, len(e.keys))
+		return d.pairs.Merge(ctx, partitions[i], func(pairs *table) error {
+			return e.eachSpan(ctx, pairs, func(s span) error {
+				rows := 1 // if there are no keys
+				for column := range keys {
+					keys[column], rows = pairs.Key(column, s.from, s.to), s.len()
+				}
+				return w.Add(keys, rows, func(accumulators []accumulator, groups []int32) {
+					accumulators[d.measure].(*counter).addValues(groups, pairs.Key(len(keys), s.from, s.to))
+				})
+			})
+		})
+	})
+}
+
+// eachSpan visits the groups of a table a batch at a time, and lets other views run in between.
+func (e *execution) eachSpan(ctx context.Context, t *table, visit func(span) error) error {
+	for from, step := 0, e.groups.BatchRows(); from < t.Len(); from += step {
+		if err := e.run.Env.Budget.Yield(ctx); err != nil {
+			return err
+		}
+		if err := visit(span{from, min(from+step, t.Len())}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish lends emit the output rows of a table.
+func (e *execution) finish(ctx context.Context, t *table, emit func(*vector.Batch) error) error {
+	return e.eachSpan(ctx, t, func(s span) error {
+		batch := &vector.Batch{Rows: s.len()}
+		for _, finish := range e.finishers {
+			column, err := finish(finished{t, s})
+			if err != nil {
+				return err
+			}
+			batch.Columns = append(batch.Columns, column)
+		}
+		for from := 0; from < batch.Rows; {
+			to := from + vector.RowsWithin(batch.Columns, from, batch.Rows, vector.BatchBytes)
+			if err := emit(batch.Slice(from, to)); err != nil {
+				return err
+			}
+			from = to
+		}
+		return nil
+	})
+}

@@ -1,0 +1,224 @@
+package aggregate
+
+import (
+	"fmt"
+	"slices"
+
+	"prunefs/scan/aggregate/hashagg"
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+// finished is some groups to which every row has been added.
+type finished struct {
+	table *hashagg.Table[accumulator]
+	span
+}
+
+// finisher makes one output column, which is lent like the table.
+type finisher func(finished) (*vector.Vector, error)
+
+// planCall adds the measures that a call needs, and returns how they become its result, of type t.
+//
+// A filter needs no accumulator of its own. It makes the argument null, which functions leave out.
+func (l *layout) planCall(call Call, t *vector.Type) finisher {
+	passes := l.where(call.Filter, expr.Bool(true))
+	if call.Func == CountAll {
+		return countColumn(l.planCount(passes))
+	}
+	arg := l.where(call.Filter, call.Arg)
+	switch call.Func {
+	case Count:
+		return countColumn(l.planCount(arg))
+	case CountDistinct:
+		return countColumn(countsOf(l.keep(distinctCount, arg)))
+	case Sum, Avg:
+		return l.planSum(call, arg, t)
+	case Min, BoolAnd:
+		return l.planExtreme(least, l.cast(arg, t))
+	case Max, BoolOr:
+		return l.planExtreme(greatest, l.cast(arg, t))
+	case Median, QuantileCont, QuantileDisc:
+		return l.planQuantile(call, arg, t)
+	case Corr:
+		return l.planCorrelation(arg, l.where(call.Filter, call.Second))
+	case AnyValue:
+		return l.planChoice(rowOfLeast, arg, l.whereKnown(arg, expr.Bool(true)))
+	case First:
+		return l.planChoice(rowOfLeast, arg, passes)
+	case Last:
+		return l.planChoice(lastRow, arg, passes)
+	case ArgMin:
+		return l.planChoice(rowOfLeast, arg, l.whereKnown(arg, call.Second))
+	case ArgMax:
+		return l.planChoice(rowOfGreatest, arg, l.whereKnown(arg, call.Second))
+	case StringAgg:
+		return l.planJoin(l.cast(arg, vector.StringType), call.Separator)
+	default:
+		return l.planSpread(call.Func, l.cast(arg, vector.Float64Type))
+	}
+}
+
+// counting gives a count for each group, which must not be changed.
+type counting func(finished) []int64
+
+func countsOf(measure int) counting {
+	return func(f finished) []int64 { return f.table.Accumulators[measure].(*counter).all()[f.from:f.to] }
+}
+
+// planCount counts the rows in which arg is not null.
+func (l *layout) planCount(arg expr.Expr) counting {
+	rows := countsOf(l.keep(rowCount))
+	if value, constant := expr.Constant(arg); constant && !value.Null {
+		return rows
+	}
+	nulls := l.keep(nullCount, arg)
+	return func(f finished) []int64 {
+		if !f.table.Accumulators[nulls].(*counter).used() {
+			return rows(f)
+		}
+		counts := slices.Clone(rows(f))
+		for i, n := range countsOf(nulls)(f) {
+			counts[i] -= n
+		}
+		return counts
+	}
+}
+
+func countColumn(counts counting) finisher {
+	return func(f finished) (*vector.Vector, error) {
+		return &vector.Vector{Type: vector.Int64Type, Len: f.len(), Ints: counts(f)}, nil
+	}
+}
+
+// nullWhereEmpty returns a flat column of zeros, null for the groups that had no values.
+func nullWhereEmpty(t *vector.Type, counts []int64) *vector.Vector {
+	v := new(vector.Vector).Reset(t, len(counts))
+	if slices.Contains(counts, 0) {
+		v.Nulls = make([]bool, len(counts))
+		for i, count := range counts {
+			v.Nulls[i] = count == 0
+		}
+	}
+	return v
+}
+
+// perGroup returns a column of a flat type that is null for the groups that had no values.
+func perGroup(t *vector.Type, groups span, counts []int64, value func(group int, count int64) vector.Value) *vector.Vector {
+	v, storage := nullWhereEmpty(t, counts), t.Storage()
+	for i, count := range counts {
+		if count == 0 {
+			continue
+		}
+		switch value := value(groups.from+i, count); {
+		case value.Null:
+			v.Nulls = resized(v.Nulls, v.Len)
+			v.Nulls[i] = true
+		case storage == vector.Floats:
+			v.Floats[i] = value.Float
+		case storage == vector.Wides:
+			v.Wides[i] = value.Wide
+		case storage == vector.Ints:
+			v.Ints[i] = value.Int
+		default:
+			v.Strings[i] = value.Text
+		}
+	}
+	return v
+}
+
+func (f finished) floatTotal(measure, group int) largeSum {
+	return f.table.Accumulators[measure].(*floatSum).total(group)
+}
+
+func (l *layout) planSum(call Call, arg expr.Expr, t *vector.Type) finisher {
+	if arg.Type().Kind != vector.Float {
+		return l.planExactSum(call, arg, t)
+	}
+	counts, sums := l.planCount(arg), l.keep(total, arg)
+	return func(f finished) (*vector.Vector, error) {
+		return perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
+			sum := f.floatTotal(sums, group)
+			if call.Func == Avg {
+				return vector.Value{Float: sum.rounded() / float64(count)}
+			}
+			return vector.Value{Float: sum.rounded()}
+		}), nil
+	}
+}
+
+func (l *layout) planExactSum(call Call, arg expr.Expr, t *vector.Type) finisher {
+	counts, measure, scale := l.planCount(arg), l.keep(total, arg), arg.Type().Scale
+	return func(f finished) (_ *vector.Vector, err error) {
+		sums := f.table.Accumulators[measure].(*exactSum)
+		v := perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
+			sum := sums.total(group)
+			if call.Func == Avg {
+				return vector.Value{Float: sum.mean(count, scale)}
+			}
+			value, fits := sum.as(t)
+			if !fits {
+				err = fmt.Errorf("sum(%s) overflows %s; for a rounded total use sum(cast(%[1]s as double))", call.Arg, t)
+			}
+			return value
+		})
+		return v, err
+	}
+}
+
+func (l *layout) planExtreme(kind measureKind, arg expr.Expr) finisher {
+	counts, measure := l.planCount(arg), l.keep(kind, arg)
+	return func(f finished) (*vector.Vector, error) {
+		return f.table.Accumulators[measure].(extreme).values(f.span, counts(f)), nil
+	}
+}
+
+func (l *layout) planQuantile(call Call, arg expr.Expr, t *vector.Type) finisher {
+	if !arg.Type().IsInteger() || arg.Type().Storage() != vector.Ints { // those become floats only at the end
+		arg = l.cast(arg, t)
+	}
+	counts, measure, q := l.planCount(arg), l.keep(allValues, arg), newQuantile(call, arg.Type(), t)
+	return func(f finished) (*vector.Vector, error) {
+		return q.column(f.table.Accumulators[measure].(*valueLog), f.span, counts(f))
+	}
+}
+
+func (l *layout) planSpread(function Func, x expr.Expr) finisher {
+	counts, sums, squares := l.planCount(x), l.keep(total, x), l.keep(total, x, x)
+	return func(f finished) (*vector.Vector, error) {
+		var m moments
+		return perGroup(vector.Float64Type, f.span, counts(f), func(group int, count int64) vector.Value {
+			return m.spread(function, count, f.floatTotal(sums, group), f.floatTotal(squares, group))
+		}), nil
+	}
+}
+
+func (l *layout) planCorrelation(x, y expr.Expr) finisher {
+	x, y = l.whereKnown(y, l.cast(x, vector.Float64Type)), l.whereKnown(x, l.cast(y, vector.Float64Type))
+	counts := l.planCount(x)
+	sums := [...]int{l.keep(total, x), l.keep(total, y), l.keep(total, x, x), l.keep(total, y, y), l.keep(total, x, y)}
+	return func(f finished) (*vector.Vector, error) {
+		var m moments
+		return perGroup(vector.Float64Type, f.span, counts(f), func(group int, count int64) vector.Value {
+			sum := func(i int) largeSum { return f.floatTotal(sums[i], group) }
+			return vector.Value{Float: m.correlation(count, sum(0), sum(1), sum(2), sum(3), sum(4))}
+		}), nil
+	}
+}
+
+func (l *layout) planChoice(kind measureKind, value, key expr.Expr) finisher {
+	measure := l.keep(kind, value, key)
+	return func(f finished) (*vector.Vector, error) {
+		return f.table.Accumulators[measure].(*chosenRow).values(f.span), nil
+	}
+}
+
+func (l *layout) planJoin(text expr.Expr, separator string) finisher {
+	counts, measure := l.planCount(text), l.keep(allTexts, text)
+	return func(f finished) (*vector.Vector, error) {
+		texts := f.table.Accumulators[measure].(*valueLog)
+		return perGroup(vector.StringType, f.span, counts(f), func(group int, _ int64) vector.Value {
+			return vector.Value{Text: texts.joined(group, separator)}
+		}), nil
+	}
+}

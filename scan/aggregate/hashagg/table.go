@@ -1,0 +1,184 @@
+package hashagg
+
+import (
+	"slices"
+
+	"prunefs/scan/spill"
+	"prunefs/scan/vector"
+)
+
+const (
+	// maxGroups keeps 32-bit tags from colliding often, on any budget.
+	maxGroups = 1 << 24
+	// A large table pays for its cache misses only if keys repeat. One that gets to
+	// trialGroups with almost no repeats is from then on flushed at smallGroups.
+	trialGroups = 1 << 19
+	smallGroups = 1 << 16
+)
+
+// Table is some groups and their states.
+type Table[A Accumulator] struct {
+	Accumulators []A
+
+	aggregation *Aggregation[A]
+	lease       spill.Lease
+	index       *index
+	encoder     keyEncoder
+	byCodes     codeCache
+
+	rowsAdded  int   // since it was last empty
+	emptySize  int64 // its size then
+	staysSmall bool  // see trialGroups
+
+	packer   spill.Packer
+	packed   []byte
+	exported []vector.Vector // for each key
+	block    spill.Block
+}
+
+func newTable[A Accumulator](a *Aggregation[A]) *Table[A] {
+	t := &Table[A]{aggregation: a, lease: spill.WorkLease(a.env.Budget, max(a.spec.Aggregations, 1))}
+	t.exported = make([]vector.Vector, len(a.spec.KeyTypes))
+	t.discard()
+	return t
+}
+
+// Len returns the number of groups.
+func (t *Table[A]) Len() int { return t.index.len() }
+
+// Key returns one key column of the groups from up to to, lent like the table.
+func (t *Table[A]) Key(column, from, to int) *vector.Vector {
+	return decodeKey(t.aggregation.spec.KeyTypes[column], t.index.keys[column].Vector().Slice(from, to))
+}
+
+// discard empties the table and gives up its memory.
+func (t *Table[A]) discard() {
+	a := t.aggregation
+	t.index, t.Accumulators = newIndex(a.blockTypes[:len(a.spec.KeyTypes)]), a.spec.NewAccumulators()
+	t.byCodes.forget()
+	t.rowsAdded, t.emptySize = 0, 0
+	t.lease.Release()
+}
+
+// reset empties the table, and keeps its memory if the lease allows.
+func (t *Table[A]) reset(level int) {
+	t.index.reset()
+	t.resizeStates()
+	t.byCodes.forget()
+	t.rowsAdded, t.emptySize = 0, t.size()
+	if !t.lease.Cover(t.emptySize) {
+		t.discard()
+	}
+	t.index.level = level
+}
+
+func (t *Table[A]) resizeStates() {
+	for _, a := range t.Accumulators {
+		a.Resize(t.Len())
+	}
+}
+
+func (t *Table[A]) size() int64 {
+	size := t.index.size()
+	for _, a := range t.Accumulators {
+		size += a.Size()
+	}
+	return size
+}
+
+// hasRoom reports whether so many more groups and bytes may be added. Arrays double when
+// they grow, so that is asked for beforehand.
+func (t *Table[A]) hasRoom(groups, bytes int) bool {
+	size := t.size()
+	if t.index.wouldGrow(groups) {
+		size *= 2
+	}
+	return t.lease.Cover(size+int64(bytes)) && t.Len()+groups <= maxGroups || t.Len() == 0
+}
+
+// makeRoom flushes the table, if that is needed or worthwhile before more rows are added.
+func (t *Table[A]) makeRoom(rows int) error {
+	limit := trialGroups
+	if t.staysSmall {
+		limit = smallGroups
+	}
+	fewRepeats := t.rowsAdded < t.Len()+t.Len()/32
+	if (!fewRepeats || t.Len()+rows <= limit) && !t.hasLargeGroups() && t.hasRoom(rows, 0) {
+		return nil
+	}
+	err := t.flush(t.aggregation.flushed)
+	if fewRepeats && !t.staysSmall && t.Len() > smallGroups {
+		t.staysSmall = true
+		t.discard()
+	}
+	t.reset(0)
+	return err
+}
+
+// hasLargeGroups reports whether groups keep so many rows that a flush would cost little more
+// than copying them. It is better done now, while they are in the cache and the copies are small.
+func (t *Table[A]) hasLargeGroups() bool {
+	const bytesPerGroup = 1 << 10
+	return t.aggregation.spec.KeepsRows && t.size()-t.emptySize > max(vector.BatchBytes, bytesPerGroup*int64(t.Len()))
+}
+
+// find returns the group of each row, lent until the next call.
+func (t *Table[A]) find(keys []*vector.Vector, rows int) []int32 {
+	t.rowsAdded += rows
+	groups := t.byCodes.find(keys, rows, func(keys []*vector.Vector, rows int) []int32 {
+		return t.index.find(t.encoder.encode(keys), rows)
+	})
+	t.resizeStates()
+	return groups
+}
+
+// flush deals copies of the groups into partitions.
+func (t *Table[A]) flush(into *partitions) error {
+	var columns []*vector.Vector
+	for partition, groups := range t.index.byPartition() {
+		for len(groups) > 0 {
+			rows := min(len(groups), t.aggregation.BatchRows())
+			columns = t.export(columns[:0], groups[:rows])
+			if fitting := rowsInBatch(columns, rows); fitting < rows {
+				rows = fitting
+				columns = t.export(columns[:0], groups[:rows])
+			}
+			b, err := t.store(into.store, columns, rows)
+			if err != nil {
+				return err
+			}
+			into.add(partition, b)
+			groups = groups[rows:]
+		}
+	}
+	return nil
+}
+
+func (t *Table[A]) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	for i, key := range t.index.keys {
+		columns = append(columns, t.exported[i].Gather(key.Vector(), groups))
+	}
+	for _, a := range t.Accumulators {
+		columns = a.Export(columns, groups)
+	}
+	return columns
+}
+
+// rowsInBatch returns how many of the exported rows fit in the bytes of a batch.
+func rowsInBatch(columns []*vector.Vector, rows int) int {
+	filled := slices.DeleteFunc(slices.Clone(columns), func(v *vector.Vector) bool { return v.Len == 0 })
+	return vector.RowsWithin(filled, 0, rows, vector.BatchBytes)
+}
+
+func (t *Table[A]) store(store *spill.Store, columns []*vector.Vector, rows int) (block, error) {
+	packed := t.packer.Pack(t.packed[:0], columns...)
+	if cap(packed) <= 2*vector.BatchBytes {
+		t.packed = packed
+	}
+	chunk, err := store.Put(packed)
+	b := block{chunk: chunk, rows: rows}
+	if rows == 1 {
+		b.soleHash = hashRows(nil, columns[:len(t.index.keys)], 1)[0]
+	}
+	return b, err
+}

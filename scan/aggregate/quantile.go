@@ -1,0 +1,220 @@
+package aggregate
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"prunefs/scan/order/sortkey"
+	"prunefs/scan/vector"
+)
+
+// quantile finds the value at some fraction of a group's sorted values. Its arithmetic is
+// DuckDB's, so that the last digits agree.
+type quantile struct {
+	from, to     *vector.Type // of the values and of the result
+	interpolates bool
+	fraction     float64
+	fromTop      bool
+	// The fraction as it was written. A float would make 7% of 100 values a little more than 7.
+	numerator, denominator uint64
+}
+
+func newQuantile(call Call, from, to *vector.Type) *quantile {
+	q := &quantile{from: from, to: to, interpolates: call.interpolates(), fraction: math.Abs(call.Fraction), fromTop: call.Fraction < 0}
+	if call.Func == Median {
+		q.fraction = 0.5
+	}
+	written, _ := new(big.Rat).SetString(strconv.FormatFloat(q.fraction, 'f', -1, 64))
+	if !written.Denom().IsUint64() {
+		written.SetFrac64(int64(q.fraction*(1<<62)), 1<<62)
+	}
+	q.numerator, q.denominator = written.Num().Uint64(), written.Denom().Uint64()
+	return q
+}
+
+// locate returns the rank of the wanted one of n values, and how far the result lies from
+// that value towards the next. Both count from the top if the fraction does.
+func (q *quantile) locate(n int64) (rank int64, beyond float64) {
+	if q.interpolates {
+		whole, rest := math.Modf(float64(n-1) * q.fraction)
+		return int64(whole), rest
+	}
+	high, low := bits.Mul64(uint64(n), q.numerator)
+	whole, rest := bits.Div64(high, low, q.denominator)
+	return max(int64(whole+min(rest, 1))-1, 0), 0
+}
+
+// neighbours returns the rank, from the bottom, of the lower of the values that the result lies
+// between, and the weight of the upper one, or of the lower one when counting from the top.
+func (q *quantile) neighbours(n int64) (lower int64, weight float64) {
+	rank, beyond := q.locate(n)
+	if q.fromTop {
+		rank = n - 1 - rank - oneIf(beyond > 0)
+	}
+	return rank, beyond
+}
+
+// column returns the quantile of some groups, given how many values each has.
+func (q *quantile) column(log *valueLog, groups span, counts []int64) (*vector.Vector, error) {
+	out := vector.NewBuilder(q.to)
+	for i, n := range counts {
+		group := groups.from + i
+		switch {
+		case n == 0:
+			out.AppendValue(vector.Value{Null: true})
+		case log.values.Vector().Type.Storage() == vector.Strings:
+			out.Append(q.ofSortKeys(log.inMemory(group).Strings))
+		case len(log.spilled) == 0:
+			out.AppendValue(q.ofRanks(log.inMemory(group).Ints))
+		default:
+			value, err := q.ofSpilled(log, group, n)
+			if err != nil {
+				return nil, err
+			}
+			out.AppendValue(value)
+		}
+	}
+	return out.Vector(), nil
+}
+
+func (q *quantile) ofSortKeys(keys []string) *vector.Vector {
+	slices.Sort(keys)
+	lower, weight := q.neighbours(int64(len(keys)))
+	if weight == 0 {
+		return sortkey.Decode(q.from, keys[lower:lower+1])
+	}
+	pair := sortkey.Decode(q.from, keys[lower:lower+2])
+	return vector.Of(q.to, q.between(pair.Value(0), pair.Value(1), weight))
+}
+
+// ofRanks takes integers, or the sortkey.FloatRank of floats, and reorders them.
+func (q *quantile) ofRanks(ranks []int64) vector.Value {
+	lower, weight := q.neighbours(int64(len(ranks)))
+	selectNth(ranks, int(lower))
+	upper := ranks[lower]
+	if weight > 0 {
+		upper = slices.Min(ranks[lower+1:])
+	}
+	return q.between(q.decode(ranks[lower]), q.decode(upper), weight)
+}
+
+func (q *quantile) ofSpilled(log *valueLog, group int, n int64) (vector.Value, error) {
+	rank, weight := q.neighbours(n)
+	pieces := func(visit func([]int64)) error { return log.eachPiece(group, visit) }
+	lower, err := selectByDigits(pieces, rank)
+	upper := lower
+	if err == nil && weight > 0 {
+		upper, err = selectByDigits(pieces, rank+1)
+	}
+	return q.between(q.decode(lower), q.decode(upper), weight), err
+}
+
+func (q *quantile) decode(rank int64) vector.Value {
+	switch {
+	case q.from.Kind == vector.Float:
+		return vector.Value{Float: sortkey.RankedFloat(rank)}
+	case q.to.Kind == vector.Float:
+		return vector.Value{Float: float64(rank)}
+	default:
+		return vector.Value{Int: rank}
+	}
+}
+
+// between interpolates. The conversions of products keep a compiler from fusing them with the
+// sum, which would round differently on some processors.
+func (q *quantile) between(a, b vector.Value, weight float64) vector.Value {
+	if weight == 0 {
+		return a
+	}
+	if q.fromTop {
+		a, b = b, a
+	}
+	mix := func(a, b float64) float64 { return float64(a*(1-weight)) + float64(b*weight) }
+	exactAsFloats := q.to.Storage() == vector.Ints && isFloat(vector.Widen(a.Int)) && isFloat(vector.Widen(b.Int))
+	switch {
+	case q.to.Kind == vector.Float && q.to.Bits == 32 && !math.IsInf(a.Float, 0):
+		return vector.Value{Float: float64(float32(a.Float + float64(float64(float32(b.Float-a.Float))*weight)))}
+	case q.to.Kind == vector.Float:
+		return vector.Value{Float: mix(a.Float, b.Float)}
+	case exactAsFloats && q.to.Kind == vector.Decimal:
+		return vector.Value{Int: int64(float64(a.Int) + float64(float64(b.Int-a.Int)*weight))}
+	case exactAsFloats:
+		return vector.Value{Int: int64(math.Round(mix(float64(a.Int), float64(b.Int))))}
+	}
+	x, y := vector.Unscaled(q.to, a), vector.Unscaled(q.to, b)
+	if isFloatBig(x) && isFloatBig(y) {
+		return vector.FromUnscaled(q.to, big.NewInt(int64(mix(float64(x.Int64()), float64(y.Int64())))))
+	}
+	mixed := new(big.Float).SetPrec(productBits).SetInt(y.Sub(y, x))
+	mixed.Mul(mixed, big.NewFloat(weight)).Add(mixed, new(big.Float).SetInt(x))
+	truncated, _ := mixed.Int(nil)
+	return vector.FromUnscaled(q.to, truncated)
+}
+
+func isFloatBig(n *big.Int) bool { return n.BitLen() <= fractionBits+1 }
+
+// selectNth reorders values so that the one at n is where sorting would put it, with none
+// greater before it and none less after it.
+func selectNth(values []int64, n int) {
+	const fewValues = 12
+	// After too many bad pivots it sorts what is left, which bounds the time for any input.
+	for tries := 2 * bits.Len(uint(len(values))); len(values) > fewValues && tries > 0; tries-- {
+		a, b, c := values[len(values)/4], values[len(values)/2], values[len(values)/4*3]
+		pivot := max(min(a, b), min(max(a, b), c))
+		split := partition(values, pivot)
+		if split == len(values) { // the pivot is the greatest, and perhaps a common value
+			if pivot == math.MinInt64 {
+				return
+			}
+			split = partition(values, pivot-1)
+			if n >= split {
+				return
+			}
+		}
+		if n < split {
+			values = values[:split]
+		} else {
+			values, n = values[split:], n-split
+		}
+	}
+	slices.Sort(values)
+}
+
+// partition moves the values up to pivot to the front, and counts them. It has no branch to mispredict.
+func partition(values []int64, pivot int64) (split int) {
+	for i, value := range values {
+		values[i], values[split] = values[split], value
+		split += int(oneIf(value <= pivot))
+	}
+	return split
+}
+
+// selectByDigits returns the value of some rank among values that are not in memory. Each pass
+// over them counts the next 16 bits of those that begin as the answer does.
+func selectByDigits(pieces func(visit func([]int64)) error, rank int64) (int64, error) {
+	const digitBits, signBit = 16, 1 << 63
+	counts := make([]int64, 1<<digitBits)
+	var prefix uint64
+	for shift := 64 - digitBits; shift >= 0; shift -= digitBits {
+		clear(counts)
+		err := pieces(func(values []int64) {
+			for _, value := range values {
+				if leading := (uint64(value) ^ signBit) >> shift; leading>>digitBits == prefix {
+					counts[uint16(leading)]++
+				}
+			}
+		})
+		if err != nil {
+			return 0, err
+		}
+		digit := 0
+		for ; rank >= counts[digit]; digit++ {
+			rank -= counts[digit]
+		}
+		prefix = prefix<<digitBits | uint64(digit)
+	}
+	return int64(prefix ^ signBit), nil
+}

@@ -1,0 +1,66 @@
+package aggregate
+
+import (
+	"math"
+	"math/big"
+
+	"prunefs/scan/vector"
+)
+
+// moments works out variances and correlations from sums of values and of their products.
+// The textbook formula subtracts two numbers that may be almost equal, which is safe here
+// because the sums keep over a hundred bits and nothing is rounded before the subtraction.
+//
+// Its members are scratch memory, so that no group needs an allocation.
+type moments struct {
+	integer                  big.Int
+	count, x, y, xy          big.Float
+	left, right, ratio       big.Float
+	spreadX, spreadY, shared big.Float
+}
+
+// productBits holds the product of two exact sums.
+const productBits = 512
+
+// comoment sets z to n·Σxy − Σx·Σy, which is n² times the covariance.
+func (m *moments) comoment(z *big.Float, n int64, x, y, xy *largeSum) *big.Float {
+	m.left.SetPrec(productBits).Mul(m.count.SetInt64(n), xy.exact(&m.xy, 2, &m.integer))
+	m.right.SetPrec(productBits).Mul(x.exact(&m.x, 1, &m.integer), y.exact(&m.y, 1, &m.integer))
+	return z.SetPrec(2*64).Sub(&m.left, &m.right)
+}
+
+func (m *moments) quotient(a, b *big.Float) float64 {
+	f, _ := m.ratio.SetPrec(fractionBits+1).Quo(a, b).Float64()
+	return f
+}
+
+// spread returns a variance or a standard deviation of n values.
+func (m *moments) spread(f Func, n int64, sum, squares largeSum) vector.Value {
+	freedom := n - oneIf(f == VarSamp || f == StddevSamp)
+	switch {
+	case freedom == 0:
+		return vector.Value{Null: true}
+	case n == 1:
+		return vector.Value{}
+	case sum.special != 0:
+		return vector.Value{Float: math.NaN()}
+	}
+	m.comoment(&m.spreadX, n, &sum, &sum, &squares)
+	divisor := m.left.Mul(m.count.SetInt64(n), m.right.SetInt64(freedom))
+	variance := max(m.quotient(&m.spreadX, divisor), 0)
+	if f == StddevSamp || f == StddevPop {
+		return vector.Value{Float: math.Sqrt(variance)}
+	}
+	return vector.Value{Float: variance}
+}
+
+// correlation returns Pearson's r of n pairs, or NaN if either side is constant.
+func (m *moments) correlation(n int64, x, y, xx, yy, xy largeSum) float64 {
+	if x.special|y.special != 0 ||
+		m.comoment(&m.spreadX, n, &x, &x, &xx).Sign() <= 0 || m.comoment(&m.spreadY, n, &y, &y, &yy).Sign() <= 0 {
+		return math.NaN()
+	}
+	shared := m.comoment(&m.shared, n, &x, &y, &xy)
+	squared := m.quotient(m.left.Mul(shared, shared), m.right.Mul(&m.spreadX, &m.spreadY))
+	return float64(shared.Sign()) * math.Sqrt(min(squared, 1))
+}

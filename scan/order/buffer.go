@@ -1,0 +1,138 @@
+package order
+
+import (
+	"prunefs/scan/expr"
+	"prunefs/scan/order/runs"
+	"prunefs/scan/order/sortkey"
+	"prunefs/scan/spill"
+	"prunefs/scan/vector"
+)
+
+// runRows is the most rows in a run: moving rows about in more would miss the
+// processor's cache at every step.
+const runRows = 128 * vector.BatchRows
+
+// buffer collects rows of one part, and sorts them into runs.
+type buffer struct {
+	sorting *sorting
+	place   runs.Place
+	lease   spill.Lease
+	keys    *sortkey.List
+	columns []*column
+
+	encoder    sortkey.Encoder
+	sorter     sortkey.Sorter
+	joiner     rowJoiner
+	keyColumns []*vector.Vector
+
+	filter   cutoffFilter
+	kept     []int32
+	gathered []*vector.Vector // for each column of a batch
+}
+
+func newBuffer(s *sorting) *buffer {
+	b := &buffer{sorting: s, lease: spill.WorkLease(s.run.Env.Budget, 1), encoder: sortkey.Encoder{Descending: s.descending}}
+	fields := s.rows.Fields()
+	for i, position := range s.keys {
+		b.filter.keys = append(b.filter.keys, Key{&expr.Column{Index: position, Field: fields[position]}, s.descending[i]})
+	}
+	for range fields {
+		b.gathered = append(b.gathered, new(vector.Vector))
+	}
+	b.discard()
+	return b
+}
+
+// discard lets go of the buffer's rows and memory.
+func (b *buffer) discard() {
+	b.keys, b.sorter, b.columns = new(sortkey.List), sortkey.Sorter{}, nil
+	for _, t := range b.sorting.storedTypes() {
+		b.columns = append(b.columns, &column{entries: vector.NewBuilder(t)})
+	}
+	b.lease.Release()
+}
+
+// add copies the rows that may be wanted, and makes a run if the buffer is then full.
+func (b *buffer) add(batch *vector.Batch) error {
+	s := b.sorting
+	if cutoff := s.top.cutoff(); cutoff == nil {
+		for _, key := range b.encodeKeys(batch.Columns, batch.Rows) {
+			b.keys.Append(key)
+		}
+		b.appendColumns(batch.Columns, batch.Rows)
+	} else if err := b.addBefore(cutoff, batch); err != nil {
+		return err
+	}
+	size := b.keys.Size()
+	for _, column := range b.columns {
+		size += column.size()
+	}
+	if !b.lease.Cover(size) {
+		defer b.discard()
+		return b.flush()
+	}
+	if rows := int64(b.keys.Len()); rows >= runRows || s.top != nil && rows >= 2*s.wanted {
+		return b.flush()
+	}
+	return nil
+}
+
+// addBefore copies the rows that the cutoff does not precede.
+func (b *buffer) addBefore(cutoff *rowKey, batch *vector.Batch) error {
+	rows, err := b.filter.apply(batch, cutoff)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	for _, position := range b.sorting.keys {
+		b.gathered[position].Gather(batch.Columns[position], rows)
+	}
+	b.kept = b.kept[:0]
+	for i, key := range b.encodeKeys(b.gathered, len(rows)) {
+		if !cutoff.precedes(vector.AsString(key), b.place.Part) {
+			b.keys.Append(key)
+			b.kept = append(b.kept, rows[i])
+		}
+	}
+	for i := range b.sorting.types {
+		b.gathered[i].Gather(batch.Columns[i], b.kept)
+	}
+	b.appendColumns(b.gathered, len(b.kept))
+	return nil
+}
+
+func (b *buffer) encodeKeys(columns []*vector.Vector, rows int) [][]byte {
+	b.keyColumns = vector.Pick(b.keyColumns, columns, b.sorting.keys)
+	return b.encoder.Encode(b.keyColumns, rows)
+}
+
+func (b *buffer) appendColumns(columns []*vector.Vector, rows int) {
+	if b.sorting.byRow {
+		b.columns[0].append(b.joiner.join(columns[:len(b.sorting.types)], rows))
+		return
+	}
+	for i, column := range b.columns {
+		column.append(columns[i])
+	}
+}
+
+// flush sorts the rows into a run, and keeps the buffer's memory.
+func (b *buffer) flush() error {
+	s := b.sorting
+	order := b.sorter.Sort(b.keys)
+	order = order[:min(int64(len(order)), s.wanted)]
+	s.top.offer(b.place.Part, b.keys, order)
+	err := s.set.Add(b.place, runs.Rows{Keys: b.keys, Pick: b.pick}, order)
+	b.place.Piece++
+	b.keys.Reset()
+	for _, column := range b.columns {
+		column.reset()
+	}
+	return err
+}
+
+func (b *buffer) pick(columns []*vector.Vector, rows []int32) []*vector.Vector {
+	for _, column := range b.columns {
+		columns = append(columns, column.picked.Gather(column.rows(), rows))
+	}
+	return columns
+}

@@ -1,0 +1,60 @@
+package order
+
+import (
+	"prunefs/scan/order/sortkey"
+	"prunefs/scan/vector"
+)
+
+// maxColumnarLeaves is the most columns, counting those inside nested ones, that a sort stores
+// one by one. With more, a block would hold a few rows and be mostly the overhead of its
+// columns, so each row is stored as one string instead.
+const maxColumnarLeaves = 256
+
+func countLeaves(types ...*vector.Type) (leaves int) {
+	for _, t := range types {
+		if len(t.Fields) == 0 {
+			leaves++
+		}
+		for _, field := range t.Fields {
+			leaves += countLeaves(field.Type)
+		}
+	}
+	return leaves
+}
+
+// rowJoiner turns columns into one column that has each whole row as a string.
+type rowJoiner struct {
+	encoder sortkey.Encoder
+	joined  vector.Vector
+}
+
+// join returns a vector that is lent until the next call.
+func (j *rowJoiner) join(columns []*vector.Vector, rows int) *vector.Vector {
+	j.encoder.Exact = true
+	j.joined.Reset(vector.BinaryType, rows)
+	for i, row := range j.encoder.Encode(columns, rows) {
+		j.joined.Strings[i] = vector.AsString(row)
+	}
+	return &j.joined
+}
+
+// splitRows returns a function that turns batches of joined rows into columns for emit.
+func splitRows(types []*vector.Type, emit func(*vector.Batch) error) func(*vector.Batch) error {
+	// A joined value may take one byte, and takes eight once it is split.
+	const joinedBytes = vector.BatchBytes / 4
+	out := &vector.Batch{Columns: make([]*vector.Vector, len(types))}
+	var rest []string
+	return func(joined *vector.Batch) error {
+		for from := 0; from < joined.Rows; from += out.Rows {
+			out.Rows = vector.RowsWithin(joined.Columns, from, joined.Rows, joinedBytes)
+			rest = append(rest[:0], joined.Columns[0].Strings[from:from+out.Rows]...)
+			for i, t := range types {
+				out.Columns[i] = sortkey.Decode(t, rest)
+			}
+			if err := emit(out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -24,7 +24,8 @@ type ScanPool struct {
 	waiting  []*Reservation
 
 	alone        chan struct{} // full while some work runs alone
-	waitingAlone int
+	aloneHolder  *view
+	waitingAlone []*view
 }
 
 // Local is the source of whatever does not come over a network.
@@ -44,7 +45,17 @@ func (p *ScanPool) Largest() int64 { return p.size / 2 }
 func (p *ScanPool) Contended() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.waiting) > 0 || p.waitingAlone > 0
+	return len(p.waiting) > 0 || len(p.waitingAlone) > 0
+}
+
+// StarvesOthers reports whether another view than the context's cannot start for want of
+// memory, or waits for this one to stop running alone.
+func (p *ScanPool) StarvesOthers(ctx context.Context) bool {
+	own := taskOf(ctx).view
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.waiting, func(r *Reservation) bool { return r.view != own && r.view.reserved == 0 }) ||
+		p.aloneHolder == own && slices.ContainsFunc(p.waitingAlone, func(v *view) bool { return v != own })
 }
 
 // Reservation is the scan memory of one task. It must be released once.
@@ -181,18 +192,30 @@ func (b *Budget) Alone(ctx context.Context, step func() error) error {
 			return err
 		}
 	}
-	defer func() { <-p.alone }()
+	p.setAloneHolder(taskOf(ctx).view)
+	defer func() {
+		p.setAloneHolder(nil)
+		<-p.alone
+	}()
 	return step()
 }
 
+func (p *ScanPool) setAloneHolder(v *view) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.aloneHolder = v
+}
+
 func (p *ScanPool) waitToRunAlone(ctx context.Context) error {
-	count := func(change int) {
+	own := taskOf(ctx).view
+	p.mu.Lock()
+	p.waitingAlone = append(p.waitingAlone, own)
+	p.mu.Unlock()
+	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.waitingAlone += change
-	}
-	count(1)
-	defer count(-1)
+		remove(&p.waitingAlone, own)
+	}()
 	select {
 	case p.alone <- struct{}{}:
 		return nil

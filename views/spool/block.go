@@ -39,7 +39,8 @@ func (b *block) tier() *tier {
 }
 
 func (b *block) release() {
-	if b.users--; b.users > 0 {
+	b.users--
+	if b.users > 0 {
 		return
 	}
 	if b.data == nil {

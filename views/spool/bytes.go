@@ -16,10 +16,10 @@ const smallestSlice = 4 << 10
 
 // Bytes is the outcome of a read. Blocks in memory are lent, not copied.
 type Bytes struct {
-	spool  *Spool
-	pieces []piece
-	slices [][]byte
-	length int
+	spool   *Spool
+	extents []extent
+	slices  [][]byte
+	length  int
 }
 
 // Slices returns the bytes in order. They are valid until Release.
@@ -32,12 +32,12 @@ func (b *Bytes) Len() int { return b.length }
 func (b *Bytes) Release() {
 	b.spool.mu.Lock()
 	defer b.spool.mu.Unlock()
-	for _, p := range b.pieces {
+	for _, p := range b.extents {
 		if p.block != nil {
 			p.block.release()
 		}
 	}
-	b.pieces, b.slices = nil, nil
+	b.extents, b.slices = nil, nil
 }
 
 func (b *Bytes) writeTo(w io.Writer) error {
@@ -49,8 +49,8 @@ func (b *Bytes) writeTo(w io.Writer) error {
 	return nil
 }
 
-// piece is the part of a read that lies in one block or, with none, in a source.
-type piece struct {
+// extent is the part of a read that lies in one block or, with none, in a source.
+type extent struct {
 	segment *segment
 	block   *block
 	offset  int64 // in the block or the segment
@@ -58,8 +58,8 @@ type piece struct {
 }
 
 // gather takes hold of the bytes in [from, to), which await found at hand.
-func (r *result) gather(from, to int64) []piece {
-	var pieces []piece
+func (r *result) gather(from, to int64) []extent {
+	var extents []extent
 	for i := r.indexAt(from); from < to; i++ {
 		seg := r.segments[i]
 		offset, end := from-seg.offset, to-seg.offset
@@ -67,29 +67,29 @@ func (r *result) gather(from, to int64) []piece {
 			end = min(end, seg.size)
 		}
 		if seg.isRange() && seg.heldUntil(offset, end) < end {
-			pieces = append(pieces, piece{seg, nil, offset, end - offset})
+			extents = append(extents, extent{seg, nil, offset, end - offset})
 			offset = end
 		}
 		for next := seg.blockAt(offset); offset < end; next++ {
 			b := seg.blocks[next]
 			b.users++
 			length := min(end, b.end()) - offset
-			pieces = append(pieces, piece{seg, b, offset - b.offset, length})
+			extents = append(extents, extent{seg, b, offset - b.offset, length})
 			offset += length
 		}
 		from = seg.offset + end
 	}
-	return pieces
+	return extents
 }
 
-// load turns pieces into slices, reading into scratch those that are not in memory.
-func (r *result) load(ctx context.Context, pieces []piece, scratch []byte) (*Bytes, error) {
-	bytes := &Bytes{spool: r.spool, pieces: pieces, slices: make([][]byte, 0, len(pieces))}
+// load turns extents into slices, reading into scratch those that are not in memory.
+func (r *result) load(ctx context.Context, extents []extent, scratch []byte) (*Bytes, error) {
+	bytes := &Bytes{spool: r.spool, extents: extents, slices: make([][]byte, 0, len(extents))}
 	var fetches errgroup.Group
 	fetches.SetLimit(maxRemote)
 	var err error
 	copiedFrom := -1 // where the last slice starts, if it is in scratch
-	for _, p := range pieces {
+	for _, p := range extents {
 		start := bytes.length
 		bytes.length += int(p.length)
 		target := scratch[start:bytes.length]
@@ -125,7 +125,7 @@ func (r *result) load(ctx context.Context, pieces []piece, scratch []byte) (*Byt
 		defer r.spool.mu.Unlock()
 		if ctx.Err() == nil {
 			r.scan.Err = err
-			r.retire()
+			r.unshare()
 		}
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 
 const (
 	slotSize = 16 << 10
-	// restAfterFailure is how long a disk that refused a write is left alone.
-	restAfterFailure = 10 * time.Second
+	// retryDelay is how long a disk that refused a write is left alone.
+	retryDelay = 10 * time.Second
 )
 
 func slotsFor(length int64) int64 { return (length + slotSize - 1) / slotSize }
@@ -20,11 +20,11 @@ func slotsFor(length int64) int64 { return (length + slotSize - 1) / slotSize }
 // so that it never outgrows its limit. It has no name, so even a killed daemon leaves
 // nothing behind. The spool's mutex guards the slots; read and write need none.
 type slotFile struct {
-	dir       string
-	capacity  int64 // in slots
-	extent    int64 // the slots ever handed out
-	unused    []int64
-	restUntil time.Time
+	dir      string
+	capacity int64 // in slots
+	length   int64 // the slots ever handed out
+	unused   []int64
+	retryAt  time.Time
 
 	opening sync.Mutex
 	file    *os.File
@@ -33,13 +33,13 @@ type slotFile struct {
 // allocate returns n slots, or nil if there are not that many.
 func (f *slotFile) allocate(n int64) []int64 {
 	reused := min(n, int64(len(f.unused)))
-	if f.extent+n-reused > f.capacity || time.Now().Before(f.restUntil) {
+	if f.length+n-reused > f.capacity || time.Now().Before(f.retryAt) {
 		return nil
 	}
 	slots := append(make([]int64, 0, n), f.unused[:reused]...)
 	f.unused = f.unused[reused:]
-	for ; int64(len(slots)) < n; f.extent++ {
-		slots = append(slots, f.extent)
+	for ; int64(len(slots)) < n; f.length++ {
+		slots = append(slots, f.length)
 	}
 	return slots
 }
@@ -47,13 +47,15 @@ func (f *slotFile) allocate(n int64) []int64 {
 // free takes slots back. With the last of them the file goes.
 func (f *slotFile) free(slots []int64) {
 	f.unused = append(f.unused, slots...)
-	if int64(len(f.unused)) == f.extent {
-		f.unused, f.extent = nil, 0
+	if int64(len(f.unused)) == f.length {
+		f.unused, f.length = nil, 0
 		f.close()
 	}
 }
 
-func (f *slotFile) failed() { f.restUntil = time.Now().Add(restAfterFailure) }
+func (f *slotFile) failed() { f.retryAt = time.Now().Add(retryDelay) }
+
+func (f *slotFile) hasFailed() bool { return !f.retryAt.IsZero() }
 
 func (f *slotFile) close() {
 	f.opening.Lock()

@@ -35,18 +35,20 @@ func (t *tier) remove(b *block) {
 // candidate is a block with what decides when it leaves.
 type candidate struct {
 	*block
-	distance int64 // to the nearest active reader that is heading for it
+	distance        int64 // to the nearest active reader that is heading for it
+	stalledDistance int64 // the same for other readers
 }
 
 const unwanted = math.MaxInt64
 
-// leavingOrder puts first the blocks that no reader is heading for, those of the
+// evictionOrder puts first the blocks that no reader is heading for, those of the
 // results used longest ago before others, and then those furthest from a reader.
 // Within a result the end goes first, since most readers begin at the start.
-func leavingOrder(a, b candidate) int {
+func evictionOrder(a, b candidate) int {
 	return cmp.Or(
 		cmp.Compare(b.distance, a.distance),
 		a.segment.result.lastUse.Compare(b.segment.result.lastUse),
+		cmp.Compare(b.stalledDistance, a.stalledDistance),
 		cmp.Compare(b.segment.index, a.segment.index),
 		cmp.Compare(b.offset, a.offset))
 }
@@ -57,11 +59,8 @@ func rank(b *block, now time.Time) (candidate, bool) {
 	if r.source.Volatile {
 		return candidate{}, false // it cannot be made again
 	}
-	start := seg.offset + b.offset
-	if seg.index > r.placed {
-		start = r.placedBytes + int64(seg.index-r.placed)*r.largest + b.offset
-	}
-	c := candidate{b, unwanted}
+	start := r.positionOf(seg, b.offset)
+	c := candidate{block: b, distance: unwanted, stalledDistance: unwanted}
 	for w := range r.waiters {
 		if seg.index <= r.placed && start < w.to && start+b.length > w.from {
 			return c, false
@@ -71,8 +70,12 @@ func rank(b *block, now time.Time) (candidate, bool) {
 		}
 	}
 	for h := range r.handles {
-		if start+b.length > h.position && now.Sub(h.lastRead) < stalledAfter {
-			c.distance = min(c.distance, start-h.position)
+		switch {
+		case start+b.length <= h.position-readSlack:
+		case h.isActive(now):
+			c.distance = min(c.distance, max(start-h.position, 0))
+		default:
+			c.stalledDistance = min(c.stalledDistance, max(start-h.position, 0))
 		}
 	}
 	return c, true
@@ -92,10 +95,11 @@ func (t *tier) choose(extra int64) []candidate {
 			candidates = append(candidates, c)
 		}
 	}
-	slices.SortFunc(candidates, leavingOrder)
+	slices.SortFunc(candidates, evictionOrder)
 	excess += t.limit / 16
 	for i, c := range candidates {
-		if excess -= c.cost(); excess <= 0 {
+		excess -= c.cost()
+		if excess <= 0 {
 			return candidates[:i+1]
 		}
 	}
@@ -118,7 +122,7 @@ func (s *Spool) chooseToSpill() []move {
 	}
 	mostWanted := leaving[len(leaving)-1]
 	for _, c := range s.disk.choose(needed) {
-		if leavingOrder(c, mostWanted) < 0 {
+		if evictionOrder(c, mostWanted) < 0 {
 			c.drop()
 		}
 	}

@@ -32,15 +32,15 @@ var noise = sync.OnceValue(func() []byte {
 // of the test that closing it frees them.
 func newSpool(t *testing.T, memory, disk int64) *Spool {
 	t.Helper()
-	s, err := New(budget.New(2, 1), t.TempDir(), disk)
+	s, err := New(budget.New(2, 400*mib), t.TempDir(), disk)
 	if err != nil {
 		t.Fatal(err)
 	}
 	s.memory.limit = memory
 	t.Cleanup(func() {
 		s.Close()
-		if s.memory.used != 0 || s.disk.used != 0 || s.file.extent != 0 || s.runningLocal != 0 {
-			t.Errorf("left after Close: memory %d, disk %d, slots %d, runs %d", s.memory.used, s.disk.used, s.file.extent, s.runningLocal)
+		if s.memory.used != 0 || s.disk.used != 0 || s.file.length != 0 || s.runningLocal != 0 {
+			t.Errorf("left after Close: memory %d, disk %d, slots %d, runs %d", s.memory.used, s.disk.used, s.file.length, s.runningLocal)
 		}
 	})
 	return s
@@ -201,12 +201,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// settle waits until the handle's file has no work in progress.
+// settle waits until the handle's file has no work in progress, but for paused runs.
 func settle(t *testing.T, h *Handle) {
 	t.Helper()
 	eventually(t, "production rests", func() bool {
 		h.spool.mu.Lock()
 		defer h.spool.mu.Unlock()
-		return !h.result.working()
+		return h.result.running == len(h.result.paused) && !h.result.pulling
 	})
 }

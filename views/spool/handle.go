@@ -43,7 +43,7 @@ func (h *Handle) join() {
 	if r == nil {
 		r = s.newResult(h.source)
 	}
-	s.unpark(r)
+	s.removeFromIdle(r)
 	r.handles[h] = struct{}{}
 	h.result, h.planned, h.fetched = r, 0, 0
 }
@@ -52,13 +52,13 @@ func (h *Handle) leave() {
 	r := h.result
 	delete(r.handles, h)
 	if len(r.handles) == 0 {
-		h.spool.park(r)
+		h.spool.keepIdle(r)
 	}
 }
 
 // startOver replaces a result that closed its content and then lost a block.
 func (h *Handle) startOver() {
-	h.result.retire()
+	h.result.unshare()
 	h.leave()
 	h.join()
 }
@@ -125,14 +125,17 @@ func (h *Handle) Read(ctx context.Context, scratch []byte, offset int64, accepts
 	}
 	r := h.result
 	end = max(end, offset)
-	pieces := r.gather(offset, end)
+	extents := r.gather(offset, end)
 	h.endRead(offset, end)
 	finished := r.finished()
 	s.mu.Unlock()
 
-	bytes, err := r.load(ctx, pieces, scratch)
+	bytes, err := r.load(ctx, extents, scratch)
 	return bytes, h.report(ctx, finished, err)
 }
+
+// isActive reports whether the handle was read lately.
+func (h *Handle) isActive(now time.Time) bool { return now.Sub(h.lastRead) < stalledAfter }
 
 // beginRead works out whether the handle is read sequentially.
 func (h *Handle) beginRead(offset int64) {
@@ -175,7 +178,7 @@ func (r *result) dropBehindReaders() {
 	for ; r.trimmed < len(r.segments) && r.trimmed <= r.placed; r.trimmed++ {
 		seg := r.segments[r.trimmed]
 		seg.dropBlocks(0, seg.blockAt(slowest-seg.offset))
-		if seg.size == unknownSize || seg.run != nil || seg.offset+seg.size > slowest {
+		if seg.size == unknownSize || len(seg.runs) > 0 || seg.offset+seg.size > slowest {
 			return
 		}
 	}

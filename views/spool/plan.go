@@ -1,12 +1,5 @@
 package spool
 
-import (
-	"context"
-	"fmt"
-
-	"prunefs/scan/budget"
-)
-
 const (
 	// aheadBytes is how far small segments may run ahead of a reader.
 	aheadBytes = 4 << 20
@@ -16,12 +9,6 @@ const (
 	maxLookAhead = 256
 )
 
-// run is one production of a segment.
-type run struct {
-	cancel  context.CancelFunc
-	emitted int64
-}
-
 // plan starts the work that the readers need now, then what they will need next.
 func (r *result) plan() {
 	if r.ctx.Err() != nil {
@@ -30,6 +17,7 @@ func (r *result) plan() {
 	for w := range r.waiters {
 		r.planFor(w)
 	}
+	r.resumeRuns()
 	for h := range r.handles {
 		// Whatever the reader of an unfinished file wants next lies ahead.
 		if h.streak >= sequentialStreak || h.streak > 0 && !r.finished() {
@@ -44,7 +32,7 @@ func (r *result) plan() {
 // planFor starts the segment that a waiter is held up by. Past the placed segments,
 // those after it are probably needed too, if only for their sizes.
 func (r *result) planFor(w *waiter) {
-	first, blocked := r.obstacle(w)
+	first, blocked := r.firstMissing(w)
 	if !blocked {
 		return
 	}
@@ -52,16 +40,18 @@ func (r *result) planFor(w *waiter) {
 		r.requestSegment()
 		return
 	}
-	if seg := r.segments[first]; seg.err != nil {
+	seg := r.segments[first]
+	if seg.err != nil {
 		return
-	} else if seg.run == nil {
+	}
+	if seg.runReaching(w.checked) == nil {
 		r.start(seg)
 	}
 	if first < r.placed {
 		return
 	}
 	// One read may span any number of small segments, so the window moves on within it.
-	ahead := r.window(r.segments[first])
+	ahead := r.window(seg)
 	if w.from >= r.placedBytes+aheadBytes {
 		ahead = maxLookAhead
 	}
@@ -70,7 +60,7 @@ func (r *result) planFor(w *waiter) {
 			r.requestSegment()
 			return
 		}
-		if seg := r.segments[i]; seg.size == unknownSize && !r.startEarly(seg) {
+		if next := r.segments[i]; next.size == unknownSize && !r.startEarly(next) {
 			return
 		}
 	}
@@ -93,7 +83,8 @@ func (r *result) planAhead(h *Handle) {
 			}
 			continue
 		}
-		if produced++; produced > r.window(seg) {
+		produced++
+		if produced > r.window(seg) {
 			return
 		}
 		if i < h.planned {
@@ -115,17 +106,17 @@ func (r *result) window(seg *segment) int {
 		// It opens gradually, so that a look at the first lines fetches little.
 		most, bytes = min(8+4*int64(r.placed), maxRemote), s.memory.limit/2
 	}
-	room := (s.memory.limit + s.disk.limit) / typical
+	room := s.roomAhead() / 2 / typical // what mayEmit allows one result
 	return int(max(min(max(min(bytes/typical, most), least), room), 1))
 }
 
 // startEarly starts a segment that nobody waits for yet, if there is a thread to
 // spare. It reports whether the segment is now running.
 func (r *result) startEarly(seg *segment) bool {
-	if seg.run != nil {
+	if len(seg.runs) > 0 {
 		return true
 	}
-	if seg.err != nil || seg.Last && seg.index > r.placed {
+	if seg.err != nil || len(r.paused) > 0 || seg.Last && seg.index > r.placed {
 		return false
 	}
 	if seg.Remote {
@@ -139,7 +130,7 @@ func (r *result) startEarly(seg *segment) bool {
 		if r.placed > 1 {
 			limit++
 		}
-		if r.spool.runningLocal >= limit {
+		if r.spool.busyThreads() >= limit {
 			return false
 		}
 	}
@@ -147,84 +138,12 @@ func (r *result) startEarly(seg *segment) bool {
 	return true
 }
 
-func (r *result) start(seg *segment) {
-	s := r.spool
-	ctx, cancel := context.WithCancel(r.ctx)
-	seg.run = &run{cancel: cancel}
-	r.countRun(seg, 1)
-	s.started++
-	r.trimmed = min(r.trimmed, seg.index)
-	produce := seg.Produce
-	r.producers.Go(func() {
-		defer cancel()
-		err := budget.Guard(func() error {
-			return produce(ctx, func(data []byte) error { return r.emit(ctx, seg, data) })
-		})
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if ctx.Err() == nil {
-			r.conclude(seg, err)
-		}
-		seg.run = nil
-		r.countRun(seg, -1)
-		r.advance()
-	})
-}
-
-func (r *result) countRun(seg *segment, change int) {
-	r.running += change
-	if !seg.Remote {
-		r.spool.runningLocal += change
+// busyThreads returns how many runs compete for threads. Those of a result that waits for
+// its readers do not count, or one stalled reader would end all other reading ahead.
+func (s *Spool) busyThreads() int {
+	busy := s.runningLocal
+	for r := range s.withPausedRuns {
+		busy -= r.runningLocal
 	}
-}
-
-// conclude records the outcome of a run that was not cancelled.
-func (r *result) conclude(seg *segment, err error) {
-	if err == nil && seg.size != unknownSize && seg.size != seg.run.emitted {
-		err = r.notRepeatable(seg)
-	}
-	if err == nil {
-		seg.size = seg.run.emitted
-		return
-	}
-	seg.err = err
-	if seg.size != unknownSize {
-		seg.dropBlocks(0, len(seg.blocks))
-	}
-	r.retire()
-}
-
-func (r *result) notRepeatable(seg *segment) error {
-	return fmt.Errorf("%w: segment %d of %s had %d bytes, but not when it was made again",
-		budget.ErrInternal, seg.index, r.source.Path, seg.size)
-}
-
-// emit takes one block from a running segment.
-func (r *result) emit(ctx context.Context, seg *segment, data []byte) error {
-	data = compact(data)
-	s := r.spool
-	s.mu.Lock()
-	err := ctx.Err()
-	if err == nil && seg.size != unknownSize && seg.run.emitted+int64(len(data)) > seg.size {
-		err = r.notRepeatable(seg)
-	}
-	if err != nil || len(data) == 0 {
-		s.mu.Unlock()
-		budget.Recycle(data)
-		return err
-	}
-	seg.insert(&block{segment: seg, offset: seg.run.emitted, length: int64(len(data)), data: data})
-	seg.run.emitted += int64(len(data))
-	r.produced += int64(len(data))
-	r.scan.BytesProduced += int64(len(data))
-	r.largest = max(r.largest, seg.run.emitted)
-	for w := range r.waiters {
-		if r.settles(w) {
-			w.wake()
-		}
-	}
-	leaving := s.chooseToSpill()
-	s.mu.Unlock()
-	s.spill(leaving)
-	return nil
+	return busy
 }

@@ -26,7 +26,8 @@ func (r *result) addRange(whole encode.Segment) {
 		return
 	}
 	r.copies = true
-	if whole.Remote = whole.Source.Store.Remote(); !whole.Remote {
+	whole.Remote = whole.Source.Store.Remote()
+	if !whole.Remote {
 		r.append(whole, whole.Range.Length)
 		return
 	}
@@ -107,7 +108,8 @@ func (s *openSources) release(source *openSource) {
 }
 
 func (s *openSource) leave() {
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		_ = s.Close() // nothing was written
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 const unknownSize = -1
 
-// result is the state of one file that its readers share.
+// result is the state of one file that its readers share. The spool's mutex guards it.
 type result struct {
 	spool  *Spool
 	source Source
@@ -36,10 +36,13 @@ type result struct {
 	segments    []*segment
 	placed      int   // how many leading segments have both an offset and a size
 	placedBytes int64 // their total size
-	running     int
-	produced    int64
+	produced    int64 // all bytes ever emitted
 	largest     int64 // the most bytes that one segment has emitted
 	trimmed     int   // segments before this one were dropped behind the readers
+
+	running      int // how many runs there are
+	runningLocal int // and how many of them need a thread more than a network
+	paused       map[*run]struct{}
 
 	handles map[*Handle]struct{}
 	waiters map[*waiter]struct{}
@@ -61,13 +64,13 @@ type segment struct {
 	size   int64
 	blocks []*block // those at hand, by offset
 	held   int64    // their total length
-	run    *run
+	runs   []*run
 	err    error
 }
 
 func (s *Spool) newResult(source *Source) *result {
-	r := &result{spool: s, source: *source, handles: map[*Handle]struct{}{}, waiters: map[*waiter]struct{}{}}
-	r.ctx, r.cancel = context.WithCancel(store.WithMeter(context.Background(), &r.meter))
+	r := &result{spool: s, source: *source, handles: map[*Handle]struct{}{}, waiters: map[*waiter]struct{}{}, paused: map[*run]struct{}{}}
+	r.ctx, r.cancel = context.WithCancel(store.WithMeter(budget.WithView(context.Background()), &r.meter))
 	r.pullMore.L = &s.mu
 	s.byKey[source.Key] = r
 	s.results[r] = struct{}{}
@@ -94,6 +97,15 @@ func (r *result) selfContained() bool {
 // segments that is a guess: the first one that might, which may not be pulled yet.
 func (r *result) indexAt(offset int64) int {
 	return sort.Search(r.placed, func(i int) bool { return r.segments[i].offset+r.segments[i].size > offset })
+}
+
+// positionOf returns where in the file an offset in a segment lies. Past the placed
+// segments that is a guess, which takes each to be as large as the largest so far.
+func (r *result) positionOf(seg *segment, offset int64) int64 {
+	if seg.index > r.placed {
+		return r.placedBytes + int64(seg.index-r.placed)*r.largest + offset
+	}
+	return seg.offset + offset
 }
 
 // place gives offsets to the segments whose predecessors now all have a size.
@@ -127,7 +139,8 @@ func (r *result) requestSegment() {
 func (r *result) runContent(open func(context.Context) (Content, error)) {
 	var content Content
 	err := budget.Guard(func() (err error) {
-		if content, err = open(r.ctx); err != nil {
+		content, err = open(r.ctx)
+		if err != nil {
 			return err
 		}
 		r.spool.mu.Lock()
@@ -183,7 +196,7 @@ func (r *result) end(err error) {
 	defer r.spool.mu.Unlock()
 	r.ended, r.endErr, r.pulling = true, err, false
 	if err != nil {
-		r.retire()
+		r.unshare()
 	}
 	r.advance()
 }
@@ -195,15 +208,11 @@ func (r *result) advance() {
 	if r.finished() && !r.working() && !r.copies && r.selfContained() {
 		r.endScan()
 	}
-	for w := range r.waiters {
-		if r.settles(w) {
-			w.wake()
-		}
-	}
+	r.wakeSettled()
 }
 
-// retire keeps new readers away, so that they try again from the start.
-func (r *result) retire() {
+// unshare keeps new readers away, so that they try again from the start.
+func (r *result) unshare() {
 	if r.spool.byKey[r.source.Key] == r {
 		delete(r.spool.byKey, r.source.Key)
 	}
@@ -211,8 +220,8 @@ func (r *result) retire() {
 
 func (r *result) stopSegments() {
 	for i := 0; r.running > 0 && i < len(r.segments); i++ {
-		if run := r.segments[i].run; run != nil {
-			run.cancel()
+		for _, u := range r.segments[i].runs {
+			u.cancel()
 		}
 	}
 }
@@ -231,9 +240,9 @@ func (r *result) closeContent() {
 // discard frees the result.
 func (r *result) discard() {
 	r.endScan()
-	r.retire()
+	r.unshare()
 	r.closeContent()
-	r.spool.unpark(r)
+	r.spool.removeFromIdle(r)
 	delete(r.spool.results, r)
 	for _, seg := range r.segments {
 		seg.dropBlocks(0, len(seg.blocks))

@@ -10,8 +10,8 @@
 //	                           ^ reader
 //
 // Readers only state what they want; result.plan starts the segments that follow
-// from it. A started segment holds a thread, so it runs to its end or is cancelled
-// and never waits for a reader. All back-pressure is on starting.
+// from it, a few ahead of each reader. A started segment runs to its end, unless it
+// is so large that its bytes would not fit: then it pauses for its reader (pause.go).
 //
 // Emitted blocks are readable at once. Each is admitted to memory, and then the
 // blocks that will be needed last move to disk, or are dropped to be made again on
@@ -43,20 +43,22 @@ var errClosed = errors.New("the file system is shutting down")
 
 // Spool holds the output files of one mount. Its methods may be called in parallel.
 type Spool struct {
+	budget  *budget.Budget
 	threads int
 	workers sync.WaitGroup
 
-	mu           sync.Mutex
-	closed       bool
-	byKey        map[string]*result   // what a new reader may join
-	results      map[*result]struct{} // also those that only their present readers can use
-	idle         list.List            // of *result, oldest first
-	memory       tier
-	disk         tier
-	file         slotFile
-	runningLocal int   // segments in production that compete for threads
-	started      int64 // segments ever started
-	onScanEnd    func(Scan)
+	mu             sync.Mutex
+	closed         bool
+	byKey          map[string]*result   // what a new reader may join
+	results        map[*result]struct{} // also those that only their present readers can use
+	idle           list.List            // of *result, oldest first
+	memory         tier
+	disk           tier
+	file           slotFile
+	runningLocal   int // segments in production that compete for threads
+	withPausedRuns map[*result]struct{}
+	started        int64 // segments ever started
+	onScanEnd      func(Scan)
 }
 
 // New returns a spool that keeps its share of b in memory and diskBytes in dir.
@@ -67,12 +69,14 @@ func New(b *budget.Budget, dir string, diskBytes int64) (*Spool, error) {
 		}
 	}
 	return &Spool{
-		threads: max(b.Threads, 1),
-		byKey:   map[string]*result{},
-		results: map[*result]struct{}{},
-		memory:  newTier(b.Spool.Size()),
-		disk:    newTier(diskBytes),
-		file:    slotFile{dir: dir, capacity: diskBytes / slotSize},
+		budget:         b,
+		withPausedRuns: map[*result]struct{}{},
+		threads:        max(b.Threads, 1),
+		byKey:          map[string]*result{},
+		results:        map[*result]struct{}{},
+		memory:         newTier(b.Spool.Size()),
+		disk:           newTier(diskBytes),
+		file:           slotFile{dir: dir, capacity: diskBytes / slotSize},
 	}, nil
 }
 
@@ -109,8 +113,8 @@ func (s *Spool) Close() {
 	s.file.close()
 }
 
-// park keeps a result that lost its last reader, in case another comes soon.
-func (s *Spool) park(r *result) {
+// keepIdle keeps a result that lost its last reader, in case another comes soon.
+func (s *Spool) keepIdle(r *result) {
 	r.endScan()
 	// A pull may be a whole sort, and only ending the content stops it.
 	if s.byKey[r.source.Key] != r || !r.opened || r.pulling {
@@ -140,7 +144,7 @@ func (s *Spool) park(r *result) {
 	}
 }
 
-func (s *Spool) unpark(r *result) {
+func (s *Spool) removeFromIdle(r *result) {
 	if r.idlePlace != nil {
 		s.idle.Remove(r.idlePlace)
 		r.idleTimer.Stop()

@@ -10,6 +10,7 @@ import (
 type waiter struct {
 	from, to int64
 	checked  int64 // the bytes before this are at hand
+	since    time.Time
 	signal   chan struct{}
 }
 
@@ -20,15 +21,15 @@ func (w *waiter) wake() {
 	}
 }
 
-// obstacle returns the first segment that lacks bytes which w needs, or a size that
+// firstMissing returns the first segment that lacks bytes which w needs, or a size that
 // it needs. That may be the next to be pulled. Ranges of a source lack nothing.
-func (r *result) obstacle(w *waiter) (index int, blocked bool) {
+func (r *result) firstMissing(w *waiter) (index int, blocked bool) {
 	for index = r.indexAt(w.checked); w.checked < w.to; index++ {
 		if index == len(r.segments) {
 			return index, !r.finished()
 		}
 		seg := r.segments[index]
-		if seg.isRange() && seg.run == nil {
+		if seg.isRange() && len(seg.runs) == 0 {
 			w.checked = max(w.checked, seg.offset+seg.size)
 			continue
 		}
@@ -48,22 +49,25 @@ func (r *result) failure(index int) error {
 	return r.segments[index].err
 }
 
-// settles reports whether w has nothing more to wait for.
-func (r *result) settles(w *waiter) bool {
-	index, blocked := r.obstacle(w)
-	return !blocked || r.failure(index) != nil
+// wakeSettled wakes the waiters that have their bytes, or never will.
+func (r *result) wakeSettled() {
+	for w := range r.waiters {
+		if index, blocked := r.firstMissing(w); !blocked || r.failure(index) != nil {
+			w.wake()
+		}
+	}
 }
 
-// patience is how long a reader that accepts fewer bytes than it asked for waits
+// shortReadDelay is how long a reader that accepts fewer bytes than it asked for waits
 // for the rest. Fast scans fill whole requests; slow ones still show their rows.
-const patience = 10 * time.Millisecond
+const shortReadDelay = 10 * time.Millisecond
 
 // await blocks until the bytes in [from, to) are at hand or lie past the end of the
 // file. It returns how far they reach, which is less only at the end of the file or
 // if acceptsFewer, which may be nil, says so. The mutex is held on entry and return.
 func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() bool) (int64, error) {
 	s := h.spool
-	w := &waiter{from: from, to: to, checked: from}
+	w := &waiter{from: from, to: to, checked: from, since: time.Now()}
 	defer func() { delete(h.result.waiters, w) }()
 	var timeout <-chan time.Time
 	for {
@@ -73,7 +77,7 @@ func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() 
 		r := h.result
 		r.lastUse = time.Now()
 		w.checked = from // blocks that it had counted on go if their segment fails
-		index, blocked := r.obstacle(w)
+		index, blocked := r.firstMissing(w)
 		if !r.scanning() && r.ctx.Err() == nil && (blocked || r.copies || !r.finished()) {
 			r.beginScan(ctx)
 			continue
@@ -95,24 +99,24 @@ func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() 
 		if w.signal == nil {
 			w.signal = make(chan struct{}, 1)
 			if acceptsFewer != nil {
-				timeout = time.After(patience)
+				timeout = time.After(shortReadDelay)
 			}
 		}
 		r.waiters[w] = struct{}{}
 		r.plan()
 
 		s.mu.Unlock()
-		hurry := false
+		takesFewer := false
 		select {
 		case <-w.signal:
 		case <-timeout:
-			hurry = acceptsFewer()
+			takesFewer = acceptsFewer()
 		case <-ctx.Done():
 			s.mu.Lock()
 			return 0, ctx.Err()
 		}
 		s.mu.Lock()
-		if hurry {
+		if takesFewer {
 			w.to = min(w.to, max(w.checked, from+1))
 			acceptsFewer, timeout = nil, nil
 		}

@@ -93,6 +93,34 @@ func TestShellToolsSeeAnOrdinaryFile(t *testing.T) {
 	}
 }
 
+func TestApplicationsSeeAnOrdinaryFile(t *testing.T) {
+	lake := makeLargeLake(t)
+	m, view := harness.Mount(t, lake), "good/select/date,carrier,dep_delay/limit/30000"
+	ordinary := harness.WriteFile(t, filepath.Join(t.TempDir(), "data.csv"), harness.Cat(t, lake, view+"/data.csv"))
+	const request = `printf 'GET /data.csv HTTP/1.0\r\n\r\n' | `
+	const response = ` | sed '1,/^\r$/{/^Content-Length/!d}' | cksum`
+	forEachScript(t, map[string]string{
+		"sqlite3 import":   `sqlite3 :memory: ".import --csv $1 t" 'select count(*), sum(dep_delay) from t'`,
+		"sqlite3 readfile": `sqlite3 :memory: "select length(readfile('$1'))"`,
+		"perl":             `perl -0777 -ne 'print length, " ", -s $ARGV' "$1"`,
+		"vim":              `vim -u NONE -i NONE -nes -c 'w out' -c q "$1"; cksum out`,
+		"git":              `git hash-object "$1"`,
+		"rg":               `rg --mmap -c AA "$1"`,
+		"install":          `install "$1" out; cksum out`,
+		"gio copy":         `gio copy "$1" out; cksum out`,
+		"gio cat":          `gio cat "$1" | cksum`,
+		"rclone":           `rclone -q --config '' copyto "$1" out; cksum out`,
+		"busybox cp":       `busybox cp "$1" out; cksum out`,
+		"busybox httpd":    request + `busybox httpd -i -h "${1%/*}"` + response,
+	}, func(t *testing.T, script string, n int) {
+		script = "set -o pipefail; " + script
+		want := harness.Shell(t, t.TempDir(), script, ordinary)
+		if got := harness.Shell(t, t.TempDir(), script, m.Path(fmt.Sprintf("%s/limit/%d/data.csv", view, 30000+n))); got != want || want == "" {
+			t.Errorf("a view gives %q, an ordinary file %q", got, want)
+		}
+	})
+}
+
 func TestLibrariesSeeAnOrdinaryFile(t *testing.T) {
 	harness.NeedPython(t, "duckdb", "polars", "pandas", "pyarrow")
 	views, ordinary := mountFreshViews(t)

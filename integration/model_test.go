@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -180,4 +182,94 @@ func (m *mountModel) seekEnd() {
 		end, err := h.file.Seek(0, io.SeekEnd)
 		return end == int64(len(h.content)), err
 	})
+}
+
+// crowdMember is one of several programs that use a file at once. Its script gets the file
+// as $0, and read_file.py as $1.
+type crowdMember struct {
+	script string
+	copies bool // it writes the file's bytes to standard output
+}
+
+func crowdMembers() []crowdMember {
+	var members []crowdMember
+	for _, method := range []string{"read", "read_until_short", "read_ignoring_errors", "sendfile", "splice", "mapped", "seek"} {
+		reader := `exec python3 -S "$1" ` + method
+		members = append(members, crowdMember{reader + ` "$0"`, true}, crowdMember{reader + ` 3<"$0"`, true})
+	}
+	return append(members,
+		crowdMember{`exec cat "$0"`, true},
+		crowdMember{`exec busybox cat <"$0"`, true},
+		crowdMember{`{ IFS= read -r header; echo "$header"; exec cat; } <"$0"`, true},
+		crowdMember{script: `exec head -1 "$0"`},
+		crowdMember{script: `exec grep -m1 , "$0"`},
+		crowdMember{script: `for i in {1..9}; do ls -l "$0"; done`},
+		crowdMember{script: `for i in {1..200}; do test -s "$0"; done`},
+		crowdMember{script: `for i in {1..200}; do : <"$0"; done`},
+	)
+}
+
+// The model here is simpler, as the source stays as it is: whatever else happens to a
+// file, a reader gets exactly its bytes. It fails only if the table is damaged or it was killed.
+func TestCrowdsGetTheExactBytesOrAFailure(t *testing.T) {
+	harness.NeedPython(t)
+	harness.Need(t, "busybox")
+	lake, members := makeLargeLake(t), crowdMembers()
+	views := []string{"good/limit/20", "good/select/tail", "good/where/dep_delay.gt.60", "damaged/where/dep_delay.gt.60"}
+	content := map[string]string{}
+	for _, view := range views[:3] {
+		content[view] = harness.Cat(t, lake, view+"/data.csv")
+	}
+	mounts := []*harness.Mounted{harness.Mount(t, lake), harness.Mount(t, "--memory=4MiB", "--cache-size=0", lake)}
+	for round := range scaled(40, 2000) {
+		random := rand.New(rand.NewPCG(uint64(round), 1))
+		view := views[random.IntN(len(views))]
+		path := mounts[round%2].Path(fmt.Sprintf("%s/limit/%d/data.csv", view, 1_000_000+round))
+		want, sound := content[view]
+		var crowd sync.WaitGroup
+		for range 2 + random.IntN(3) {
+			member := members[random.IntN(len(members))]
+			signal := []syscall.Signal{0, 0, syscall.SIGWINCH, syscall.SIGWINCH, syscall.SIGKILL}[random.IntN(5)]
+			finish := startUnderSignals(t, member.script, path, signal, time.Duration(1+random.IntN(40))*time.Millisecond)
+			crowd.Go(func() {
+				got, err := finish()
+				wrong := err == nil && member.copies && (!sound || got != want)
+				if wrong || err != nil && sound && signal != syscall.SIGKILL {
+					t.Errorf("round %d: %s on %s, under signal %d: %d of %d bytes, %v", round, member.script, view, signal, len(got), len(want), err)
+				}
+			})
+		}
+		crowd.Wait()
+	}
+}
+
+// startUnderSignals starts a crowdMember's script. finish sends it a signal at every
+// interval until it ends, and returns what it wrote.
+func startUnderSignals(t *testing.T, script, path string, signal syscall.Signal, interval time.Duration) (finish func() (string, error)) {
+	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var messages strings.Builder
+	cmd := harness.Command(t, "bash", "-ec", script, path, harness.Testdata("read_file.py"))
+	cmd.Stdout, cmd.Stderr = output, &messages
+	if err := errors.Join(cmd.Start(), output.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return func() (string, error) {
+		ended := make(chan error, 1)
+		go func() { ended <- cmd.Wait() }()
+		for {
+			select {
+			case <-time.After(interval):
+				_ = cmd.Process.Signal(signal)
+			case err := <-ended:
+				if err != nil {
+					return "", fmt.Errorf("%w\n%s", err, &messages)
+				}
+				written, err := os.ReadFile(output.Name())
+				return string(written), errors.Join(err, os.Remove(output.Name()))
+			}
+		}
+	}
 }

@@ -69,7 +69,8 @@ func (r *request) Done() <-chan struct{} {
 // allowRestart is for a call that names a file by its path. If its caller's signals cannot
 // be read, an INTERRUPT then restarts it: a caller that was killed dies, and any other
 // comes back. A second restart would reach the program as an error, so a call that may be
-// a retry waits to its end.
+// a retry waits to its end. The kernel retries for a killed caller too, but withdraws that
+// call unless we have read it within the microsecond: request_wait_answer.
 func (r *request) allowRestart(n *inode) {
 	if last := n.lastRestart.Load(); last == nil || time.Since(*last) > retryWindow {
 		r.restartable.Store(n)

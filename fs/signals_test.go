@@ -5,6 +5,7 @@ package fs
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,19 +93,34 @@ func timesBlocked(pid int) (n int) {
 	return n
 }
 
+func hasEnded(pid int) bool {
+	status, _ := os.ReadFile(procFile(pid, "status"))
+	return strings.HasPrefix(statusField(string(status), "State"), "Z")
+}
+
 func TestSignalsFromOutsideTheDaemonsPIDNamespace(t *testing.T) {
 	harness.NeedRoot(t)
 	for _, options := range []Options{{}, {ExactSizes: true}} {
 		s := mountSyntheticWith(t, options, unix.CLONE_NEWPID)
-		pid, finish := s.start("cat", s.path("dkilled/closed"))
-		s.awaitScan(true)
-		_ = syscall.Kill(pid, syscall.SIGKILL)
-		if _, err := finish(); err == nil || !strings.Contains(err.Error(), "killed") {
-			t.Error(err)
+		// Now and then the retry of a killed caller reaches the daemon, and has to be served.
+		const callers = 8
+		var pids []int
+		for i := range callers {
+			pid, finish := s.start("cat", s.path(fmt.Sprintf("d%d/closed", i)))
+			defer finish() //nolint:errcheck // it is killed
+			pids = append(pids, pid)
 		}
-		s.awaitScan(false)
+		harness.Eventually(t, "they all wait", func() bool { return s.waitingScans() == callers })
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		harness.Eventually(t, "one has died, and its scan has stopped", func() bool {
+			return slices.ContainsFunc(pids, hasEnded) && s.waitingScans() < callers
+		})
+		s.openGate()
 
-		pid, finish = s.start("bash", "-c", `trap : USR1; [ -f "$0" ] && echo true`, s.path("d/closed"))
+		s = mountSyntheticWith(t, options, unix.CLONE_NEWPID)
+		pid, finish := s.start("bash", "-c", `trap : USR1; [ -f "$0" ] && echo true`, s.path("d/closed"))
 		s.awaitScan(true)
 		before := timesBlocked(pid)
 		_ = syscall.Kill(pid, syscall.SIGUSR1)

@@ -301,10 +301,12 @@ func (s synthetic) shell(script string) string {
 
 func (s synthetic) awaitScan(running bool) {
 	s.t.Helper()
-	harness.Eventually(s.t, fmt.Sprint("a scan is waiting: ", running), func() bool {
-		waiting, _ := filepath.Glob(filepath.Join(s.folder, "waiting*"))
-		return len(waiting) > 0 == running
-	})
+	harness.Eventually(s.t, fmt.Sprint("a scan is waiting: ", running), func() bool { return s.waitingScans() > 0 == running })
+}
+
+func (s synthetic) waitingScans() int {
+	waiting, _ := filepath.Glob(filepath.Join(s.folder, "waiting*"))
+	return len(waiting)
 }
 
 func procFile(pid int, name string) string {

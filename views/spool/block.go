@@ -16,6 +16,7 @@ type block struct {
 	data    []byte  // nil on disk
 	slots   []int64 // of the spool's file
 	users   int     // the segment and the reads in progress
+	pinned  bool    // only reads hold it, so it counts in its tier's pinned bytes
 }
 
 func (b *block) end() int64 { return b.offset + b.length }
@@ -42,6 +43,9 @@ func (b *block) release() {
 	b.users--
 	if b.users > 0 {
 		return
+	}
+	if b.pinned {
+		b.tier().pinned -= b.cost()
 	}
 	if b.data == nil {
 		b.segment.result.spool.file.free(b.slots)
@@ -106,6 +110,8 @@ func (seg *segment) dropBlocks(first, last int) {
 	for _, b := range seg.blocks[first:last] {
 		seg.held -= b.length
 		b.tier().remove(b)
+		b.pinned = true
+		b.tier().pinned += b.cost()
 		b.release()
 	}
 	seg.blocks = slices.Delete(seg.blocks, first, last)

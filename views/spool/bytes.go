@@ -20,6 +20,7 @@ type Bytes struct {
 	extents []extent
 	slices  [][]byte
 	length  int
+	scratch int64 // the size of the read's buffer
 }
 
 // Slices returns the bytes in order. They are valid until Release.
@@ -37,7 +38,8 @@ func (b *Bytes) Release() {
 			p.block.release()
 		}
 	}
-	b.extents, b.slices = nil, nil
+	b.spool.memory.pinned -= b.scratch
+	b.extents, b.slices, b.scratch = nil, nil, 0
 }
 
 func (b *Bytes) writeTo(w io.Writer) error {
@@ -84,7 +86,7 @@ func (r *result) gather(from, to int64) []extent {
 
 // load turns extents into slices, reading into scratch those that are not in memory.
 func (r *result) load(ctx context.Context, extents []extent, scratch []byte) (*Bytes, error) {
-	bytes := &Bytes{spool: r.spool, extents: extents, slices: make([][]byte, 0, len(extents))}
+	bytes := &Bytes{spool: r.spool, extents: extents, slices: make([][]byte, 0, len(extents)), scratch: int64(len(scratch))}
 	var fetches errgroup.Group
 	fetches.SetLimit(maxRemote)
 	var err error

@@ -16,7 +16,12 @@ const stalledAfter = 2 * time.Second
 type tier struct {
 	limit, used int64
 	blocks      map[*block]struct{}
+	// pinned is what reads in progress hold besides: their buffers, and dropped blocks.
+	pinned int64
 }
+
+// room returns how much its blocks may take. However many reads there are, a quarter is left.
+func (t *tier) room() int64 { return max(t.limit-t.pinned, t.limit/4) }
 
 func newTier(limit int64) tier { return tier{limit: max(limit, 0), blocks: map[*block]struct{}{}} }
 
@@ -69,14 +74,21 @@ func rank(b *block, now time.Time) (candidate, bool) {
 			c.distance = min(c.distance, start-w.from)
 		}
 	}
+	passed := false
 	for h := range r.handles {
 		switch {
 		case start+b.length <= h.position-readSlack:
+			passed = true
 		case h.isActive(now):
 			c.distance = min(c.distance, max(start-h.position, 0))
 		default:
 			c.stalledDistance = min(c.stalledDistance, max(start-h.position, 0))
 		}
+	}
+	// What one reader leaves behind for another must not push out the bytes that were made
+	// ahead of the first, of which there may be half the room: see mayEmit.
+	if passed && c.distance != unwanted {
+		c.distance += r.spool.roomAhead() / 2
 	}
 	return c, true
 }
@@ -84,7 +96,7 @@ func rank(b *block, now time.Time) (candidate, bool) {
 // choose returns, in order, the blocks that should leave for the tier to have room for
 // extra bytes. It frees a sixteenth more, so that it is not needed for every block.
 func (t *tier) choose(extra int64) []candidate {
-	excess := t.used + extra - t.limit
+	excess := t.used + extra - t.room()
 	if excess <= 0 {
 		return nil
 	}

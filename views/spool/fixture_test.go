@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -39,8 +40,8 @@ func newSpool(t *testing.T, memory, disk int64) *Spool {
 	s.memory.limit = memory
 	t.Cleanup(func() {
 		s.Close()
-		if s.memory.used != 0 || s.disk.used != 0 || s.file.length != 0 || s.runningLocal != 0 {
-			t.Errorf("left after Close: memory %d, disk %d, slots %d, runs %d", s.memory.used, s.disk.used, s.file.length, s.runningLocal)
+		if left := s.Snapshot(); left.Memory != 0 || left.Disk != 0 || s.file.length != 0 || s.runningLocal != 0 {
+			t.Errorf("left after Close: memory %d, disk %d, slots %d, runs %d", left.Memory, left.Disk, s.file.length, s.runningLocal)
 		}
 	})
 	return s
@@ -141,6 +142,7 @@ type testStore struct {
 	read, open atomic.Int64
 }
 
+func (s *testStore) ID() string             { return fmt.Sprintf("%p", s) }
 func (s *testStore) URL(path string) string { return path }
 func (s *testStore) Remote() bool           { return s.remote }
 func (s *testStore) Close() error           { s.open.Add(-1); return nil }

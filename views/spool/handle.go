@@ -118,8 +118,10 @@ func (h *Handle) Read(ctx context.Context, scratch []byte, offset int64, accepts
 	to := offset + min(int64(len(scratch)), math.MaxInt64-offset)
 	s.mu.Lock()
 	h.beginRead(offset)
+	s.memory.pinned += int64(len(scratch)) // until Bytes.Release
 	end, err := h.await(ctx, offset, to, acceptsFewer)
 	if err != nil {
+		s.memory.pinned -= int64(len(scratch))
 		s.mu.Unlock()
 		return nil, h.report(ctx, false, err)
 	}

@@ -29,8 +29,8 @@ func (r *result) mayEmit(u *run, length int64) bool {
 		return true
 	}
 	reader := r.readerBehind(u)
-	if reader == nil || seg.heldUntil(u.emitted, u.emitted+1) > u.emitted {
-		return true // the block will not be kept
+	if reader == nil {
+		return true // nobody is heading for the block
 	}
 	// A result may hold as much as is left free. So one alone gets half the room, any number
 	// together never fill it, and there is always some for a newcomer.
@@ -46,9 +46,9 @@ func (r *result) mayEmit(u *run, length int64) bool {
 // disk, so that streaming never fills that, and none of a disk that has refused a write.
 func (s *Spool) roomAhead() int64 {
 	if s.file.hasFailed() {
-		return s.memory.limit
+		return s.memory.room()
 	}
-	return s.memory.limit + s.disk.limit/2
+	return s.memory.room() + s.disk.limit/2
 }
 
 // isAwaited reports whether a waiter needs the run's next bytes, or the size of its segment.

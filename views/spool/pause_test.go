@@ -101,3 +101,29 @@ func TestWaitingForTheSizePausesNothing(t *testing.T) {
 		t.Errorf("%d runs, memory %d", f.runs.Load(), memory)
 	}
 }
+
+// Readers such as slow network clients hold the bytes that they were lent for long.
+func TestBytesThatReadersHoldCountInTheLimit(t *testing.T) {
+	const limit, block, readers = 8 * mib, 512 * kib, 10
+	s := newSpool(t, limit, 0)
+	for i := range readers {
+		h := s.Open(new(testFile).produced(2, block, block).source(fmt.Sprint(i)))
+		defer h.Close()
+		lent, err := h.Read(within(t), make([]byte, 64*kib), 0, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer lent.Release()
+		settle(t, h)
+		s.mu.Lock()
+		h.result.segments[0].dropBlocks(0, 1)
+		s.mu.Unlock()
+	}
+	f := new(testFile).produced(4, 4*mib, block)
+	h := s.Open(f.source("large"))
+	defer h.Close()
+	f.checkSize(t, h)
+	if inBlocks, _ := s.use(); inBlocks > limit-readers*block || s.Snapshot().Memory < inBlocks+readers*block {
+		t.Errorf("%d bytes in blocks, and %d in all", inBlocks, s.Snapshot().Memory)
+	}
+}

@@ -98,7 +98,7 @@ func (s *openSources) acquire(ctx context.Context, o store.Object) (*openSource,
 }
 
 func sameVersion(a, b store.Object) bool {
-	return a.Path == b.Path && a.Version == b.Version && a.Seen == b.Seen && a.URL() == b.URL()
+	return a.Key() == b.Key() && a.Version == b.Version && a.Seen == b.Seen
 }
 
 func (s *openSources) release(source *openSource) {

@@ -123,7 +123,7 @@ func (s *Spool) Snapshot() Status {
 	s.mu.Lock()
 	status := Status{
 		Results: len(s.results), SegmentsStarted: s.started,
-		Memory: s.memory.used, MemoryLimit: s.memory.limit,
+		Memory: s.memory.used + s.memory.pinned, MemoryLimit: s.memory.limit,
 		Disk: s.disk.used, DiskLimit: s.disk.limit,
 	}
 	for r := range s.results {

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// stalledAfter is how long a reader may pause before the bytes ahead of it give way
-// to those of others.
-const stalledAfter = 2 * time.Second
+// stalledAfter is how long a reader may pause before the bytes ahead of it may be dropped
+// to make room for those of others.
+const stalledAfter = time.Minute
 
 // tier is the blocks in memory, or those on disk.
 type tier struct {
@@ -42,6 +42,9 @@ type candidate struct {
 	*block
 	distance        int64 // to the nearest active reader that is heading for it
 	stalledDistance int64 // the same for other readers
+	// reserved is set if an active reader is in the block, or it was made ahead of one.
+	// It may then move to disk, but is not dropped.
+	reserved bool
 }
 
 const unwanted = math.MaxInt64
@@ -49,7 +52,14 @@ const unwanted = math.MaxInt64
 // evictionOrder puts first the blocks that no reader is heading for, those of the
 // results used longest ago before others, and then those furthest from a reader.
 // Within a result the end goes first, since most readers begin at the start.
+// Reserved blocks come last.
 func evictionOrder(a, b candidate) int {
+	switch {
+	case a.reserved && !b.reserved:
+		return 1
+	case b.reserved && !a.reserved:
+		return -1
+	}
 	return cmp.Or(
 		cmp.Compare(b.distance, a.distance),
 		a.segment.result.lastUse.Compare(b.segment.result.lastUse),
@@ -74,21 +84,15 @@ func rank(b *block, now time.Time) (candidate, bool) {
 			c.distance = min(c.distance, start-w.from)
 		}
 	}
-	passed := false
 	for h := range r.handles {
 		switch {
 		case start+b.length <= h.position-readSlack:
-			passed = true
 		case h.isActive(now):
 			c.distance = min(c.distance, max(start-h.position, 0))
+			c.reserved = c.reserved || start+b.length > h.position && (start <= h.position || b.offset < h.reserved[seg])
 		default:
 			c.stalledDistance = min(c.stalledDistance, max(start-h.position, 0))
 		}
-	}
-	// What one reader leaves behind for another must not push out the bytes that were made
-	// ahead of the first, of which there may be half the room: see mayEmit.
-	if passed && c.distance != unwanted {
-		c.distance += r.spool.roomAhead() / 2
 	}
 	return c, true
 }
@@ -134,7 +138,7 @@ func (s *Spool) chooseToSpill() []move {
 	}
 	mostWanted := leaving[len(leaving)-1]
 	for _, c := range s.disk.choose(needed) {
-		if evictionOrder(c, mostWanted) < 0 {
+		if !c.reserved && evictionOrder(c, mostWanted) < 0 {
 			c.drop()
 		}
 	}
@@ -145,7 +149,9 @@ func (s *Spool) chooseToSpill() []move {
 			slots = s.file.allocate(slotsFor(c.length))
 		}
 		if slots == nil {
-			c.drop()
+			if !c.reserved {
+				c.drop()
+			}
 			continue
 		}
 		s.memory.remove(c.block)
@@ -169,7 +175,7 @@ func (s *Spool) spill(moves []move) {
 		} else {
 			if err != nil {
 				s.file.failed()
-				if _, mayLeave := rank(m.from, time.Now()); mayLeave {
+				if c, mayLeave := rank(m.from, time.Now()); mayLeave && !c.reserved {
 					m.from.drop()
 				} else if m.from.attached() {
 					s.memory.add(m.from)

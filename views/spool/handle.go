@@ -32,6 +32,7 @@ type Handle struct {
 	planned     int // segments before this one were already started ahead of it
 	fetched     int // the same, for ranges of remote sources
 	lastRead    time.Time
+	reserved    map[*segment]int64 // how far into each segment bytes are kept for it: see pause.go
 	closed      bool
 
 	toldFailure, toldSuccess atomic.Bool
@@ -45,7 +46,7 @@ func (h *Handle) join() {
 	}
 	s.removeFromIdle(r)
 	r.handles[h] = struct{}{}
-	h.result, h.planned, h.fetched = r, 0, 0
+	h.result, h.planned, h.fetched, h.reserved = r, 0, 0, map[*segment]int64{}
 }
 
 func (h *Handle) leave() {
@@ -133,6 +134,9 @@ func (h *Handle) Read(ctx context.Context, scratch []byte, offset int64, accepts
 	s.mu.Unlock()
 
 	bytes, err := r.load(ctx, extents, scratch)
+	if end == offset {
+		bytes.Release() // so that a loop can end at an empty read
+	}
 	return bytes, h.report(ctx, finished, err)
 }
 
@@ -148,6 +152,7 @@ func (h *Handle) beginRead(offset int64) {
 	}
 	if offset < h.position-slack || offset > h.position+slack {
 		h.position, h.streak, h.streakBytes, h.planned, h.fetched = offset, 0, 0, 0, 0
+		clear(h.reserved)
 	}
 	h.streak++
 	h.lastRead = time.Now()

@@ -7,7 +7,8 @@ import (
 
 // A segment can be far larger than the spool. If its run went on regardless, the bytes
 // ahead of a slow reader would be dropped, and the segment scanned again for each spoolful.
-// So a run pauses when its result has its share of unread bytes.
+// So what is made ahead of a reader is reserved for it, and not dropped until it is read or the
+// reader stalls. A run pauses when its reader has its share of reserved bytes.
 //
 // A paused run gives up its thread, but keeps its scan memory. It is cancelled, to be made
 // again later, only if that memory is keeping other work from starting.
@@ -21,25 +22,26 @@ const (
 	activeGrace = 10 * time.Second
 )
 
-// mayEmit reports whether a run may add a block of some length now.
+// mayEmit reports whether a run may add a block of some length now. If the block fits in the
+// share of the reader that it is made for, it is reserved for that reader.
 func (r *result) mayEmit(u *run, length int64) bool {
-	s, seg := r.spool, u.segment
-	room := s.roomAhead()
-	if 3*(s.memory.used+s.disk.used+length) < room || seg.isRange() || r.isAwaited(u) {
+	seg, reader := u.segment, r.readerBehind(u)
+	if reader == nil || seg.isRange() {
 		return true
 	}
-	reader := r.readerBehind(u)
-	if reader == nil {
-		return true // nobody is heading for the block
-	}
-	// A result may hold as much as is left free. So one alone gets half the room, any number
+	// A reader may have as much as is left free. So one alone gets half the room, any number
 	// together never fill it, and there is always some for a newcomer.
-	unread := r.heldFrom(reader.position) + length
-	share := room - unread - s.unreadExcept(r)
+	end := max(u.emitted+length, reader.reserved[seg])
+	own := reader.reservedBytes() + reader.unreadIn(seg, end) - reader.unreadIn(seg, reader.reserved[seg])
+	share := r.spool.roomAhead() - own - r.spool.reservedExcept(reader)
 	if seg.index > r.indexAt(reader.position) {
 		share /= 2 // or later segments would leave none for the one being read
 	}
-	return unread <= share
+	if stalled := !reader.lastRead.IsZero() && !reader.isActive(time.Now()); stalled || own > share {
+		return r.isAwaited(u)
+	}
+	reader.reserved[seg] = end
+	return true
 }
 
 // roomAhead returns the space for bytes that no reader has reached. It includes half of the
@@ -79,36 +81,34 @@ func (r *result) readerBehind(u *run) *Handle {
 	return nearest
 }
 
-// heldFrom returns how many bytes are at hand past a position, as far as production looks ahead.
-func (r *result) heldFrom(position int64) (held int64) {
-	first := r.indexAt(position)
-	if first == len(r.segments) {
-		return 0
-	}
-	current := r.segments[first]
-	for _, b := range current.blocks[current.blockAt(position-current.offset):] {
-		held += b.length
-	}
-	for _, seg := range r.segments[first+1 : min(first+maxLookAhead, len(r.segments))] {
-		held += seg.held
-	}
-	return held
+// unreadIn returns how many of a segment's bytes up to end lie ahead of the handle.
+func (h *Handle) unreadIn(seg *segment, end int64) int64 {
+	return min(max(h.result.positionOf(seg, end)-h.position, 0), end)
 }
 
-// unreadExcept returns the bytes ahead of the active readers of all other results. Those
-// ahead of a stalled reader do not count, since they are evicted when room is needed.
-func (s *Spool) unreadExcept(except *result) (unread int64) {
+// reservedBytes returns how much is reserved for the handle, and forgets what it has read.
+func (h *Handle) reservedBytes() (total int64) {
+	for seg, end := range h.reserved {
+		unread := h.unreadIn(seg, end)
+		if unread == 0 {
+			delete(h.reserved, seg)
+		}
+		total += unread
+	}
+	return total
+}
+
+// reservedExcept returns how much is reserved for all active handles but one.
+func (s *Spool) reservedExcept(except *Handle) (total int64) {
 	now := time.Now()
 	for r := range s.results {
-		var most int64
 		for h := range r.handles {
-			if r != except && h.isActive(now) {
-				most = max(most, r.heldFrom(h.position))
+			if h != except && h.isActive(now) {
+				total += h.reservedBytes()
 			}
 		}
-		unread += most
 	}
-	return unread
+	return total
 }
 
 // pause returns when the run may emit, or is cancelled.
@@ -120,6 +120,7 @@ func (r *result) pause(ctx context.Context, u *run, length int64) {
 	r.paused[u], s.withPausedRuns[r] = struct{}{}, struct{}{}
 	poll := time.NewTicker(starvationPoll)
 	defer poll.Stop()
+	r.plan() // a waiter that this run has served may need another segment next
 	for ctx.Err() == nil && !r.mayEmit(u, length) {
 		if r.shouldGiveWay(ctx, u) {
 			u.cancel()

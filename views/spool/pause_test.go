@@ -31,7 +31,7 @@ func (f *testFile) readSlowly(t *testing.T, h *Handle, from, to int) (memory, di
 		f.check(t, h, offset, 300*kib)
 		settle(t, h)
 		h.spool.mu.Lock()
-		h.lastRead = time.Time{}
+		h.lastRead = time.Now().Add(-stalledAfter)
 		memory, disk = max(memory, h.spool.memory.used), max(disk, h.spool.disk.used)
 		h.spool.mu.Unlock()
 	}
@@ -40,18 +40,43 @@ func (f *testFile) readSlowly(t *testing.T, h *Handle, from, to int) (memory, di
 
 func TestASlowReaderHasEachSegmentMadeOnce(t *testing.T) {
 	const block = 256 * kib
-	for _, limits := range [][2]int64{{0, 0}, {2 * mib, 0}, {2 * mib, mib}, {mib, 8 * mib}} {
+	for _, limits := range [][2]int64{{0, 0}, {800 * kib, 0}, {1200 * kib, 0}, {2 * mib, 0}, {3 * mib, 0}, {2 * mib, mib}, {mib, 8 * mib}} {
 		for _, segments := range []int{1, 3} {
 			t.Run(fmt.Sprint(limits, segments), func(t *testing.T) {
 				s := newSpool(t, limits[0], limits[1])
-				f := new(testFile).produced(segments, 18*mib/segments, block).scanned(s, mib)
+				f := new(testFile).produced(segments, 12*mib/segments, block).scanned(s, mib)
 				h := s.Open(f.source("a"))
 				defer h.Close()
 				memory, disk := f.readSlowly(t, h, 0, len(f.content))
-				if f.runs.Load() != int64(segments) || memory > limits[0]+4*block || disk > limits[1]/2 {
+				if f.runs.Load() != int64(segments) || memory > limits[0]+4*block || disk > limits[1]/2+2*block {
 					t.Errorf("%d runs, memory %d, disk %d", f.runs.Load(), memory, disk)
 				}
 			})
+		}
+	}
+}
+
+func TestSlowReadersOfSeveralFilesLeaveEachOtherRoom(t *testing.T) {
+	const step = 256 * kib
+	s := newSpool(t, 8*mib, 0)
+	handles := map[*testFile]*Handle{}
+	for i := range 5 {
+		f := new(testFile).produced(1, 12*mib, step)
+		handles[f] = s.Open(f.source(fmt.Sprint(i)))
+		defer handles[f].Close()
+	}
+	for offset := 0; offset < 12*mib; offset += step {
+		for f, h := range handles {
+			f.check(t, h, offset, step)
+			settle(t, h)
+			s.mu.Lock()
+			h.lastRead = time.Now().Add(-stalledAfter / 2)
+			s.mu.Unlock()
+		}
+	}
+	for f := range handles {
+		if f.runs.Load() != 1 {
+			t.Errorf("%d runs", f.runs.Load())
 		}
 	}
 }

@@ -15,8 +15,9 @@
 //
 // Emitted blocks are readable at once. Each is admitted to memory, and then the
 // blocks that will be needed last move to disk, or are dropped to be made again on
-// demand. Bytes that a reader is waiting for are never chosen, so reads progress
-// however small the limits are. Ranges of a source are read when asked for.
+// demand. Bytes that a reader is waiting for, or that were made ahead of it, are never
+// dropped, so a sequential read makes each segment once however small the limits are.
+// Ranges of a source are read when asked for.
 //
 // One mutex guards everything. No I/O, production or callback happens under it.
 package spool

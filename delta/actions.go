@@ -122,7 +122,8 @@ func (p *actionParser) parseFile(c *cursor, removed bool) {
 			action.partitionValues = c.find(nil)
 		case key == "stats":
 			var err error // statistics that cannot be read are no statistics
-			if p.scratch, err = jsonlite.AppendUnquote(p.scratch[:0], c.raw()); err == nil {
+			p.scratch, err = jsonlite.AppendUnquote(p.scratch[:0], c.raw())
+			if err == nil {
 				action.stats = vector.AsString(p.scratch)
 			}
 		default:

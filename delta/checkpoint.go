@@ -218,7 +218,8 @@ func (p *actionParser) parseAddRow(add []*vector.Vector, row int) error {
 	}
 	if descriptor := asJSON(addDeletionVector); descriptor != "" {
 		c := newCursor(descriptor)
-		if action.deletions = parseDeletionVector(&c); c.end() != nil {
+		action.deletions = parseDeletionVector(&c)
+		if c.end() != nil {
 			return fmt.Errorf("bad deletion vector of %s: %w", action.name, c.err)
 		}
 	}

@@ -55,14 +55,16 @@ func (c *cursor) object(visit func(key string)) bool {
 	token := c.next()
 	for more := token != "}"; more && c.err == nil; {
 		key := c.unquote(token)
-		if token = c.next(); token != ":" {
-			c.unexpected(token, "a colon")
+		if colon := c.next(); colon != ":" {
+			c.unexpected(colon, "a colon")
 			break
 		}
 		visit(key)
-		if token = c.next(); token == "," {
+		token = c.next()
+		more = token == ","
+		if more {
 			token = c.next()
-		} else if more = false; token != "}" {
+		} else if token != "}" {
 			c.unexpected(token, "a comma")
 		}
 	}

@@ -85,7 +85,8 @@ func (l *tableLog) readPiece(ctx context.Context, p piece, parse func(lines stri
 func (p piece) wholeLines(ctx context.Context, file store.Reader, buffer []byte, offset int64, end int) ([]byte, error) {
 	start := len(buffer) - len(bytes.TrimPrefix(buffer, []byte("\uFEFF")))
 	if p.offset > 0 {
-		if start = bytes.IndexByte(buffer[:end-1], '\n') + 1; start == 0 {
+		start = bytes.IndexByte(buffer[:end-1], '\n') + 1
+		if start == 0 {
 			return nil, nil
 		}
 	}

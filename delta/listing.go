@@ -202,7 +202,8 @@ func (l *listing) segment(after, version int64) (*segment, error) {
 		next = file.version + 1
 	}
 	var ok bool
-	if s.anchor, ok = l.anchor(version); !ok {
+	s.anchor, ok = l.anchor(version)
+	if !ok {
 		return nil, fmt.Errorf("%w: version %d is missing", errGap, version)
 	}
 	return s, nil

@@ -28,7 +28,8 @@ func (s *state) parsePartitions(base *state) (size int64) {
 	counted := map[*partition]bool{}
 	s.partitions = make([][]*partition, len(s.blocks))
 	for i, b := range s.blocks {
-		if s.partitions[i] = known[b]; s.partitions[i] == nil {
+		s.partitions[i] = known[b]
+		if s.partitions[i] == nil {
 			for _, values := range b.partitionValues {
 				if shared[values] == nil {
 					shared[values] = s.schema.parsePartition(values)

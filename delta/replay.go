@@ -82,12 +82,14 @@ func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news 
 		protocol: cmp.Or(news.protocol, base.protocol), metadata: cmp.Or(news.metadata, base.metadata),
 	}
 	if s.schema == nil || s.protocol != base.protocol || s.metadata != base.metadata {
-		if s.schema, err = parseSchema(s.protocol, s.metadata); err != nil {
+		s.schema, err = parseSchema(s.protocol, s.metadata)
+		if err != nil {
 			return nil, fmt.Errorf("version %d %w", s.version, err)
 		}
 	}
 	s.identity = fmt.Sprint("delta ", s.schema.tableID, " ", s.version, " ", s.anchor.Identity())
-	if s.fileSet, err = base.apply(ctx, l.env.Budget, news.blocks); err != nil {
+	s.fileSet, err = base.apply(ctx, l.env.Budget, news.blocks)
+	if err != nil {
 		return nil, err
 	}
 	s.size = s.parsePartitions(base) + int64(8*cap(s.files)+4*len(s.metadata))

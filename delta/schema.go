@@ -73,7 +73,8 @@ func parseSchema(protocolAction, metadataAction string) (*schema, error) {
 // has its feature.
 func (s *schema) configure(needs *protocol, properties map[string]string) error {
 	if mode := strings.ToLower(properties["delta.columnMapping.mode"]); mode != "" && needs.allowsColumnMapping() {
-		if s.mapping = mode; mode != unmapped && mode != mapByName && mode != mapByID {
+		s.mapping = mode
+		if mode != unmapped && mode != mapByName && mode != mapByID {
 			return fmt.Errorf("has the unknown column mapping mode %q", mode)
 		}
 	}
@@ -162,13 +163,15 @@ func (s *schema) parseStruct(nodes []any, depth int) (*vector.Type, error) {
 }
 
 func (s *schema) parseField(name string, object map[string]any, depth int) (field vector.Field, err error) {
-	if field.Type, err = s.parseType(object["type"], depth+1); err != nil {
+	field.Type, err = s.parseType(object["type"], depth+1)
+	if err != nil {
 		return field, err
 	}
 	field.Name, field.Nullable = name, object["nullable"] != false || field.Type.Kind == vector.Null
 	metadata, _ := object["metadata"].(map[string]any)
 	if s.mapping != unmapped {
-		if field.Physical, _ = metadata["delta.columnMapping.physicalName"].(string); field.Physical == "" {
+		field.Physical, _ = metadata["delta.columnMapping.physicalName"].(string)
+		if field.Physical == "" {
 			return field, errors.New("column mapping is on, and it has no physical name")
 		}
 	}

@@ -81,7 +81,8 @@ func (s statsColumn) value(token string) vector.Value {
 	}
 	if token[0] == '"' {
 		var err error
-		if token, err = jsonlite.Unquote(token); err != nil {
+		token, err = jsonlite.Unquote(token)
+		if err != nil {
 			return unknown
 		}
 	}

@@ -81,10 +81,10 @@ footer = pq.read_metadata(sys.argv[1])
 print(sum(footer.row_group(i).num_rows for i in range(footer.num_row_groups)))`, path)
 }
 
-// A damaged commit may be another valid commit, so only damage to the files that
-// the log names has to show.
+// A flipped bit may leave another valid commit or another value, so random damage must only
+// never shorten the rows of a sound log. Damage that no reader can miss must be refused.
 func TestDamagedDeltaTables(t *testing.T) {
-	const copies = 100
+	const copies = 60
 	table := os.DirFS(filepath.Join(harness.Lake(), "events"))
 	var files []string
 	err := fs.WalkDir(table, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -96,21 +96,47 @@ func TestDamagedDeltaTables(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows := strings.Count(harness.Cat(t, harness.Lake(), "events/data.jsonl"), "\n")
+	whole := harness.Cat(t, harness.Lake(), "events/data.jsonl")
 	source := t.TempDir()
 	m := harness.Mount(t, source, "--refresh", "0")
-	for seed := range copies {
-		name, file := fmt.Sprint("copy", seed), files[seed%len(files)]
+	damaged := 0
+	// read returns the rows of a copy with one file changed, or else its error.
+	read := func(file string, change func(string) string) (rows, message string) {
+		damaged++
+		name := fmt.Sprint("copy", damaged)
 		if err := os.CopyFS(filepath.Join(source, name), table); err != nil {
 			t.Fatal(err)
 		}
 		path := filepath.Join(source, name, file)
-		harness.WriteFile(t, path, damage(rand.New(rand.NewPCG(uint64(seed), 0)), harness.ReadFile(t, path)))
-		content, err := m.TryRead(name + "/data.jsonl")
-		if got := strings.Count(content, "\n"); err == nil && got != rows && !strings.HasPrefix(file, "_delta_log/") {
-			t.Errorf("%s with a damaged %s: %d of %d rows passed for all of them", name, file, got, rows)
-		} else if err != nil && strings.Contains(m.Read(name+"/error"), "internal error") {
-			t.Errorf("%s with a damaged %s: %s", name, file, m.Read(name+"/error"))
+		harness.WriteFile(t, path, change(harness.ReadFile(t, path)))
+		rows, err := m.TryRead(name + "/data.jsonl")
+		if err != nil {
+			return "", m.Read(name + "/error")
+		}
+		return rows, ""
+	}
+
+	refused := map[string]bool{} // by extension
+	for _, file := range files {
+		rows, message := read(file, func(content string) string { return content[:len(content)-9] })
+		// A file that the latest version does not need can do no harm.
+		if rows != whole && !strings.Contains(message, filepath.Base(file)) {
+			t.Errorf("%s, cut short, gave %d bytes and the error %q", file, len(rows), message)
+		}
+		refused[filepath.Ext(file)] = refused[filepath.Ext(file)] || message != ""
+	}
+	for _, extension := range []string{".json", ".parquet"} {
+		if !refused[extension] {
+			t.Errorf("no %s file was refused when cut short", extension)
+		}
+	}
+
+	for seed := range copies {
+		file := files[seed%len(files)]
+		rows, message := read(file, func(content string) string { return damage(rand.New(rand.NewPCG(uint64(seed), 0)), content) })
+		got, want := strings.Count(rows, "\n"), strings.Count(whole, "\n")
+		if message == "" && got != want && !strings.HasPrefix(file, "_delta_log/") || strings.Contains(message, "internal error") {
+			t.Errorf("seed %d, %s: %d of %d rows, and the error %q", seed, file, got, want, message)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func mountUntidy(t *testing.T, remote bool, flags ...string) untidyLake {
 	if remote {
 		args = uploaded(t, s3server.ForTest(t), args[0])
 	}
-	args = append(append(args, flags...), "--table", "copies="+copies)
+	args = append(append(args, flags...), "--table", "copies="+copies, "--refresh", "0")
 	return untidyLake{harness.Mount(t, args...), copies, new(int)}
 }
 

@@ -10,15 +10,15 @@ import (
 // defaultSelectivity is the share of rows taken to pass a filter when nothing says otherwise.
 const defaultSelectivity = 0.2
 
-// judgeBetween judges a filter of one column for values that are all in a range.
-func judgeBetween(e expr.Expr, low, high vector.Value) expr.PruneResult {
+// pruneRange tries a filter of one column for values that are all in a range.
+func pruneRange(e expr.Expr, low, high vector.Value) expr.PruneResult {
 	return expr.Prune(e, func(*expr.Column) expr.Bounds {
 		return expr.Bounds{Min: low, Max: high, HasMin: true, HasMax: true, NoNulls: true, NoNaN: true}
 	})
 }
 
 // selectivity estimates the share of rows that pass a filter of one column, taking
-// numbers to be spread evenly. It halves their range for as long as the judge is
+// numbers to be spread evenly. It halves their range for as long as pruning is
 // unsure, so it needs to know nothing of the filter.
 func selectivity(e expr.Expr, t *vector.Type, b expr.Bounds) float64 {
 	integer := t.Storage() == vector.Ints
@@ -29,16 +29,16 @@ func selectivity(e expr.Expr, t *vector.Type, b expr.Bounds) float64 {
 		low, high vector.Value
 		share     float64
 	}
-	const maxJudgements = 200
+	const maxTries = 200
 	queue, passing := []span{{b.Min, b.Max, 1}}, 0.0
-	for judged := 0; len(queue) > 0; judged++ {
+	for tries := 0; len(queue) > 0; tries++ {
 		s := queue[0]
 		queue = queue[1:]
-		switch result := judgeBetween(e, s.low, s.high); {
+		switch result := pruneRange(e, s.low, s.high); {
 		case result == expr.All:
 			passing += s.share
 		case result == expr.None:
-		case judged >= maxJudgements || s.low == s.high:
+		case tries >= maxTries || s.low == s.high:
 			passing += s.share * defaultSelectivity
 		case integer:
 			width := uint64(s.high.Int - s.low.Int)
@@ -57,7 +57,7 @@ func selectivity(e expr.Expr, t *vector.Type, b expr.Bounds) float64 {
 type overlap struct {
 	previous    expr.Bounds
 	overlapping int64 // those whose range cuts into that of the one before
-	narrowable  bool  // a narrower range would have been judged
+	narrowable  bool  // a narrower range would have settled the filter
 	onlyNaN     int64 // those kept only because they may hold NaN
 }
 
@@ -69,8 +69,8 @@ func (o *overlap) add(e expr.Expr, t *vector.Type, b expr.Bounds) {
 		o.overlapping++
 	}
 	o.previous = b
-	o.narrowable = o.narrowable || judgeBetween(e, b.Min, b.Min) != expr.Maybe
-	if !b.NoNaN && judgeBetween(e, b.Min, b.Max) == expr.None {
+	o.narrowable = o.narrowable || pruneRange(e, b.Min, b.Min) != expr.Maybe
+	if !b.NoNaN && pruneRange(e, b.Min, b.Max) == expr.None {
 		o.onlyNaN++
 	}
 }

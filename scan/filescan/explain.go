@@ -90,7 +90,8 @@ func (l *layout) tableColumns() int64 {
 func (o *scanEstimate) survey(ctx context.Context, run *scan.Run, l *layout) error {
 	var files []*fileScan
 	for f := range l.files() {
-		if o.files++; o.files <= explainedFiles {
+		o.files++
+		if o.files <= explainedFiles {
 			files = append(files, f)
 		} else {
 			o.addWhole(f)
@@ -100,7 +101,8 @@ func (o *scanEstimate) survey(ctx context.Context, run *scan.Run, l *layout) err
 	var failure error
 	splits := func(yield func(*split, error) bool) {
 		for f, err := range l.loadFiles(ctx, run.Env, slices.Values(files), false) {
-			if failure = err; err != nil {
+			failure = err
+			if err != nil {
 				return
 			}
 			surveyed++

@@ -31,7 +31,7 @@ func (l *layout) fileFilter() *table.FileFilter {
 		return nil
 	}
 	mayMatch := func(bounds []expr.Bounds) bool {
-		_, possible := judge(l.filters, func(slot int) expr.Bounds {
+		_, possible := prune(l.filters, func(slot int) expr.Bounds {
 			if position, ok := positions[slot]; ok {
 				return bounds[position]
 			}

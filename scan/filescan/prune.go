@@ -41,7 +41,7 @@ func (l *layout) files() iter.Seq[*fileScan] {
 		var index int
 		boundsOf := func(slot int) expr.Bounds { return tableBounds(slot, index) }
 		for index = range l.snapshot.Files.Len() {
-			open, possible := judge(l.filters, boundsOf)
+			open, possible := prune(l.filters, boundsOf)
 			if possible && !yield(&fileScan{layout: l, index: index, file: l.snapshot.Files.File(index), open: open, tableBounds: tableBounds}) {
 				return
 			}
@@ -118,7 +118,8 @@ func (f fileScan) load(ctx context.Context, env *scan.Env) (_ *fileScan, err err
 		case f.isFilename(slot):
 			f.constants[slot] = nameOf(f.file)
 		case !f.isRowNumber(slot):
-			if f.columns[slot], err = f.footer.Column(f.path(slot), matching); err != nil {
+			f.columns[slot], err = f.footer.Column(f.path(slot), matching)
+			if err != nil {
 				return nil, inFile(f.file.Object, err)
 			}
 		}
@@ -130,7 +131,8 @@ func (f *fileScan) loadDeletions(ctx context.Context) (err error) {
 	if f.file.Deletions == nil {
 		return nil
 	}
-	if f.deleted, err = f.file.Deletions.Load(ctx); err != nil {
+	f.deleted, err = f.file.Deletions.Load(ctx)
+	if err != nil {
 		return err
 	}
 	if !f.deleted.IsEmpty() && f.deleted.Maximum() >= uint64(f.footer.Rows) {
@@ -167,7 +169,7 @@ func rowNumberBounds(from, to int64) expr.Bounds {
 func (f *fileScan) splits(run *scan.Run) iter.Seq[*split] {
 	return func(yield func(*split) bool) {
 		for rowGroup, group := range f.footer.RowGroups {
-			open, possible := judge(f.open, func(slot int) expr.Bounds { return f.rowGroupBounds(rowGroup, slot) })
+			open, possible := prune(f.open, func(slot int) expr.Bounds { return f.rowGroupBounds(rowGroup, slot) })
 			if !possible || group.Rows == 0 {
 				continue
 			}

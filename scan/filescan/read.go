@@ -115,8 +115,9 @@ func (l *layout) path(slot int) []vector.Field {
 	return path
 }
 
-// judge returns the filters that bounds leave open, and false if no row can pass.
-func judge(filters []*filter, boundsOf func(slot int) expr.Bounds) (open []*filter, possible bool) {
+// prune tries filters on the bounds of some rows. It returns those that must still be applied
+// to each row, and false if no row can pass.
+func prune(filters []*filter, boundsOf func(slot int) expr.Bounds) (open []*filter, possible bool) {
 	byColumn := func(c *expr.Column) expr.Bounds { return boundsOf(c.Index) }
 	for _, f := range filters {
 		result := expr.Maybe

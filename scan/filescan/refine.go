@@ -27,17 +27,17 @@ func (r *splitReader) refine(ctx context.Context, slots []int, dictionaries bool
 			return err
 		}
 	}
-	possible, err := r.judgeByContents(filters, false)
+	possible, err := r.pruneByContents(filters, false)
 	if !possible {
 		r.wanted, r.counts.ByBloom = nil, r.rowGroupShare()
 	}
 	if err != nil || !possible {
 		return err
 	}
-	if err := r.judgeByPages(filters); err != nil || len(r.wanted) == 0 || !dictionaries {
+	if err := r.prunePages(filters); err != nil || len(r.wanted) == 0 || !dictionaries {
 		return err
 	}
-	possible, err = r.judgeByContents(filters, true)
+	possible, err = r.pruneByContents(filters, true)
 	if !possible {
 		r.wanted, r.counts.ByDictionary = nil, r.rowGroupShare()
 	}
@@ -61,13 +61,13 @@ func (r *splitReader) indexRanges(slots []int, filters []*filter) []store.Range 
 	return ranges
 }
 
-// judgeByContents adds bloom filters to the footer's bounds, and then dictionaries.
-// Both are read only when the judge asks.
-func (r *splitReader) judgeByContents(filters []*filter, dictionaries bool) (possible bool, failure error) {
+// pruneByContents adds bloom filters to the footer's bounds, and then dictionaries.
+// Both are read only if a filter needs them.
+func (r *splitReader) pruneByContents(filters []*filter, dictionaries bool) (possible bool, failure error) {
 	if r.blooms == nil {
 		r.blooms = map[int]*parquet.BloomFilter{}
 	}
-	_, possible = judge(filters, func(slot int) expr.Bounds {
+	_, possible = prune(filters, func(slot int) expr.Bounds {
 		bounds, column := r.rowGroupBounds(r.rowGroup, slot), r.columns[slot]
 		if column == nil || failure != nil {
 			return bounds
@@ -88,9 +88,9 @@ func (r *splitReader) judgeByContents(filters []*filter, dictionaries bool) (pos
 	return possible, failure
 }
 
-// judgeByPages cuts the rows wherever a page of any filter column ends, so that each
-// run lies in one page of each, and judges the runs as if they were row groups.
-func (r *splitReader) judgeByPages(filters []*filter) error {
+// prunePages cuts the rows wherever a page of any filter column ends, so that each
+// run lies in one page of each, and prunes the runs as if they were row groups.
+func (r *splitReader) prunePages(filters []*filter) error {
 	pages := map[int][]parquet.PageBounds{}
 	cuts := []int64{r.rows.To}
 	for _, f := range filters {
@@ -114,7 +114,7 @@ func (r *splitReader) judgeByPages(filters []*filter) error {
 	r.wanted = nil
 	from := r.rows.From
 	for _, to := range slices.Compact(cuts) {
-		_, possible := judge(filters, func(slot int) expr.Bounds {
+		_, possible := prune(filters, func(slot int) expr.Bounds {
 			for len(pages[slot]) > 0 && pages[slot][0].Rows.To <= from {
 				pages[slot] = pages[slot][1:]
 			}

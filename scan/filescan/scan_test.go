@@ -54,7 +54,8 @@ func writeFile(t *testing.T, name string, rows []reading, options ...peer.Writer
 	path := filepath.Join(t.TempDir(), name)
 	err := peer.WriteFile(path, rows, options...)
 	object, statErr := local.New().Stat(t.Context(), path)
-	if err = errors.Join(err, statErr); err != nil {
+	err = errors.Join(err, statErr)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return table.File{Name: name, Object: object, Rows: scan.Unknown}
@@ -157,7 +158,8 @@ func TestAnalysisShowsWhatEachLevelSkipped(t *testing.T) {
 	} {
 		run, report := scan.NewRun(newEnv(2)), &scan.Report{}
 		_, err := scan.Collect(t.Context(), run, c.plan)
-		if err = errors.Join(err, c.plan.Explain(t.Context(), run, report)); err != nil {
+		err = errors.Join(err, c.plan.Explain(t.Context(), run, report))
+		if err != nil {
 			t.Fatal(err)
 		}
 		run.Analysis(report)
@@ -232,7 +234,8 @@ func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
 	rows := make([]reading, 600_000)
 	var want []int64
 	for i := range rows {
-		if rows[i] = (reading{ID: int64(i), Word: fmt.Sprint(i % 7)}); i%7 == 3 {
+		rows[i] = (reading{ID: int64(i), Word: fmt.Sprint(i % 7)})
+		if i%7 == 3 {
 			want = append(want, int64(i))
 		}
 	}
@@ -256,7 +259,8 @@ func TestAFileFromALogIsNotReadUnderAnotherVersionsFooter(t *testing.T) {
 	env := newEnv(1)
 	for part, err := range Read(snapshot).Parts(t.Context(), scan.NewRun(env), scan.RowGroups) {
 		replacement := writeFile(t, "new.parquet", []reading{{ID: 2}})
-		if err = errors.Join(err, os.Rename(replacement.Object.Path, file.Object.Path)); err != nil {
+		err = errors.Join(err, os.Rename(replacement.Object.Path, file.Object.Path))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if ids, err := collectIDs(t.Context(), env, Read(snapshot)); err != nil || !slices.Equal(ids, []int64{2}) {

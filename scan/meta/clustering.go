@@ -104,7 +104,8 @@ func layoutsOf(ctx context.Context, run *scan.Run, plan scan.Plan) ([]layout, er
 			return nil, err
 		}
 		for i := range layouts {
-			if layouts[i].rowGroups++; part.Bounds != nil {
+			layouts[i].rowGroups++
+			if part.Bounds != nil {
 				layouts[i].add(part.Bounds(i))
 			}
 		}

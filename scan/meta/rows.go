@@ -52,7 +52,8 @@ func (w *rowWriter) add(cells ...any) {
 
 func (w *rowWriter) flush() error {
 	builders := w.builders
-	if w.builders = nil; builders == nil || w.err != nil {
+	w.builders = nil
+	if builders == nil || w.err != nil {
 		return w.err
 	}
 	columns := make([]*vector.Vector, len(builders))

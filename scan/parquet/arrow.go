@@ -29,8 +29,8 @@ const (
 var arrowUnits = [...]vector.Unit{vector.Seconds, vector.Millis, vector.Micros, vector.Nanos}
 
 // applyArrowSchema restores zone names and durations, and notes which columns were dense arrays.
-// The entry is only a hint, and
-// may be stale, so fields are matched by name and a damaged one is ignored.
+// The entry is only a hint, and may be stale, so fields are matched by name and a damaged
+// one is ignored.
 func (f *Footer) applyArrowSchema() {
 	// The flatbuffers library panics on a bad offset instead of returning an error.
 	defer func() { _ = recover() }()

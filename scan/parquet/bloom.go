@@ -30,12 +30,12 @@ func (g *GroupReader) HasBloomFilter(c *Column) bool {
 // comes back empty, and lacks nothing.
 func (g *GroupReader) BloomFilter(c *Column) (*BloomFilter, error) {
 	filter := &BloomFilter{leaf: c.node}
-	place := g.group.Chunks[c.node.Leaf].BloomFilter
-	if place.Length == 0 {
+	extent := g.group.Chunks[c.node.Leaf].BloomFilter
+	if extent.Length == 0 {
 		const enoughForHeader = 64
-		place.Length = min(enoughForHeader, g.footer.dataEnd-place.Offset)
+		extent.Length = min(enoughForHeader, g.footer.dataEnd-extent.Offset)
 	}
-	data, err := g.readIndex(place)
+	data, err := g.readIndex(extent)
 	if err != nil {
 		return filter, err
 	}
@@ -43,12 +43,11 @@ func (g *GroupReader) BloomFilter(c *Column) (*BloomFilter, error) {
 	if size <= 0 || size%bloom.BlockSize != 0 {
 		return filter, nil
 	}
-	if stated := g.group.Chunks[c.node.Leaf].BloomFilter.Length; stated == 0 {
-		data, err = g.readIndex(store.Range{Offset: place.Offset + start, Length: size})
-	} else if data = data[start:]; int64(len(data)) != size {
-		return filter, nil
+	data = data[start:]
+	if g.group.Chunks[c.node.Leaf].BloomFilter.Length == 0 { // only the header was read
+		data, err = g.readIndex(store.Range{Offset: extent.Offset + start, Length: size})
 	}
-	if err == nil {
+	if err == nil && int64(len(data)) == size {
 		filter.blocks = cast[bloom.Block](append([]byte(nil), data...)) // the copy aligns it
 	}
 	return filter, err

@@ -56,14 +56,15 @@ func (f *Footer) trusted(leaf *Node, chunk *Chunk, s *Statistics, entries int64)
 	faults := f.writer.faultsIn(leaf, chunk)
 	if faults&wrongBounds == 0 {
 		b = f.trustedRange(leaf, s)
+		b.Exact = b.Exact && faults&looseBounds == 0
 	}
 	// Writers leave NaN out of the bounds, so only a count rules it out.
 	b.NoNaN = leaf.Field.Type.Kind != vector.Float || s.NaNs == 0
 	switch {
 	case leaf.Defined == 0:
 		b.HasNullCount = true
-	case faults&wrongNullCounts != 0:
-	case s.Nulls >= 0 && (s.Nulls < entries || s.Nulls == entries && !b.HasMin):
+	case faults&wrongNullCounts != 0, faults&excessNullCounts != 0 && s.Nulls != 0:
+	case s.Nulls >= 0 && s.Nulls < entries, s.Nulls == entries && !b.HasMin: // bounds belie "all null"
 		b.Nulls, b.HasNullCount = s.Nulls, true
 	}
 	b.NoNulls = b.HasNullCount && b.Nulls == 0
@@ -71,6 +72,8 @@ func (f *Footer) trusted(leaf *Node, chunk *Chunk, s *Statistics, entries int64)
 	return b
 }
 
+// trustedRange returns the least and greatest value, unless their order is in doubt or they
+// cannot be right.
 func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 	e, t := leaf.Element, leaf.Field.Type
 	if !hasOrder(leaf) {

@@ -58,7 +58,8 @@ func (r *ColumnReader) fillField(parent *vector.Vector, rows int) *vector.Vector
 	defaultAndNull.AppendValue(vector.Value{Null: true})
 	r.offsets = vector.Resize(r.offsets, rows)
 	for i, isNull := range parent.Nulls {
-		if r.offsets[i] = 0; isNull {
+		r.offsets[i] = 0
+		if isNull {
 			r.offsets[i] = 1
 		}
 	}

@@ -13,8 +13,8 @@
 // loop knows how many rows are due, so a chunk that ends early is an error, and the
 // structs keep an absent statistic apart from a zero.
 //
-// Pruning sees statistics only as expr.Bounds, after bounds.go has dropped
-// whatever some writer is known to get wrong.
+// Pruning sees statistics only as expr.Bounds, after bounds.go has dropped those that
+// cannot be right and those that the file's writer is known to get wrong (writers.go).
 package parquet
 
 // Limits on what a file may ask for, checked before anything is allocated.

@@ -15,7 +15,9 @@ type faults uint8
 
 const (
 	wrongBounds      faults = 1 << iota // of chunks and of pages
-	wrongNullCounts                     // likewise
+	looseBounds                         // they hold, but no row need have those values
+	wrongNullCounts                     // of chunks and of pages
+	excessNullCounts                    // they may be too high, so only 0 is a proof
 	zeroChecksums                       // a checksum of 0 stands for none
 	shortChunkSizes                     // a chunk's size leaves out its dictionary's header
 	compressedAnyway                    // version 2 pages are compressed even if they say not
@@ -36,24 +38,39 @@ var knownFaults = []knownFault{
 	{"parquet-mr", []int{1, 2, 9}, shortChunkSizes, nil},                         // PARQUET-816
 	{"parquet-mr", []int{1, 8}, carriedPrefixes, nil},                            // PARQUET-246
 	{"parquet-mr", []int{1, 10}, wrongBounds | wrongNullCounts, bytesOrUnsigned}, // PARQUET-251, PARQUET-686
+
 	{"parquet-cpp", []int{1, 3}, wrongBounds | wrongNullCounts, bytesOrUnsigned}, // PARQUET-686
 	{"parquet-cpp", []int{2}, compressedAnyway, nil},                             // ARROW-10353
 	{"parquet-cpp", []int{4}, wrongBounds, decimalInBytes},                       // apache/arrow#42906
 	{"parquet-cpp", []int{6}, wrongNullCounts, maybeDictionaryArray},             // apache/arrow#10729
 	{"parquet-cpp", []int{12}, wrongBounds, maybeDictionaryArray},                // apache/arrow#15042, #34106
-	{"parquet-rs", []int{6}, wrongBounds, bytesOrUnsigned},                       // apache/arrow-rs#641
-	{"parquet-rs", []int{20}, wrongBounds, decimalInBytes},                       // apache/arrow-rs#1532
-	{"parquet-rs", []int{20}, wrongBounds, unsigned},                             // apache/arrow-rs#1532
-	{"parquet-rs", nil, wrongBounds, decimalOfAnyLength},                         // apache/arrow-rs#10860, #11073
-	{"Arrow2 - Native Rust implementation of Arrow", nil, wrongBounds, nil},      // pola-rs/polars#7842
-	{"Polars", nil, wrongBounds, decimalInBytes},                                 // pola-rs/polars#29347
-	{"fastparquet-python", nil, wrongBounds, hasDictionary},                      // write_column in its writer.py
+
+	{"parquet-rs", []int{6}, wrongBounds, bytesOrUnsigned}, // apache/arrow-rs#641
+	{"parquet-rs", []int{20}, wrongBounds, decimalInBytes}, // apache/arrow-rs#1532
+	{"parquet-rs", []int{20}, wrongBounds, unsigned},       // apache/arrow-rs#1532
+	{"parquet-rs", nil, wrongBounds, decimalOfAnyLength},   // apache/arrow-rs#10860, #11073
+
+	{"Arrow2 - Native Rust implementation of Arrow", nil, wrongBounds, nil}, // pola-rs/polars#7842
+
+	{"Polars", nil, wrongBounds, decimalInBytes},         // pola-rs/polars#29347
+	{"Polars", nil, wrongBounds, mergedFloatsOrUnsigned}, // reduce in its parquet/write/statistics.rs
+	{"Polars", nil, looseBounds, boolean},                // pola-rs/polars#26667
+	{"Polars", nil, excessNullCounts, hasDictionary},     // pola-rs/polars#29321
+
 	// This is xitongsys/parquet-go, whose version is "latest". Arrow's Go writer has the
 	// same name and a number.
-	{"parquet-go", []int{1}, wrongNullCounts, hasDictionary},               // TableToDictDataPages in its dictpage.go
+	{"parquet-go", []int{1}, wrongNullCounts, hasDictionary}, // TableToDictDataPages in its layout/dictpage.go
+
 	{"github.com/parquet-go/parquet-go", nil, wrongBounds, decimalInBytes}, // parquet-go/parquet-go#592
-	{"Parquet.jl", nil, zeroChecksums, nil},                                // its writer.jl
+	{"fastparquet-python", nil, wrongBounds, hasDictionary},                // write_column in its writer.py
+	{"ClickHouse", []int{25, 8}, wrongBounds, decimal},                     // ClickHouse/ClickHouse#83754
+	{"hyparquet", nil, wrongBounds, decimal},                               // hyparam/hyparquet-writer#38
+	{"Parquet.jl", nil, zeroChecksums, nil},                                // its src/writer.jl
 }
+
+func boolean(leaf *Node, _ *Chunk) bool { return leaf.Field.Type.Kind == vector.Bool }
+
+func decimal(leaf *Node, _ *Chunk) bool { return leaf.Field.Type.Kind == vector.Decimal }
 
 func unsigned(leaf *Node, _ *Chunk) bool { return leaf.Field.Type.Kind == vector.Uint }
 
@@ -61,12 +78,12 @@ func bytesOrUnsigned(leaf *Node, chunk *Chunk) bool {
 	return leaf.Element.isBytes() || unsigned(leaf, chunk)
 }
 
-func decimalInBytes(leaf *Node, _ *Chunk) bool {
-	return leaf.Field.Type.Kind == vector.Decimal && leaf.Element.isBytes()
+func decimalInBytes(leaf *Node, chunk *Chunk) bool {
+	return decimal(leaf, chunk) && leaf.Element.isBytes()
 }
 
-func decimalOfAnyLength(leaf *Node, _ *Chunk) bool {
-	return leaf.Field.Type.Kind == vector.Decimal && leaf.Element.Physical == format.ByteArray
+func decimalOfAnyLength(leaf *Node, chunk *Chunk) bool {
+	return decimal(leaf, chunk) && leaf.Element.Physical == format.ByteArray
 }
 
 func hasDictionary(_ *Node, chunk *Chunk) bool {
@@ -77,6 +94,16 @@ func hasDictionary(_ *Node, chunk *Chunk) bool {
 // dictionary array of text or bytes, for which it computes statistics in another way.
 func maybeDictionaryArray(leaf *Node, chunk *Chunk) bool {
 	return leaf.Element.Physical == format.ByteArray && hasDictionary(leaf, chunk) && !leaf.fromDenseArray
+}
+
+// mergedFloatsOrUnsigned chooses the chunks whose bounds Polars can get wrong when it merges
+// those of their pages: it passes over a page that holds a NaN, and compares unsigned
+// integers as signed ones. A chunk of one page needs no merging.
+func mergedFloatsOrUnsigned(leaf *Node, chunk *Chunk) bool {
+	const shortestIndexOfTwoPages = 17
+	t, index := leaf.Field.Type, chunk.OffsetIndex.Length
+	onePage := index > 0 && index < shortestIndexOfTwoPages
+	return !onePage && (t.Kind == vector.Float || t.Kind == vector.Uint && t.Bits >= 32)
 }
 
 // writer is what is known of the program that wrote a file.
@@ -98,8 +125,8 @@ func identifyWriter(createdBy string) writer {
 	return w
 }
 
-// parseCreatedBy reads "NAME version 1.2.3 (build X)" and "NAME 1.2.3". A version that is
-// missing is 0, and so counts as old.
+// parseCreatedBy reads "NAME version 1.2.3 (build X)", "NAME 1.2.3" and "NAME v1.2.3". A
+// version that is missing is 0, and so counts as old.
 func parseCreatedBy(createdBy string) (name string, version [3]int) {
 	name, _, _ = strings.Cut(createdBy, " (")
 	name, number, found := strings.Cut(name, " version")
@@ -114,6 +141,7 @@ func parseCreatedBy(createdBy string) (name string, version [3]int) {
 
 // parseVersion reads up to three numbers with dots between them, and ignores what follows.
 func parseVersion(s string) (version [3]int) {
+	s = strings.TrimPrefix(s, "v")
 	for i := range version {
 		rest := strings.TrimLeft(s, "0123456789")
 		version[i], _ = strconv.Atoi(s[:len(s)-len(rest)])

@@ -5,8 +5,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-// Evaluator computes one expression, batch after batch, for one goroutine. Its
-// results are lent until its next call, and for no longer than the batch.
+// Evaluator computes one expression, batch after batch, for one goroutine. Its results
+// are valid until its next call, and for no longer than the batch.
 //
 // A dictionary in a result may hold a value, or a null, more than once.
 type Evaluator struct {
@@ -58,7 +58,7 @@ func NewListEvaluator(exprs []Expr) *ListEvaluator {
 	return e
 }
 
-// Eval returns a vector for each expression. The slice is lent like the vectors.
+// Eval returns a vector for each expression. The next call reuses the slice too.
 func (e *ListEvaluator) Eval(batch *vector.Batch) ([]*vector.Vector, error) {
 	in, err := e.shared.extend(batch)
 	for i := 0; err == nil && i < len(e.roots); i++ {

@@ -1,7 +1,7 @@
 // Package expr holds typed expressions, and evaluates them on rows and on
 // statistics. The meaning is SQL's, as DuckDB has it.
 //
-// The constructors do all the thinking, once. They check types, insert casts,
+// The constructors work once, before any row is read. They check types, insert casts,
 // compute whatever is constant, move NOT down to the leaves, and restate a
 // comparison with a constant in the column's own type. What is left is a tree of
 // columns, literals and operations, of which there are five kinds:

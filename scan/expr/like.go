@@ -129,38 +129,38 @@ func like(name string, args []Expr) (Expr, error) {
 	source, constant := Constant(args[1])
 	if !constant || source.Null || escape.Null {
 		each := try2(func(s, source string) (int64, bool) {
-			pieces, ok := splitLike(source, escape.Text)
-			return int64(bit(ok && pieces.matches(s))), ok
+			segments, ok := splitLike(source, escape.Text)
+			return int64(bit(ok && segments.matches(s))), ok
 		})
 		f := &function{name: name, kernel: each, canFail: escape.Text != "", problem: danglingEscape}
 		return f.call(vector.BoolType, args...), nil
 	}
-	pieces, ok := splitLike(source.Text, escape.Text)
+	segments, ok := splitLike(source.Text, escape.Text)
 	if !ok {
 		return nil, fmt.Errorf("%s in %s", danglingEscape, args[1])
 	}
-	if len(pieces) == 1 && len(pieces[0]) == 1 {
-		return Compare(Eq, args[0], Quoted(pieces[0][0]))
+	if len(segments) == 1 && len(segments[0]) == 1 {
+		return Compare(Eq, args[0], Quoted(segments[0][0]))
 	}
-	p := pattern{matches: pieces.matches, prefix: pieces[0][0], source: source.Text, escape: escape.Text}
-	isEmpty := func(piece likePiece) bool { return len(piece) == 1 && piece[0] == "" }
-	p.prefixSuffices = len(pieces) == 2 && len(pieces[0]) == 1 && isEmpty(pieces[1])
-	if len(pieces) == 3 && isEmpty(pieces[0]) && len(pieces[1]) == 1 && isEmpty(pieces[2]) {
-		p.part = pieces[1][0]
+	p := pattern{matches: segments.matches, prefix: segments[0][0], source: source.Text, escape: escape.Text}
+	isEmpty := func(segment likeSegment) bool { return len(segment) == 1 && segment[0] == "" }
+	p.prefixSuffices = len(segments) == 2 && len(segments[0]) == 1 && isEmpty(segments[1])
+	if len(segments) == 3 && isEmpty(segments[0]) && len(segments[1]) == 1 && isEmpty(segments[2]) {
+		p.part = segments[1][0]
 	}
 	return build(test{p}, vector.BoolType, args[0]), nil
 }
 
 const danglingEscape = "a pattern that ends with its escape character"
 
-// A likePattern is the pieces between the % signs.
-type likePattern []likePiece
+// A likePattern is the segments between the % signs.
+type likePattern []likeSegment
 
-// A likePiece is the plain texts between the _ signs.
-type likePiece []string
+// A likeSegment is the plain texts between the _ signs.
+type likeSegment []string
 
-func splitLike(source, escape string) (pieces likePattern, ok bool) {
-	var piece likePiece
+func splitLike(source, escape string) (segments likePattern, ok bool) {
+	var segment likeSegment
 	var plain []byte
 	for i := 0; i < len(source); i++ {
 		switch c := source[i]; {
@@ -171,25 +171,25 @@ func splitLike(source, escape string) (pieces likePattern, ok bool) {
 			}
 			plain = append(plain, source[i])
 		case c == '_':
-			piece, plain = append(piece, string(plain)), nil
+			segment, plain = append(segment, string(plain)), nil
 		case c == '%':
-			pieces, piece, plain = append(pieces, append(piece, string(plain))), nil, nil
+			segments, segment, plain = append(segments, append(segment, string(plain))), nil, nil
 		default:
 			plain = append(plain, c)
 		}
 	}
-	return append(pieces, append(piece, string(plain))), true
+	return append(segments, append(segment, string(plain))), true
 }
 
-// matches takes each middle piece at its earliest place, which leaves the most for
+// matches takes each middle segment at its earliest place, which leaves the most for
 // those after it, and so never has to go back.
 func (p likePattern) matches(s string) bool {
 	s, ok := p[0].cutStart(s)
 	if !ok || len(p) == 1 {
 		return ok && s == ""
 	}
-	for _, piece := range p[1 : len(p)-1] {
-		s, ok = piece.cutThrough(s)
+	for _, segment := range p[1 : len(p)-1] {
+		s, ok = segment.cutThrough(s)
 		if !ok {
 			return false
 		}
@@ -197,7 +197,7 @@ func (p likePattern) matches(s string) bool {
 	return p[len(p)-1].ends(s)
 }
 
-func (p likePiece) cutStart(s string) (rest string, ok bool) {
+func (p likeSegment) cutStart(s string) (rest string, ok bool) {
 	for i, plain := range p {
 		if i > 0 {
 			_, size := utf8.DecodeRuneInString(s)
@@ -214,7 +214,7 @@ func (p likePiece) cutStart(s string) (rest string, ok bool) {
 	return s, true
 }
 
-func (p likePiece) cutThrough(s string) (rest string, ok bool) {
+func (p likeSegment) cutThrough(s string) (rest string, ok bool) {
 	for {
 		at := strings.Index(s, p[0])
 		if at < 0 {
@@ -229,7 +229,7 @@ func (p likePiece) cutThrough(s string) (rest string, ok bool) {
 	}
 }
 
-func (p likePiece) ends(s string) (ok bool) {
+func (p likeSegment) ends(s string) (ok bool) {
 	for i := len(p) - 1; ; i-- {
 		s, ok = strings.CutSuffix(s, p[i])
 		if !ok || i == 0 {

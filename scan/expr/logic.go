@@ -95,15 +95,15 @@ type junctionStep struct {
 	junction
 	terms []step
 
-	open, rows, chosen []int32 // open is the positions that no term has settled
+	open, rows, chosen []int32 // open is the positions that no term has decided
 	out, scratch       vector.Vector
 }
 
 func (s *junctionStep) eval(in input) (*vector.Vector, error) {
-	settling := int64(bit(bool(s.junction)))
+	decisive := int64(bit(bool(s.junction)))
 	out := s.out.Reset(vector.BoolType, in.n)
 	for i := range out.Ints {
-		out.Ints[i] = 1 - settling
+		out.Ints[i] = 1 - decisive
 	}
 	s.open = positions(s.open, in.n)
 	for _, term := range s.terms {
@@ -116,8 +116,8 @@ func (s *junctionStep) eval(in input) (*vector.Vector, error) {
 		for i, at := range s.open {
 			if isNull := len(v.Nulls) > 0 && v.Nulls[i]; isNull {
 				setNull(out, int(at))
-			} else if v.Ints[i] == settling {
-				out.Ints[at] = settling
+			} else if v.Ints[i] == decisive {
+				out.Ints[at] = decisive
 				if len(out.Nulls) > 0 {
 					out.Nulls[at] = false
 				}

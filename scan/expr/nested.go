@@ -55,20 +55,12 @@ func (z Zone) listContains(name string, args []Expr) (Expr, error) {
 	return f.call(vector.BoolType, args...), nil
 }
 
-// Member is Subscript for several keys in turn, as in attrs.owner.name.
-func Member(e Expr, keys ...string) (_ Expr, err error) {
-	if IsVariant(e.Type()) {
-		return variantMember("json_extract_string", e, keys), nil
-	}
-	for i := 0; err == nil && i < len(keys); i++ {
-		e, err = Subscript(e, Quoted(keys[i]))
-	}
-	return e, err
-}
-
 // Subscript returns e[key]: an element of a list, counted from 1, the value for a key of a
 // map or a variant, or a field of a struct. What is not there is null.
 func Subscript(e, key Expr) (Expr, error) {
+	if whole, pointer, ok := variantEntry(e); ok {
+		return variantSubscript(whole, pointer, key)
+	}
 	switch t := e.Type(); {
 	case isNull(e):
 		return null(vector.NullType), nil
@@ -76,8 +68,6 @@ func Subscript(e, key Expr) (Expr, error) {
 		return listExtract("list_extract", []Expr{e, key})
 	case t.Kind == vector.Map:
 		return mapValue(e, key)
-	case IsVariant(t):
-		return variantSubscript(e, key)
 	case t.Kind == vector.Struct:
 		return structField(e, key)
 	}

@@ -9,7 +9,7 @@ import (
 
 // Prune says which rows of a set can pass a predicate, given what is proven about
 // each of its columns. Partitions, table statistics, row groups, pages,
-// dictionaries and bloom filters are all skipped by its word alone.
+// dictionaries and bloom filters are all skipped by this one function.
 //
 // None promises that no row would pass, and All that every row would. Each rule
 // here and in the criteria argues from Bounds alone, and where the bounds say
@@ -73,12 +73,12 @@ func (p *pruner) bounds(column *Column) Bounds {
 
 // combine gives the result for an AND or an OR from those for its terms.
 func (j junction) combine(terms []Expr, resultOf func(Expr) PruneResult) PruneResult {
-	settling := None.negatedIf(j == disjunction)
-	result := settling.negatedIf(true)
+	decisive := None.negatedIf(j == disjunction)
+	result := decisive.negatedIf(true)
 	for _, term := range terms {
 		switch resultOf(term) {
-		case settling:
-			return settling
+		case decisive:
+			return decisive
 		case Maybe:
 			result = Maybe
 		}
@@ -213,16 +213,16 @@ func (o *operation) pruneByValues(b *Bounds) PruneResult {
 	if err != nil {
 		return Maybe
 	}
-	passing, candidates := len(chosen), in.n
+	matches, candidates := len(chosen), in.n
 	if b.NoNulls && len(nulls) > 0 {
 		for _, isNull := range nulls {
 			candidates -= bit(isNull)
 		}
 		for _, row := range chosen {
-			passing -= bit(nulls[row])
+			matches -= bit(nulls[row])
 		}
 	}
-	return proven(passing == 0, passing == candidates)
+	return proven(matches == 0, matches == candidates)
 }
 
 // A valueEvaluator computes an operation on a few values that are given as one column.

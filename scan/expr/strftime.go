@@ -33,8 +33,8 @@ func (t *splitTime) set(moment time.Time) {
 	t.hour, t.minute, t.second = moment.Clock()
 }
 
-// A formatPiece is a specifier, or else plain text.
-type formatPiece struct {
+// A formatItem is a specifier, or else plain text.
+type formatItem struct {
 	specifier
 	letter byte
 	plain  string
@@ -117,8 +117,8 @@ func appendOffsetOf(dst []byte, t *splitTime) []byte {
 	return appendOffset(dst, int64(offset))
 }
 
-// formatArgument splits a format into its pieces. If reading, each must be one that can be read.
-func formatArgument(name string, arg Expr, reading bool) ([]formatPiece, error) {
+// formatArgument splits a format into its items. If reading, each must be one that can be read.
+func formatArgument(name string, arg Expr, reading bool) ([]formatItem, error) {
 	format, err := constantText(name, "a format", arg)
 	if err != nil {
 		return nil, err
@@ -126,11 +126,11 @@ func formatArgument(name string, arg Expr, reading bool) ([]formatPiece, error) 
 	unusable := func(letter byte) bool {
 		return specifiers[letter].write == nil || reading && specifiers[letter].read == nil
 	}
-	var pieces []formatPiece
+	var items []formatItem
 	for rest := formatShorthands.Replace(format); rest != ""; {
 		plain, after, found := strings.Cut(rest, "%")
 		if plain != "" {
-			pieces = append(pieces, formatPiece{plain: plain})
+			items = append(items, formatItem{plain: plain})
 		}
 		if !found {
 			break
@@ -138,27 +138,27 @@ func formatArgument(name string, arg Expr, reading bool) ([]formatPiece, error) 
 		after, dash := strings.CutPrefix(after, "-")
 		switch {
 		case strings.HasPrefix(after, "%"):
-			pieces = append(pieces, formatPiece{plain: "%"})
+			items = append(items, formatItem{plain: "%"})
 		case after == "" || unusable(after[0]) || dash && !strings.Contains("ymdjHIMS", after[:1]):
 			letters := slices.DeleteFunc(slices.Sorted(maps.Keys(specifiers)), unusable)
 			return nil, fmt.Errorf("%s cannot use %s; after a %% it takes one of %%%s", name, arg, letters)
 		default:
-			piece := formatPiece{specifier: specifiers[after[0]], letter: after[0]}
+			item := formatItem{specifier: specifiers[after[0]], letter: after[0]}
 			if dash {
-				piece.write = unpadded(piece.write)
+				item.write = unpadded(item.write)
 			}
-			pieces = append(pieces, piece)
+			items = append(items, item)
 		}
 		rest = after[1:]
 	}
-	return pieces, nil
+	return items, nil
 }
 
 func (z Zone) strftime(name string, args []Expr) (Expr, error) {
 	if measureOf(args[1].Type()) == instant {
 		args = []Expr{args[1], args[0]}
 	}
-	pieces, err := formatArgument(name, args[1], false)
+	items, err := formatArgument(name, args[1], false)
 	if err != nil {
 		return nil, err
 	}
@@ -176,11 +176,11 @@ func (z Zone) strftime(name string, args []Expr) (Expr, error) {
 		t := new(splitTime)
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
 			t.set(c.time(args[0].Ints[row]).In(location))
-			for _, piece := range pieces {
-				if piece.write != nil {
-					dst = piece.write(dst, t)
+			for _, item := range items {
+				if item.write != nil {
+					dst = item.write(dst, t)
 				} else {
-					dst = append(dst, piece.plain...)
+					dst = append(dst, item.plain...)
 				}
 			}
 			return dst, nil

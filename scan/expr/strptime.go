@@ -11,12 +11,12 @@ import (
 
 // strptime also makes try_strptime, which gives null for text that does not fit the format.
 func strptime(name string, args []Expr) (Expr, error) {
-	pieces, err := formatArgument(name, args[1], true)
+	items, err := formatArgument(name, args[1], true)
 	if err != nil {
 		return nil, err
 	}
 	has := func(letter byte) bool {
-		return slices.ContainsFunc(pieces, func(p formatPiece) bool { return p.letter == letter })
+		return slices.ContainsFunc(items, func(p formatItem) bool { return p.letter == letter })
 	}
 	t := vector.TimestampType(vector.Micros, has('z'))
 	if has('n') && !t.UTC {
@@ -28,7 +28,7 @@ func strptime(name string, args []Expr) (Expr, error) {
 	f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
 		reader := new(timeReader)
 		for row, s := range args[0].Strings[:out.Len] {
-			moment, ok := reader.read(s, pieces)
+			moment, ok := reader.read(s, items)
 			ticks, fits := clockOf(t).ticks(moment)
 			switch {
 			case ok && fits:
@@ -65,13 +65,13 @@ func skipSpaces(s string) string {
 }
 
 // read takes what the format leaves out from the start of 1900, as DuckDB does.
-func (r *timeReader) read(s string, format []formatPiece) (time.Time, bool) {
+func (r *timeReader) read(s string, format []formatItem) (time.Time, bool) {
 	*r = timeReader{rest: skipSpaces(s), year: 1900, month: 1, day: 1}
-	for _, piece := range format {
-		if piece.read != nil {
-			piece.read(r)
+	for _, item := range format {
+		if item.read != nil {
+			item.read(r)
 		} else {
-			r.plain(piece.plain)
+			r.plain(item.plain)
 		}
 	}
 	if r.halfOfDay > 0 {

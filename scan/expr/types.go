@@ -82,7 +82,7 @@ func precisionOf(t *vector.Type) int {
 	return len(high.String())
 }
 
-// commonType returns the type in which expressions meet. Quoted text, and whole
+// commonType returns the type that expressions are converted to when they are used together. Quoted text, and whole
 // numbers that fit, take the type of the others.
 func commonType(args []Expr, maxDigits int) (*vector.Type, bool) {
 	t := vector.NullType
@@ -95,7 +95,7 @@ func commonType(args []Expr, maxDigits int) (*vector.Type, bool) {
 		case isLiteral && l.untyped:
 			numbers = append(numbers, arg)
 		default:
-			t, ok = meet(t, arg.Type(), maxDigits)
+			t, ok = commonOf(t, arg.Type(), maxDigits)
 			if !ok {
 				return nil, false
 			}
@@ -105,7 +105,7 @@ func commonType(args []Expr, maxDigits int) (*vector.Type, bool) {
 		if isIntegerThatFits(number, t) {
 			continue
 		}
-		t, ok = meet(t, number.Type(), maxDigits)
+		t, ok = commonOf(t, number.Type(), maxDigits)
 		if !ok {
 			return nil, false
 		}
@@ -119,7 +119,8 @@ func commonType(args []Expr, maxDigits int) (*vector.Type, bool) {
 	return t, true
 }
 
-func meet(a, b *vector.Type, maxDigits int) (*vector.Type, bool) {
+// commonOf returns the type that holds the values of two others, if there is one.
+func commonOf(a, b *vector.Type, maxDigits int) (*vector.Type, bool) {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
@@ -129,7 +130,7 @@ func meet(a, b *vector.Type, maxDigits int) (*vector.Type, bool) {
 	case a.Kind == vector.Bool && b.IsInteger():
 		return b, true
 	case a.IsNumber() && b.IsNumber():
-		return meetNumbers(a, b, maxDigits), true
+		return commonNumber(a, b, maxDigits), true
 	case a.IsText() && b.IsText():
 		return vector.StringType, true
 	case (a.IsText() || a.Kind == vector.Binary) && b.Kind == vector.Binary:
@@ -142,8 +143,8 @@ func meet(a, b *vector.Type, maxDigits int) (*vector.Type, bool) {
 	return nil, false
 }
 
-// meetNumbers takes its types in the order of their kinds.
-func meetNumbers(a, b *vector.Type, maxDigits int) *vector.Type {
+// commonNumber is commonOf for numbers. It takes their types in the order of their kinds.
+func commonNumber(a, b *vector.Type, maxDigits int) *vector.Type {
 	switch {
 	case a.Kind == vector.Int && b.Kind == vector.Uint && b.Bits == 64:
 		return hugeIntType

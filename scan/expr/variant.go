@@ -26,29 +26,46 @@ func binaryField(t *vector.Type, name string) int {
 	return slices.IndexFunc(t.Fields, func(f vector.Field) bool { return f.Name == name && f.Type.Kind == vector.Binary })
 }
 
-// variantSubscript returns the text of a member of an object, or of an element counted from 1.
-func variantSubscript(e, key Expr) (Expr, error) {
+// variantEntry splits a value that was taken from a variant into that variant and the JSON
+// pointer to the value. For a variant itself the pointer is empty.
+func variantEntry(e Expr) (whole Expr, pointer string, ok bool) {
+	if IsVariant(e.Type()) {
+		return e, "", true
+	}
+	o, ok := e.(*operation)
+	if !ok {
+		return nil, "", false
+	}
+	if f, ok := o.operator.(*function); !ok || f.name != "json_extract_string" || !IsVariant(o.args[0].Type()) {
+		return nil, "", false
+	}
+	path, _ := Constant(o.args[1])
+	return o.args[0], path.Text, strings.HasPrefix(path.Text, "/")
+}
+
+// variantSubscript goes on from a pointer to a member of an object, or to an element counted from 1.
+func variantSubscript(whole Expr, pointer string, key Expr) (Expr, error) {
 	value, constant := Constant(key)
 	switch {
 	case constant && key.Type().Kind == vector.Int && value.Int > 0:
-		return jsonExtract("json_extract_string", []Expr{e, Quoted(fmt.Sprintf("$[%d]", value.Int-1))})
-	case constant && key.Type().IsText():
-		return Member(e, value.Text)
+		pointer += fmt.Sprint("/", value.Int-1)
+	case constant && !value.Null && key.Type().IsText():
+		pointer += "/" + strings.ReplaceAll(strings.ReplaceAll(value.Text, "~", "~0"), "/", "~1")
+	default:
+		return nil, fmt.Errorf("the subscript of a variant is a key in single quotes, or a position from 1, not %s", key)
 	}
-	return nil, fmt.Errorf("the subscript of a variant is a key in single quotes, or a position from 1, not %s", key)
+	return jsonExtract("json_extract_string", []Expr{whole, Quoted(pointer)})
 }
 
-// VariantJSON is Member for a variant, except that it gives JSON, in which text has its quotes.
-func VariantJSON(e Expr, keys ...string) Expr { return variantMember("json_extract", e, keys) }
-
-// variantMember calls one of the functions that jsonExtract makes.
-func variantMember(function string, e Expr, keys []string) Expr {
-	pointer := ""
-	for _, key := range keys {
-		pointer += "/" + strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
+// VariantJSON returns, for the text that Subscript takes from a variant, the same value as
+// JSON, which tells a number from text. It returns nil for any other expression.
+func VariantJSON(e Expr) Expr {
+	whole, pointer, ok := variantEntry(e)
+	if !ok || pointer == "" {
+		return nil
 	}
-	member, _ := jsonExtract(function, []Expr{e, Quoted(pointer)}) // any pointer is a valid path
-	return member
+	asJSON, _ := jsonExtract("json_extract", []Expr{whole, Quoted(pointer)}) // any pointer is a valid path
+	return asJSON
 }
 
 // extractFromVariants is the kernel of jsonExtract for a variant.

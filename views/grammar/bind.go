@@ -71,7 +71,7 @@ func (b *binder) bind(n *sql.Node) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.comparesVariantWithNumber(n, args) {
+	if comparesVariantWithNumber(n, args) {
 		return b.variantComparison(n, args)
 	}
 	return b.combine(n, args)

@@ -29,7 +29,6 @@ func hasEntries(t *vector.Type) bool {
 type namedValue struct {
 	expr.Expr
 	name string
-	json expr.Expr // for an entry of a variant, its JSON, in which only a number reads as one
 }
 
 // entry reads the parts of a dotted name as a column and keys, each of which leads into the
@@ -40,15 +39,15 @@ func (b *binder) entry(parts []string, refused func(key string) bool) *namedValu
 		if column == nil || !hasEntries(column.Type()) {
 			continue
 		}
-		e, err := expr.Member(column, parts[at:]...)
-		if err != nil {
-			return nil
+		var e expr.Expr = column
+		for _, key := range parts[at:] {
+			inner, err := expr.Subscript(e, expr.Quoted(key))
+			if err != nil {
+				return nil
+			}
+			e = inner
 		}
-		value := &namedValue{Expr: e, name: column.Field.Name + "." + strings.Join(parts[at:], ".")}
-		if expr.IsVariant(column.Type()) {
-			value.json = expr.VariantJSON(column, parts[at:]...)
-		}
-		return value
+		return &namedValue{Expr: e, name: column.Field.Name + "." + strings.Join(parts[at:], ".")}
 	}
 	return nil
 }
@@ -98,9 +97,6 @@ func (b *binder) entryPredicate(argument string, key *regexp.Regexp) (p Predicat
 		}
 		if entry := b.rawEntry(form.subject, key); entry != nil {
 			p, err = b.bindWords(entry.Expr, form)
-			if err == nil && entry.json != nil && form.comparesNumbers() {
-				p.Expr, err = b.variantWords(entry, form, p.Expr)
-			}
 			return p, true, err
 		}
 	}

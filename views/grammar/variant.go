@@ -28,16 +28,13 @@ func compareAsNumbers(long bool, compare func(t *vector.Type) (expr.Expr, error)
 	return expr.Call("coalesce", exact, rounded)
 }
 
-func (b *binder) isVariantEntry(n *sql.Node) bool {
-	entry := b.sqlEntry(n)
-	return entry != nil && entry.json != nil
-}
+func isVariantEntry(e expr.Expr) bool { return expr.VariantJSON(e) != nil }
 
 // comparesVariantWithNumber takes a node of SQL and its bound arguments.
-func (b *binder) comparesVariantWithNumber(n *sql.Node, args []expr.Expr) bool {
+func comparesVariantWithNumber(n *sql.Node, args []expr.Expr) bool {
 	_, compares := comparisons[n.Text]
 	return n.Kind == sql.Operator && (compares || n.Is("between") || n.Is("in")) &&
-		slices.ContainsFunc(args, func(e expr.Expr) bool { return e.Type().IsNumber() }) && slices.ContainsFunc(n.Args, b.isVariantEntry)
+		slices.ContainsFunc(args, func(e expr.Expr) bool { return e.Type().IsNumber() }) && slices.ContainsFunc(args, isVariantEntry)
 }
 
 // variantComparison is combine for a node of which comparesVariantWithNumber holds.
@@ -47,9 +44,9 @@ func (b *binder) variantComparison(n *sql.Node, args []expr.Expr) (expr.Expr, er
 	})
 	return compareAsNumbers(long, func(t *vector.Type) (expr.Expr, error) {
 		converted := slices.Clone(args)
-		for i, arg := range n.Args {
-			if b.isVariantEntry(arg) {
-				converted[i], _ = b.zone.TryCast(args[i], t) // any text can be tried
+		for i, arg := range args {
+			if isVariantEntry(arg) {
+				converted[i], _ = b.zone.TryCast(arg, t) // any text can be tried
 			}
 		}
 		return b.combine(n, converted)
@@ -68,10 +65,10 @@ func (f wordForm) comparesNumbers() bool {
 
 // variantWords binds a form of which comparesNumbers holds. The word form does not quote text,
 // so an equality keeps its reading asText for what is stored as text, such as the code 007.
-func (b *binder) variantWords(entry *namedValue, form wordForm, asText expr.Expr) (expr.Expr, error) {
-	subject, equality := entry.Expr, slices.Contains([]string{"eq", "ne", "in", "notin"}, form.op)
+func (b *binder) variantWords(entry expr.Expr, form wordForm, asText expr.Expr) (expr.Expr, error) {
+	subject, equality := entry, slices.Contains([]string{"eq", "ne", "in", "notin"}, form.op)
 	if equality {
-		subject = entry.json
+		subject = expr.VariantJSON(entry)
 	}
 	long := slices.ContainsFunc(splitValues(form.value), func(raw string) bool { return len(raw) > floatDigits })
 	e, err := compareAsNumbers(long, func(t *vector.Type) (expr.Expr, error) {

@@ -76,6 +76,9 @@ func (b *binder) bindWords(subject expr.Expr, form wordForm) (Predicate, error) 
 		return Predicate{Dynamic: &Dynamic{subject: subject, op: form.op, zone: b.zone}}, nil
 	}
 	e, err := applyWord(b.zone, form.op, args...)
+	if err == nil && isVariantEntry(subject) && form.comparesNumbers() {
+		e, err = b.variantWords(subject, form, e)
+	}
 	return Predicate{Expr: e}, err
 }
 

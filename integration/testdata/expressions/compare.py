@@ -1,6 +1,8 @@
 """Compares a mount with DuckDB on the lists beside this file, and prints what differs.
 
-Usage: compare.py write SOURCE | expressions MOUNT | statements MOUNT
+Usage: compare.py write SOURCE | variants FOLDER | expressions MOUNT | statements MOUNT
+
+The folder variants/ beside this file is written by the command of that name.
 """
 
 import itertools
@@ -85,10 +87,26 @@ def compare_statements(mount: str) -> None:
             print(f"{statement}, as {path}: {found}")
 
 
+def write_tables(folder: str) -> None:
+    for table in ("t", "sales"):
+        db.execute(f"copy {table} to '{folder}/{table}.parquet' (row_group_size 2048)")
+    write_variants(f"{folder}/docs")
+
+
+def write_variants(folder: str) -> None:
+    """Writes the table docs as three files, of which two are shredded, each in its own way."""
+    Path(folder).mkdir(exist_ok=True)
+    shredded = ["", "struct(n bigint, owner struct(name text), tags text[])", "bigint"]
+    for i, layout in enumerate(shredded):
+        options = f"(shredding {{v: '{layout}'}})" if layout else ""
+        db.execute(f"copy (from docs where id // 7 = {i}) to '{folder}/{i}.parquet' {options}")
+
+
 if __name__ == "__main__":
     command, folder = sys.argv[1:]
-    if command == "write":
-        for table in ("t", "sales"):
-            db.execute(f"copy {table} to '{folder}/{table}.parquet' (row_group_size 2048)")
-    else:
-        {"expressions": compare_expressions, "statements": compare_statements}[command](folder)
+    {
+        "write": write_tables,
+        "variants": write_variants,
+        "expressions": compare_expressions,
+        "statements": compare_statements,
+    }[command](folder)

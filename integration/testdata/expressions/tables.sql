@@ -29,3 +29,13 @@ create table sales as select
     timestamp '2025-11-01' + interval (n * 30) minute as ts,
     {'city': 'c' || n % 3} as addr
 from range(5000) as numbers(n);
+
+create table docs as select
+    n as id,
+    case n % 7
+        when 0 then null
+        when 1 then '{"n": "many", "extra": [1, {"x": 2}]}'::json::variant
+        when 2 then n::variant
+        else {'n': n % 20, 'owner': {'name': 'é' || n % 3}, 'tags': ['a', 'b' || n % 2]}::variant
+    end as v
+from range(21) as numbers(n);

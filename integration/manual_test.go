@@ -28,7 +28,7 @@ func TestManual(t *testing.T) {
 			harness.NeedFUSE(t)
 			harness.Binary(t)
 			dir := pretendClone(t)
-			if !strings.Contains(page, "mount testdata/lake mnt") {
+			if !strings.Contains(page, "mount testdata/lake mnt") && !strings.Contains(page, "mount testdata/airport mnt") {
 				harness.MountAt(t, dir+"/mnt", harness.Lake())
 			}
 			for _, e := range examplesOf(t, page, dir) {

@@ -27,7 +27,7 @@ func appearance(t *vector.Type) (format string, width int) {
 	}
 	switch t.Kind {
 	case vector.Bool:
-		return "General", len("FALSE")
+		return `"TRUE";"TRUE";"FALSE"`, len("FALSE") // or LibreOffice shows 1 and 0
 	case vector.Int, vector.Uint:
 		return "0", min(t.Bits/3, exactDigits) + 1
 	case vector.Decimal:

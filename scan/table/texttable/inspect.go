@@ -159,8 +159,8 @@ func (f file) readWith(ctx context.Context, separator rune) (*file, error) {
 func (f file) readRows(ctx context.Context) (*file, error) {
 	var (
 		names  []string
-		used   []bool           // which columns have a value in any row
-		shared = separators[1:] // the separators, but for the comma, that are in every row
+		used   []bool // which columns have a value in any row
+		single = singleColumn{shared: strings.ReplaceAll(separators, string(f.separator), "")}
 	)
 	for r, err := range f.allRows(ctx, waitInPlace) {
 		switch {
@@ -179,31 +179,21 @@ func (f file) readRows(ctx context.Context) (*file, error) {
 			for i, value := range r.values {
 				used[i] = used[i] || hasText(value)
 			}
-			shared = heldBy(r.values[0], shared)
+			single.observe(r, f.headerLine)
 		}
 	}
 	if names == nil {
 		return nil, f.errorAt(1, "the file is empty, so it has no header")
 	}
-	// A title has no separator, which makes a table below it look like one column.
-	if len(names) == 1 && f.separator == ',' && f.rows > 1 && shared != "" {
-		return nil, f.errorAt(f.headerLine, "every row holds %q, and the header does not; remove any title above the header, "+
-			"or name the file .txt if each line is one value", shared[0])
+	if len(names) == 1 {
+		if err := single.check(&f, names[0]); err != nil {
+			return nil, err
+		}
 	}
 	if err := f.nameColumns(names, used); err != nil {
 		return nil, err
 	}
 	return &f, nil
-}
-
-// heldBy returns those of some characters that a value holds.
-func heldBy(value, characters string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune(value, r) {
-			return r
-		}
-		return -1
-	}, characters)
 }
 
 var number = regexp.MustCompile(`^[-+]?[\d.,]*\d$`)

@@ -105,6 +105,7 @@ func TestWhatCouldBeReadTwoWaysNamesItsLine(t *testing.T) {
 		"a,b\n\"x\ny\",2\n3\n":          "line 4: the row has 1 values",
 		"a,b\n1,2\na,b\n":               "line 3: the header of line 1 comes again",
 		"a;b,c\n1;2,5\n":                "line 1: the columns could be separated by ',' or by ';'",
+		"Customers\n\nid\n1\n2\n":       "line 1: this may be a title, with the header on line 3",
 		"a,a\n":                         `line 1: two columns are called "a"`,
 		"1001\n1002\n":                  "line 1: the first row has only numbers",
 		"a,b\n1,caf\xe9\n":              "line 2: the text is not UTF-8",
@@ -115,6 +116,9 @@ func TestWhatCouldBeReadTwoWaysNamesItsLine(t *testing.T) {
 		if got := read(t, "t.csv", content); !strings.Contains(got, "t.csv, "+want) {
 			t.Errorf("%q gives %s, want %s", content, got, want)
 		}
+	}
+	if got := read(t, "t.tsv", "a;b\n1;2\n"); !strings.Contains(got, "line 1: every line holds ';'") {
+		t.Errorf("a .tsv file with semicolons gives %s", got)
 	}
 }
 

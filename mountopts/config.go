@@ -3,23 +3,18 @@ package mountopts
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"prunefs/views/suggest"
-
 	"github.com/BurntSushi/toml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
 
-const maxConfigBytes = 4 << 20
+	"prunefs/scan/store"
+	"prunefs/views/suggest"
+)
 
 // configFile is what a config file says. Its format is a promise: a file that one
 // release opens means the same to every later one.
@@ -33,39 +28,18 @@ type configFile struct {
 	views       map[string]string
 }
 
-func readConfig(path string) (*configFile, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	text, err := readText(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the config file: %w", err)
-	}
-	c := &configFile{path: path, folder: filepath.Dir(absolute),
+func parseConfig(path, text string) (*configFile, error) {
+	c := &configFile{path: path, folder: filepath.Dir(store.Absolute(path)),
 		tables: map[string][]string{}, overrides: map[string][]assignment{}, views: map[string]string{}}
 	var document map[string]any
-	if _, err = toml.Decode(text, &document); err == nil {
+	_, err := toml.Decode(text, &document)
+	if err == nil {
 		err = eachSetting(document, c.readTopKey)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil
-}
-
-// readText decodes by the byte-order mark, which Windows editors write.
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxConfigBytes+1))
-	if len(text) > maxConfigBytes {
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, maxConfigBytes>>20)
-	}
-	return string(text), err
 }
 
 // eachKey visits a section in a fixed order, so that a file always gives the same message.
@@ -154,9 +128,19 @@ func (c *configFile) readTable(name string, value any) error {
 // looksLikeSetting tells memory = "1G" from a table or view that has a setting's
 // name, such as region = "tpch/region.parquet".
 func looksLikeSetting(name string, value any) bool {
-	text := fmt.Sprint(value)
-	return findSetting(name) != nil && (!strings.ContainsAny(text, "/.*") || fractionalAmount.MatchString(text))
+	switch value.(type) {
+	case string, []any:
+		text := fmt.Sprint(value)
+		return slices.Contains(strings.Fields(reservedNames), canonical(name)) &&
+			(!strings.ContainsAny(text, "/.*") || fractionalAmount.MatchString(text))
+	}
+	return findSetting(name) != nil
 }
+
+// reservedNames are the settings of the first release. The list must not grow, or a file
+// with a table such as metrics = "metrics" would stop working.
+const reservedNames = `table config foreground log-file refresh pin-snapshot pushdown-filters pushdown-partition-info
+	threads memory cache-dir cache-size max-scan endpoint region profile anonymous allow-other allow-external streamers listers`
 
 var fractionalAmount = regexp.MustCompile(`^\d*\.\d+ ?[a-zA-Z]*$`)
 
@@ -178,7 +162,7 @@ func (c *configFile) readSources(key string, value any) ([]string, error) {
 	for _, item := range listOf(value) {
 		source, _ := item.(string)
 		if source == "" {
-			return nil, fmt.Errorf("%s must be a path or an s3:// URL in quotes", key)
+			return nil, fmt.Errorf("%s must be a path or a URL in quotes", key)
 		}
 		sources = append(sources, expandPath(source, c.folder))
 	}

@@ -5,28 +5,60 @@ import (
 	"slices"
 	"strings"
 
-	"prunefs/views/suggest"
-
 	"github.com/urfave/cli/v2"
+
+	"prunefs/views/suggest"
 )
 
-// Flags returns the flags of a command that reads sources. Those that only concern
-// a mount are accepted by any other too, but left out of its help.
-func Flags(mounts bool) []cli.Flag {
+// Command is a kind of command that reads sources.
+type Command uint8
+
+// The kinds of command.
+const (
+	Mount Command = iota
+	Serve
+	Print // writes one file and ends, as cat and query do
+)
+
+func (c Command) heeds(s *setting) bool {
+	switch c {
+	case Mount:
+		return !s.is(isServeOnly)
+	case Serve:
+		return !s.is(isMountOnly)
+	}
+	return !s.is(isMountOnly | isServeOnly | isDaemonOnly)
+}
+
+// Flags returns the flags of a command. It accepts those of the other kinds too, so that
+// they can share options, but leaves them out of its help.
+func Flags(command Command) []cli.Flag {
 	var flags []cli.Flag
 	for _, s := range settings {
-		hidden := s.is(isMountOnly) && !mounts
-		switch {
-		case s.is(isSwitch):
-			flags = append(flags, &cli.BoolFlag{Name: s.name, Usage: s.usage, Hidden: hidden,
-				DefaultText: s.initial, DisableDefaultText: s.initial == ""})
-		case s.is(isRepeatable):
-			flags = append(flags, repeatable(s.name, s.usage, hidden))
-		default:
-			flags = append(flags, &cli.StringFlag{Name: s.name, Usage: s.usage, Hidden: hidden, DefaultText: s.initial})
-		}
+		flags = append(flags, s.flag(!command.heeds(s)))
 	}
 	return append(flags, repeatable("o", "the same settings as mount `OPTIONS`: cache_size=2GiB,allow_other", false))
+}
+
+// TableFlags returns the flags that may differ between tables. Their defaults are the mount's.
+func TableFlags() []cli.Flag {
+	var flags []cli.Flag
+	for _, s := range settings {
+		if s.is(isPerTable) {
+			flags = append(flags, (&setting{name: s.name, usage: s.usage, traits: s.traits}).flag(false))
+		}
+	}
+	return flags
+}
+
+func (s *setting) flag(hidden bool) cli.Flag {
+	switch {
+	case s.is(isSwitch):
+		return &cli.BoolFlag{Name: s.name, Usage: s.usage, Hidden: hidden, DefaultText: s.initial, DisableDefaultText: s.initial == ""}
+	case s.is(isRepeatable):
+		return repeatable(s.name, s.usage, hidden)
+	}
+	return &cli.StringFlag{Name: s.name, Usage: s.usage, Hidden: hidden, DefaultText: s.initial}
 }
 
 // uses collects a flag's values whole, where cli.StringSlice would split them at commas.
@@ -43,16 +75,25 @@ func repeatable(name, usage string, hidden bool) cli.Flag {
 	return &cli.GenericFlag{Name: name, Usage: usage, Hidden: hidden, Value: &uses{}}
 }
 
-// Load returns the options of a command that has Flags. Its source argument may be empty.
-func Load(command *cli.Context, source string) (*Options, error) {
-	var given []assignment
+// Read returns the input of a command that has Flags. Its source argument may be empty.
+func Read(command *cli.Context, source string) (Input, error) {
+	in := Input{Source: source}
 	for _, list := range *command.Generic("o").(*uses) {
 		options, err := parseMountOptions(list)
 		if err != nil {
-			return nil, err
+			return in, err
 		}
-		given = append(given, options...)
+		in.Flags = append(in.Flags, options...)
 	}
+	in.Flags = append(in.Flags, givenFlags(command)...)
+	if slices.ContainsFunc(in.Flags, func(flag Flag) bool { return flag.Name == configSetting }) {
+		return in.withConfig()
+	}
+	return in, nil
+}
+
+func givenFlags(command *cli.Context) []Flag {
+	var given []Flag
 	for _, s := range settings {
 		if !command.IsSet(s.name) {
 			continue
@@ -62,10 +103,10 @@ func Load(command *cli.Context, source string) (*Options, error) {
 			texts = *command.Generic(s.name).(*uses)
 		}
 		for _, text := range texts {
-			given = append(given, assignment{setting: s, text: text, origin: "--" + s.name})
+			given = append(given, Flag{Name: s.name, Text: text, Origin: "--" + s.name})
 		}
 	}
-	return resolve(source, given)
+	return given
 }
 
 // fstabWords are the options that mount(8) passes to every filesystem. None changes
@@ -74,8 +115,8 @@ var fstabWords = strings.Fields(`defaults ro rw auto noauto user users nouser ow
 	suid nosuid dev nodev exec noexec sync async dirsync atime noatime diratime nodiratime relatime
 	norelatime strictatime nostrictatime lazytime nolazytime silent loud nonempty comment`)
 
-func parseMountOptions(list string) ([]assignment, error) {
-	var given []assignment
+func parseMountOptions(list string) ([]Flag, error) {
+	var given []Flag
 	inList := false // the option before was streamers or listers, which a bare word continues
 	for _, option := range splitOptions(list) {
 		name, text, hasValue := strings.Cut(option, "=")
@@ -86,7 +127,7 @@ func parseMountOptions(list string) ([]assignment, error) {
 		case name == "" && !hasValue || slices.Contains(fstabWords, name) || strings.HasPrefix(canonical(name), "x-"):
 			inList = false
 		case s == nil && inList && !hasValue && !strings.Contains(hint, "_"): // not a misspelt allow_other
-			given[len(given)-1].text += "," + name
+			given[len(given)-1].Text += "," + name
 		case s == nil:
 			return nil, fmt.Errorf("unknown mount option %q%s", name, hint)
 		case !hasValue && !s.is(isSwitch):
@@ -95,7 +136,7 @@ func parseMountOptions(list string) ([]assignment, error) {
 			if !hasValue {
 				text = "true"
 			}
-			given = append(given, assignment{setting: s, text: text, origin: "-o " + name})
+			given = append(given, Flag{Name: s.name, Text: text, Origin: "-o " + name})
 			inList = s.is(isRepeatable) && s.name != tableSetting
 		}
 	}

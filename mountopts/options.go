@@ -5,11 +5,15 @@
 // reads its value from text. The three ways of giving a setting differ only in how
 // they find the name and the text, so they cannot drift apart. Flags win over -o
 // options, and both win over the config file.
+//
+// An Input is what the user wrote, and Options is what that comes to. A running mount
+// keeps its Input, so that a change to it can be worked out in the same way (change.go).
 package mountopts
 
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"os/user"
@@ -18,6 +22,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"prunefs/scan/store"
 )
 
 // Options is everything that a user can set.
@@ -38,12 +44,17 @@ type Options struct {
 
 	Foreground    bool
 	LogFile       string // empty for DefaultLogFile, or standard error in the foreground
+	LogLevel      slog.Level
 	AllowOther    bool
 	AllowExternal bool
 	Streamers     []string
 	Listers       []string
 	ExactSizes    bool
 	Browse        bool
+
+	// Where and how HTTP is spoken. The last three hold for both addresses.
+	Listen, Metrics            string
+	TokenFile, TLSCert, TLSKey string
 
 	// The usual options of a FUSE mount. A nil one is not set.
 	UID, GID, Umask *uint32
@@ -85,50 +96,87 @@ func (a assignment) applyTo(o *Options) error {
 	return nil
 }
 
-// resolve combines the command line's source and assignments with the config file
-// that they name.
-func resolve(source string, given []assignment) (*Options, error) {
-	file := &configFile{}
-	for _, a := range slices.Backward(given) {
-		if a.name == configSetting {
-			var err error
-			if file, err = readConfig(expandPath(a.text, "")); err != nil {
-				return nil, err
-			}
-			break
+// Input is what a user has written: a command line, the config file that it names, and
+// the changes made to a running mount since. It is plain data that can be sent to a
+// daemon, and its methods leave it as it is.
+type Input struct {
+	Source string
+	Flags  []Flag
+	// Folder is where relative paths start. If it is empty they stay relative.
+	Folder string
+	// Config is the content of the config file, which may be a pipe that can be read only once.
+	Config string
+
+	Attached map[string]Attachment
+	Detached []string // names that the command line or the config file would give
+}
+
+// Flag is one use of a setting on a command line.
+type Flag struct {
+	Name, Text string
+	Origin     string // how it was written, such as "--memory" or "-o memory"
+}
+
+func assignmentsOf(flags []Flag, folder string) []assignment {
+	assignments := make([]assignment, len(flags))
+	for i, flag := range flags {
+		assignments[i] = assignment{setting: findSetting(flag.Name), text: flag.Text, origin: flag.Origin, folder: folder}
+	}
+	return assignments
+}
+
+// ConfigPath returns the config file's path, or "" if there is none.
+func (in Input) ConfigPath() string {
+	for _, flag := range slices.Backward(in.Flags) {
+		if flag.Name == configSetting {
+			return expandPath(flag.Text, in.Folder)
 		}
 	}
-	o, err := defaults()
+	return ""
+}
+
+// Options works out and checks what the input comes to.
+func (in Input) Options() (*Options, error) {
+	file, err := parseConfig(in.ConfigPath(), in.Config)
 	if err != nil {
 		return nil, err
 	}
-	for _, a := range slices.Concat(file.assignments, given) {
-		if err := a.applyTo(o); err != nil {
-			return nil, err
-		}
+	o, err := defaultsWith(slices.Concat(file.assignments, assignmentsOf(in.Flags, in.Folder)))
+	if err != nil {
+		return nil, err
 	}
 	o.Source, o.Views = file.source, file.views
-	if source != "" {
-		o.Source = expandPath(source, "")
+	if in.Source != "" {
+		o.Source = expandPath(in.Source, in.Folder)
 	}
 	for name, sources := range file.tables {
 		if o.Tables[name] == nil {
 			o.Tables[name] = sources
 		}
 	}
+	in.applyChanges(o, file.overrides)
 	if err := o.override(file.overrides); err != nil {
 		return nil, err
+	}
+	// A running mount may be left empty for a while.
+	if o.Source == "" && len(o.Tables) == 0 && len(in.Detached) == 0 {
+		return nil, ErrNoSource
 	}
 	return o, o.validate()
 }
 
-func defaults() (*Options, error) {
+// defaultsWith applies some assignments, in order, to the default options.
+func defaultsWith(assignments []assignment) (*Options, error) {
 	o := &Options{Tables: map[string][]string{}, Overrides: map[string]TableOptions{}, Threads: runtime.GOMAXPROCS(0)}
+	var initial []assignment
 	for _, s := range settings {
 		if s.initial != "" {
-			if err := (assignment{setting: s, text: s.initial}).applyTo(o); err != nil {
-				return nil, err
-			}
+			initial = append(initial, assignment{setting: s, text: s.initial})
+		}
+	}
+	for _, a := range append(initial, assignments...) {
+		if err := a.applyTo(o); err != nil {
+			return nil, err
 		}
 	}
 	return o, nil
@@ -158,8 +206,8 @@ func (o *Options) override(byPath map[string][]assignment) error {
 var ErrNoSource = errors.New("no source: give a SOURCE, --table NAME=SOURCE, or a --config file that has one")
 
 func (o *Options) validate() error {
-	if o.Source == "" && len(o.Tables) == 0 {
-		return ErrNoSource
+	if (o.TLSCert == "") != (o.TLSKey == "") {
+		return errors.New("TLS needs both --tls-cert and --tls-key")
 	}
 	if o.Table.Anonymous && o.Table.Profile != "" {
 		return errors.New("anonymous access uses no profile: give only one of --anonymous and --profile")
@@ -180,16 +228,11 @@ func checkName(name string) error {
 	return nil
 }
 
-// IsURL reports whether a source has a scheme. Hadoop writes file:/PATH with one slash.
-func IsURL(source string) bool {
-	return strings.Contains(source, "://") || strings.HasPrefix(strings.ToLower(source), "file:/")
-}
-
 // expandPath resolves a leading ~, which a shell leaves alone inside an option, and
 // starts a relative path at folder. A URL stays as it is.
 func expandPath(path, folder string) string {
 	switch {
-	case IsURL(path) || filepath.IsAbs(path):
+	case store.Scheme(path) != "" || filepath.IsAbs(path):
 		return path
 	case path == "~" || strings.HasPrefix(path, "~/"):
 		return homeDir() + path[1:]

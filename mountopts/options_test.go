@@ -12,13 +12,21 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func load(args ...string) (options *Options, err error) {
-	app := &cli.App{Flags: Flags(true), Action: func(c *cli.Context) (err error) {
-		options, err = Load(c, c.Args().First())
+func read(args ...string) (in Input, err error) {
+	app := &cli.App{Flags: Flags(Mount), Action: func(c *cli.Context) (err error) {
+		in, err = Read(c, c.Args().First())
 		return err
 	}}
 	err = app.Run(append([]string{"prunefs"}, args...))
-	return options, err
+	return in, err
+}
+
+func load(args ...string) (*Options, error) {
+	in, err := read(args...)
+	if err != nil {
+		return nil, err
+	}
+	return in.Options()
 }
 
 func mustLoad(t *testing.T, args ...string) *Options {
@@ -84,12 +92,40 @@ func TestConfigOfFirstReleaseKeepsItsMeaning(t *testing.T) {
 		},
 		Threads: 3, Memory: 512 << 20, CacheDir: "/home/me/cache", CacheSize: 1e6, MaxScan: 1.5e9,
 		Foreground: true, LogFile: dir + "/logs/prunefs.log", AllowOther: true, AllowExternal: true,
-		Streamers: []string{"jq", "mlr"}, Listers: []string{"fd", "eza"},
+		Streamers: []string{"jq", "mlr"}, Listers: []string{"fd", "eza"}, Listen: "127.0.0.1:8080",
 	}
 	crlf := strings.ReplaceAll(string(text), "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	for name, saved := range map[string]string{"plain": string(text), "BOM and CRLF": "\ufeff" + crlf, "UTF-16": utf16} {
 		wantEqual(t, name, mustLoad(t, "--config", writeConfig(t, dir, saved)), want)
+	}
+}
+
+func TestLaterSettingsTakeNoNamesFromTables(t *testing.T) {
+	for _, s := range settings {
+		if strings.Contains(reservedNames, s.name) {
+			continue
+		}
+		dir := t.TempDir()
+		got := mustLoad(t, "--config", writeConfig(t, dir, "[tables]\n"+s.name+" = 'folder'"))
+		wantEqual(t, s.name, got.Tables, map[string][]string{s.name: {dir + "/folder"}})
+	}
+}
+
+func TestTokenFiles(t *testing.T) {
+	dir := t.TempDir()
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("s3cret\r\n")
+	for _, text := range []string{"s3cret", "s3cret\n", "\ufeffs3cret\r\n\r\n", "  s3cret\t\n", utf16} {
+		if token, err := ReadToken(writeConfig(t, dir, text)); token != "s3cret" || err != nil {
+			t.Errorf("%q: got %q, %v", text, token, err)
+		}
+	}
+	for text, want := range map[string]string{"": "is empty", "\n": "is empty", "s3cret\nother": "one token", "Bearer s3cret": "one token", "s3cret\x1a": "one token"} {
+		_, err := ReadToken(writeConfig(t, dir, text))
+		wantError(t, text, err, want)
+		if err != nil && strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("the message holds the token: %v", err)
+		}
 	}
 }
 
@@ -156,22 +192,27 @@ func TestDurations(t *testing.T) {
 
 func TestBadCommandLines(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                  "no source",
-		"--memory 512 lake":                 `--memory: "512" is 512 bytes`,
-		"--threads 0 lake":                  `--threads: "0" is not a whole number`,
-		"--table flights.parquet":           "is not NAME=SOURCE",
-		"--table a/b=x":                     `"a/b" cannot name a directory`,
-		"--pushdown-filters some lake":      "constant_only",
-		"--anonymous --profile work lake":   "only one of",
-		"--config /no/such/file lake":       "/no/such/file",
-		"--config /dev/zero lake":           "larger than the limit",
-		"-o cache_sise=1G lake":             `unknown mount option "cache_sise"; did you mean "cache_size"?`,
-		"-o listers=fd,alow_other lake":     `did you mean "allow_other"?`,
-		"-o uid=alice lake":                 "is not a numeric id",
-		"-o umask=089 lake":                 "is not an octal mask",
-		"-o memory lake":                    "-o memory needs a value",
-		"-o allow_other=maybe lake":         `-o allow_other: "maybe" is not true or false`,
-		"-o memory=1,5G --threads 2 ./lake": `unknown mount option "5G"`,
+		"":                                     "no source",
+		"--memory 512 lake":                    `--memory: "512" is 512 bytes`,
+		"--threads 0 lake":                     `--threads: "0" is not a whole number`,
+		"--table flights.parquet":              "is not NAME=SOURCE",
+		"--table a/b=x":                        `"a/b" cannot name a directory`,
+		"--pushdown-filters some lake":         "constant_only",
+		"--anonymous --profile work lake":      "only one of",
+		"--config /no/such/file lake":          "/no/such/file",
+		"--config /dev/zero lake":              "larger than the limit",
+		"-o cache_sise=1G lake":                `unknown mount option "cache_sise"; did you mean "cache_size"?`,
+		"-o listers=fd,alow_other lake":        `did you mean "allow_other"?`,
+		"-o uid=alice lake":                    "is not a numeric id",
+		"-o umask=089 lake":                    "is not an octal mask",
+		"--log-level loud lake":                "is not debug, info, warn or error",
+		"--metrics localhost lake":             "is not HOST:PORT",
+		"--listen http://localhost:80/ lake":   "is not HOST:PORT",
+		"--tls-cert cert.pem lake":             "both --tls-cert and --tls-key",
+		"--table https://me:pw@h/f?sig=secret": `"https://h/f" is not NAME=SOURCE`,
+		"-o memory lake":                       "-o memory needs a value",
+		"-o allow_other=maybe lake":            `-o allow_other: "maybe" is not true or false`,
+		"-o memory=1,5G --threads 2 ./lake":    `unknown mount option "5G"`,
 	} {
 		_, err := load(strings.Fields(line)...)
 		wantError(t, line, err, want)

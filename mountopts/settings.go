@@ -3,9 +3,12 @@ package mountopts
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"log/slog"
 	"slices"
 	"strings"
+	"time"
+
+	"prunefs/scan/store"
 )
 
 // setting is one flag, which is also a -o option and a key of the config file.
@@ -23,7 +26,10 @@ const (
 	isSwitch     traits = 1 << iota // needs no value
 	isRepeatable                    // each use adds to the ones before
 	isPerTable                      // sets only Options.Table
-	isMountOnly                     // means nothing to `prunefs cat`
+	isMountOnly                     // means something only to `prunefs mount`
+	isServeOnly                     // means something only to `prunefs serve`
+	isDaemonOnly                    // means something to those two
+	isReloadable                    // may change on a running mount, as those that are per table may
 )
 
 func (s *setting) is(t traits) bool { return s.traits&t != 0 }
@@ -34,19 +40,28 @@ const (
 )
 
 var settings = []*setting{
-	{tableSetting, "attach a table, folder or glob as `NAME=SOURCE`; repeat a NAME for a list of files", "", isRepeatable,
+	{tableSetting, "attach a table, folder or glob as `NAME=SOURCE`; repeat a NAME for a list of files", "", isRepeatable | isReloadable,
 		attachTable},
-	{configSetting, "read settings, tables and named views from a TOML `FILE`", "", 0,
-		func(*Options, assignment) error { return nil }}, // resolve reads it before all others
+	{configSetting, "read settings, tables and named views from a TOML `FILE`", "", isReloadable,
+		func(*Options, assignment) error { return nil }}, // Input holds the file
 	{"foreground", "stay in the foreground and log to standard error", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.Foreground })},
-	{"log-file", "log to `FILE` (default: ~/.local/state/prunefs/prunefs.log)", "", isMountOnly,
+	{"log-file", "log to `FILE` (default: ~/.local/state/prunefs/prunefs.log in the background, else standard error)", "", isDaemonOnly,
 		pathField(func(o *Options) *string { return &o.LogFile })},
-	{"refresh", "the longest `TIME` that a lookup may miss a change in the source; 0 checks every time", "1s", isPerTable,
-		func(o *Options, a assignment) (err error) {
-			o.Table.Refresh, err = parseDuration(a.text)
-			return err
-		}},
+	{"log-level", "log what is at least this `LEVEL`: debug, info, warn or error; scans are info", "info", isDaemonOnly | isReloadable,
+		field(parseLogLevel, func(o *Options) *slog.Level { return &o.LogLevel })},
+	{"listen", "answer at `ADDRESS`, as HOST:PORT; any host but loopback needs --token-file", "127.0.0.1:8080", isServeOnly,
+		field(parseAddress, func(o *Options) *string { return &o.Listen })},
+	{"metrics", "give Prometheus metrics at `ADDRESS`/metrics; any host but loopback needs --token-file", "", isDaemonOnly,
+		field(parseAddress, func(o *Options) *string { return &o.Metrics })},
+	{"token-file", "refuse HTTP requests without the token in `FILE`, as a bearer token or a password", "", isDaemonOnly,
+		pathField(func(o *Options) *string { return &o.TokenFile })},
+	{"tls-cert", "speak HTTPS, with the PEM certificate chain in `FILE`", "", isDaemonOnly,
+		pathField(func(o *Options) *string { return &o.TLSCert })},
+	{"tls-key", "the PEM `FILE` with the private key of --tls-cert", "", isDaemonOnly,
+		pathField(func(o *Options) *string { return &o.TLSKey })},
+	{"refresh", "reuse a listing or a table's log for this `TIME`; 0 checks every time", "1s", isPerTable,
+		field(parseDuration, func(o *Options) *time.Duration { return &o.Table.Refresh })},
 	{"pin-snapshot", "keep each table as it was when first used; attached tables, as at mount time", "", isSwitch | isPerTable,
 		field(parseSwitch, func(o *Options) *bool { return &o.Table.PinSnapshot })},
 	{"pushdown-filters", "`WHICH` filters may skip data: all, constant_only, dynamic_only or none", "all", isPerTable,
@@ -103,7 +118,7 @@ var settings = []*setting{
 		field(parseSwitch, func(o *Options) *bool { return &o.AllowExternal })},
 	{"exact-sizes", "make every program wait for a file's true size, for mounts that are shared on", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.ExactSizes })},
-	{"browse", "leave data files out of listings; they still open by name", "", isSwitch | isMountOnly,
+	{"browse", "leave data files out of listings; they still open by name", "", isSwitch | isDaemonOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.Browse })},
 	{"streamers", "more `PROGRAMS` that read to the end whatever size a file has, as a,b", "", isRepeatable | isMountOnly,
 		listField(func(o *Options) *[]string { return &o.Streamers })},
@@ -130,19 +145,20 @@ func pathField(of func(*Options) *string) func(*Options, assignment) error {
 
 // secretFileField takes "" for no file, so that one source can decline the mount's.
 func secretFileField(of func(*Options) *string) func(*Options, assignment) error {
-	return func(o *Options, a assignment) (err error) {
-		if *of(o) = ""; a.text != "" {
-			*of(o), err = filepath.Abs(expandPath(a.text, a.folder))
+	return func(o *Options, a assignment) error {
+		*of(o) = ""
+		if a.text != "" {
+			*of(o) = store.Absolute(expandPath(a.text, a.folder))
 		}
-		return err
+		return nil
 	}
 }
 
 func listField(of func(*Options) *[]string) func(*Options, assignment) error {
 	return func(o *Options, a assignment) error {
 		for item := range strings.SplitSeq(a.text, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				*of(o) = append(*of(o), item)
+			if name := strings.TrimSpace(item); name != "" {
+				*of(o) = append(*of(o), name)
 			}
 		}
 		return nil
@@ -150,13 +166,21 @@ func listField(of func(*Options) *[]string) func(*Options, assignment) error {
 }
 
 func attachTable(o *Options, a assignment) error {
-	name, source, _ := strings.Cut(a.text, "=")
-	if source == "" {
-		return fmt.Errorf("%q is not NAME=SOURCE, such as flights=data/flights.parquet", a.text)
+	name, source, err := splitTable(a.text)
+	if err == nil {
+		o.Tables[name] = append(o.Tables[name], expandPath(source, a.folder))
+	}
+	return err
+}
+
+// splitTable reads NAME=SOURCE. A URL with no name before it may have a "=" in its query.
+func splitTable(text string) (name, source string, err error) {
+	name, source, _ = strings.Cut(text, "=")
+	if source == "" || store.Scheme(name) != "" {
+		return "", "", fmt.Errorf("%q is not NAME=SOURCE, such as flights=data/flights.parquet", store.Redact(text))
 	}
 	name = strings.TrimSpace(name)
-	o.Tables[name] = append(o.Tables[name], expandPath(source, ""))
-	return checkName(name)
+	return name, source, checkName(name)
 }
 
 // canonical lets a name be spelled with _ or -, in any case.
@@ -171,11 +195,13 @@ func findSetting(name string) *setting {
 	return nil
 }
 
-// settingKeys returns the names of the settings as -o and the config file spell them.
+// key returns the setting's name as -o and the config file spell it.
+func (s *setting) key() string { return strings.ReplaceAll(s.name, "-", "_") }
+
 func settingKeys() []string {
 	keys := make([]string, len(settings))
 	for i, s := range settings {
-		keys[i] = strings.ReplaceAll(s.name, "-", "_")
+		keys[i] = s.key()
 	}
 	return keys
 }

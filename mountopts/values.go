@@ -3,7 +3,9 @@ package mountopts
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
+	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +13,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"prunefs/scan/store"
 )
 
 const (
@@ -29,10 +33,31 @@ func parseSwitch(text string) (bool, error) {
 }
 
 func parseWord(text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	word := strings.TrimSpace(text)
+	if word == "" {
 		return "", errors.New("the value is empty")
 	}
-	return text, nil
+	return word, nil
+}
+
+func parseLogLevel(text string) (level slog.Level, err error) {
+	if level.UnmarshalText([]byte(strings.Replace(canonical(text), "warning", "warn", 1))) != nil {
+		return 0, fmt.Errorf("%q is not debug, info, warn or error", text)
+	}
+	return level, nil
+}
+
+// parseAddress takes a port alone to be on loopback.
+func parseAddress(text string) (string, error) {
+	address := strings.TrimSpace(text)
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080", store.Redact(text))
+	}
+	return address, nil
 }
 
 func parseThreads(text string) (int, error) {

@@ -3,7 +3,6 @@ package views
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -14,9 +13,8 @@ import (
 )
 
 const (
-	maxFailures      = 256
-	maxShownFailures = 20
-	maxMessageBytes  = 8 << 10
+	maxFailures     = 256
+	maxMessageBytes = 8 << 10
 )
 
 // failure is what went wrong with one file or listing.
@@ -92,19 +90,4 @@ func (f *failures) standing(directory []string) (message string, ok bool) {
 		}
 	}
 	return "", false
-}
-
-// String lists the latest failures, newest first.
-func (f *failures) String() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var shown []failure
-	var lines strings.Builder
-	for _, old := range slices.Backward(f.recent) {
-		if len(shown) < maxShownFailures && !slices.ContainsFunc(shown, old.repeats) {
-			shown = append(shown, old)
-			fmt.Fprintf(&lines, "  %s %s: %s\n", old.at.UTC().Format(time.RFC3339), old.directory, old.message)
-		}
-	}
-	return fmt.Sprintf("recent errors: %d\n%s", len(shown), &lines)
 }

@@ -14,6 +14,15 @@ import (
 // List returns the Name and Dir of each entry that the directory at path shows.
 // It scans rows only for by/COLUMN, and for the inner views of a dataset or a failed view.
 func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
+	return t.list(ctx, path, false)
+}
+
+// ListOrFail is List, except that a view that would list only its error file gives that error.
+func (t *Tree) ListOrFail(ctx context.Context, path []string) ([]Entry, error) {
+	return t.list(ctx, path, true)
+}
+
+func (t *Tree) list(ctx context.Context, path []string, strict bool) ([]Entry, error) {
 	r, err := t.walkToDirectory(ctx, slices.Clone(path))
 	if err != nil {
 		return nil, t.failed(path, err)
@@ -37,6 +46,9 @@ func (t *Tree) List(ctx context.Context, path []string) ([]Entry, error) {
 	}
 	if err != nil {
 		t.failures.record(r.Directory(), "", "", err)
+		if strict {
+			return nil, err
+		}
 		own = []Entry{{Name: route.ErrorFile}}
 	}
 	// A real entry wins over a word, which is then listed in the spelling that reaches it.

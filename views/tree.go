@@ -18,12 +18,9 @@
 package views
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"prunefs/scan/table"
 	"prunefs/views/bind"
@@ -69,21 +66,6 @@ type Tree struct {
 
 // Spool returns where the tree's output files are kept.
 func (t *Tree) Spool() *spool.Spool { return t.spool }
-
-// Status describes running scans, cache use and recent errors.
-func (t *Tree) Status() string {
-	status := t.spool.Status() + cacheLine("metadata cache")(t.lake.Env.Cache.Use())
-	if used, limit := t.lake.Stores.CacheUse(); limit > 0 {
-		status += cacheLine("remote cache")(used, limit)
-	}
-	return status + t.failures.String()
-}
-
-func cacheLine(name string) func(used, limit int64) string {
-	return func(used, limit int64) string {
-		return fmt.Sprintf("%s: %s of %s\n", name, humanize.IBytes(uint64(used)), humanize.IBytes(uint64(limit)))
-	}
-}
 
 // Close stops all scans and removes the tree's temporary files.
 func (t *Tree) Close() { t.spool.Close() }

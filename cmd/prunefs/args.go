@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -109,18 +110,32 @@ func mountHelperArgs(args []string) ([]string, error) {
 }
 
 // optionsAndTarget reads a command line of the form [flags] [SOURCE] TARGET.
-func optionsAndTarget(c *cli.Context) (*mountopts.Options, string, error) {
+func optionsAndTarget(c *cli.Context) (_ mountopts.Input, _ *mountopts.Options, target string, _ error) {
 	args := c.Args().Slice()
 	if len(args) < 1 || len(args) > 2 || slices.Contains(args, "") {
-		return nil, "", wrongArguments(c)
+		return mountopts.Input{}, nil, "", wrongArguments(c)
 	}
-	source, target := "", args[len(args)-1]
+	source := ""
 	if len(args) == 2 {
 		source = args[0]
 	}
-	options, err := mountopts.Load(c, source)
+	input, options, err := readOptions(c, source)
+	return input, options, args[len(args)-1], err
+}
+
+// readOptions returns what a command was given, and what that comes to.
+func readOptions(c *cli.Context, source string) (mountopts.Input, *mountopts.Options, error) {
+	input, err := mountopts.Read(c, source)
+	if err != nil {
+		return input, nil, err
+	}
+	input.Folder, _ = os.Getwd() // a mount leaves it; if it is gone, only relative paths will fail
+	options, err := input.Options()
 	if errors.Is(err, mountopts.ErrNoSource) {
 		err = usageError(c, fmt.Errorf("%w\nUsage: %s [flags] %s", err, c.Command.HelpName, c.Command.ArgsUsage), false)
 	}
-	return options, target, err
+	return input, options, err
 }
+
+// noSource stands for a missing source in fstab and in the mount table.
+const noSource = "none"

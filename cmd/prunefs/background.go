@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -42,7 +44,7 @@ func startDaemon(request mountRequest) error {
 	// A daemon that kept a descriptor of our caller's would hold its lock or pipe for ever.
 	_ = unix.CloseRange(3, ^uint(0), unix.CLOSE_RANGE_CLOEXEC)
 	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, stopSignals...)
+	signal.Notify(interrupts, stopSignals()...)
 	if err := daemon.Start(); err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
@@ -56,8 +58,8 @@ func startDaemon(request mountRequest) error {
 	return exitStatus(daemon.ProcessState.ExitCode())
 }
 
-// serveInBackground is the other end of startDaemon.
-func serveInBackground(ctx context.Context) error {
+// runInBackground is the other end of startDaemon.
+func runInBackground(ctx context.Context) error {
 	if err := os.Unsetenv(daemonVariable); err != nil {
 		return err
 	}
@@ -70,15 +72,11 @@ func serveInBackground(ctx context.Context) error {
 		return err
 	}
 	defer null.Close()
-	return serve(ctx, request, func() {
+	return runMount(ctx, request, func() {
 		// Letting go of the caller's streams lets `$(prunefs mount ...)` and ssh return.
 		redirect(syscall.Stdin, null)
 		redirect(syscall.Stderr, null)
 		fmt.Println()
 		redirect(syscall.Stdout, null)
 	})
-}
-
-func redirect(descriptor int, to *os.File) {
-	_ = unix.Dup3(int(to.Fd()), descriptor, 0) // fails only for a closed file
 }

@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"prunefs/mountopts"
@@ -31,31 +30,41 @@ Examples:
   prunefs cat lake flights/where/dep_delay.gt.60/data.csv
   prunefs cat flights.parquet schema.csv
   prunefs cat s3://lake/events version/12/data.parquet > events.parquet`,
-		Flags: mountopts.Flags(false),
+		Flags: mountopts.Flags(mountopts.Print),
 		Action: func(c *cli.Context) error {
-			options, path, err := optionsAndTarget(c)
+			_, options, path, err := optionsAndTarget(c)
 			if err != nil {
 				return err
 			}
-			return profiled(func() error { return cat(c.Context, options, path) })
+			return printFile(c.Context, options, func(context.Context, *views.Tree) (string, error) { return path, nil })
 		},
 	}
 }
 
-func cat(ctx context.Context, options *mountopts.Options, path string) error {
+// printFile opens a tree, and writes the file that choose names to standard output.
+func printFile(ctx context.Context, options *mountopts.Options, choose func(context.Context, *views.Tree) (string, error)) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // the one error that matters is returned
 	signal.Ignore(syscall.SIGPIPE)
-	tree, done, err := openTree(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer done()
+	return profiled(func() error {
+		tree, done, err := openTree(ctx, treeConfig(options))
+		if err != nil {
+			return err
+		}
+		defer done()
+		path, err := choose(ctx, tree)
+		if err != nil {
+			return err
+		}
+		return cat(ctx, tree, path)
+	})
+}
+
+func cat(ctx context.Context, tree *views.Tree, path string) error {
 	entry, err := findFile(ctx, tree, path)
 	if err != nil {
 		return err
 	}
-	// A pipe holds 64 KiB by default, which costs a context switch for each. Other files refuse.
-	_, _ = unix.FcntlInt(uintptr(syscall.Stdout), unix.F_SETPIPE_SZ, 1<<20)
+	widenPipe()
 	var output io.Writer = os.Stdout
 	report := func(_, _ int64) {}
 	if term.IsTerminal(syscall.Stderr) {

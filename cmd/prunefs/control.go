@@ -1,55 +1,34 @@
+//go:build linux
+
 package main
 
 import (
 	"bufio"
+	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
-	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 )
 
-// A client sends the daemon one of these lines.
+// A client sends the daemon one of these lines. The daemon may be of another release.
 const (
-	askStatus = "status\n" // the daemon answers with text, and closes
-	askExit   = "exit?\n"  // the daemon answers with one byte, and closes only by ending
+	askStatus     = "status\n"      // the daemon answers with text, and closes
+	askStatusJSON = "status json\n" // the same, with a mountStatus
+	askChange     = "change\n"      // a change follows; the daemon answers with a changeReply, and closes
+	askExit       = "exit?\n"       // the daemon answers with one byte, and closes only by ending
 
-	controlTimeout = 30 * time.Second
+	controlTimeout  = 30 * time.Second
+	maxRequestBytes = 16 << 20
 )
-
-func statusCommand() *cli.Command {
-	return &cli.Command{
-		Name:      "status",
-		Usage:     "show a mount's running scans, cache use and recent errors",
-		ArgsUsage: "MOUNTPOINT",
-		Description: `Only the user who mounted, and root, may ask.
-
-Example:
-  watch prunefs status mnt`,
-		Action: func(c *cli.Context) error {
-			mount, err := mountOfArgument(c)
-			if err != nil {
-				return err
-			}
-			daemon, err := askDaemon(mount, askStatus)
-			if err != nil {
-				return err
-			}
-			defer daemon.Close()
-			n, err := io.Copy(os.Stdout, daemon)
-			if n == 0 && err == nil {
-				err = fmt.Errorf("the daemon of %s gave no answer", mount.Mountpoint)
-			}
-			return err
-		},
-	}
-}
 
 // controlAddress is in Linux's abstract namespace: it needs no folder that both sides
 // agree on, and vanishes with the daemon. Such a socket has no permissions, so each
@@ -59,7 +38,7 @@ func controlAddress(mount *mountinfo.Info) *net.UnixAddr {
 }
 
 // listenForControl answers for a mount until it is closed.
-func listenForControl(mount *mountinfo.Info, status func() string) (io.Closer, error) {
+func listenForControl(mount *mountinfo.Info, daemon *runningMount) (io.Closer, error) {
 	listener, err := net.ListenUnix("unix", controlAddress(mount))
 	// The device's number may come from a mount whose daemon is only now ending.
 	for tries := 0; errors.Is(err, syscall.EADDRINUSE) && tries < 100; tries++ {
@@ -77,26 +56,55 @@ func listenForControl(mount *mountinfo.Info, status func() string) (io.Closer, e
 			case err != nil: // out of descriptors, for now
 				time.Sleep(time.Second)
 			default:
-				go answer(client, status)
+				go daemon.answer(client)
 			}
 		}
 	}()
 	return listener, nil
 }
 
-func answer(client *net.UnixConn, status func() string) {
+func (m *runningMount) answer(client *net.UnixConn) {
 	defer client.Close()
-	if uid, err := peerUser(client); err != nil || (uid != os.Geteuid() && uid != 0) {
+	uid, err := peerUser(client)
+	if err != nil || (uid != os.Geteuid() && uid != 0) {
 		return
 	}
 	_ = client.SetDeadline(time.Now().Add(2 * controlTimeout))
-	switch question, _ := bufio.NewReader(io.LimitReader(client, 64)).ReadString('\n'); question {
+	request, reply := bufio.NewReader(io.LimitReader(client, maxRequestBytes)), json.NewEncoder(client)
+	reply.SetIndent("", "  ")
+	reply.SetEscapeHTML(false)
+	switch question, _ := request.ReadString('\n'); question {
 	case askStatus:
-		fmt.Fprint(client, status())
+		m.status().writeText(client)
+	case askStatusJSON:
+		_ = reply.Encode(m.status()) // the client has left
+	case askChange:
+		var c change
+		if gob.NewDecoder(request).Decode(&c) == nil {
+			_ = client.SetDeadline(time.Time{})
+			_ = reply.Encode(m.change(c, uid))
+		}
 	case askExit:
 		fmt.Fprintln(client)
 		_, _ = io.Copy(io.Discard, client)
 	}
+}
+
+// exchange sends a question to a mount's daemon, and returns its whole answer.
+func exchange(mount *mountinfo.Info, question string) ([]byte, error) {
+	daemon, err := askDaemon(mount, question)
+	if err != nil {
+		return nil, err
+	}
+	defer daemon.Close()
+	if strings.HasPrefix(question, askChange) { // giving up would not stop the change, and the daemon has its own limit
+		_ = daemon.SetDeadline(time.Time{})
+	}
+	answer, err := io.ReadAll(daemon)
+	if len(answer) == 0 && (err == nil || errors.Is(err, syscall.ECONNRESET)) {
+		err = fmt.Errorf("the daemon of %s gave no answer; if it is of an older release, mount again", mount.Mountpoint)
+	}
+	return answer, err
 }
 
 // askDaemon sends a question to a mount's daemon, and returns the connection to read from.
@@ -112,7 +120,7 @@ func askDaemon(mount *mountinfo.Info, question string) (net.Conn, error) {
 		return nil, fmt.Errorf("cannot reach the daemon of %s: %w", mount.Mountpoint, err)
 	}
 	if uid, peerErr := peerUser(daemon); peerErr != nil || uid != owner {
-		err = fmt.Errorf("the status socket of %s is not held by the user who mounted it", mount.Mountpoint)
+		err = fmt.Errorf("the control socket of %s is not held by the user who mounted it", mount.Mountpoint)
 	} else {
 		_ = daemon.SetDeadline(time.Now().Add(controlTimeout))
 		_, err = io.WriteString(daemon, question)
@@ -131,7 +139,7 @@ func peerUser(connection *net.UnixConn) (int, error) {
 	var peer *unix.Ucred
 	var peerErr error
 	err = raw.Control(func(fd uintptr) { peer, peerErr = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err = errors.Join(err, peerErr); err != nil {
+	if err := errors.Join(err, peerErr); err != nil {
 		return 0, err
 	}
 	return int(peer.Uid), nil

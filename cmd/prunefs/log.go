@@ -2,38 +2,50 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"prunefs/mountopts"
 )
 
 // maxLogBytes is the size at which a log becomes NAME.1, replacing the one before.
 const maxLogBytes = 4 << 20
 
+// daemonLog is where slog's records go, and which of them.
+type daemonLog struct {
+	level slog.LevelVar
+	file  *logFile // nil for standard error
+}
+
+// startLog sends slog's records to a file, or to standard error if its path is empty.
+func startLog(options *mountopts.Options, path string) (*daemonLog, error) {
+	log := &daemonLog{}
+	log.level.Set(options.LogLevel)
+	var output io.Writer = os.Stderr
+	if path != "" {
+		log.file = &logFile{path: path}
+		output = log.file
+		if _, err := output.Write(nil); err != nil && options.LogFile != "" {
+			return nil, fmt.Errorf("--log-file: %w", err)
+		} else if err != nil {
+			fmt.Fprintf(os.Stderr, "prunefs: there will be no log (set --log-file): %v\n", err)
+		}
+	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(output, &slog.HandlerOptions{Level: &log.level})))
+	return log, nil
+}
+
 // logFile is a bounded log that several daemons may share. It is opened for each
-// record, which is rare, so that each daemon follows any other's rotation.
+// record, so that each daemon follows any other's rotation, and logrotate's.
 type logFile struct {
 	path     string
 	isStderr atomic.Bool // also receives what the runtime prints on a crash
-}
-
-// startLog sends slog's records where the request says. It returns nil for standard error.
-func startLog(request mountRequest) (*logFile, error) {
-	if request.logFile() == "" {
-		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-		return nil, nil
-	}
-	log := &logFile{path: request.logFile()}
-	if _, err := log.Write(nil); err != nil {
-		if request.Options.LogFile != "" {
-			return nil, fmt.Errorf("--log-file: %w", err)
-		}
-		fmt.Fprintf(os.Stderr, "prunefs: there will be no log (set --log-file): %v\n", err)
-	}
-	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)).With("mount", request.MountPoint))
-	return log, nil
 }
 
 func (l *logFile) Write(record []byte) (int, error) {
@@ -58,4 +70,8 @@ func (l *logFile) Write(record []byte) (int, error) {
 func (l *logFile) captureStderr() {
 	l.isStderr.Store(true)
 	_, _ = l.Write(nil) // startLog has reported a log that cannot be written
+}
+
+func redirect(descriptor int, to *os.File) {
+	_ = unix.Dup2(int(to.Fd()), descriptor) // fails only for a closed file
 }

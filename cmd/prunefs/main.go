@@ -1,14 +1,14 @@
-// Prunefs is a read-only filesystem in which a path is a query over Parquet files
-// and Delta tables.
+// Prunefs is a read-only filesystem in which a path is a query over the tables of a data lake.
 //
-// This package is the commands and the daemon's life cycle; it knows nothing of
-// Parquet. `mount` and `cat` open the same views.Tree from the same options, and
-// differ only in who reads from it.
+// This package is the commands and the daemon's life cycle; it knows nothing of Parquet.
+// mount, serve, cat and query open the same views.Tree from the same options, and differ
+// only in who reads from it.
 //
-// Go cannot fork, so `mount` goes to the background by starting the binary again
-// (background.go). That process serves the mount (serve.go) and answers `status` and
-// `unmount` on a socket that is named after the mount's device (control.go). There is
-// no pid file or other state to go stale: the kernel's mount table says what is mounted.
+// Go cannot fork, so mount goes to the background by starting the binary again
+// (background.go). That process runs the mount (mounted.go) and answers the other commands
+// on a socket that is named after the mount's device (control.go). There is no pid file or
+// other state to go stale: the kernel's mount table says what is mounted. All of that is
+// built only for Linux.
 package main
 
 import (
@@ -20,9 +20,10 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"prunefs/views/suggest"
-
 	"github.com/urfave/cli/v2"
+
+	"prunefs/scan/store"
+	"prunefs/views/suggest"
 )
 
 // version is set by the linker in a release.
@@ -46,12 +47,14 @@ func main() {
 
 func run(args []string) (err error) {
 	if strings.HasPrefix(filepath.Base(args[0]), "mount.") || isMountFuseCall(args) {
-		if args, err = mountHelperArgs(args); err != nil || args == nil {
+		args, err = mountHelperArgs(args)
+		if err != nil || args == nil {
 			return err
 		}
 	}
 	app := newApp()
-	if args, err = flagsFirst(app, args); err != nil {
+	args, err = flagsFirst(app, args)
+	if err != nil {
 		return err
 	}
 	return app.Run(args)
@@ -63,24 +66,27 @@ func newApp() *cli.App {
 	}
 	app := &cli.App{
 		Name:      "prunefs",
-		Usage:     "a read-only filesystem where a path is a query over Parquet and Delta Lake",
+		Usage:     "a read-only filesystem where a path is a query over Parquet, Delta Lake and Iceberg",
 		UsageText: "prunefs COMMAND [flags] ARGUMENTS",
 		Version:   buildVersion(),
 		Description: `Examples:
   prunefs mount s3://lake/warehouse mnt
+  cat mnt/flights/help
   head mnt/flights/select/carrier,dep_delay/where/dep_delay.gt.60/data.csv
-  cat mnt/flights/where/year.eq.2026/count
-  duckdb -c "from 'mnt/flights/group/carrier/agg/avg.dep_delay/data.parquet'"
-  prunefs unmount mnt
+  cat mnt/flights/order/dep_delay.desc/per/carrier/limit/3/data.txt
+  cat mnt/orders/where/id.in/from/ids.txt/end/count
+  cp mnt/flights/join/carrier/from/airlines.csv/end/as/named.xlsx .
+  duckdb -c "from 'mnt/flights/group/carrier/agg/median.dep_delay/data.parquet'"
+  prunefs query lake 'SELECT carrier, count(*) FROM flights GROUP BY carrier'
+  prunefs serve lake
 
-A path is TABLE/STEP/ARGUMENT/.../FILE.
-  Steps: select drop with where or order limit offset group agg files
-         version asof rowgroup by meta parts hive
-  Files: data.csv data.tsv data.jsonl data.parquet excel.csv schema.csv
-         count snapshot explain analyze error`,
-		Commands: []*cli.Command{
-			mountCommand(), unmountCommand(), catCommand(), pathCommand(), statusCommand(), completionCommand(),
-		},
+A path is TABLE/STEP/ARGUMENT/.../FILE, and every directory has a file named help.
+  Steps: select drop with where or order limit offset group agg join leftjoin
+         per unnest sample tz csv as files version asof ref changes rowgroup
+         by meta parts hive
+  Files: data.csv data.tsv data.jsonl data.parquet data.txt data.xlsx excel.csv
+         schema.csv summary count snapshot explain analyze error help`,
+		Commands:       append(mountCommands(), serveCommand(), catCommand(), queryCommand(), pathCommand(), completionCommand(), manualCommand()),
 		Action:         rejectCommand,
 		OnUsageError:   usageError,
 		ExitErrHandler: func(*cli.Context, error) {}, // main reports every error
@@ -102,7 +108,7 @@ func rejectCommand(c *cli.Context) error {
 	for _, command := range c.App.Commands {
 		names = append(names, command.Name)
 	}
-	word := c.Args().First()
+	word := store.Redact(c.Args().First())
 	return usageError(c, fmt.Errorf("unknown command %q%s", word, suggest.DidYouMean(word, names)), false)
 }
 
@@ -112,7 +118,11 @@ func usageError(c *cli.Context, err error, _ bool) error {
 
 // wrongArguments reports a command line with too few or too many arguments.
 func wrongArguments(c *cli.Context) error {
-	return usageError(c, fmt.Errorf("%s takes %s, but was given %q", c.Command.Name, c.Command.ArgsUsage, c.Args().Slice()), false)
+	given := c.Args().Slice()
+	for i, argument := range given {
+		given[i] = store.Redact(argument)
+	}
+	return usageError(c, fmt.Errorf("%s takes %s, but was given %q", c.Command.Name, c.Command.ArgsUsage, given), false)
 }
 
 func buildVersion() string {

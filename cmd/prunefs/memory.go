@@ -2,15 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"syscall"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 const (
@@ -90,7 +87,8 @@ func releaseMemoryWhenIdle(ctx context.Context) {
 			continue
 		}
 		allocated := readMetric("/gc/heap/allocs:bytes")
-		if idle++; allocated-allocatedAtRelease > goLeastHeap {
+		idle++
+		if allocated-allocatedAtRelease > goLeastHeap {
 			idle = 1
 		}
 		if idle <= lastRelease && idle&(idle-1) == 0 {
@@ -112,11 +110,4 @@ func readMetric(name string) uint64 {
 	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
-}
-
-// memoryStatus returns the lines of `prunefs status` that describe the process.
-func memoryStatus(budget int64) string {
-	held := readMetric("/memory/classes/total:bytes") - readMetric("/memory/classes/heap/released:bytes")
-	return fmt.Sprintf("memory: %s of %s\nlive heap: %s\ngoroutines: %d\n", humanize.IBytes(held),
-		humanize.IBytes(uint64(budget)), humanize.IBytes(readMetric("/gc/heap/live:bytes")), runtime.NumGoroutine())
 }

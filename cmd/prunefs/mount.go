@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -5,23 +7,33 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 
 	"prunefs/mountopts"
 	"prunefs/scan/store"
+	"prunefs/views"
 )
+
+// mountCommands returns the commands that need FUSE.
+func mountCommands() []*cli.Command {
+	return []*cli.Command{mountCommand(), unmountCommand(), statusCommand(), attachCommand(), detachCommand(), reloadCommand()}
+}
 
 func mountCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "mount",
 		Usage:     "mount tables, and go to the background once the mount answers",
 		ArgsUsage: "[SOURCE] MOUNTPOINT",
-		Description: `SOURCE is a folder, a Parquet file, a Delta table or s3://bucket/prefix.
+		Description: `SOURCE is a folder, a Parquet file, or a Delta or Iceberg table, as a path or as an
+s3://, gs://, az:// or https:// URL; or a catalog, as iceberg+https://HOST or glue://.
 A missing mount point is created. Flags may come before or after the arguments.
 
 Examples:
@@ -29,36 +41,56 @@ Examples:
   prunefs mount s3://lake/warehouse mnt --profile analytics --memory 4GiB
   prunefs mount --table ids='raw/*.parquet' --table events=s3://lake/events mnt
   prunefs mount --config lake.toml mnt`,
-		Flags:  mountopts.Flags(true),
+		Flags:  mountopts.Flags(mountopts.Mount),
 		Action: mountAction,
 	}
 }
 
-// mountRequest is what a daemon serves.
+// mountRequest is what a daemon mounts.
 type mountRequest struct {
-	Options    *mountopts.Options
-	MountPoint string // absolute, with no symbolic link
+	Input      mountopts.Input
+	Options    *mountopts.Options // of the Input
+	MountPoint string             // absolute, with no symbolic link
 }
 
 func mountAction(c *cli.Context) error {
 	if os.Getenv(daemonVariable) != "" {
-		return serveInBackground(c.Context)
+		return runInBackground(c.Context)
 	}
-	options, target, err := optionsAndTarget(c)
+	input, options, target, err := optionsAndTarget(c)
 	if err != nil {
 		return err
 	}
-	request := mountRequest{Options: options}
-	if request.MountPoint, err = resolveMountPoint(target); err != nil {
+	mountPoint, err := resolvePath(target, "")
+	if err != nil {
 		return err
 	}
+	request := mountRequest{Input: input, Options: options, MountPoint: mountPoint}
 	if err := request.check(); err != nil {
 		return err
 	}
 	if options.Foreground {
-		return serve(c.Context, request, func() {})
+		return runMount(c.Context, request, func() { pointToHelp(target) })
 	}
-	return startDaemon(request)
+	if err := startDaemon(request); err != nil {
+		return err
+	}
+	pointToHelp(target)
+	return nil
+}
+
+// pointToHelp tells a person, and no script, about a file that no listing shows.
+func pointToHelp(mountPoint string) {
+	if term.IsTerminal(syscall.Stderr) {
+		fmt.Fprintf(os.Stderr, "Mounted. Every directory has a file named help; start with: cat %s\n", shellWord(path.Join(mountPoint, "help")))
+	}
+}
+
+func shellWord(word string) string {
+	if strings.ContainsAny(word, " \t\n'\"\\$`&;|<>()*?[]{}!#~") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
 }
 
 // check refuses a mount point that cannot work, and clears one whose daemon died.
@@ -76,24 +108,38 @@ func (r mountRequest) check() error {
 	} else if err != nil && !errors.Is(err, syscall.ENOENT) {
 		return fmt.Errorf("cannot use the mount point: %w", err)
 	}
-	// The daemon would wait on itself for ever if it reached for a file through its own mount.
-	for _, path := range r.localPaths() {
-		if resolved, err := resolveMountPoint(path); err == nil && isWithin(resolved, r.MountPoint) {
-			return fmt.Errorf("the mount at %s would hide %s, which prunefs needs; choose another mount point", r.MountPoint, path)
+	return r.checkPaths()
+}
+
+// checkPaths refuses to have the daemon reach for a file through its own mount, where it
+// could wait on itself for ever.
+func (r mountRequest) checkPaths() error {
+	o := r.Options
+	paths := slices.Concat(slices.Collect(maps.Values(o.Tables))...)
+	for _, needed := range append(paths, o.Source, r.logFile(), cmp.Or(o.CacheDir, mountopts.DefaultCacheDir())) {
+		if r.hides(needed) {
+			return fmt.Errorf("the mount at %s would hide %s, which prunefs needs; keep it outside the mount point", r.MountPoint, needed)
 		}
 	}
 	return nil
 }
 
-// localPaths returns what the daemon reads or writes on this machine.
-func (r mountRequest) localPaths() []string {
-	o := r.Options
-	paths := slices.Concat(slices.Collect(maps.Values(o.Tables))...)
-	paths = append(paths, o.Source, r.logFile(), o.CacheDir)
-	if o.CacheDir == "" {
-		paths = append(paths, mountopts.DefaultCacheDir())
+// hides reports whether a path or a file: URL leads into the mount point.
+func (r mountRequest) hides(location string) bool {
+	if location == "" || !store.IsLocal(location) {
+		return false
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !isLocal(path) })
+	if u, err := url.Parse(location); err == nil && store.Scheme(location) != "" {
+		location = u.Path
+	}
+	resolved, err := resolvePath(location, r.MountPoint)
+	return err == nil && isWithin(resolved, r.MountPoint)
+}
+
+func (r mountRequest) treeConfig() views.Config {
+	config := treeConfig(r.Options)
+	config.Exclude, config.Shared = []string{r.MountPoint}, r.Options.AllowOther || r.Options.AllowRoot
+	return config
 }
 
 // logFile returns "" for standard error.
@@ -101,19 +147,14 @@ func (r mountRequest) logFile() string {
 	if r.Options.LogFile == "" && !r.Options.Foreground {
 		return mountopts.DefaultLogFile()
 	}
-	return store.Absolute(r.Options.LogFile)
+	return r.Options.LogFile
 }
-
-// noSource stands for a missing source in fstab and in the mount table.
-const noSource = "none"
 
 // sourceName is what `mount` and `df` show, and what `mount -a` compares with fstab.
 // Everyone can read it, so it holds no credentials.
 func (r mountRequest) sourceName() string {
 	return cmp.Or(store.Redact(store.Absolute(r.Options.Source)), noSource)
 }
-
-func isLocal(path string) bool { return path != "" && !mountopts.IsURL(path) }
 
 func isWithin(path, folder string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -15,10 +17,10 @@ import (
 
 const filesystemType = "fuse.prunefs"
 
-// resolveMountPoint returns a path as the mount table spells it. Unlike
-// filepath.EvalSymlinks it never asks the filesystem mounted there, which may be dead
-// or stuck, and it accepts a path that does not exist yet.
-func resolveMountPoint(path string) (string, error) {
+// resolvePath returns a path as the mount table spells it. Unlike filepath.EvalSymlinks it
+// never asks the filesystem mounted there, which may be dead or stuck, and it accepts a path
+// that does not exist yet. Below the folder opaque, if given, it asks nothing at all.
+func resolvePath(path, opaque string) (string, error) {
 	if !filepath.IsAbs(path) {
 		here, err := syscall.Getwd() // os.Getwd may answer with a symbolic link
 		if err != nil {
@@ -31,12 +33,17 @@ func resolveMountPoint(path string) (string, error) {
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
 		next := filepath.Join(resolved, rest[0])
 		rest = rest[1:]
+		if opaque != "" && isWithin(next, opaque) {
+			resolved = next
+			continue
+		}
 		target, err := os.Readlink(next)
 		if err != nil {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", &os.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 		}
 		if filepath.IsAbs(target) {
@@ -64,7 +71,15 @@ func mountOfArgument(c *cli.Context) (*mountinfo.Info, error) {
 	if c.NArg() != 1 || c.Args().First() == "" {
 		return nil, wrongArguments(c)
 	}
-	mountPoint, err := resolveMountPoint(c.Args().First())
+	return mountAt(c.Args().First())
+}
+
+// mountAt returns the mount at a path as a user wrote it.
+func mountAt(path string) (*mountinfo.Info, error) {
+	if strings.Contains(path, "://") { // the arguments are in the wrong order
+		return nil, errors.New("the first argument must be the mount point, and not a source")
+	}
+	mountPoint, err := resolvePath(path, "")
 	if err != nil {
 		return nil, err
 	}

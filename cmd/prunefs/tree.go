@@ -12,19 +12,19 @@ import (
 	"prunefs/views"
 )
 
-// openTree sets the process up for options and checks their sources. The folders in
-// exclude are never part of a source. Call done when finished with the tree.
-func openTree(ctx context.Context, options *mountopts.Options, exclude ...string) (tree *views.Tree, done func(), err error) {
-	limitMemory(options.Memory)
-	config := treeConfig(options)
-	config.Exclude = exclude
+// openTree sets the process up for a config and checks its sources. Call done when
+// finished with the tree.
+func openTree(ctx context.Context, config views.Config) (tree *views.Tree, done func(), err error) {
+	limitMemory(config.Memory)
 	removeCache := func() {}
 	if config.CacheDir == "" {
-		if config.CacheDir, removeCache, err = defaultCache(); err != nil {
+		config.CacheDir, removeCache, err = defaultCache()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
-	if tree, err = views.Open(ctx, config); err != nil {
+	tree, err = views.Open(ctx, config)
+	if err != nil {
 		removeCache()
 		return nil, nil, err
 	}
@@ -52,7 +52,6 @@ func treeConfig(o *mountopts.Options) views.Config {
 	}
 	return views.Config{
 		Registry:      registry(),
-		Shared:        o.AllowOther,
 		Source:        o.Source,
 		Tables:        o.Tables,
 		Views:         o.Views,

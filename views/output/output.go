@@ -98,6 +98,9 @@ func Of(v *route.View) []File {
 // TakesOptions reports whether the file would heed the view's csv/ step, if it has one.
 func (f File) TakesOptions(v *route.View) bool { return f.Name == csvFile || !bind.HasCSVOptions(v) }
 
+// Help says in a few words what the file holds.
+func (f File) Help() string { return f.help }
+
 // Scans reports whether making the file may read rows.
 func (f File) Scans() bool { return f.cost != noScanning }
 

@@ -3,12 +3,8 @@ package spool
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 // Caller is who asked for a file. PID is 0 and Program is empty where they are unknown.
@@ -16,6 +12,8 @@ type Caller struct {
 	UID     uint32
 	PID     int
 	Program string
+	// Address is set for a client on the network, which has no UID.
+	Address string
 }
 
 type callerKey struct{}
@@ -142,18 +140,3 @@ func (s *Spool) Snapshot() Status {
 	slices.SortFunc(status.Scans, func(a, b Scan) int { return cmp.Compare(a.Path, b.Path) })
 	return status
 }
-
-// Status returns the Snapshot as "key: value" lines.
-func (s *Spool) Status() string {
-	status := s.Snapshot()
-	var report strings.Builder
-	fmt.Fprintf(&report, "results: %d\nresult memory: %s of %s\nresult disk: %s of %s\nsegments started: %d\nrunning scans: %d\n",
-		status.Results, inUnits(status.Memory), inUnits(status.MemoryLimit), inUnits(status.Disk), inUnits(status.DiskLimit),
-		status.SegmentsStarted, len(status.Scans))
-	for _, scan := range status.Scans {
-		fmt.Fprintf(&report, "scan: %s: %s produced, %d/%d rows scanned\n", scan.Path, inUnits(scan.BytesProduced), scan.RowsDone, scan.RowsTotal)
-	}
-	return report.String()
-}
-
-func inUnits(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -124,8 +123,8 @@ func TestBytesAreReadableBeforeTheirSegmentEndsAndLeavingStopsIt(t *testing.T) {
 		t.Fatal(result, err)
 	}
 	result.Release()
-	if status := s.Status(); !strings.Contains(status, "scan: a: 5 B produced") {
-		t.Error(status)
+	if scans := s.Snapshot().Scans; len(scans) != 1 || scans[0].Path != "a" || scans[0].BytesProduced != 5 {
+		t.Error(scans)
 	}
 	h.Close()
 	<-stopped

@@ -124,9 +124,12 @@ func (h Help) examples() (lines []string) {
 		name = grammar.Escape(name)
 		candidates = append(candidates, name+"/help", name+"/limit/10/data.txt", name+"/count")
 	}
-	candidates = append(candidates, "limit/10/data.txt", "count", "schema.csv", csvFile, "as/rows.csv", "as/rows.txt")
+	candidates = append(candidates, "limit/10/data.txt", "count", csvFile, "as/rows.csv")
+	if h.Route.Pending == route.As {
+		candidates = []string{"rows.csv", "rows.txt", "rows.jsonl"}
+	}
 	// In the middle of a step no step can follow, so the examples go back out of it first.
-	for up := 0; up <= len(h.Route.Path) && len(lines) == 0; up++ {
+	for up := 0; up <= len(h.Route.Path) ; up++ {
 		for _, candidate := range candidates {
 			if IsFile(candidate) && slices.Contains(h.Entries, candidate) {
 				candidate = "@" + candidate

@@ -44,13 +44,16 @@ func (g *generated) Explain(ctx context.Context, run *Run, report *Report) error
 func (r *Run) PartOf(columns []*vector.Vector) Part {
 	all := &vector.Batch{Rows: columns[0].Len, Columns: columns}
 	return Part{Rows: int64(all.Rows), Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {
-		return r.Env.Budget.Work(ctx, func() (err error) {
-			for at := 0; at < all.Rows && err == nil; at += vector.BatchRows {
-				if err = ctx.Err(); err == nil {
-					err = emit(all.Slice(at, min(at+vector.BatchRows, all.Rows)))
+		return r.Env.Budget.Work(ctx, func() error {
+			for at := 0; at < all.Rows; at += vector.BatchRows {
+				if err := r.Env.Budget.Yield(ctx); err != nil {
+					return err
+				}
+				if err := emit(all.Slice(at, min(at+vector.BatchRows, all.Rows))); err != nil {
+					return err
 				}
 			}
-			return err
+			return nil
 		})
 	}}
 }

@@ -17,8 +17,8 @@ func TestLikeMatchesAsARegexpDoes(t *testing.T) {
 	}
 	for range 20000 {
 		source, s := word("a", "é", "%", "_"), word("a", "é")
-		pieces, _ := splitLike(source, "")
-		if want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(source) + "$").MatchString(s); pieces.matches(s) != want {
+		segments, _ := splitLike(source, "")
+		if want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(source) + "$").MatchString(s); segments.matches(s) != want {
 			t.Fatalf("%q LIKE %q should be %v", s, source, want)
 		}
 	}

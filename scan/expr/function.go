@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -40,6 +41,10 @@ type kernel func(out *vector.Vector, args []*vector.Vector) error
 type rowFailure int
 
 func (rowFailure) Error() string { return "a row could not be computed" }
+
+// A locatedError is a kernel's failure that names the file and line at fault, and so needs no
+// mention of the expression.
+type locatedError struct{ error }
 
 // call returns f applied to arguments of the types that its kernel takes.
 func (f *function) call(t *vector.Type, args ...Expr) Expr {
@@ -110,6 +115,9 @@ func (s *functionStep) eval(in input) (*vector.Vector, error) {
 
 // explain adds the expression, and the values at fault, to a kernel's failure.
 func (s *functionStep) explain(err error) error {
+	if errors.As(err, new(locatedError)) {
+		return err
+	}
 	row, ok := err.(rowFailure) //nolint:errorlint // kernels return it bare
 	if !ok {
 		return fmt.Errorf("in %s: %w", s.operation, err)

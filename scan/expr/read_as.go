@@ -20,7 +20,7 @@ func ReadAs(e Expr, t *vector.Type, locate func(value string) string) Expr {
 				var err error
 				value, err = text.Parse(t, trimmed)
 				if err != nil {
-					return fmt.Errorf("%s: %w", locate(s), err)
+					return locatedError{fmt.Errorf("%s: %w", locate(s), err)}
 				}
 			}
 			values.AppendValue(value)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -14,10 +15,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/parquet-go/parquet-go"
 
 	"prunefs/integration/harness"
 	"prunefs/integration/s3server"
+	"prunefs/scan/store"
+	"prunefs/scan/store/s3"
 )
 
 // glueLake is the tables of the database "db", as Glue's requests and answers spell them.
@@ -195,8 +199,7 @@ func TestGlueOnMoto(t *testing.T) {
 	endpoint := "http://127.0.0.1:" + port
 	call := func(action string, input jsonObject) error {
 		input["DatabaseName"] = "db"
-		return postJSON(t, endpoint, input, "X-Amz-Target", "AWSGlue."+action,
-			"Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/glue/aws4_request")
+		return postSigned(t, "glue", "AWSGlue."+action, endpoint, input)
 	}
 	harness.Eventually(t, "moto answers", func() bool {
 		return call("CreateDatabase", jsonObject{"DatabaseInput": jsonObject{"Name": "db"}}) == nil
@@ -214,8 +217,8 @@ func TestGlueOnMoto(t *testing.T) {
 	l.check(t, endpoint)
 }
 
-// postJSON sends a request that must succeed. The headers are names and values in turn.
-func postJSON(t *testing.T, url string, input jsonObject, headers ...string) error {
+// postSigned sends JSON to an AWS service, and fails unless the answer is 200.
+func postSigned(t *testing.T, service, action, url string, input jsonObject) error {
 	body, err := json.Marshal(input)
 	if err != nil {
 		return err
@@ -225,8 +228,12 @@ func postJSON(t *testing.T, url string, input jsonObject, headers ...string) err
 		return err
 	}
 	request.Header.Set("Content-Type", "application/x-amz-json-1.1")
-	for pair := range slices.Chunk(headers, 2) {
-		request.Header.Set(pair[0], pair[1])
+	if action != "" {
+		request.Header.Set("X-Amz-Target", action)
+	}
+	account := s3.Account{Config: aws.Config{Region: "us-east-1"}}
+	if err := account.Sign(request, body, service, store.Credentials{AccessKeyID: s3server.AccessKey, SecretAccessKey: s3server.SecretKey}); err != nil {
+		return err
 	}
 	response, err := (&http.Client{Timeout: harness.Timeout()}).Do(request)
 	if err != nil {
@@ -234,7 +241,8 @@ func postJSON(t *testing.T, url string, input jsonObject, headers ...string) err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("POST %s: %s", url, response.Status)
+		answer, _ := io.ReadAll(response.Body) // as much as there is
+		return fmt.Errorf("POST %s: %s: %s", url, response.Status, answer)
 	}
 	return nil
 }

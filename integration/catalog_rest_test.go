@@ -303,3 +303,48 @@ func TestUnreliableCatalog(t *testing.T) {
 		}
 	}
 }
+
+// SeaweedFS demands signatures, ignores the parent of a listing, has a.b without a, and
+// answers 500 to a name that it dislikes.
+func TestRESTCatalogOfSeaweedFS(t *testing.T) {
+	server := s3server.StartSeaweed(t)
+	s3server.Setenv(t)
+	post := func(action, url string, input jsonObject) {
+		if err := postSigned(t, "s3tables", action, url, input); err != nil {
+			t.Fatal(err)
+		}
+	}
+	table := newIceberg(t, t.TempDir(), "s3://"+s3server.Bucket+"/t")
+	var metadata jsonObject
+	table.Edit = func(written jsonObject) { metadata = written }
+	files := table.WriteData(numberedRows(0, 4)...)
+	table.Commit(files...)
+	table.Commit(table.WritePositions(files[0], 2))
+	uploadIceberg(t, server, table)
+
+	namespaces := server.Catalog + "/v1/tables/namespaces"
+	post("S3Tables.CreateTableBucket", server.Endpoint()+"/", jsonObject{"name": "tables"})
+	post("", namespaces, jsonObject{"namespace": []string{"a", "b"}})
+	post("", namespaces, jsonObject{"namespace": []string{"c"}})
+	post("", namespaces+"/c/tables", jsonObject{"name": "t", "schema": metadata["schemas"].([]any)[0]})
+	m := harness.Mount(t, "--refresh=0", "--endpoint", server.Endpoint(), "--catalog-sigv4=s3tables", "iceberg+"+server.Catalog+"?prefix=tables")
+	wantListing(t, m, "a/b")
+	wantListing(t, m, "a", "b")
+	wantListing(t, m, "", "a", "c")
+	wantListing(t, m, "c", "t")
+	wantContent(t, m, "c/t/data.csv", "id,ts,name,value\n")
+	for i, want := range []string{"0 1 2 3", "0 1 3"} {
+		snapshot := metadata["snapshots"].([]jsonObject)[i]
+		snapshot["timestamp-ms"] = time.Now().UnixMilli()
+		post("", namespaces+"/c/tables/t", jsonObject{"requirements": []any{}, "updates": []jsonObject{
+			{"action": "add-snapshot", "snapshot": snapshot},
+			{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": snapshot["snapshot-id"]},
+		}})
+		if got := idsIn(m, "c/t"); got != want {
+			t.Errorf("after commit %d the ids are %s", i+1, got)
+		}
+	}
+	if _, err := m.Stat("c/.git"); !os.IsNotExist(err) {
+		t.Errorf("stat c/.git: %v", err)
+	}
+}

@@ -77,8 +77,8 @@ type TableOptions struct {
 	RequesterPays bool
 	Warehouse     string
 
-	CatalogTokenFile, CatalogCredentialFile string
-	CatalogTokenURL, CatalogScope           string
+	CatalogTokenFile, CatalogCredentialFile     string
+	CatalogTokenURL, CatalogScope, CatalogSigV4 string
 }
 
 // assignment is a setting with its value as the user wrote it.

@@ -100,6 +100,8 @@ var settings = []*setting{
 		field(parseWord, func(o *Options) *string { return &o.Table.CatalogTokenURL })},
 	{"catalog-scope", "the `SCOPE` that it asks for (default: catalog)", "", isPerTable,
 		field(parseWord, func(o *Options) *string { return &o.Table.CatalogScope })},
+	{"catalog-sigv4", "sign that catalog's requests with your AWS keys, for a `SERVICE` such as s3tables or glue", "", isPerTable,
+		field(parseWord, func(o *Options) *string { return &o.Table.CatalogSigV4 })},
 	{"allow-other", "let other users into the mount", "", isSwitch | isMountOnly,
 		field(parseSwitch, func(o *Options) *bool { return &o.AllowOther })},
 	{"allow-root", "let root into the mount, and no other user", "", isSwitch | isMountOnly,

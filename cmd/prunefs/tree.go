@@ -74,7 +74,7 @@ func tableOptions(o mountopts.TableOptions) views.Options {
 			Refresh: o.Refresh, Pin: o.PinSnapshot,
 			Catalog: table.CatalogOptions{
 				Warehouse: o.Warehouse, TokenFile: o.CatalogTokenFile, CredentialFile: o.CatalogCredentialFile,
-				TokenURL: o.CatalogTokenURL, Scope: o.CatalogScope,
+				TokenURL: o.CatalogTokenURL, Scope: o.CatalogScope, SigV4: o.CatalogSigV4,
 			},
 			Store: store.Options{Endpoint: o.Endpoint, Region: o.Region, Profile: o.Profile, Anonymous: o.Anonymous, RequesterPays: o.RequesterPays},
 		},

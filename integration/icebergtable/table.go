@@ -87,9 +87,10 @@ func (t *Table) Commit(files ...File) int64 {
 	sequence := len(t.snapshots) + 1
 	id := 1<<62 + int64(sequence) // which a float64 cannot tell from the next
 	t.manifests = slices.Concat(t.writeManifests(files, id, sequence), t.manifests)
+	data := len(slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.Rows == nil }))
 	snapshot := object{
 		"snapshot-id": id, "sequence-number": sequence, "timestamp-ms": CommitTime(sequence).UnixMilli(), "schema-id": 0,
-		"summary":       object{"operation": "overwrite"},
+		"summary":       object{"operation": "overwrite", "added-data-files": fmt.Sprint(data), "added-delete-files": fmt.Sprint(len(files) - data)},
 		"manifest-list": t.Location + "/" + t.writeAvro("-list.avro", manifestListSchema(), nil, t.manifests),
 	}
 	if sequence > 1 {

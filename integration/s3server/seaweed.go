@@ -20,6 +20,7 @@ import (
 
 // Seaweed is a SeaweedFS server that demands AccessKey and SecretKey.
 type Seaweed struct {
+	Catalog  string // the URL of its Iceberg REST catalog
 	endpoint string
 	client   *s3.Client
 }
@@ -35,10 +36,11 @@ func StartSeaweed(t testing.TB) *Seaweed {
 	args := []string{
 		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-master.electionTimeout=200ms", "-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=1024",
-		"-volume.max=32", "-volume.minFreeSpace=1MiB", "-s3", "-s3.config=" + identities, "-s3.port.iceberg=0",
+		"-volume.max=32", "-volume.minFreeSpace=1MiB", "-s3", "-s3.config=" + identities,
 		"-filer.localSocket=" + filepath.Join(dir, "f"), "-s3.localSocket=" + filepath.Join(dir, "s"),
 	}
-	ports := FreePorts(t, 8)
+	ports := FreePorts(t, 9)
+	args = append(args, fmt.Sprint("-s3.port.iceberg=", ports[8]))
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
 		// It has no flag for the place of this socket.
@@ -46,7 +48,7 @@ func StartSeaweed(t testing.TB) *Seaweed {
 	}
 	RunUntilCleanup(t, dir, "weed", args)
 
-	s := &Seaweed{endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0])}
+	s := &Seaweed{endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0]), Catalog: fmt.Sprintf("http://127.0.0.1:%d", ports[8])}
 	s.client = s3.New(s3.Options{
 		BaseEndpoint: &s.endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),

@@ -88,6 +88,8 @@ type CatalogOptions struct {
 	TokenFile, CredentialFile string
 	// TokenURL and Scope are where that client asks for tokens, and for what.
 	TokenURL, Scope string
+	// SigV4 is the name of the AWS service for which requests are signed, in place of a token.
+	SigV4 string
 }
 
 // Table is a table that changes over time. It is cheap to make, and may be used in parallel.

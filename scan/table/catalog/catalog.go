@@ -176,8 +176,13 @@ func (e *entry) ask(ctx context.Context, path []string, options table.Options) (
 	key := fmt.Sprintf("catalog name %s %q", e.id, path)
 	return metacache.Refresh(ctx, e.cache, key, options.Refresh, func(ctx context.Context, _ Kind) (Kind, int64, error) {
 		kind, err := e.service.Find(ctx, path, options)
-		if err == nil || errors.Is(err, store.ErrNotFound) {
+		switch {
+		case err == nil:
 			return kind, 0, nil
+		case errors.Is(err, store.ErrNotFound):
+			return Missing, 0, nil
+		case errors.Is(err, store.ErrUnavailable): // a listing would only double the wait
+			return Missing, 0, err
 		}
 		listed, listErr := e.list(ctx, options.Refresh)
 		if listErr != nil {

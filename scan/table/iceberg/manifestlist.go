@@ -80,13 +80,20 @@ func (s *state) readManifestList(ctx context.Context) ([]manifestRef, error) {
 				return err
 			}
 			// A file that is cut off right after its header is still good Avro.
-			if added, _ := strconv.Atoi(string(s.commit.Summary["added-data-files"])); added > 0 && len(refs) == 0 {
+			if added := s.commit.addedFiles(); added > 0 && len(refs) == 0 {
 				return fmt.Errorf("it is cut short: it has no manifests, but its snapshot added %d files", added)
 			}
 			return nil
 		})
 		return refs, size, err
 	})
+}
+
+// addedFiles returns how many files the snapshot's summary says that it added, or 0.
+func (c *commit) addedFiles() int {
+	data, _ := strconv.Atoi(string(c.Summary["added-data-files"]))
+	deletes, _ := strconv.Atoi(string(c.Summary["added-delete-files"]))
+	return data + deletes
 }
 
 func decodeManifestList(ctx context.Context, c *container) (refs []manifestRef, size int64, err error) {

@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"prunefs/scan/store"
 	"prunefs/scan/store/remote"
@@ -30,7 +27,7 @@ const maxAnswerBytes = 64 << 20
 type client struct {
 	endpoint, region string
 	caller           *remote.Caller
-	signer           *signer.Signer
+	account          *s3.Account
 }
 
 // request has the parameters of all the actions that are used.
@@ -46,14 +43,11 @@ type request struct {
 }
 
 func newClient(ctx context.Context, stores *store.Registry, options store.Options) (*client, error) {
-	if options.Anonymous {
-		return nil, errors.New("the Glue catalog needs credentials, so leave out --anonymous")
-	}
 	account, err := s3.LoadAccount(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	c := &client{region: account.Config.Region, signer: signer.NewSigner()}
+	c := &client{region: account.Config.Region, account: account}
 	if !remote.IsPlainWord(c.region) {
 		return nil, fmt.Errorf("%q is not the name of a region", c.region)
 	}
@@ -103,8 +97,7 @@ func (c *client) call(ctx context.Context, action string, r request, into any) e
 		}
 		post.Header.Set("Content-Type", "application/x-amz-json-1.1")
 		post.Header.Set("X-Amz-Target", "AWSGlue."+action)
-		credentials := aws.Credentials{AccessKeyID: keys.AccessKeyID, SecretAccessKey: keys.SecretAccessKey, SessionToken: keys.SessionToken}
-		if err := c.signer.SignHTTP(ctx, credentials, post, fmt.Sprintf("%x", sha256.Sum256(payload)), "glue", c.region, time.Now()); err != nil {
+		if err := c.account.Sign(post, payload, "glue", keys); err != nil {
 			return err
 		}
 		response, err := c.caller.Do(post)

@@ -113,8 +113,10 @@ func (s secret) read() (string, error) {
 // access decides as whom the catalog is asked. It is called once, before the first request.
 func (c *client) access() remote.Access {
 	switch {
+	case c.account != nil:
+		return remote.Access{Credentials: c.account.Credentials}
 	case c.secret == secret{}:
-		return remote.Access{Advice: fmt.Sprintf("it needs a token in %s, or OAuth's ID:SECRET in %s", tokenVariable, credentialVariable)}
+		return remote.Access{Advice: fmt.Sprintf("it needs a token in %s, OAuth's ID:SECRET in %s, or --catalog-sigv4", tokenVariable, credentialVariable)}
 	case c.owners.isShared(c.secret.file):
 		return remote.Access{Advice: fmt.Sprintf("%s serves only a mount with one catalog, so it was not sent; "+
 			"give each catalog its own catalog_token_file or catalog_credential_file in the config file", c.secret)}
@@ -126,6 +128,17 @@ func (c *client) access() remote.Access {
 		}
 		return c.exchange(ctx, text)
 	})}
+}
+
+// authorize puts the credentials that access gave into a request, which must be complete.
+func (c *client) authorize(request *http.Request, credentials store.Credentials) error {
+	if c.account != nil {
+		return c.account.Sign(request, nil, c.settings.SigV4, credentials)
+	}
+	if credentials.BearerToken != "" {
+		request.Header.Set("Authorization", "Bearer "+credentials.BearerToken)
+	}
+	return nil
 }
 
 // exchange trades OAuth client credentials for a token. Some servers take a secret with no id.

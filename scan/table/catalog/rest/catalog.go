@@ -1,7 +1,7 @@
 // Package rest reads the tables of an Iceberg REST catalog.
 //
 //	catalog.go  a source's URL, and which secret is its own
-//	auth.go     bearer tokens, from a file, a variable or an OAuth server
+//	auth.go     signatures, and bearer tokens from a file, a variable or an OAuth server
 //	client.go   requests, and the routes that the catalog's configuration sets up
 //	service.go  namespaces and their listings
 //	table.go    loading a table
@@ -42,40 +42,45 @@ func (*restCatalog) Schemes() []string {
 
 // Connect sends no request. A mount connects all its sources before it uses one, and only
 // then is it known whether a secret could be meant for another catalog.
-func (c *restCatalog) Connect(_ context.Context, locations []string, options table.Options) (table.Entry, error) {
+func (c *restCatalog) Connect(ctx context.Context, locations []string, options table.Options) (table.Entry, error) {
 	if len(locations) > 1 {
 		return nil, errors.New("a catalog cannot be one of a list of sources")
 	}
-	base, warehouse, err := parseSource(locations[0])
+	at, err := parseSource(locations[0])
 	if err != nil {
 		return nil, err
 	}
-	settings := options.Catalog
-	settings.Warehouse = cmp.Or(warehouse, settings.Warehouse)
-	client, err := newClient(c.lake.Stores, base, settings, &c.owners)
+	options.Catalog.Warehouse = cmp.Or(at.warehouse, options.Catalog.Warehouse)
+	client, err := newClient(ctx, c.lake.Stores, at, options, &c.owners)
 	if err != nil {
 		return nil, err
 	}
-	s := &service{client: client, lake: c.lake, id: fmt.Sprintf("%s%s %q", schemePrefix, base, settings)}
+	s := &service{client: client, lake: c.lake, id: fmt.Sprintf("rest %q %q %q", at, options.Catalog, options.Store.Profile)}
 	return catalog.NewEntry(c.lake.Env.Cache, s, s.id, nil, catalog.Namespace), nil
 }
 
-// parseSource returns the URL that /v1/ follows, which people also write with it, and the
-// warehouse if the query names one.
-func parseSource(location string) (base, warehouse string, err error) {
+// address is what a source's URL says.
+type address struct {
+	base              string // the URL that /v1/ follows
+	warehouse, prefix string // from the query
+}
+
+// parseSource also takes a URL that ends in /v1, as people write it either way.
+func parseSource(location string) (address, error) {
 	u, err := url.Parse(location[len(schemePrefix):])
 	switch {
 	case err != nil || u.Hostname() == "":
-		return "", "", fmt.Errorf("%q is not a URL like iceberg+https://HOST/PATH", store.Redact(location))
+		return address{}, fmt.Errorf("%q is not a URL like iceberg+https://HOST/PATH", store.Redact(location))
 	case u.User != nil:
-		return "", "", fmt.Errorf("a catalog's URL must not hold credentials; set %s or %s", tokenVariable, credentialVariable)
+		return address{}, fmt.Errorf("a catalog's URL must not hold credentials; set %s or %s", tokenVariable, credentialVariable)
 	}
 	query := u.Query()
-	warehouse = query.Get("warehouse")
-	if query.Del("warehouse"); len(query) > 0 || u.Fragment != "" {
-		return "", "", fmt.Errorf("nothing but ?warehouse=NAME may follow the path of %s", store.Redact(location))
+	path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.EscapedPath(), "/"), "/v1/config"), "/v1")
+	at := address{u.Scheme + "://" + strings.ToLower(u.Host) + path, query.Get("warehouse"), query.Get("prefix")}
+	query.Del("warehouse")
+	query.Del("prefix")
+	if len(query) > 0 || u.Fragment != "" {
+		return address{}, fmt.Errorf("only ?warehouse=NAME and ?prefix=NAME may follow the path of %s", store.Redact(location))
 	}
-	path := strings.TrimRight(u.EscapedPath(), "/")
-	path = strings.TrimSuffix(strings.TrimSuffix(path, "/v1/config"), "/v1")
-	return u.Scheme + "://" + strings.ToLower(u.Host) + path, warehouse, nil
+	return at, nil
 }

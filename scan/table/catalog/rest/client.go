@@ -16,20 +16,28 @@ import (
 
 	"prunefs/scan/store"
 	"prunefs/scan/store/remote"
+	"prunefs/scan/store/s3"
 	"prunefs/scan/table"
 	"prunefs/scan/table/iceberg"
 )
 
-// statusTokenExpired is the protocol's own status for a token that has run out.
-const statusTokenExpired = 419
+const (
+	// statusTokenExpired is the protocol's own status for a token that has run out.
+	statusTokenExpired = 419
+	// attemptsAfter500 is low because catalogs give that status for what will never pass,
+	// such as a name like .git, which shells look for in every directory.
+	attemptsAfter500 = 3
+)
 
 var errNotModified = errors.New("not modified")
 
 // client makes the requests of one catalog. It may be used in parallel.
 type client struct {
 	base, tokenURL string
+	prefix         string // of the routes, if the user gave one
 	settings       table.CatalogOptions
 	secret         secret
+	account        *s3.Account // set if requests are signed
 	owners         *secretOwners
 
 	stores      *store.Registry
@@ -66,9 +74,15 @@ func (p properties) first(names ...string) string {
 	return ""
 }
 
-func newClient(stores *store.Registry, base string, settings table.CatalogOptions, owners *secretOwners) (_ *client, err error) {
-	c := &client{base: base, settings: settings, owners: owners, stores: stores, connections: remote.NewTransport(nil)}
-	if c.secret, err = chooseSecret(settings); err != nil {
+func newClient(ctx context.Context, stores *store.Registry, at address, options table.Options, owners *secretOwners) (_ *client, err error) {
+	base, settings := at.base, options.Catalog
+	c := &client{base: base, prefix: at.prefix, settings: settings, owners: owners, stores: stores, connections: remote.NewTransport(nil)}
+	if settings.SigV4 != "" {
+		c.account, err = s3.LoadAccount(ctx, options.Store)
+	} else {
+		c.secret, err = chooseSecret(settings)
+	}
+	if err != nil {
 		return nil, err
 	}
 	c.tokenURL = base + "/v1/oauth/tokens"
@@ -91,21 +105,22 @@ func (c *client) configure(ctx context.Context) (*config, error) {
 	if known := c.config.Load(); known != nil {
 		return known, nil
 	}
-	address := c.base + "/v1/config"
+	target := c.base + "/v1/config"
 	if c.settings.Warehouse != "" {
-		address += "?warehouse=" + escape(c.settings.Warehouse)
+		target += "?warehouse=" + escape(c.settings.Warehouse)
 	}
 	var answer struct{ Defaults, Overrides properties }
-	if _, err := c.get(ctx, address, "", &answer); err != nil {
+	if _, err := c.get(ctx, target, "", &answer); err != nil {
 		if !errors.Is(err, store.ErrDenied) && !errors.Is(err, store.ErrUnavailable) {
 			err = fmt.Errorf("%w; check the URL and --warehouse", err)
 		}
-		return nil, fmt.Errorf("the Iceberg REST catalog at %s: %w", address, err)
+		return nil, fmt.Errorf("the Iceberg REST catalog at %s: %w", target, err)
 	}
 	merged := answer.Overrides.over(answer.Defaults)
 	found := &config{properties: merged, routes: c.base + "/v1"}
+	prefix := cmp.Or(answer.Overrides.first("prefix"), c.prefix, answer.Defaults.first("prefix"))
 	// Servers give the prefix encoded or not, and with slashes that are part of the route.
-	for segment := range strings.FieldsFuncSeq(merged.first("prefix"), func(c rune) bool { return c == '/' }) {
+	for segment := range strings.FieldsFuncSeq(prefix, func(c rune) bool { return c == '/' }) {
 		found.routes += "/" + escape(unescape(segment))
 	}
 	found.separator = unescape(cmp.Or(merged.first("namespace-separator"), "%1F"))
@@ -137,22 +152,23 @@ func (c *config) namespaceURL(namespace []string) string {
 	return c.routes + "/namespaces/" + c.spell(namespace)
 }
 
-// get decodes the JSON at an address, and returns its ETag. If that is still the one given,
+// get decodes the JSON at a URL, and returns its ETag. If that is still the one given,
 // the error is errNotModified.
-func (c *client) get(ctx context.Context, address, knownETag string, into any) (etag string, err error) {
-	caller := c.caller()
+func (c *client) get(ctx context.Context, target, knownETag string, into any) (etag string, err error) {
+	caller, attempts := c.caller(), 0
 	err = caller.Call(ctx, func(ctx context.Context, credentials store.Credentials) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+		attempts++
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 		if err != nil {
 			return err
 		}
 		request.Header.Set("Accept", "application/json")
 		request.Header.Set("X-Iceberg-Access-Delegation", "vended-credentials")
-		if credentials.BearerToken != "" {
-			request.Header.Set("Authorization", "Bearer "+credentials.BearerToken)
-		}
 		if knownETag != "" {
 			request.Header.Set("If-None-Match", knownETag)
+		}
+		if err := c.authorize(request, credentials); err != nil {
+			return err
 		}
 		response, err := caller.Do(request)
 		if err != nil {
@@ -166,7 +182,7 @@ func (c *client) get(ctx context.Context, address, knownETag string, into any) (
 		case response.StatusCode == http.StatusNotModified && knownETag != "":
 			return errNotModified
 		case response.StatusCode != http.StatusOK:
-			return refusal(response, body)
+			return refusal(response, body, attempts)
 		case len(body) > iceberg.MaxMetadataBytes:
 			return fmt.Errorf("the answer is past the limit of %d MiB", iceberg.MaxMetadataBytes>>20)
 		case json.Unmarshal(body, into) != nil:
@@ -181,13 +197,15 @@ func (c *client) get(ctx context.Context, address, knownETag string, into any) (
 var errMalformed = errors.New("the answer is damaged, or is not that of an Iceberg REST catalog")
 
 // refusal explains an answer other than success.
-func refusal(response *http.Response, body []byte) error {
+func refusal(response *http.Response, body []byte, attempts int) error {
 	var answer struct{ Error struct{ Type string } }
 	_ = json.Unmarshal(body, &answer) // a proxy's page has only its status to go by
 	refused := &remote.ResponseError{Status: response.StatusCode, Header: response.Header, Code: answer.Error.Type}
 	switch status := response.StatusCode; {
 	case status == statusTokenExpired:
 		refused.Cause = remote.Denied("the token has expired", "419")
+	case status == http.StatusInternalServerError && attempts >= attemptsAfter500:
+		refused.Cause = fmt.Errorf("the catalog answered %s", refused.Error())
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
 		refused.Cause = fmt.Errorf("the catalog answered with a redirect (%d), which prunefs does not follow; give its final URL", status)
 	}

@@ -41,16 +41,28 @@ func (s *service) List(ctx context.Context, namespace []string) (map[string]cata
 	if err != nil {
 		return nil, err
 	}
+	kinds, err := s.listNamespaces(ctx, c, namespace)
+	if err != nil || len(namespace) == 0 {
+		return kinds, err
+	}
+	err = s.listPages(ctx, "tables", c.namespaceURL(namespace)+"/tables?", namespace, kinds)
+	if errors.Is(err, store.ErrNotFound) && len(kinds) > 0 { // it is only the first level of others
+		err = nil
+	}
+	return kinds, err
+}
+
+func (s *service) listNamespaces(ctx context.Context, c *config, parent []string) (map[string]catalog.Kind, error) {
 	kinds := map[string]catalog.Kind{}
-	if len(namespace) == 0 {
-		return kinds, s.listPages(ctx, "namespaces", c.routes+"/namespaces?", namespace, kinds)
+	if len(parent) == 0 {
+		return kinds, s.listPages(ctx, "namespaces", c.routes+"/namespaces?", parent, kinds)
 	}
-	err = s.listPages(ctx, "namespaces", c.routes+"/namespaces?parent="+c.spell(namespace)+"&", namespace, kinds)
+	err := s.listPages(ctx, "namespaces", c.routes+"/namespaces?parent="+c.spell(parent)+"&", parent, kinds)
 	// A catalog with one level of namespaces may refuse the question.
-	if err != nil && !isUnsupported(err) && !errors.Is(err, store.ErrNotFound) {
-		return nil, err
+	if isUnsupported(err) || errors.Is(err, store.ErrNotFound) {
+		err = nil
 	}
-	return kinds, s.listPages(ctx, "tables", c.namespaceURL(namespace)+"/tables?", namespace, kinds)
+	return kinds, err
 }
 
 // isUnsupported reports whether the catalog answered that it takes no such request.
@@ -59,15 +71,15 @@ func isUnsupported(err error) bool {
 	return ok && slices.Contains([]int{400, 405, 406, 501}, refused.Status)
 }
 
-// listPages adds the namespaces or the tables that an address lists. It must end in "?" or "&".
-func (s *service) listPages(ctx context.Context, what, address string, parent []string, kinds map[string]catalog.Kind) error {
+// listPages adds the namespaces or the tables that a URL lists. It must end in "?" or "&".
+func (s *service) listPages(ctx context.Context, what, target string, parent []string, kinds map[string]catalog.Kind) error {
 	return catalog.EachPage(fmt.Sprintf("the %s of %s", what, s.describe(parent)), func(token string) (string, int, error) {
 		var page struct {
 			Next        string `json:"next-page-token"`
 			Namespaces  [][]string
 			Identifiers []struct{ Name string }
 		}
-		_, err := s.get(ctx, address+"pageToken="+escape(token), "", &page)
+		_, err := s.get(ctx, target+"pageToken="+escape(token), "", &page)
 		for _, levels := range page.Namespaces {
 			// Some servers ignore the parent, and some list every depth at once.
 			if len(levels) > len(parent) && slices.EqualFunc(levels[:len(parent)], parent, strings.EqualFold) {
@@ -92,7 +104,13 @@ func (s *service) Find(ctx context.Context, path []string, options table.Options
 			return catalog.Table, err
 		}
 	}
-	if _, err := s.get(ctx, c.namespaceURL(path), "", &struct{}{}); err != nil {
+	_, err = s.get(ctx, c.namespaceURL(path), "", &struct{}{})
+	if errors.Is(err, store.ErrNotFound) { // some catalogs have a.b without a
+		children, err := s.listNamespaces(ctx, c, path)
+		if len(children) == 0 {
+			return catalog.Missing, err
+		}
+	} else if err != nil {
 		return catalog.Missing, fmt.Errorf("the namespace %s: %w", s.describe(path), err)
 	}
 	return catalog.Namespace, nil

@@ -42,6 +42,12 @@ func TestBoundsAllowForWriters(t *testing.T) {
 		{"decimal(5,2)", "-1.5", "0.30000000000000004", "-1.50..0.30"},
 		{"decimal(20,0)", "1e19", "1.2345678901234567e19", "9999999999999900000..12345678901234690456"},
 		{"decimal(38,0)", "0", "9223372036854775807", "0..?"},
+		{"decimal(38,0)", "-9223372036854775808", "0", "?..0"},
+		{"decimal(20,0)", "0", "99999999999999999999", "0..?"},
+		{"decimal(5,2)", `"1/2"`, "1e999", "?..?"},
+		{"interval month", `"INTERVAL '1' MONTH"`, `"INTERVAL '2' MONTH"`, "?..?"},
+		{"timestamp", `"2026-01-01"`, `"2026-13-01T00:00:00Z"`, "?..?"},
+		{"timestamp_ntz", `"1960-01-01T00:00:00"`, `"soon"`, "1960-01-01T00:00:00..?"},
 		{"date", `"1000-01-01"`, `"2026-01-31"`, "?..2026-01-31"},
 		{"date", `"1969-12-31"`, `"2026-01-31"`, "1969-12-31..2026-01-31 exact"},
 		{"timestamp", `"2026-01-01T02:00:00.000+02:00"`, `"2026-01-01T00:00:04.000Z"`, "2026-01-01T00:00:00Z..2026-01-01T00:00:04.000999Z"},
@@ -72,6 +78,44 @@ func TestBoundsOfAWidenedFloatHoldItsDouble(t *testing.T) {
 	}
 }
 
+func TestBoundsAreNotExactOnceRowsAreDeleted(t *testing.T) {
+	const bounds = `{"numRecords":5,"minValues":{"x":1},"maxValues":{"x":2}`
+	f := newFixture(t)
+	f.commit(0, creation, add("a", stats(bounds+`}`), deleting(1)), add("b", stats(bounds+`,"tightBounds":false}`)))
+	for file := range 2 {
+		if b := boundsOfX(f.latest())(file); !b.HasMin || !b.HasMax || b.Exact {
+			t.Errorf("file %d: got %+v", file, b)
+		}
+	}
+}
+
+func TestANestedColumnHasNoBounds(t *testing.T) {
+	f := newFixture(t)
+	f.commit(0, plainProtocol, metadata(`{"type":"array","elementType":"long"}`), add("a", stats(`{"numRecords":5,"nullCount":{"x":5}}`)))
+	expect(t, "there are bounds", boundsOfX(f.latest()) != nil, false)
+}
+
+func TestAnImpossibleNumberOfDeletionsIsAnError(t *testing.T) {
+	for rows, possible := range map[int]bool{-2: false, 5: true, 6: false} {
+		f := newFixture(t)
+		f.commit(0, creation, add("a", stats(`{"numRecords":5}`), strings.Replace(deleting(1), `"cardinality":1`, fmt.Sprint(`"cardinality":`, rows), 1)))
+		expect(t, fmt.Sprint(rows, " of 5 rows can be deleted"), f.latest().Table.Files.File(0).Err == nil, possible)
+	}
+}
+
+func TestBoundsOfAPartitionColumn(t *testing.T) {
+	boundsOf := func(typ, value string, members ...string) expr.Bounds {
+		f := newFixture(t)
+		f.commit(0, plainProtocol, metadata(typ, `"partitionColumns":["x"]`), add("a", append(members, `"partitionValues":{"x":`+value+`}`)...))
+		return boundsOfX(f.latest())(0)
+	}
+	expect(t, "the path wins over statistics", boundsOf("long", `"7"`, stats(`{"minValues":{"x":1},"maxValues":{"x":1}}`)).Min.Int, 7)
+	expect(t, "nulls that are not deleted", boundsOf("long", "null", stats(`{"numRecords":5}`), deleting(2)).Nulls, 3)
+	expect(t, "nulls of uncounted rows are counted", boundsOf("long", "null", deleting(2)).HasNullCount, false)
+	expect(t, "an interval has a range", boundsOf("interval month", `"INTERVAL '1' MONTH"`).HasMin, false)
+	expect(t, "a NaN is listed", boundsOf("double", `"NaN"`).Values != nil, true)
+}
+
 func TestNullCounts(t *testing.T) {
 	for _, c := range []struct{ stats, vector, want string }{
 		{`{"numRecords":5,"nullCount":{"x":0}}`, "", "5 rows, none, counted"},
@@ -80,6 +124,9 @@ func TestNullCounts(t *testing.T) {
 		{`{"numRecords":5,"nullCount":{"x":2},"tightBounds":false}`, "", "5 rows"},
 		{`{"numRecords":5,"nullCount":{"x":2}}`, deleting(1), "5 rows"},
 		{`{"numRecords":5,"nullCount":{"x":5}}`, deleting(1), "5 rows, all"},
+		{`{"numRecords":5,"nullCount":{"x":5},"minValues":{"x":1}}`, "", "5 rows"},
+		{`{"numRecords":5,"nullCount":{"x":5},"maxValues":{"x":1}}`, "", "5 rows"},
+		{`{"numRecords":5,`, "", "-1 rows"},
 		{`{"numRecords":5,"nullCount":{}}`, "", "5 rows"},
 		{`{"numRecords":null,"nullCount":{"x":2}}`, "", "-1 rows"},
 		{`{"numRecords":5,"nullCount":{"x":0`, "", "-1 rows"},
@@ -105,6 +152,9 @@ func TestPartitionValues(t *testing.T) {
 		{"string", `{"x":""}`, "?"},
 		{"string", `{"x":null}`, "?"},
 		{"string", `{}`, "?"},
+		{"string", `{"x":"__HIVE_DEFAULT_PARTITION__"}`, "__HIVE_DEFAULT_PARTITION__"},
+		{"integer", `{"x":"__HIVE_DEFAULT_PARTITION__"}`, "?"},
+		{"integer", `{"x":""}`, "?"},
 		{"integer", `{"X":"-7"}`, "-7"},
 		{"integer", `{"x":"seven"}`, "error"},
 		{"double", `{"x":"NaN"}`, "nan"},
@@ -112,6 +162,7 @@ func TestPartitionValues(t *testing.T) {
 		{"decimal(3,2)", `{"x":"10"}`, "error"},
 		{"binary", `{"x":"\\u0001\\u00FF"}`, `\x01\xFF`},
 		{"binary", `{"x":"hi"}`, "hi"},
+		{"timestamp", `{"x":"2026-13-01 10:00:00"}`, "error"},
 		{"timestamp", `{"x":"2026-01-01 10:00:00.25"}`, "2026-01-01T10:00:00.25Z"},
 	} {
 		f := newFixture(t)

@@ -97,6 +97,12 @@ func TestAFaultyWritersOtherColumnsStillSkip(t *testing.T) {
 	}
 }
 
+func TestExplainNamesAClash(t *testing.T) {
+	if report := mountUntidy(t, false).Read("clash/explain"); !strings.Contains(report, `problem: column "zip" is int64 in `) {
+		t.Errorf("explain says:\n%s", report)
+	}
+}
+
 func TestPushdownNoneTrustsNoStatistics(t *testing.T) {
 	lake := mountUntidy(t, false, "--pushdown-filters", "none")
 	for name, want := range map[string]string{

@@ -1,6 +1,6 @@
 """Write testdata/untidy: tiny tables with drifting columns, faulty writers and Spark's habits.
 
-Run `python3 testdata/make_untidy.py` with duckdb, pyarrow and fastparquet installed. All of the
+Run `python3 testdata/make_untidy.py` with duckdb, polars, pyarrow and fastparquet installed. All of the
 data is synthetic. What each table must read as is in integration/testdata/untidy/.
 """
 
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from fastparquet.cencoding import ThriftObject, from_buffer
@@ -198,6 +199,16 @@ def faulty_writers() -> None:
         footer.row_groups[0].columns[0].meta_data.total_compressed_size -= len(header) - len(shorter)
 
 
+def polars_pages() -> None:
+    """Polars 1.44 itself, which misstates both columns when it merges the statistics of their pages."""
+    rows = range(16)
+    columns = {
+        "score": [math.nan, 100.5] + [n / 4 for n in rows[2:]],
+        "tag": [None if n % 4 == 0 else "a" for n in rows],
+    }
+    pl.DataFrame(columns).write_parquet(ROOT / "writers/polars.parquet", data_page_size=64)
+
+
 def delta_table(name: str, types: dict[str, Any], partitions: dict[Path, dict[str, str | None]]) -> None:
     """Writes a log. A column whose name ends in `_nn` is NOT NULL."""
     fields = [
@@ -333,9 +344,10 @@ if __name__ == "__main__":
         times,
         legacy_calendar,
         faulty_writers,
+        polars_pages,
         delta_tables,
         variants,
         geometry,
+        misleading_metadata,
     ):
         part()
-    misleading_metadata()

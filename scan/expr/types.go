@@ -125,6 +125,10 @@ func commonOf(a, b *vector.Type, maxDigits int) (*vector.Type, bool) {
 		a, b = b, a
 	}
 	switch {
+	case a.Equal(b) && a.Geometry != b.Geometry: // what GeoParquet says of one may be false of the other
+		plain := *b
+		plain.Geometry = nil
+		return &plain, true
 	case a.Equal(b) || a.Kind == vector.Null:
 		return b, true
 	case a.Kind == vector.Bool && b.IsInteger():

@@ -13,6 +13,7 @@ import (
 	"prunefs/scan/parallel"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
+	"prunefs/scan/vector"
 )
 
 // explainedFiles is the most footers that explain reads. Further files count whole.
@@ -85,8 +86,8 @@ func (l *layout) tableColumns() int64 {
 	return int64(count)
 }
 
-// survey reads the footers and indexes of the files. A file that a log names and that
-// is gone ends the survey but not explain, which is where one looks for such things.
+// survey reads the footers and indexes of the files. A missing file or a clash of types
+// ends the survey but not explain, which is where one looks for such things.
 func (o *scanEstimate) survey(ctx context.Context, run *scan.Run, l *layout) error {
 	var files []*fileScan
 	for f := range l.files() {
@@ -121,7 +122,7 @@ func (o *scanEstimate) survey(ctx context.Context, run *scan.Run, l *layout) err
 		}
 		o.addSplit(r)
 	}
-	if failure != nil && !errors.Is(failure, store.ErrNotFound) {
+	if failure != nil && !errors.Is(failure, store.ErrNotFound) && !errors.As(failure, new(*vector.Conflict)) {
 		return failure
 	}
 	o.problem = failure

@@ -49,7 +49,8 @@ func LoadFooter(ctx context.Context, env *scan.Env, file *table.File, fetchWhole
 		return nil, err
 	}
 	file.Object = actual
-	if footer, err = Footer(ctx, env, actual); err == nil && file.Rows != scan.Unknown && footer.Rows != file.Rows {
+	footer, err = Footer(ctx, env, actual)
+	if err == nil && file.Rows != scan.Unknown && footer.Rows != file.Rows {
 		return nil, object.WrongSize(actual.Size)
 	}
 	return footer, err

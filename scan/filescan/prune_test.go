@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
+	"prunefs/scan/store/local"
 	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
@@ -130,5 +132,86 @@ func TestALoggedRowCountStandsOnlyForAWholeSoundFile(t *testing.T) {
 	file.Err = os.ErrPermission
 	if _, err := count(Read(snapshot)); !errors.Is(err, file.Err) {
 		t.Errorf("a file that cannot be read gave %v", err)
+	}
+}
+
+// Each kind of column has other proofs, or none: a page index, a bloom filter, one value for
+// the file, or its position.
+func TestAFilterOfTwoKindsOfColumnFindsItsRows(t *testing.T) {
+	type point struct{ X int64 }
+	type row struct {
+		ID, Odd int64
+		At      point
+	}
+	rows := make([]row, 1000)
+	for i := range rows {
+		rows[i] = row{int64(i), int64(2*i + 1), point{int64(-i)}}
+	}
+	path := filepath.Join(t.TempDir(), "t.parquet")
+	err := peer.WriteFile(path, rows, peer.PageBufferSize(800), peer.BloomFilters(peer.SplitBlockFilter(32, "Odd")))
+	object, statErr := local.New().Stat(t.Context(), path)
+	if err := errors.Join(err, statErr); err != nil {
+		t.Fatal(err)
+	}
+	long := func(name string) vector.Field {
+		return vector.Field{Name: name, Type: vector.Int64Type, Nullable: true}
+	}
+	plan := Read(&table.Snapshot{
+		Fields:     []vector.Field{long("ID"), long("Odd"), {Name: "At", Type: &vector.Type{Kind: vector.Struct, Fields: []vector.Field{long("X")}}}, long("absent"), long("key")},
+		Partitions: []int{4},
+		Files:      plainFiles{{Name: "t.parquet", Object: object, Rows: scan.Unknown, Partition: []vector.Value{{Int: 5}}}},
+	})
+	columns := scan.ColumnsOf(plan.Fields())
+	is := func(c *expr.Column, value int64) expr.Expr {
+		e, err := expr.Compare(expr.Eq, c, expr.Literal(vector.Int64Type, vector.Value{Int: value}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return e
+	}
+	id, odd, x, absent, key, number := columns[0], columns[1], columns[2].Child(0), columns[3], columns[4], columns[6]
+	for _, c := range []struct {
+		other expr.Expr
+		want  []int64
+	}{
+		{is(odd, 1001), []int64{3, 500}},
+		{is(odd, 1002), []int64{3}},
+		{is(x, -900), []int64{3, 900}},
+		{is(absent, 0), []int64{3}},
+		{is(number, 999), []int64{3, 999}},
+		{expr.And(is(key, 5), is(id, 700)), []int64{3, 700}},
+	} {
+		filtered := scan.Filter(plan, scan.Predicate{Expr: expr.Or(is(id, 3), c.other), Prune: true})
+		if got, err := collectIDs(t.Context(), newEnv(1), filtered); err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, %v", c.other, got, err)
+		}
+	}
+	if got, err := collectIDs(t.Context(), newEnv(1), scan.Filter(plan, scan.Predicate{Expr: is(odd, 1001), Prune: true})); len(got) != 1 {
+		t.Errorf("a value in the bloom filter: got %v, %v", got, err)
+	}
+	if field := partsOf(t, scan.Project(plan, []string{"x"}, []expr.Expr{x}), scan.RowGroups)[0]; OriginOf(field).Stored[0] != nil {
+		t.Error("a struct's field passes for a column that can be copied")
+	}
+}
+
+func TestALazyTableIsToldOnlyOfFiltersThatMayPrune(t *testing.T) {
+	for _, mayPrune := range []bool{false, true} {
+		listed := smallTable(t)
+		var told *table.FileFilter
+		lazy := &table.Snapshot{Fields: listed.Fields, Lazy: &table.LazyFiles{List: func(_ context.Context, filter *table.FileFilter) (*table.Snapshot, error) {
+			told = filter
+			return listed, nil
+		}}}
+		rowNumber := scan.ColumnsOf(Read(lazy).Fields())[4]
+		isFirst, _ := expr.Compare(expr.Eq, rowNumber, expr.Literal(vector.Int64Type, vector.Value{}))
+		predicate := expr.And(compare(t, lazy, 0, expr.Lt, vector.Value{Int: 7}), isFirst)
+		partsOf(t, scan.Filter(Read(lazy), scan.Predicate{Expr: predicate, Prune: mayPrune}), scan.RowGroups)
+		if (told != nil) != mayPrune {
+			t.Fatalf("pruning is %t, and the table was told %+v", mayPrune, told)
+		}
+		holding := func(id int64) []expr.Bounds { return []expr.Bounds{expr.ConstantBounds(vector.Value{Int: id}, 1)} }
+		if mayPrune && (len(told.Columns) != 1 || !told.MayMatch(holding(6)) || told.MayMatch(holding(7))) {
+			t.Errorf("the filter is not id < 7, on %v", told.Columns)
+		}
 	}
 }

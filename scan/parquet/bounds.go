@@ -68,7 +68,7 @@ func (f *Footer) trusted(leaf *Node, chunk *Chunk, s *Statistics, entries int64)
 		b.Nulls, b.HasNullCount = s.Nulls, true
 	}
 	b.NoNulls = b.HasNullCount && b.Nulls == 0
-	b.AllNulls = b.HasNullCount && b.Nulls == entries && entries > 0
+	b.AllNulls = b.Nulls == entries && entries > 0
 	return b
 }
 
@@ -90,7 +90,8 @@ func (f *Footer) trustedRange(leaf *Node, s *Statistics) expr.Bounds {
 	}
 	least, ok := Statistic(leaf, low)
 	greatest, alsoOK := Statistic(leaf, high)
-	if !ok || !alsoOK || math.IsNaN(least.Float) || math.IsNaN(greatest.Float) || vector.Compare(t, least, greatest) > 0 {
+	// NaN compares above every number, so a NaN minimum alone makes the range inverted.
+	if !ok || !alsoOK || math.IsNaN(greatest.Float) || vector.Compare(t, least, greatest) > 0 {
 		return expr.Bounds{}
 	}
 	b := expr.Bounds{Min: least, Max: greatest, HasMin: true, HasMax: true}
@@ -131,7 +132,10 @@ func Statistic(leaf *Node, data []byte) (vector.Value, bool) {
 	switch {
 	case data == nil:
 		return vector.Value{}, false
-	case e.Physical == format.Boolean && len(data) == 1:
+	case e.Physical == format.Boolean:
+		if len(data) != 1 {
+			return vector.Value{}, false
+		}
 		return vector.Value{Int: int64(data[0])}, data[0] <= 1
 	case t.IsText() || t.Kind == vector.Binary:
 		return vector.Value{Text: vector.AsString(data)}, true

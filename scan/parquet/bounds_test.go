@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -144,7 +145,13 @@ func TestStatisticsThatAreProofs(t *testing.T) {
 		"a loose float maximum":  {doubleLeaf, between(1.5, 2.5).with(func(s *Statistics) { s.MaxExact = False }), "1.5..2.5"},
 		"a zero minimum":         {doubleLeaf, between(0.0, 2.5), "0.0..2.5"},
 		"a zero maximum":         {doubleLeaf, between(-1.5, 0.0), "-1.5..0.0"},
-		"a NaN minimum":          {doubleLeaf, between(math.NaN(), math.NaN()), ".."},
+		"a NaN minimum":          {doubleLeaf, between(math.NaN(), 1.5), ".."},
+		"a wide boolean":         {boolLeaf, between(0, 1), ".."},
+		"the other half legacy":  {intLeaf, between(nil, 1).with(func(s *Statistics) { s.LegacyMin, s.LegacyMax = plain(0), plain(2) }), ".."},
+		"half legacy":            {intLeaf, between(1, nil).with(func(s *Statistics) { s.LegacyMin, s.LegacyMax = plain(0), plain(2) }), ".."},
+		"empty text":             {textLeaf, between("", "a").with(bothExact), "..a"},
+		"cut inside a letter":    {textLeaf, between("a\xc3", "c\xc3"), "a\xc3..c\xc4"},
+		"whole bytes":            {binaryLeaf, between("", "\xc3").with(bothExact), `..\xC3`},
 		"a NaN maximum":          {doubleLeaf, between(1.5, math.NaN()), ".."},
 		"no NaN counted":         {doubleLeaf, none.with(func(s *Statistics) { s.NaNs = 0 }), ".., no NaN"},
 		"text, perhaps cut":      {textLeaf, between("ab", "cd"), "ab..ce"},
@@ -191,6 +198,38 @@ func TestAnEncryptedChunkProvesNothing(t *testing.T) {
 	}
 }
 
+func TestWhatTheSchemaProves(t *testing.T) {
+	f := footerOf(t, intLeaf, between(nil, nil).with(withNulls(3)))
+	f.Leaves[0].Defined = 0
+	if got := proven(t, f, nil); got != ".., 0 nulls, none null" {
+		t.Errorf("a required column: got %q", got)
+	}
+	f.RowGroups[0].Chunks[0].Values = 0
+	if f.Bounds(0, f.Leaves[0]).AllNulls {
+		t.Error("a chunk of no values is both all null and never null")
+	}
+
+	seven := vector.Of(vector.Int32Type, vector.Value{Int: 7})
+	record := &vector.Type{Kind: vector.Struct, Fields: []vector.Field{{Name: "n", Type: vector.Int32Type}}}
+	for _, c := range []struct {
+		typ      *vector.Type
+		fallback *vector.Vector
+		want     string
+	}{
+		{vector.Int32Type, nil, ".., 10 nulls, all null"},
+		{vector.Int32Type, seven, "7..7, exact, 0 nulls, none null"},
+		{record, &vector.Vector{Type: record, Len: 1, Children: []*vector.Vector{seven}}, ".., none null"},
+	} {
+		missing, err := f.Column([]vector.Field{{Name: "y", Type: c.typ, HasID: true}}, Matching{Default: func(int32) *vector.Vector { return c.fallback }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := spellBounds(c.typ, f.ColumnBounds(0, missing)); got != c.want {
+			t.Errorf("a missing %s: got %q, want %q", c.typ, got, c.want)
+		}
+	}
+}
+
 func TestBoundsOfConvertedColumns(t *testing.T) {
 	const julianYear1, millisPerDay = -719164, 86400_000
 	for name, c := range map[string]struct {
@@ -219,17 +258,41 @@ func TestBoundsOfConvertedColumns(t *testing.T) {
 	}
 }
 
-func TestLegacyDatesAreRebasedUnlessProvenModern(t *testing.T) {
-	for want, all := range map[bool][]Statistics{
-		true:  {between(nil, nil), between(firstGregorianDay-1, 0)},
-		false: {between(nil, nil).with(withNulls(10)), between(firstGregorianDay, 0)},
+func TestLegacyTimesAreRebasedUnlessProvenModern(t *testing.T) {
+	const millisPerDay = 86400_000
+	localLeaf, nanosLeaf := millisLeaf, millisLeaf
+	localLeaf.Logical.UTC, nanosLeaf.Logical.Unit = false, vector.Nanos
+	unknown, in1850 := between(nil, nil), between(int64(-43829*millisPerDay), int64(0))
+	for _, c := range []struct {
+		keys       string // Spark's, without their prefix
+		leaf       Element
+		statistics Statistics
+		want       bool
+	}{
+		{"", dateLeaf, unknown, false},
+		{"version=2.4.8", dateLeaf, unknown, true},
+		{"version=2.4.8", dateLeaf, unknown.with(withNulls(10)), false},
+		{"version=2.4.8", dateLeaf, between(firstGregorianDay-1, 0), true},
+		{"version=2.4.8", dateLeaf, between(firstGregorianDay, 0), false},
+		{"version=2.4.8", intLeaf, unknown, false},
+		{"version=2.4.8", localLeaf, unknown, false},
+		{"version=2.4.8", nanosLeaf, unknown, false},
+		{"version=3.0.0", dateLeaf, unknown, false},
+		{"version=3.0.0", int96Leaf, unknown, true},
+		{"version=3.1.0", int96Leaf, unknown, false},
+		{"version=3.1.0 legacyINT96=", int96Leaf, unknown, true},
+		{"version=3.5.0 legacyDateTime= timeZone=UTC", millisLeaf, in1850, false},
+		{"version=3.5.0 legacyDateTime= timeZone=Asia/Tokyo", millisLeaf, in1850, true},
+		{"version=3.5.0 legacyDateTime= timeZone=Asia/Tokyo", dateLeaf, between(-43829, 0), false},
 	} {
-		for _, statistics := range all {
-			f := footerOf(t, dateLeaf, statistics)
-			f.calendar.legacyDates = true
-			if f.needsRebasing(f.Leaves[0]) != want {
-				t.Errorf("%+v: rebasing should be %t", statistics, want)
-			}
+		f := footerOf(t, c.leaf, c.statistics)
+		for entry := range strings.FieldsSeq(c.keys) {
+			key, value, _ := strings.Cut(entry, "=")
+			f.KeyValues = append(f.KeyValues, KeyValue{Key: "org.apache.spark." + key, Value: value})
+		}
+		f.calendar = f.readCalendar()
+		if f.needsRebasing(f.Leaves[0]) != c.want {
+			t.Errorf("%s, %s, %+v: rebasing should be %t", c.keys, f.Columns[0].Field.Type, c.statistics, c.want)
 		}
 	}
 }
@@ -243,16 +306,20 @@ func TestOnlyANullCountExcusesAnotherType(t *testing.T) {
 	}
 }
 
-func TestAStructIsNeverNullOnlyIfRequired(t *testing.T) {
+func TestWhatAStructsLeavesProve(t *testing.T) {
 	type inner struct{ X int32 }
 	footer, _ := footerAndFile(t, []struct {
 		Always    inner
 		Sometimes *inner `parquet:"Sometimes,optional"`
 	}{{}})
+	footer.RowGroups = append(footer.RowGroups, RowGroup{Chunks: make([]Chunk, 2)}) // one of no rows has no say
 	for i, want := range []string{".., none null", ".."} {
 		field := footer.Fields()[i]
 		if got := spellBounds(field.Type, footer.ColumnBounds(0, columnOf(t, footer, field))); got != want {
 			t.Errorf("%s: got %q, want %q", field.Name, got, want)
+		}
+		if footer.OnlyNulls(footer.Columns[i]) != field.Nullable {
+			t.Errorf("%s: having only nulls should be %t", field.Name, field.Nullable)
 		}
 	}
 }

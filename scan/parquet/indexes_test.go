@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -52,8 +53,9 @@ type twoPages struct {
 	footer  *Footer
 	offsets format.OffsetIndex
 	bounds  format.ColumnIndex
-	cut     int // bytes missing from the end of the column index
-	as      *vector.Type
+	// How many bytes are missing from the end of each index.
+	offsetsCut, boundsCut int
+	as                    *vector.Type
 }
 
 func newTwoPages(t *testing.T) *twoPages {
@@ -68,10 +70,11 @@ func newTwoPages(t *testing.T) *twoPages {
 
 func (p *twoPages) proven(t *testing.T) string {
 	offsets, bounds := thriftOf(t, &p.offsets), thriftOf(t, &p.bounds)
+	offsets = offsets[:len(offsets)-p.offsetsCut]
 	chunk := &p.footer.RowGroups[0].Chunks[0]
 	chunk.Bytes = store.Range{Offset: 4, Length: 100}
 	chunk.OffsetIndex = store.Range{Offset: chunk.Bytes.End(), Length: int64(len(offsets))}
-	chunk.ColumnIndex = store.Range{Offset: chunk.OffsetIndex.End(), Length: int64(len(bounds) - p.cut)}
+	chunk.ColumnIndex = store.Range{Offset: chunk.OffsetIndex.End(), Length: int64(len(bounds) - p.boundsCut)}
 	p.footer.dataEnd += chunk.ColumnIndex.End()
 	group := p.footer.OpenRowGroup(t.Context(), inMemory(slices.Concat(make([]byte, chunk.Bytes.End()), offsets, bounds)), 0)
 	pages, err := group.PageBounds(columnOf(t, p.footer, vector.Field{Name: "x", Type: p.as}))
@@ -107,7 +110,11 @@ func TestWhatAPageIndexProves(t *testing.T) {
 			p.bounds.MinValues, p.bounds.MaxValues = [][]byte{plain(1), plain(3)}, [][]byte{plain(2), plain(4)}
 		}, "1.0..2.0, 0 nulls, none null | 3.0..4.0, 1 nulls"},
 		"a bound missing":        {func(p *twoPages) { p.bounds.MinValues = p.bounds.MinValues[1:] }, ""},
-		"cut short":              {func(p *twoPages) { p.cut = 1 }, ""},
+		"a bound too many":       {func(p *twoPages) { p.bounds.MinValues = append(p.bounds.MinValues, plain(0.5)) }, ""},
+		"no pages":               {func(p *twoPages) { p.offsets.PageLocations = nil }, ""},
+		"offsets cut short":      {func(p *twoPages) { p.offsetsCut = 1 }, ""},
+		"a row that overflows":   {func(p *twoPages) { p.offsets.PageLocations[1].FirstRowIndex = math.MinInt64 + 11 }, ""},
+		"cut short":              {func(p *twoPages) { p.boundsCut = 1 }, ""},
 		"outside the file":       {func(p *twoPages) { p.footer.dataEnd = -1 }, ""},
 		"encrypted":              {func(p *twoPages) { p.footer.RowGroups[0].Chunks[0].Encrypted = true }, ""},
 		"not from the first row": {func(p *twoPages) { p.offsets.PageLocations[0].FirstRowIndex = 1 }, ""},
@@ -120,6 +127,45 @@ func TestWhatAPageIndexProves(t *testing.T) {
 		c.change(pages)
 		if got := pages.proven(t); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestABloomFilterHasWhatWasWrittenInEveryType(t *testing.T) {
+	wide := func(n int64) vector.Value { return vector.Value{Wide: vector.Widen(n)} }
+	minusTwo := func(width int) []byte { return append(bytes.Repeat([]byte{0xFF}, width-1), 0xFE) }
+	decimal := func(precision, width int) peer.Node {
+		return peer.Decimal(0, precision, peer.FixedLenByteArrayType(width))
+	}
+	for _, c := range []struct {
+		node            peer.Node
+		written         any
+		present, absent vector.Value
+		unused          bool
+	}{
+		{peer.Int(8), int32(-2), vector.Value{Int: -2}, vector.Value{Int: 2}, false},
+		{peer.Int(64), int64(-2), vector.Value{Int: -2}, vector.Value{Int: 2}, false},
+		{peer.Uint(64), int64(3), wide(3), wide(2), false},
+		{peer.Leaf(peer.FloatType), float32(1.5), vector.Value{Float: 1.5}, vector.Value{Float: 2}, false},
+		{peer.String(), "a", vector.Value{Text: "a"}, vector.Value{Text: "b"}, false},
+		{peer.Leaf(peer.ByteArrayType), "a", vector.Value{Text: "a"}, vector.Value{Text: "b"}, false},
+		{peer.UUID(), []byte("0123456789abcdef"), vector.Value{Text: "0123456789abcdef"}, vector.Value{Text: "fedcba9876543210"}, false},
+		{decimal(4, 2), minusTwo(2), vector.Value{Int: -2}, vector.Value{Int: 2}, false},
+		{decimal(38, 16), minusTwo(16), wide(-2), wide(2), false},
+		{decimal(38, 17), minusTwo(17), wide(-2), wide(2), true},
+	} {
+		var file bytes.Buffer
+		w := peer.NewWriter(&file, peer.NewSchema("", peer.Group{"x": c.node}), peer.BloomFilters(peer.SplitBlockFilter(32, "x")))
+		_, err := w.WriteRows([]peer.Row{{peer.ValueOf(c.written).Level(0, 0, 0)}})
+		err = errors.Join(err, w.Close())
+		footer, readErr := ReadFooter(t.Context(), inMemory(file.Bytes()), int64(file.Len()))
+		if err := errors.Join(err, readErr); err != nil {
+			t.Fatal(err)
+		}
+		field := footer.Fields()[0]
+		filter, err := footer.OpenRowGroup(t.Context(), inMemory(file.Bytes()), 0).BloomFilter(columnOf(t, footer, field))
+		if err != nil || filter.Lacks(c.present) || filter.Lacks(c.absent) == c.unused {
+			t.Errorf("%s: the filter answers wrongly (%v)", field.Type, err)
 		}
 	}
 }
@@ -168,8 +214,19 @@ func TestWhatABloomFilterLacks(t *testing.T) {
 		t.Error("a filter is used whose length is not its header's")
 	}
 	*extent = sound
-	const firstMember, secondMember = 0x1C, 0x2C
+	footer.RowGroups[0].Chunks[0].Encrypted = true
+	if lacks(n, absent) {
+		t.Error("an encrypted filter is used")
+	}
+	footer.RowGroups[0].Chunks[0].Encrypted = false
+
+	const firstMember, secondMember, sizeOf32, sizeOf33 = 0x1C, 0x2C, 32 << 1, 33 << 1
 	header := file[extent.Offset:]
+	header[1], extent.Length = sizeOf33, sound.Length+1
+	if lacks(n, absent) {
+		t.Error("a filter is used that is no whole number of blocks")
+	}
+	header[1], extent.Length = sizeOf32, sound.Length
 	header[bytes.Index(header, []byte{firstMember, firstMember})+1] = secondMember
 	if lacks(n, absent) {
 		t.Error("a filter of an unknown algorithm is used")

@@ -62,6 +62,7 @@ func TestKnownWritersAreDistrusted(t *testing.T) {
 		{"Polars", "fixed decimal", nulls},
 		{"Polars", "uint32", nulls},
 		{"Polars", "uint8", both},
+		{"Polars", "int32", both},
 		{"Polars", "double", nulls},
 		{"Polars", "double, 2 pages", nulls},
 		{"Polars", "double, 1 page", both},
@@ -93,7 +94,9 @@ func TestKnownWritersAreDistrusted(t *testing.T) {
 func TestLooseBoundsAreNotExact(t *testing.T) {
 	f := footerOf(t, boolLeaf, between(false, true))
 	f.writer = identifyWriter("Polars")
-	if got := proven(t, f, nil); got != "false..true" {
+	integers := footerOf(t, intLeaf, between(1, 2))
+	integers.writer = f.writer
+	if got := proven(t, f, nil) + " | " + proven(t, integers, nil); got != "false..true | 1..2, exact" {
 		t.Errorf("got %q", got)
 	}
 }

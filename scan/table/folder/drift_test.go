@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
+
+	"prunefs/scan/expr"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -28,6 +29,7 @@ func column(node parquet.Node, values ...any) []byte {
 }
 
 func TestTypesUniteInAnyOrderOfFiles(t *testing.T) {
+	const clash, either = "a clash", "the first file's"
 	const year9999, year1 = 253402214400, -62135596800 // in seconds
 	var (
 		long, double, text = parquet.Int(64), parquet.Leaf(parquet.DoubleType), parquet.String()
@@ -47,8 +49,10 @@ func TestTypesUniteInAnyOrderOfFiles(t *testing.T) {
 		"nulls that clash":         {[][]byte{column(long, nil), column(text, "a")}, "string"},
 		"nulls that unite":         {[][]byte{column(long, nil), column(parquet.Int(32), int32(1))}, "int64"},
 		"no rows":                  {[][]byte{column(long), column(text, nil)}, "string"},
-		"nulls and a value":        {[][]byte{column(long, nil, int64(1)), column(text, "a")}, " or "},
-		"nulls, then values":       {[][]byte{column(long, nil), column(long, int64(1)), column(text, "a")}, " or "},
+		"nulls and a value":        {[][]byte{column(long, nil, int64(1)), column(text, "a")}, clash},
+		"nulls, then values":       {[][]byte{column(long, nil), column(long, int64(1)), column(text, "a")}, clash},
+		"only nulls, that clash":   {[][]byte{column(long, nil), column(text, nil), column(parquet.Leaf(parquet.BooleanType))}, either},
+		"nulls that widen a vote":  {[][]byte{column(long, nil), column(text, nil), column(parquet.Int(32), int32(1))}, "int64"},
 		"times within nanoseconds": {[][]byte{nanos, millis(0, 1)}, "timestamp(ns)"},
 		"a late time":              {[][]byte{nanos, millis(0, 1), millis(0, year9999)}, "timestamp(ms)"},
 		"an early time":            {[][]byte{nanos, millis(year1, 0)}, "timestamp(ms)"},
@@ -59,7 +63,8 @@ func TestTypesUniteInAnyOrderOfFiles(t *testing.T) {
 			for i, file := range c.files {
 				l.put(fmt.Sprint(i), file)
 			}
-			if got := must(l.table("", nil)).Fields[0].Type.String(); !strings.Contains(got, c.want) || c.want != " or " && got != c.want {
+			got := must(l.table("", nil)).Fields[0].Type
+			if (got.Conflict != nil) != (c.want == clash) || c.want != clash && c.want != either && got.String() != c.want {
 				t.Errorf("%s: got %s, want %s", name, got, c.want)
 			}
 			slices.Reverse(c.files)
@@ -67,9 +72,41 @@ func TestTypesUniteInAnyOrderOfFiles(t *testing.T) {
 	}
 }
 
+func TestAFileOfNoRowsMayHoldAKeyColumn(t *testing.T) {
+	l := newLake(t, false)
+	l.put("x=1/a", plainFile)
+	l.put("schema", column(parquet.String()))
+	l.expect("N:int32 x:int64 | schema,<null> x=1/a,1 |")(l.table("", nil))
+}
+
 // A file outside any k=... folder may hold a column k of its own, so no filter on k rules it out.
 func TestAnAbsentKeyRulesNothingOut(t *testing.T) {
 	everywhere(t, "t/k=1/a t/k=2/b t/loose", func(l *lake) {
 		l.expect("| t/k=1/a,1 t/loose,<null> | 1 unlisted")(l.table("t", equals("k", "1")))
 	})
+}
+
+func TestAFilterThatMayMeanAStoredColumnRulesNothingOut(t *testing.T) {
+	for _, stored := range []string{"K", "k.eq"} {
+		l := newLake(t, false)
+		var file bytes.Buffer
+		if err := parquet.NewWriter(&file, parquet.NewSchema("", parquet.Group{stored: parquet.Int(32)})).Close(); err != nil {
+			t.Fatal(err)
+		}
+		l.put("k=1/a", file.Bytes())
+		l.put("k=2/b", file.Bytes())
+		l.expect("| k=1/a,1 k=2/b,2 | 0 unlisted")(l.table("", equals("k", "1")))
+	}
+}
+
+func TestOnlyKeysHaveBounds(t *testing.T) {
+	l := newLake(t, false)
+	l.put("k=7/a", plainFile)
+	files := must(l.table("", nil)).Files
+	if files.Bounds(&expr.Column{Index: 0}) != nil || files.Bounds(&expr.Column{Index: 2}) != nil {
+		t.Error("a column that is no key has bounds")
+	}
+	if b := files.Bounds(&expr.Column{Index: 1})(0); b.Min.Int != 7 || b.Max.Int != 7 || !b.NoNulls {
+		t.Errorf("the key has the bounds %+v", b)
+	}
 }

@@ -77,7 +77,7 @@ func (l *lister) readUnion(ctx context.Context, set *fileSet, positions []int32)
 			manifests = append(manifests, f.name)
 			continue
 		}
-		columns.add(f.object, footer, keys.without(footer.Columns, f))
+		columns.add(f.object, footer, keys.without(footer, f))
 		u.kept, u.rows = append(u.kept, position), append(u.rows, footer.Rows)
 	}
 	var r resolver
@@ -124,18 +124,19 @@ type keyColumns struct {
 type strayColumn struct{ url, name, key string }
 
 // without drops the columns that some writers store in the file as well as in its path.
-// The path's value is the one that counts.
-func (c *keyColumns) without(columns []*parquet.Node, f *file) []*parquet.Node {
+// The path's value is the one that counts. A file of no rows need not have the key in its path.
+func (c *keyColumns) without(footer *parquet.Footer, f *file) []*parquet.Node {
+	columns := footer.Columns
 	for k, key := range c.keys {
 		inPath := f.partition.spellings[k]
 		for _, column := range columns {
 			switch name := column.Field.Name; {
 			case !strings.EqualFold(name, key.Name):
-			case inPath == "":
+			case inPath == "" && footer.Rows > 0:
 				if !slices.ContainsFunc(c.strays, func(s strayColumn) bool { return s.name == name }) {
 					c.strays = append(c.strays, strayColumn{f.object.URL(), name, key.Name})
 				}
-			case name == inPath || name == key.Name:
+			case name == inPath || name == key.Name || inPath == "":
 				columns = slices.DeleteFunc(slices.Clone(columns), func(other *parquet.Node) bool { return other == column })
 			case c.beside == nil:
 				c.beside = map[string]bool{name: true}

@@ -50,7 +50,7 @@ type fileAction struct {
 	deletions       *deletionVector
 }
 
-// actionParser collects the actions of one commit or checkpoint, or of a piece.
+// actionParser collects the actions of one commit or checkpoint, or of a range.
 type actionParser struct {
 	log     *tableLog
 	files   blockBuilder

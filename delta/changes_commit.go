@@ -45,8 +45,8 @@ func (s *Snapshot) readChanges(ctx context.Context, commit datedCommit) (_ *comm
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range cutIntoPieces([]logFile{commit.logFile}) {
-		err := s.log.readPiece(ctx, p, func(lines string) error {
+	for _, p := range splitIntoRanges([]logFile{commit.logFile}) {
+		err := s.log.readRange(ctx, p, func(lines string) error {
 			return parseActions(lines, func(c *cursor, kind string) { found.parse(s.log, c, kind) })
 		})
 		if err != nil {

@@ -6,8 +6,8 @@
 //
 //	listing ─► segment ─► blocks ─► replay ─► snapshot ─► table.Snapshot
 //
-// The files of a segment are cut into pieces that are fetched and parsed in
-// parallel. Each piece becomes a block: its add and remove actions, by column.
+// The files of a segment are cut into ranges that are fetched and parsed in
+// parallel. Each range becomes a block: its add and remove actions, by column.
 // Replay sorts each block by file name and merges them, the newest action for a
 // file winning, which gives the live files already in row order.
 //
@@ -17,6 +17,6 @@
 // the scan, not this package, decides which files they rule out.
 //
 // A table can be deleted and created again with any number of commits, so a
-// version number identifies nothing. A snapshot also records its anchor, the
-// exact log file that ends it, and is reused only while that file stands.
+// version number identifies nothing. A snapshot also records the exact log file
+// that ends it, and is reused only while that file stands.
 package delta

@@ -24,7 +24,7 @@ func FuzzLog(f *testing.F) {
 		if parser.parseLines(commit) != nil {
 			return
 		}
-		s, err := log.apply(t.Context(), nil, &segment{anchor: store.Object{Store: fixture.store, Version: "1"}}, parser.finish())
+		s, err := log.apply(t.Context(), nil, &segment{lastFile: store.Object{Store: fixture.store, Version: "1"}}, parser.finish())
 		if err != nil {
 			return
 		}

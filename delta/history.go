@@ -59,8 +59,8 @@ func (s *Snapshot) commits(ctx context.Context) ([]datedCommit, error) {
 func (l *tableLog) commitInfo(ctx context.Context, commit logFile) (string, error) {
 	key := "delta commitInfo " + commit.Identity()
 	return metacache.Get(ctx, l.env.Cache, key, func(ctx context.Context) (info string, size int64, err error) {
-		for _, p := range cutIntoPieces([]logFile{commit}) {
-			err = l.readPiece(ctx, p, func(lines string) error {
+		for _, p := range splitIntoRanges([]logFile{commit}) {
+			err = l.readRange(ctx, p, func(lines string) error {
 				for line := range strings.Lines(lines) {
 					if info == "" && strings.Contains(line, `"commitInfo"`) {
 						info = strings.Clone(member(line, "commitInfo"))

@@ -16,9 +16,9 @@ const (
 	// maxLineBytes limits one action. The longest real ones are the schemas of
 	// tables with thousands of columns, at a few megabytes.
 	maxLineBytes = 32 << 20
-	// A JSON file is read in pieces of pieceBytes, each with enough of the next to
+	// A JSON file is read in ranges of rangeBytes, each with enough of the next to
 	// finish an ordinary line.
-	pieceBytes   = 1 << 20
+	rangeBytes   = 1 << 20
 	overlapBytes = 16 << 10
 	// remoteRequests is how many reads are kept in flight to hide a store's latency.
 	remoteRequests = 128
@@ -26,19 +26,19 @@ const (
 
 var errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", maxLineBytes>>20)
 
-// piece is the lines of a JSON log file that start within pieceBytes of an offset.
-type piece struct {
+// lineRange is the lines of a JSON log file that start within rangeBytes of an offset.
+type lineRange struct {
 	file   logFile
 	offset int64
 }
 
-func cutIntoPieces(files []logFile) (pieces []piece) {
+func splitIntoRanges(files []logFile) (ranges []lineRange) {
 	for _, file := range files {
-		for offset := int64(0); offset < file.Size; offset += pieceBytes {
-			pieces = append(pieces, piece{file, offset})
+		for offset := int64(0); offset < file.Size; offset += rangeBytes {
+			ranges = append(ranges, lineRange{file, offset})
 		}
 	}
-	return pieces
+	return ranges
 }
 
 // inParallel calls work for 0 to n-1, as many at once as suits the table's store.
@@ -50,9 +50,9 @@ func (l *tableLog) inParallel(ctx context.Context, n int, work func(ctx context.
 	return parallel.Each(ctx, n, limit, work)
 }
 
-// readPiece fetches a piece and lends its lines to parse, within the budget.
-func (l *tableLog) readPiece(ctx context.Context, p piece, parse func(lines string) error) error {
-	release, err := l.env.Budget.Scans.Reserve(ctx, min(p.file.Size, pieceBytes+overlapBytes))
+// readRange fetches a range and lends its lines to parse, within the budget.
+func (l *tableLog) readRange(ctx context.Context, p lineRange, parse func(lines string) error) error {
+	release, err := l.env.Budget.Scans.Reserve(ctx, min(p.file.Size, rangeBytes+overlapBytes))
 	if err != nil {
 		return err
 	}
@@ -63,8 +63,8 @@ func (l *tableLog) readPiece(ctx context.Context, p piece, parse func(lines stri
 	}
 	defer file.Close()
 
-	// The byte before the piece tells whether a line starts with it.
-	from, end := max(p.offset-1, 0), min(p.offset+pieceBytes, p.file.Size)
+	// The byte before the range tells whether a line starts with it.
+	from, end := max(p.offset-1, 0), min(p.offset+rangeBytes, p.file.Size)
 	buffer := budget.Buffer(int(min(end+overlapBytes, p.file.Size) - from))
 	defer budget.Recycle(buffer)
 	if err := file.ReadAt(ctx, buffer, from); err != nil {
@@ -81,8 +81,8 @@ func (l *tableLog) readPiece(ctx context.Context, p piece, parse func(lines stri
 }
 
 // wholeLines trims a buffer that was read at an offset to the lines that start in
-// the piece, which ends at position end of it, and reads the rest of the last.
-func (p piece) wholeLines(ctx context.Context, file store.Reader, buffer []byte, offset int64, end int) ([]byte, error) {
+// the range, which ends at position end of it, and reads the rest of the last.
+func (p lineRange) wholeLines(ctx context.Context, file store.Reader, buffer []byte, offset int64, end int) ([]byte, error) {
 	start := len(buffer) - len(bytes.TrimPrefix(buffer, []byte("\uFEFF")))
 	if p.offset > 0 {
 		start = bytes.IndexByte(buffer[:end-1], '\n') + 1
@@ -114,10 +114,10 @@ func (p piece) wholeLines(ctx context.Context, file store.Reader, buffer []byte,
 // findLineEnd returns the offset of the first newline in a range, or else the
 // range's end. It keeps nothing, so a line past the limit is never held.
 func findLineEnd(ctx context.Context, file store.Reader, from, to int64) (int64, error) {
-	window := budget.Buffer(pieceBytes)
+	window := budget.Buffer(rangeBytes)
 	defer budget.Recycle(window)
-	for ; from < to; from += pieceBytes {
-		window = window[:min(pieceBytes, to-from)]
+	for ; from < to; from += rangeBytes {
+		window = window[:min(rangeBytes, to-from)]
 		if err := file.ReadAt(ctx, window, from); err != nil {
 			return 0, err
 		}

@@ -154,9 +154,9 @@ func (l *listing) checkpointFor(version int64) *checkpoint {
 	return nil
 }
 
-// anchor returns the file that stands for a version: its commit or, if that was
+// lastFile returns the file that stands for a version: its commit or, if that was
 // cleaned up, its checkpoint.
-func (l *listing) anchor(version int64) (store.Object, bool) {
+func (l *listing) lastFile(version int64) (store.Object, bool) {
 	if f, ok := l.commit(version); ok {
 		return f.Object, true
 	}
@@ -168,14 +168,14 @@ func (l *listing) anchor(version int64) (store.Object, bool) {
 
 // continues reports whether this is the log that a snapshot was made from.
 func (l *listing) continues(s *state) bool {
-	anchor, ok := l.anchor(s.version)
-	return ok && anchor.Identity() == s.anchor.Identity()
+	lastFile, ok := l.lastFile(s.version)
+	return ok && lastFile.Identity() == s.lastFile.Identity()
 }
 
 // segment is the files that lead to one version, from nothing or from a snapshot.
 type segment struct {
 	version    int64
-	anchor     store.Object
+	lastFile   store.Object
 	checkpoint *checkpoint // may be nil
 	commits    []logFile
 }
@@ -202,7 +202,7 @@ func (l *listing) segment(after, version int64) (*segment, error) {
 		next = file.version + 1
 	}
 	var ok bool
-	s.anchor, ok = l.anchor(version)
+	s.lastFile, ok = l.lastFile(version)
 	if !ok {
 		return nil, fmt.Errorf("%w: version %d is missing", errGap, version)
 	}

@@ -52,7 +52,7 @@ const manyCommits = 100
 // advance brings base up to a version, or returns nil if that takes a rebuild:
 //
 //	the log since base                     result
-//	base's anchor is gone or different     rebuild: cleaned up, or another table
+//	base's last file is gone or different  rebuild: cleaned up, or another table
 //	the version is base's                  base itself
 //	the version is absent, or past a gap   rebuild: a checkpoint may bridge it
 //	many commits lead up to a checkpoint   rebuild: it is cheaper
@@ -81,7 +81,7 @@ func (l *tableLog) advance(ctx context.Context, base *state, version int64) (*st
 	advanced, err := l.replay(ctx, base, commits)
 	if err == nil && !l.folder.Store.Remote() {
 		// A local listing looks at one file after another, so it can straddle a swap.
-		err = base.checkAnchor(ctx)
+		err = base.checkLastFile(ctx)
 	}
 	return advanced, err
 }

@@ -128,7 +128,7 @@ func (r *Reader) beforePin(ctx context.Context, source table.Source, version int
 		if err != nil {
 			return nil, 0, err
 		}
-		return loaded, loaded.size, pinned.state.checkAnchor(ctx)
+		return loaded, loaded.size, pinned.state.checkLastFile(ctx)
 	})
 	if err != nil {
 		return nil, err
@@ -158,7 +158,7 @@ func (r *Reader) snapshot(source table.Source, s *state) *Snapshot {
 		WhyGone:    "it may have been vacuumed",
 		Version:    fmt.Sprint(s.version),
 		Identity:   s.identity + " " + source.Prefix,
-		ModTime:    s.anchor.ModTime,
+		ModTime:    s.lastFile.ModTime,
 		Notes:      []scan.Note{{Key: "version", Value: fmt.Sprint(s.version)}},
 	}}
 }

@@ -14,7 +14,7 @@ import (
 // state is a table at one version, as it is cached. It never changes.
 type state struct {
 	version  int64
-	anchor   store.Object
+	lastFile store.Object // the log file that ends this version
 	identity string
 	size     int64 // about how many bytes it holds
 
@@ -25,17 +25,17 @@ type state struct {
 	partitions [][]*partition // for each block, its partitionValues parsed
 }
 
-// checkAnchor fails unless the log is still the one that the state was made from.
-func (s *state) checkAnchor(ctx context.Context) error {
-	now, err := s.anchor.Store.Stat(ctx, s.anchor.Path)
-	if errors.Is(err, store.ErrNotFound) || err == nil && now.Identity() != s.anchor.Identity() {
+// checkLastFile fails unless the log is still the one that the state was made from.
+func (s *state) checkLastFile(ctx context.Context) error {
+	now, err := s.lastFile.Store.Stat(ctx, s.lastFile.Path)
+	if errors.Is(err, store.ErrNotFound) || err == nil && now.Identity() != s.lastFile.Identity() {
 		return s.errReplaced()
 	}
 	return err
 }
 
 func (s *state) errReplaced() error {
-	return fmt.Errorf("%s %w: the table was replaced or its log cleaned up", s.anchor.URL(), store.ErrChanged)
+	return fmt.Errorf("%s %w: the table was replaced or its log cleaned up", s.lastFile.URL(), store.ErrChanged)
 }
 
 // replay applies a segment to base, which is nil to start from nothing.
@@ -78,7 +78,7 @@ func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news 
 		base = &state{}
 	}
 	s = &state{
-		version: files.version, anchor: files.anchor, schema: base.schema,
+		version: files.version, lastFile: files.lastFile, schema: base.schema,
 		protocol: cmp.Or(news.protocol, base.protocol), metadata: cmp.Or(news.metadata, base.metadata),
 	}
 	if s.schema == nil || s.protocol != base.protocol || s.metadata != base.metadata {
@@ -87,7 +87,7 @@ func (l *tableLog) apply(ctx context.Context, base *state, files *segment, news 
 			return nil, fmt.Errorf("version %d %w", s.version, err)
 		}
 	}
-	s.identity = fmt.Sprint("delta ", s.schema.tableID, " ", s.version, " ", s.anchor.Identity())
+	s.identity = fmt.Sprint("delta ", s.schema.tableID, " ", s.version, " ", s.lastFile.Identity())
 	s.fileSet, err = base.apply(ctx, l.env.Budget, news.blocks)
 	if err != nil {
 		return nil, err
@@ -117,10 +117,10 @@ func (l *tableLog) readSegment(ctx context.Context, files *segment) (changes, er
 
 // readJSON reads log files that have an action on each line.
 func (l *tableLog) readJSON(ctx context.Context, files []logFile) (changes, error) {
-	pieces := cutIntoPieces(files)
-	return l.gather(ctx, len(pieces), func(ctx context.Context, i int) (found changes, err error) {
-		err = l.readPiece(ctx, pieces[i], func(lines string) error {
-			parser := l.newParser(pieces[i].file.version)
+	ranges := splitIntoRanges(files)
+	return l.gather(ctx, len(ranges), func(ctx context.Context, i int) (found changes, err error) {
+		err = l.readRange(ctx, ranges[i], func(lines string) error {
+			parser := l.newParser(ranges[i].file.version)
 			err := parser.parseLines(lines)
 			found = parser.finish()
 			return err

@@ -125,17 +125,17 @@ func TestReplayAgreesWithAMap(t *testing.T) {
 	}
 }
 
-func TestLinesAcrossPieces(t *testing.T) {
+func TestLinesAcrossRanges(t *testing.T) {
 	padded := func(name string, length int) string {
 		return add(name, `"pad":"`+strings.Repeat(" ", length-len(add(name, `"pad":""`)))+`"`)
 	}
-	for _, end := range []int{pieceBytes - 2, pieceBytes - 1, pieceBytes, pieceBytes + overlapBytes, 2*pieceBytes - 1, 3*pieceBytes + 5} {
+	for _, end := range []int{rangeBytes - 2, rangeBytes - 1, rangeBytes, rangeBytes + overlapBytes, 2*rangeBytes - 1, 3*rangeBytes + 5} {
 		f := newFixture(t)
 		f.commit(0, creation)
 		f.commit(1, padded("a", end), add("b"), padded("c", end))
 		s := f.latest()
 		expect(t, fmt.Sprint("lines of ", end, " bytes"), describe(s), "v1 a b c")
-		read, err := s.log.readJSON(t.Context(), []logFile{{Object: s.state.anchor}})
+		read, err := s.log.readJSON(t.Context(), []logFile{{Object: s.state.lastFile}})
 		f.must(err)
 		actions := 0
 		for _, b := range read.blocks {

@@ -3,7 +3,6 @@ package aggregate
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -110,55 +109,6 @@ func TestManyGroupsSpillIntoFullParts(t *testing.T) {
 	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<20), plan), want, slices.Equal)
 }
 
-func TestExactBoundsNeedNoReading(t *testing.T) {
-	table := &rowtest.Table{Types: []*vector.Type{vector.StringType, vector.Float64Type}}
-	for _, c := range []struct {
-		values        []any
-		f             Func
-		usePartitions bool
-		want          string
-		reads         int64
-	}{
-		{[]any{2.5, nil, -1.0}, Min, true, "-1", 0},
-		{[]any{2.5, nil, -1.0}, Max, true, "2.5", 0},
-		{[]any{2.5, nil, -1.0}, Count, true, "2", 0},
-		{[]any{2.5, nil, -1.0}, CountAll, true, "3", 0},
-		{[]any{2.5, nil, -1.0}, Max, false, "2.5", 1},
-		{[]any{nil, nil}, Max, true, "<nil>", 0},
-		{[]any{2.5, math.NaN()}, Min, true, "2.5", 0},
-		{[]any{2.5, math.NaN()}, Max, true, "NaN", 1},
-		{[]any{0.0, math.Copysign(0, -1)}, Min, true, "-0", 1},
-	} {
-		table.Parts = [][][]any{nil}
-		for _, value := range c.values {
-			table.Parts[0] = append(table.Parts[0], []any{"key", value})
-		}
-		rows := rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<30), group(t, table, 1, []Call{{Func: c.f, Arg: table.Column(1)}}, c.usePartitions))
-		if got, reads := rowtest.Spell(rows[0][1]), table.Reads.Swap(0); got != c.want || reads != c.reads {
-			t.Errorf("%s of %v is %s after %d reads, want %s after %d", c.f, c.values, got, reads, c.want, c.reads)
-		}
-	}
-}
-
-func TestOnlyAFinalSumOverflows(t *testing.T) {
-	most := new(big.Int).Sub(vector.Pow10(38).Big(), big.NewInt(1))
-	least := new(big.Int).Neg(most)
-	for want, terms := range map[string][]*big.Int{
-		most.String():                     {most, most, most, most, least, least, least},
-		"sum(c0) overflows decimal(38,0)": {most, big.NewInt(1)},
-		"overflows":                       {least, least, least, least},
-	} {
-		table := &rowtest.Table{Types: []*vector.Type{vector.DecimalType(38, 0)}}
-		for _, term := range terms {
-			table.Parts = append(table.Parts, [][]any{{term}})
-		}
-		rows, err := rowtest.Read(t.Context(), rowtest.NewEnv(t, 2, 1<<30), group(t, table, 0, []Call{{Func: Sum, Arg: table.Column(0)}}, true))
-		if got := fmt.Sprint(rows, err); !strings.Contains(got, want) {
-			t.Errorf("the sum of %v is %s, want %s", terms, got, want)
-		}
-	}
-}
-
 func TestResultTypes(t *testing.T) {
 	for _, c := range []struct {
 		f    Func
@@ -184,28 +134,6 @@ func TestResultTypes(t *testing.T) {
 		}
 		if !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s of %s: %s, want %s", c.f, c.arg, got, c.want)
-		}
-	}
-}
-
-func TestFloatSumsIgnoreOrderAndRoundOnce(t *testing.T) {
-	for seed := range uint64(3000) {
-		r := rand.New(rand.NewPCG(seed, 6))
-		lowest, spread := r.IntN(2000)-1080, []int{1, 60, 2000}[seed%3]
-		terms := make([]any, 1+r.IntN(20))
-		var inTurn smallSum
-		for i := range terms {
-			terms[i] = math.Ldexp(math.Copysign(1+r.Float64(), r.NormFloat64()), min(lowest+r.IntN(spread), 1000))
-			inTurn.add(terms[i].(float64))
-		}
-		var shares [3]smallSum
-		for _, i := range r.Perm(len(terms)) {
-			shares[r.IntN(3)].add(terms[i].(float64))
-		}
-		shares[0].merge(&shares[1])
-		shares[0].merge(&shares[2])
-		if shares[0] != inTurn || spread <= 60 && inTurn.rounded() != trueSum(terms) {
-			t.Fatalf("%v: %v in turn and %v in shares, want %v", terms, inTurn.rounded(), shares[0].rounded(), trueSum(terms))
 		}
 	}
 }

@@ -148,11 +148,18 @@ func (l *layout) planSum(call Call, arg expr.Expr, t *vector.Type) finisher {
 }
 
 func (l *layout) planExactSum(call Call, arg expr.Expr, t *vector.Type) finisher {
-	counts, measure, scale := l.planCount(arg), l.keep(total, arg), arg.Type().Scale
-	return func(f finished) (_ *vector.Vector, err error) {
+	offset := l.sharedOffset(arg)
+	counts, measure, scale := l.planCount(offset.Base), l.keep(total, offset.Base), arg.Type().Scale
+	checkRange := l.planRangeCheck(offset)
+	return func(f finished) (*vector.Vector, error) {
+		err := checkRange(f)
 		sums := f.table.Accumulators[measure].(*exactSum)
 		v := perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
 			sum := sums.total(group)
+			if offset.Added != 0 {
+				added, _ := vector.Widen(offset.Added).Mul(vector.Widen(count))
+				sum = sum.plus(fromWide(added))
+			}
 			if call.Func == Avg {
 				return vector.Value{Float: sum.mean(count, scale)}
 			}
@@ -163,6 +170,40 @@ func (l *layout) planExactSum(call Call, arg expr.Expr, t *vector.Type) finisher
 			return value
 		})
 		return v, err
+	}
+}
+
+// sharedOffset splits arg into x and a constant if another call also adds one to x, since one
+// sum of x then serves them all. Otherwise the base is arg itself.
+func (l *layout) sharedOffset(arg expr.Expr) expr.Offset {
+	offset, ok := expr.SplitOffset(arg)
+	sharesBase := func(call Call) bool {
+		other, ok := expr.SplitOffset(call.Arg)
+		return ok && other.Added != offset.Added && expr.Equal(other.Base, offset.Base)
+	}
+	if !ok || !slices.ContainsFunc(l.calls, sharesBase) {
+		return expr.Offset{Base: arg}
+	}
+	return offset
+}
+
+// planRangeCheck returns the error that adding the offset to each row would have given. If it
+// overflows for any value, it does for the least or the greatest.
+func (l *layout) planRangeCheck(offset expr.Offset) func(finished) error {
+	if offset.Added == 0 {
+		return func(finished) error { return nil }
+	}
+	kind := greatest
+	if offset.Added < 0 {
+		kind = least
+	}
+	extremes := l.planExtreme(kind, offset.Base)
+	return func(f finished) error {
+		values, err := extremes(f)
+		if err == nil {
+			_, err = expr.NewEvaluator(offset.OfColumn).Eval(&vector.Batch{Rows: values.Len, Columns: []*vector.Vector{values}})
+		}
+		return err
 	}
 }
 

@@ -70,7 +70,8 @@ func (q *quantile) column(log *valueLog, groups span, counts []int64) (*vector.V
 		case len(log.spilled) == 0:
 			out.AppendValue(q.ofRanks(log.inMemory(group).Ints))
 		default:
-			value, err := q.ofSpilled(log, group, n)
+			pieces := func(visit func([]int64)) error { return log.eachPiece(group, visit) }
+			value, err := q.ofLookUps(n, func(rank int64) (int64, error) { return selectByDigits(pieces, rank) })
 			if err != nil {
 				return nil, err
 			}
@@ -101,13 +102,13 @@ func (q *quantile) ofRanks(ranks []int64) vector.Value {
 	return q.between(q.decode(ranks[lower]), q.decode(upper), weight)
 }
 
-func (q *quantile) ofSpilled(log *valueLog, group int, n int64) (vector.Value, error) {
+// ofLookUps is ofRanks for n values that are not at hand, given how to find the nth least.
+func (q *quantile) ofLookUps(n int64, nth func(int64) (int64, error)) (vector.Value, error) {
 	rank, weight := q.neighbours(n)
-	pieces := func(visit func([]int64)) error { return log.eachPiece(group, visit) }
-	lower, err := selectByDigits(pieces, rank)
+	lower, err := nth(rank)
 	upper := lower
 	if err == nil && weight > 0 {
-		upper, err = selectByDigits(pieces, rank+1)
+		upper, err = nth(rank + 1)
 	}
 	return q.between(q.decode(lower), q.decode(upper), weight), err
 }
@@ -140,7 +141,7 @@ func (q *quantile) between(a, b vector.Value, weight float64) vector.Value {
 	case q.to.Kind == vector.Float:
 		return vector.Value{Float: mix(a.Float, b.Float)}
 	case exactAsFloats && q.to.Kind == vector.Decimal:
-		return vector.Value{Int: int64(float64(a.Int) + float64(float64(b.Int-a.Int)*weight))}
+		return vector.Value{Int: a.Int + int64(float64(b.Int-a.Int)*weight)}
 	case exactAsFloats:
 		return vector.Value{Int: int64(math.Round(mix(float64(a.Int), float64(b.Int))))}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
-	"prunefs/scan/order/runs"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/spill"
 	"prunefs/scan/text"
@@ -108,7 +107,7 @@ func (s *summary) addRows(ctx context.Context, plan scan.Plan, fields []vector.F
 			exact[3].Value(0), exact[4].Value(0),
 		}
 		for _, fraction := range []float64{0.25, 0.5, 0.75} {
-			row = append(row, s.spell(sketches[i].quantile(fraction)))
+			row = append(row, s.spell(sketches[i].quantile(fraction, count)))
 		}
 		for column, value := range row {
 			s.out[column].AppendValue(value)
@@ -147,25 +146,17 @@ func (s *summary) spell(t *vector.Type, value vector.Value) vector.Value {
 // sketched returns the same rows, and adds each column to its sketch as they pass.
 func sketched(plan scan.Plan, sketches []*sketch) scan.Plan {
 	return scan.Generate(plan.Fields(), func(ctx context.Context, run *scan.Run) iter.Seq2[scan.Part, error] {
-		return func(yield func(scan.Part, error) bool) {
-			for in, err := range runs.Number(plan.Parts(ctx, run, scan.RowGroups)) {
-				out := scan.Part{Rows: in.Rows, Origin: in.Origin}
-				out.Produce = func(ctx context.Context, emit func(*vector.Batch) error) error {
-					var scratch sketchScratch
-					position := in.Position(0)
-					return in.Produce(ctx, func(batch *vector.Batch) error {
-						scratch.start(position, batch.Rows)
-						position += int64(batch.Rows)
-						for i, column := range batch.Columns {
-							sketches[i].add(column, &scratch)
-						}
-						return emit(batch)
-					})
-				}
-				if !yield(out, err) {
-					return
-				}
+		return scan.MapParts(plan.Parts(ctx, run, scan.RowGroups), func(in scan.Part) scan.Part {
+			produce := func(ctx context.Context, emit func(*vector.Batch) error) error {
+				var scratch sketchScratch
+				return in.Produce(ctx, func(batch *vector.Batch) error {
+					for i, column := range batch.Columns {
+						sketches[i].add(column, &scratch)
+					}
+					return emit(batch)
+				})
 			}
-		}
+			return scan.Part{Rows: in.Rows, Origin: in.Origin, Produce: produce}
+		})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -133,6 +134,48 @@ func TestTopRowsSkipParts(t *testing.T) {
 				name, len(rows), rows[0], table.Reads.Load(), c.first)
 		}
 	}
+}
+
+// In each case the best row is in the second part, whose bounds are true but do not show it.
+func TestTopSkipsPartsOnlyOnProof(t *testing.T) {
+	bounded := expr.Bounds{Min: vector.Value{Float: 5}, Max: vector.Value{Float: 5}, HasMin: true, HasMax: true, NoNaN: true}
+	with := func(change func(*expr.Bounds)) expr.Bounds {
+		b := bounded
+		change(&b)
+		return b
+	}
+	for name, c := range map[string]struct {
+		best          float64
+		bounds        expr.Bounds
+		useStatistics bool
+	}{
+		"no least":              {1, with(func(b *expr.Bounds) { b.HasMin = false }), true},
+		"no greatest":           {9, with(func(b *expr.Bounds) { b.HasMax = false }), true},
+		"NaN left out":          {math.NaN(), with(func(b *expr.Bounds) { b.NoNaN = false }), true},
+		"a dictionary of two":   {1, expr.Bounds{Values: rowtest.Vector(vector.Float64Type, []any{5.0, 1.0})}, true},
+		"false, and turned off": {1, bounded, false},
+	} {
+		table := &rowtest.Table{Types: []*vector.Type{vector.Float64Type}, Parts: [][][]any{{{5.0}}, {{5.0}, {c.best}}}}
+		table.Bounds = func(part, _ int) expr.Bounds { return []expr.Bounds{bounded, c.bounds}[part] }
+		plan, err := Top(table.Plan(), []Key{{table.Column(0), c.best != 1}}, 0, 1, c.useStatistics)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := rowtest.MustRead(t, rowtest.NewEnv(t, 1, 1<<30), plan); !rowtest.Identical(got[0], []any{c.best}) {
+			t.Errorf("%s: the first row is %v", name, got[0])
+		}
+	}
+}
+
+func TestWideRowsKeepEveryValue(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 11))
+	table := &rowtest.Table{}
+	for range maxColumnarLeaves + 1 {
+		table.Types = append(table.Types, rowtest.RandomType(r))
+	}
+	table.Parts = slices.Collect(slices.Chunk(rowtest.RandomRows(r, table.Types, 60), 25))
+	keys := []Key{{table.Column(3), true}, {table.Column(200), false}}
+	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<10), mustSort(t, table, keys...)), naiveSort(table, keys), rowtest.Identical)
 }
 
 func TestFailuresSurfaceAndFreeMemory(t *testing.T) {

@@ -21,6 +21,8 @@ type Table struct {
 	Types []*vector.Type
 	Parts [][][]any
 	Reads atomic.Int64 // of parts
+	// Bounds, if set, stands in for the exact ones that a part would otherwise have.
+	Bounds func(part, column int) expr.Bounds
 }
 
 // Column returns a reference to a column.
@@ -61,6 +63,9 @@ func (t *Table) part(run *scan.Run, number int) scan.Part {
 			t.Reads.Add(1)
 			return stored.Produce(ctx, emit)
 		},
+	}
+	if t.Bounds != nil {
+		part.Bounds = func(column int) expr.Bounds { return t.Bounds(number, column) }
 	}
 	if number%3 == 2 {
 		part.Rows = scan.Unknown

@@ -1,0 +1,93 @@
+package aggregate
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"prunefs/scan/expr"
+	"prunefs/scan/order/rowtest"
+	"prunefs/scan/vector"
+)
+
+func TestOnlyAFinalSumOverflows(t *testing.T) {
+	most := new(big.Int).Sub(vector.Pow10(38).Big(), big.NewInt(1))
+	least := new(big.Int).Neg(most)
+	for want, terms := range map[string][]*big.Int{
+		most.String():                     {most, most, most, most, least, least, least},
+		"sum(c0) overflows decimal(38,0)": {most, big.NewInt(1)},
+		"overflows":                       {least, least, least, least},
+	} {
+		table := &rowtest.Table{Types: []*vector.Type{vector.DecimalType(38, 0)}}
+		for _, term := range terms {
+			table.Parts = append(table.Parts, [][]any{{term}})
+		}
+		rows, err := rowtest.Read(t.Context(), rowtest.NewEnv(t, 2, 1<<30), group(t, table, 0, []Call{{Func: Sum, Arg: table.Column(0)}}, true))
+		if got := fmt.Sprint(rows, err); !strings.Contains(got, want) {
+			t.Errorf("the sum of %v is %s, want %s", terms, got, want)
+		}
+	}
+}
+
+func TestFloatSumsIgnoreOrderAndRoundOnce(t *testing.T) {
+	for seed := range uint64(3000) {
+		r := rand.New(rand.NewPCG(seed, 6))
+		lowest, spread := r.IntN(2000)-1080, []int{1, 60, 2000}[seed%3]
+		terms := make([]any, 1+r.IntN(20))
+		var inTurn smallSum
+		for i := range terms {
+			terms[i] = math.Ldexp(math.Copysign(1+r.Float64(), r.NormFloat64()), min(lowest+r.IntN(spread), 1000))
+			inTurn.add(terms[i].(float64))
+		}
+		var shares [3]smallSum
+		for _, i := range r.Perm(len(terms)) {
+			shares[r.IntN(3)].add(terms[i].(float64))
+		}
+		shares[0].merge(&shares[1])
+		shares[0].merge(&shares[2])
+		if shares[0] != inTurn || spread <= 60 && inTurn.rounded() != trueSum(terms) {
+			t.Fatalf("%v: %v in turn and %v in shares, want %v", terms, inTurn.rounded(), shares[0].rounded(), trueSum(terms))
+		}
+	}
+}
+
+func TestFloatSumsOutgrowTheSmallState(t *testing.T) {
+	rows := make([][]any, 150_000)
+	for i := range rows { // each carries out of a word about every other time
+		rows[i] = []any{int64(i % 2), float64(1-2*(i%2)) * (8000.1 + float64(i%997))}
+	}
+	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Float64Type}}
+	calls := []Call{{Func: Sum, Arg: table.Column(1)}}
+	table.Parts = slices.Collect(slices.Chunk(rows, 10_000))
+	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 4, 1<<30), group(t, table, 1, calls, false)), naiveGroup(table, 1, calls), rowtest.Identical)
+}
+
+func TestSumsOfOneColumnPlusConstants(t *testing.T) {
+	for want, values := range map[string][]any{
+		"[[24 -2 9]]":           {int64(1), nil, int64(3)},
+		"[[<nil> <nil> <nil>]]": {nil},
+		"c0 + 10":               {int64(0), int64(math.MaxInt32 - 9)},
+		"c0 - 3":                {int64(0), int64(math.MinInt32 + 2)},
+	} {
+		table := &rowtest.Table{Types: []*vector.Type{vector.Int32Type}}
+		for _, value := range values {
+			table.Parts = append(table.Parts, [][]any{{value}})
+		}
+		number := func(n int64) expr.Expr { return expr.Literal(vector.Int32Type, vector.Value{Int: n}) }
+		plus, _ := expr.Call("+", table.Column(0), number(10))
+		minus, _ := expr.Call("-", table.Column(0), number(3))
+		before, _ := expr.Call("+", number(7), table.Column(0))
+		plan := group(t, table, 0, []Call{{Func: Sum, Arg: plus}, {Func: Sum, Arg: minus}, {Func: Avg, Arg: before}}, true)
+		if l, _ := plan.(grouped).layOut(); len(l.values) != 1 {
+			t.Errorf("it computes %v", l.values)
+		}
+		rows, err := rowtest.Read(t.Context(), rowtest.NewEnv(t, 2, 1<<30), plan)
+		if got := fmt.Sprint(rows, err); !strings.Contains(got, want) {
+			t.Errorf("%v give %s, want %s", values, got, want)
+		}
+	}
+}

@@ -214,10 +214,13 @@ func join(b *bench) {
 		})
 		return s
 	}
-	o := b.inTurns(contender{outcome{name: "through prunefs"}, onViews}, contender{outcome{name: "the raw files"}, onFiles})
+	o := b.inTurns(contender{outcome{name: "through prunefs"}, onViews}, contender{outcome{name: "the raw files"}, onFiles}, b.throughBindfs(t))
 	ours, raw := o[0], o[1]
 	ours.answer, raw.answer = mounted.Answer, direct.Answer
 	b.compare("DuckDB joining three views", ours, raw)
+	if passedOn := o[2]; !passedOn.unavailable {
+		b.add(row{title: "The raw files through a plain FUSE pass-through", ours: passedOn, theirs: raw, result: times(raw.Wall / passedOn.Wall)})
+	}
 	same := mounted.Plan == direct.Plan
 	b.add(row{title: "Its join order", result: map[bool]string{true: "the same", false: "different"}[same]})
 }

@@ -61,6 +61,9 @@ func (c caller) executableIsHardLinked() bool {
 	return syscall.Stat(c.path("exe"), &stat) == nil && stat.Nlink > 1
 }
 
+// hasGawkExtension reports whether the caller has loaded a library from gawk's folder.
+func (c caller) hasGawkExtension() bool { return strings.Contains(c.read("maps"), "/gawk/") }
+
 // standardInput returns the name of the file that the caller has as descriptor 0.
 func (c caller) standardInput() string { return c.linkedName("fd/0") }
 

@@ -35,7 +35,8 @@ func Mount(tree Tree, mountpoint string, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if inGVisor() {
+	var kernel unix.Utsname
+	if unix.Uname(&kernel) == nil && isGVisor(unix.ByteSliceToString(kernel.Release[:]), unix.ByteSliceToString(kernel.Version[:])) {
 		return nil, fmt.Errorf("cannot mount %s: this is a gVisor sandbox, whose FUSE lacks the notices "+
 			"that keep file sizes right (FUSE_NOTIFY_INVAL_INODE); %s", mountpoint, withoutFUSE)
 	}
@@ -105,11 +106,9 @@ func hasSELinux() bool {
 	return strings.Contains(string(types), "selinuxfs")
 }
 
-// inGVisor goes by the kernel's build date, which gVisor makes up: pkg/sentry/syscalls/linux/linux64.go.
-func inGVisor() bool {
-	var name unix.Utsname
-	return unix.Uname(&name) == nil && (unix.ByteSliceToString(name.Version[:]) == "#1 SMP Sun Jan 10 15:06:54 PST 2016" ||
-		strings.Contains(unix.ByteSliceToString(name.Release[:]), "gvisor"))
+// isGVisor goes by what uname says, which gVisor makes up: pkg/sentry/syscalls/linux/linux64.go.
+func isGVisor(release, version string) bool {
+	return version == "#1 SMP Sun Jan 10 15:06:54 PST 2016" || strings.Contains(release, "gvisor")
 }
 
 // startUnmounter starts a process that outlives the daemon, and removes the mount if it is

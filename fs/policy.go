@@ -14,7 +14,7 @@ const (
 	roleStreamer
 	// roleSizeIgnorer is a streamer that calls stat, but makes no use of the size.
 	roleSizeIgnorer
-	// roleAwk ignores the size of its input, but its scripts may ask for that of any file.
+	// roleAwk ignores the size of its input. It is not trusted with that of any other file.
 	roleAwk
 	// roleLooker shows or compares what stat says. If it reads a file, it does not go by that.
 	roleLooker

@@ -23,11 +23,13 @@ type fakeProcess struct {
 	name       string
 	argv0      string
 	status     string
+	maps       string
 }
 
 func (p fakeProcess) caller(t *testing.T) caller {
 	c := caller{thread: uint32(os.Getpid()), proc: t.TempDir()}
 	harness.WriteFile(t, c.path("status"), fmt.Sprintf("Name:\t%s\nTgid:\t7\n%s", p.name, p.status))
+	harness.WriteFile(t, c.path("maps"), p.maps)
 	harness.WriteFile(t, c.path("comm"), p.name+"\n")
 	harness.WriteFile(t, c.path("task/7/comm"), p.name+"\n")
 	harness.WriteFile(t, c.path("cmdline"), p.argv0+"\x00data.csv\x00")
@@ -53,6 +55,7 @@ func TestCallersGetTheirRoles(t *testing.T) {
 		{"cat", fakeProcess{executable: "cat"}, roleSizeIgnorer},
 		{"cat after an upgrade", fakeProcess{executable: "cat (deleted)"}, roleSizeIgnorer},
 		{"awk", fakeProcess{executable: "gawk", name: "awk", argv0: "awk"}, roleAwk},
+		{"gawk with an extension", fakeProcess{executable: "gawk", maps: "/usr/lib/gawk/filefuncs.so"}, roleOther},
 		{"sh", fakeProcess{executable: "dash", name: "sh", argv0: "sh"}, roleShell},
 		{"a program called ls", fakeProcess{executable: "rclone", name: "ls", argv0: "ls"}, roleOther},
 		{"busybox cat", fakeProcess{executable: "busybox", name: "busybox", argv0: "busybox"}, roleOther},
@@ -160,4 +163,10 @@ func TestAContextIsQuotedAndGoesOnlyToSELinux(t *testing.T) {
 	options := Options{Context: "system_u:object_r:container_file_t:s0:c1,c2"}
 	expect(t, "with SELinux", fmt.Sprint(kernelOptions(options, true)), `[ro context="`+options.Context+`"]`)
 	expect(t, "without", fmt.Sprint(kernelOptions(options, false)), "[ro]")
+}
+
+func TestGVisorIsToldFromLinux(t *testing.T) {
+	if !isGVisor("4.4.0", "#1 SMP Sun Jan 10 15:06:54 PST 2016") || isGVisor("4.4.0", "#1 SMP Mon Jan 11 09:00:00 UTC 2016") {
+		t.Error("only its build date tells gVisor from Linux 4.4")
+	}
 }

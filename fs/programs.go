@@ -15,7 +15,7 @@ func knownPrograms() map[role][]string {
 		roleShell:       {"sh", "bash", "dash", "zsh", "fish"},
 		roleLooker: {
 			"ls", "dir", "vdir", "eza", "exa", "lsd", "tree", "find", "fd", "fdfind", "du", "ncdu", "make",
-			"gio", "mc", "nautilus", "thunar", "Thunar", "nemo", "caja", "pcmanfm",
+			"gio", "mc", "nautilus", "dolphin", "thunar", "Thunar", "nemo", "caja", "pcmanfm",
 		},
 	}
 }
@@ -55,7 +55,11 @@ func (p programs) roleOf(c caller) role {
 	if c.executableIsHardLinked() { // it may be busybox, by the name of another applet
 		return p.roleByName(c)
 	}
-	return p.builtIn[executable]
+	role := p.builtIn[executable]
+	if role == roleAwk && c.hasGawkExtension() { // filefuncs and readfile go by the size of the input too
+		return roleOther
+	}
+	return role
 }
 
 // addedRole looks in the user's lists, which may name an executable or a script.

@@ -110,6 +110,11 @@ func TestApplicationsSeeAnOrdinaryFile(t *testing.T) {
 		"gio copy":         `gio copy "$1" out; cksum out`,
 		"gio cat":          `gio cat "$1" | cksum`,
 		"rclone":           `rclone -q --config '' copyto "$1" out; cksum out`,
+		"sftp":             `echo "get $1 out" | sftp -qb - -D /usr/lib/openssh/sftp-server >/dev/null; cksum out`,
+		"curl":             `curl -sS "file://$1" | cksum`,
+		"node copyFile":    `node -e 'require("fs").copyFileSync(process.argv[1], "out")' "$1"; cksum out`,
+		"node stdin":       `node -e 'process.stdin.pipe(process.stdout)' <"$1" | cksum`,
+		"split":            `split -n l/2/3 <"$1" | cksum`,
 		"busybox cp":       `busybox cp "$1" out; cksum out`,
 		"busybox httpd":    request + `busybox httpd -i -h "${1%/*}"` + response,
 	}, func(t *testing.T, script string, n int) {

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"prunefs/integration/harness"
+	"prunefs/integration/s3server"
 )
 
 var fullLoad = flag.Bool("full-load", false, "run the TestLoad tests on 10M rows and 100,000 paths, which takes minutes")
@@ -68,7 +69,7 @@ func checkGlances(t *testing.T, source string, rows int) {
 	}
 	full := work(`cat "$1/data.csv" >/dev/null`)
 	for _, script := range []string{`ls -l "$1"`, `find "$1" -ls`, `du "$1"`} {
-		if segments := work(script); segments != 0 {
+		if segments := work(script); segments > 2 { // the header and the rows of schema.csv
 			t.Errorf("%s started %d segments", script, segments)
 		}
 	}
@@ -80,6 +81,23 @@ func checkGlances(t *testing.T, source string, rows int) {
 	}
 	if err := allNumbers(rows).verify(m.Path("numbers/where/id.gt.-1/data.csv")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestASlowReaderFetchesARowGroupOnce(t *testing.T) {
+	const rows = 150_000
+	source, server := makeNumbers(t, rows, rows), s3server.ForTest(t)
+	if err := s3server.Upload(server, source, "lake"); err != nil {
+		t.Fatal(err)
+	}
+	needed := int64(len(harness.ReadFile(t, filepath.Join(source, "numbers.parquet"))))
+	m := harness.Mount(t, harness.AsStreamer(), "--endpoint", server.Endpoint(), "--memory=16MiB", "--cache-size=0", "s3://"+s3server.Bucket+"/lake")
+	file := holdOpen(t, m.Path("numbers/data.csv"))
+	size, err := harness.Within(t, "reading a little at a time", func() (int64, error) {
+		return io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{file}, make([]byte, 2048))
+	})
+	if err != nil || size < 16<<20 || server.Bytes() > needed*12/10 {
+		t.Errorf("reading %d bytes fetched %d of a file of %d: %v", size, server.Bytes(), needed, err)
 	}
 }
 

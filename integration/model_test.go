@@ -130,7 +130,8 @@ func (m *mountModel) open() {
 	}
 	if exists {
 		m.t.Cleanup(func() { _ = file.Close() })
-		if m.handles = append(m.handles, &modelHandle{file: file, content: content, changes: m.changes}); len(m.handles) > 5 {
+		m.handles = append(m.handles, &modelHandle{file: file, content: content, changes: m.changes})
+		if len(m.handles) > 5 {
 			m.close()
 		}
 	}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"prunefs/integration/harness"
+	"prunefs/integration/s3server"
 )
 
 // makeLargeLake returns a folder of two tables, each just too large for the mount to produce
@@ -72,6 +74,8 @@ func TestProgramsThatUseASizeGetTheTruth(t *testing.T) {
 		"busybox tar in its sh":  hardLinked + `./sh -c 'test -s "$0" && tar cf out "$0"' "$1/data.csv"; tar xOf out | cksum`,
 		"gawk stat":              `gawk -l filefuncs 'BEGIN {stat(ARGV[1], s); print s["size"]}' "$1/data.csv"`,
 		"gawk stat while read":   `exec 3<"$1/data.csv"; gawk -l filefuncs 'BEGIN {stat(ARGV[1], s); print s["size"]}' "$1/data.csv" | cat`,
+		"gawk stat of its input": `gawk -l filefuncs 'BEGINFILE {stat(FILENAME, s); print s["size"]; exit}' "$1/data.csv"`,
+		"gawk readfile":          `gawk -l readfile 'BEGIN {PROCINFO["readfile"]} {print length()}' "$1/data.csv"`,
 		"bash source":            `source "$1/data.csv" | cksum`,
 		"zsh substitution":       `zsh -fc 'all=$(<$1); echo $#all' zsh "$1/data.csv"`,
 	}, func(t *testing.T, script string, n int) {
@@ -135,7 +139,7 @@ func TestLookingStartsNoScan(t *testing.T) {
 	m := harness.Mount(t, makeLargeLake(t))
 	forEachScript(t, map[string]string{
 		"ls":   `ls -lR --color=always "$1"`,
-		"exa":  `exa -l "$1"`,
+		"exa":  `exa -l "$1"`, // eza's former name, under which Debian has it
 		"gio":  `gio list -l "$1"`,
 		"fish": `HOME=$PWD fish -Nc 'complete -C "cat $argv[1]/"' "$1"`,
 		"zsh":  `TERM=xterm timeout 60 zsh -fc "$2" zsh "$1"`,
@@ -159,6 +163,47 @@ func TestAServiceAccountKnowsLookersByName(t *testing.T) {
 	// Any program that waited for these files would fail.
 	if got := user.must("ls -l mnt/damaged/where/year.gt.0 | grep -c data; head -1 mnt/damaged/data.csv | cut -c-4"); got != "4\ndate\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+// A shell's completion costs most, since it awaits the first row of data.jsonl.
+func TestLookingAtS3FetchesLittle(t *testing.T) {
+	server := s3server.ForTest(t)
+	if err := s3server.Upload(server, makeNumbers(t, 200_000, 4096), "lake"); err != nil {
+		t.Fatal(err)
+	}
+	m := harness.Mount(t, "--endpoint", server.Endpoint(), "--cache-size=0", "s3://"+s3server.Bucket+"/lake")
+	m.Read("numbers/schema.csv")
+	fetched := func(script string) int64 {
+		server.Reset()
+		harness.Shell(t, t.TempDir(), script, m.Path("numbers"))
+		return server.Bytes()
+	}
+	looking := fetched(`ls -l "$1"; for file in "$1"/data.*; do test -s "$file"; done`)
+	if reading := fetched(`cat "$1/data.csv" >/dev/null`); looking == 0 || looking > reading/20 {
+		t.Errorf("looking fetched %d bytes, and reading %d", looking, reading)
+	}
+}
+
+func TestTheErrorFileIsThereWhenItIsNeeded(t *testing.T) {
+	server := s3server.ForTest(t)
+	if err := s3server.Upload(server, makeLargeLake(t), "lake"); err != nil {
+		t.Fatal(err)
+	}
+	m := harness.Mount(t, "--endpoint", server.Endpoint(), "--refresh=0", "s3://"+s3server.Bucket+"/lake")
+	for word, step := range map[string]string{
+		"sort": "order", "filter": "where", "head": "limit", "top": "limit", "columns": "select", "distinct": "group",
+	} {
+		if got := harness.Output(t, "cat", m.Path("good/"+word+"/x/error")); !strings.Contains(got, step) {
+			t.Errorf("%s does not lead to %s: %s", word, step, got)
+		}
+	}
+	if _, err := m.Stat("good/nonsense"); !errors.Is(err, syscall.ENOENT) {
+		t.Errorf("an unknown name gives %v", err)
+	}
+	server.Close()
+	if got := harness.Output(t, "cat", m.Path("good/where/year.gt.0/error")); !strings.Contains(got, "refused") {
+		t.Errorf("without its source, the error file says: %s", got)
 	}
 }
 

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -91,4 +92,26 @@ func TestOtherUsersNeedAllowOther(t *testing.T) {
 	user.cannot("touch shared/new", "Read-only")
 	user.cannot("prunefs status shared", "permission denied")
 	user.cannot("prunefs unmount shared", "cannot unmount")
+}
+
+func TestTheUsualFUSEOptionsDecideWhoMayRead(t *testing.T) {
+	user := newOrdinaryUser(t)
+	for i, c := range []struct {
+		options string
+		shown   string // to the user, or "" if it is kept out
+	}{
+		{"allow_other,uid=65534,gid=7,umask=077", "65534 7 700\n"},
+		{"allow_other,uid=7,gid=65534,umask=027", "7 65534 750\n"},
+		{"allow_other,uid=7,gid=7,umask=027", ""},
+		{"allow_root", ""},
+	} {
+		m := harness.MountAt(t, fmt.Sprint(user.home, "/mnt", i), harness.Lake(), "-o", c.options)
+		m.Read("loads/count") // what the kernel has cached is private too
+		script := fmt.Sprintf("cat %[1]s >/dev/null; stat -c '%%u %%g %%a' %[1]s", m.Path("loads/count"))
+		if c.shown == "" {
+			user.cannot(script, "ermission denied")
+		} else if got := user.must(script); got != c.shown {
+			t.Errorf("%s shows %q", c.options, got)
+		}
+	}
 }

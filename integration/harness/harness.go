@@ -45,7 +45,8 @@ var cloudVariable = regexp.MustCompile(`^(AWS|AZURE|GOOGLE|STORAGE_EMULATOR)_`)
 
 // isolate keeps every child process away from the user's caches, logs and cloud accounts.
 func isolate() (err error) {
-	if scratch, err = os.MkdirTemp("", "prunefs-test-"); err != nil {
+	scratch, err = os.MkdirTemp("", "prunefs-test-")
+	if err != nil {
 		return err
 	}
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()

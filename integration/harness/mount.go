@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,7 +80,14 @@ func (m *Mounted) Path(path string) string { return m.Dir + "/" + path }
 // TryRead returns the content of a file of the mount, or the system call's error.
 func (m *Mounted) TryRead(path string) (string, error) {
 	m.t.Helper()
-	content, err := Within(m.t, "reading "+path, func() ([]byte, error) { return os.ReadFile(m.Path(path)) })
+	content, err := Within(m.t, "reading "+path, func() ([]byte, error) {
+		file, err := os.Open(m.Path(path))
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return io.ReadAll(file) // os.ReadFile goes by the size, which a streamer must not
+	})
 	return string(content), err
 }
 

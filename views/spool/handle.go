@@ -79,7 +79,7 @@ func (h *Handle) Close() {
 func (h *Handle) Size(ctx context.Context) (int64, error) {
 	h.spool.mu.Lock()
 	waits := !h.result.finished()
-	size, err := h.await(ctx, math.MaxInt64-1, math.MaxInt64, nil)
+	size, err := h.await(ctx, &waiter{from: math.MaxInt64 - 1, to: math.MaxInt64}, nil)
 	h.result.keep = h.result.keep || waits && err == nil
 	h.spool.mu.Unlock()
 	return size, h.report(ctx, err == nil, err)
@@ -99,7 +99,7 @@ func (h *Handle) Empty(ctx context.Context) (bool, error) {
 		h.spool.mu.Unlock()
 		return false, nil
 	}
-	end, err := h.await(ctx, 0, 1, nil)
+	end, err := h.await(ctx, &waiter{to: 1, glance: len(h.result.handles) == 1}, nil)
 	h.spool.mu.Unlock()
 	return end == 0, h.report(ctx, err == nil && end == 0, err)
 }
@@ -120,7 +120,7 @@ func (h *Handle) Read(ctx context.Context, scratch []byte, offset int64, accepts
 	s.mu.Lock()
 	h.beginRead(offset)
 	s.memory.pinned += int64(len(scratch)) // until Bytes.Release
-	end, err := h.await(ctx, offset, to, acceptsFewer)
+	end, err := h.await(ctx, &waiter{from: offset, to: to}, acceptsFewer)
 	if err != nil {
 		s.memory.pinned -= int64(len(scratch))
 		s.mu.Unlock()

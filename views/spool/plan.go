@@ -55,6 +55,9 @@ func (r *result) planFor(w *waiter) {
 	if w.from >= r.placedBytes+aheadBytes {
 		ahead = maxLookAhead
 	}
+	if w.glance { // it widens only as segments turn out empty
+		ahead = min(ahead, r.placed)
+	}
 	for i := first + 1; i < first+ahead; i++ {
 		if i == len(r.segments) {
 			r.requestSegment()

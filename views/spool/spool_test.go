@@ -96,6 +96,20 @@ func TestReadersShareOneProduction(t *testing.T) {
 	}
 }
 
+func TestAskingWhetherAFileIsEmptyStartsOneSegment(t *testing.T) {
+	s, f := newSpool(t, 64*mib, 0), new(testFile).produced(20, 100*kib, 30*kib)
+	for i := range f.segments {
+		f.segments[i].Remote = true
+	}
+	h := s.Open(f.source("a"))
+	defer h.Close()
+	empty, err := h.Empty(within(t))
+	settle(t, h)
+	if empty || err != nil || f.runs.Load() != 1 {
+		t.Errorf("empty: %v, %v, after %d runs", empty, err, f.runs.Load())
+	}
+}
+
 func TestProductionStaysCloseToAStalledReader(t *testing.T) {
 	for _, memory := range []int64{64 * mib, 0} {
 		s, f := newSpool(t, memory, 0), new(testFile).produced(1, 10, 10).produced(20, 2*mib, 256*kib)

@@ -11,7 +11,9 @@ type waiter struct {
 	from, to int64
 	checked  int64 // the bytes before this are at hand
 	since    time.Time
-	signal   chan struct{}
+	// glance is set if no more of the file is likely to be read.
+	glance bool
+	signal chan struct{}
 }
 
 func (w *waiter) wake() {
@@ -62,12 +64,12 @@ func (r *result) wakeSettled() {
 // for the rest. Fast scans fill whole requests; slow ones still show their rows.
 const shortReadDelay = 10 * time.Millisecond
 
-// await blocks until the bytes in [from, to) are at hand or lie past the end of the
+// await blocks until the waiter's bytes are at hand or lie past the end of the
 // file. It returns how far they reach, which is less only at the end of the file or
 // if acceptsFewer, which may be nil, says so. The mutex is held on entry and return.
-func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() bool) (int64, error) {
+func (h *Handle) await(ctx context.Context, w *waiter, acceptsFewer func() bool) (int64, error) {
 	s := h.spool
-	w := &waiter{from: from, to: to, checked: from, since: time.Now()}
+	w.since = time.Now()
 	defer func() { delete(h.result.waiters, w) }()
 	var timeout <-chan time.Time
 	for {
@@ -76,7 +78,7 @@ func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() 
 		}
 		r := h.result
 		r.lastUse = time.Now()
-		w.checked = from // blocks that it had counted on go if their segment fails
+		w.checked = w.from // blocks that it had counted on go if their segment fails
 		index, blocked := r.firstMissing(w)
 		if !r.scanning() && r.ctx.Err() == nil && (blocked || r.copies || !r.finished()) {
 			r.beginScan(ctx)
@@ -117,7 +119,7 @@ func (h *Handle) await(ctx context.Context, from, to int64, acceptsFewer func() 
 		}
 		s.mu.Lock()
 		if takesFewer {
-			w.to = min(w.to, max(w.checked, from+1))
+			w.to = min(w.to, max(w.checked, w.from+1))
 			acceptsFewer, timeout = nil, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -26,7 +27,7 @@ func TestMain(m *testing.M) {
 }
 
 func open(t testing.TB, config Config) (*Tree, error) {
-	config.Threads, config.Memory, config.CacheDir = 2, 256<<20, t.TempDir()
+	config.Threads, config.Memory, config.CacheDir = cmp.Or(config.Threads, 2), cmp.Or(config.Memory, 256<<20), t.TempDir()
 	config.Registry = Registry{
 		Drivers:  []func(*store.Registry) store.Driver{local.NewDriver},
 		Formats:  []func(*table.Lake) table.Format{delta.New},

@@ -10,9 +10,10 @@ import (
 const (
 	// leastAllowance is what an Allocator may hold however little was reserved for it.
 	leastAllowance = 4 << 20
-	// smallestMapping is about the least that a mapped file keeps resident while it is read,
-	// so a smaller buffer would gain nothing from being in one.
-	smallestMapping = 64 << 10
+	// MappingUnit is about how much of a mapped file becomes resident when one byte is read.
+	MappingUnit = 64 << 10
+	// smallestMapping keeps the number of files far below what the kernel lets a process map.
+	smallestMapping = 16 << 10
 )
 
 // Allocator hands out the buffers of one task, whose needs are known only as it reads on.
@@ -38,10 +39,13 @@ func (b *Budget) NewAllocator(r *Reservation, dir string) *Allocator {
 
 // Charge counts n bytes, which may be negative, that the task holds besides its buffers.
 func (a *Allocator) Charge(n int64) {
-	if a != nil {
-		a.Fits(n)
-		a.used += n
+	if a == nil {
+		return
 	}
+	if !a.Fits(n) && a.reservation != nil {
+		a.reservation.overdraw(a.used + n - a.reservation.Size())
+	}
+	a.used += n
 }
 
 // Fits reports whether n more bytes can be held in memory, and reserves them if need be.
@@ -71,7 +75,7 @@ func (a *Allocator) Buffer(n int) []byte {
 		a.disk.Release(int64(n))
 	}
 	b := Buffer(n)
-	a.used += int64(cap(b))
+	a.Charge(int64(cap(b)))
 	return b
 }
 
@@ -132,7 +136,7 @@ func mapTemporaryFile(dir string, n int) ([]byte, error) {
 	err = os.Remove(file.Name())
 	// Writing the file out finds a full disk now, as an error rather than a fault. Small
 	// writes keep small the units in which the kernel caches it, and so maps it.
-	zeros := Buffer(smallestMapping)
+	zeros := Buffer(MappingUnit)
 	defer Recycle(zeros)
 	clear(zeros)
 	for left := n; left > 0 && err == nil; left -= len(zeros) {

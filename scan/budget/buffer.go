@@ -14,7 +14,9 @@ const (
 	largestBuffer  = 64 << 20
 )
 
-var buffers [4*27 + 1]Pool[byte] // by class, each as its first byte
+// buffers has the free ones by class, each as its first byte. Like the heap that it stands in
+// front of, it belongs to the process, and nothing that is computed depends on it.
+var buffers [4*27 + 1]Pool[byte]
 
 func sizeClass(n int) (class, capacity int) {
 	n = max(n, smallestBuffer)
@@ -28,9 +30,14 @@ func Buffer(n int) []byte {
 	if n > largestBuffer {
 		return make([]byte, n)
 	}
+	// A buffer that is somewhat too large is still far cheaper than a fresh one.
+	const classesTried = 4
 	class, capacity := sizeClass(n)
-	if first := buffers[class].Take(); first != nil {
-		return unsafe.Slice(first, capacity)[:n]
+	for i, larger := 0, capacity; i < classesTried && larger <= largestBuffer; i++ {
+		if first := buffers[class].Take(); first != nil {
+			return unsafe.Slice(first, larger)[:n]
+		}
+		class, larger = sizeClass(larger + 1)
 	}
 	return prefault(make([]byte, n, capacity))
 }

@@ -96,7 +96,7 @@ func TestWaitLendsTheThreadOut(t *testing.T) {
 
 func TestNoViewOrSourceExhaustsScanMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newScanPool(1000)
+		p := newScanPool(1000, 500)
 		var held []*Reservation
 		granted := func(view context.Context, source string, n int64) bool {
 			ctx, cancel := context.WithTimeout(view, time.Second)
@@ -136,7 +136,7 @@ func TestNoViewOrSourceExhaustsScanMemory(t *testing.T) {
 		for _, r := range held {
 			r.Release()
 		}
-		if p.used != 0 || p.borrowed != 0 || len(p.bySource) != 0 || p.Contended() {
+		if p.used != 0 || p.borrowed != 0 || len(p.bySource) != 0 || p.contended() {
 			t.Errorf("left over: %+v", p)
 		}
 	})
@@ -144,7 +144,7 @@ func TestNoViewOrSourceExhaustsScanMemory(t *testing.T) {
 
 func TestTheViewThatHoldsLeastGetsMemoryFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newScanPool(1000)
+		p := newScanPool(1000, 500)
 		greedy := WithView(t.Context())
 		release, _ := p.Reserve(greedy, 500)
 		_, _ = p.Reserve(greedy, 500)
@@ -159,7 +159,7 @@ func TestTheViewThatHoldsLeastGetsMemoryFirst(t *testing.T) {
 			}()
 			synctest.Wait()
 		}
-		if !p.Contended() {
+		if !p.contended() {
 			t.Error("nobody waits")
 		}
 		release()

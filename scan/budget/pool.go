@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -43,7 +44,8 @@ func (p *Pool[T]) TakeOrNew() *T {
 func (p *Pool[T]) Put(item *T) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.items = append(p.items, item); !p.ageing {
+	p.items = append(p.items, item)
+	if !p.ageing {
 		p.ageAfterNextCollection()
 	}
 }
@@ -57,7 +59,8 @@ func (p *Pool[T]) age() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.items = slices.Delete(p.items, 0, p.stale)
-	if p.stale, p.ageing = len(p.items), false; p.stale > 0 {
+	p.stale, p.ageing = len(p.items), false
+	if p.stale > 0 {
 		p.ageAfterNextCollection()
 	}
 }
@@ -68,3 +71,13 @@ type ColumnPools[T any] [64]Pool[T]
 
 // Of returns the pool of a column.
 func (c *ColumnPools[T]) Of(column int) *Pool[T] { return &c[column%len(c)] }
+
+// PoolsOf returns the mount's one value of a type, which starts as zero. It is where a package
+// keeps the pools that all its work shares.
+func PoolsOf[T any](b *Budget) *T {
+	pools, ok := b.pools.Load(reflect.TypeFor[T]())
+	if !ok {
+		pools, _ = b.pools.LoadOrStore(reflect.TypeFor[T](), new(T))
+	}
+	return pools.(*T)
+}

@@ -24,18 +24,21 @@ func TestPoolLetsGoOnlyOfUnusedItems(t *testing.T) {
 	s.Put(idle)
 	s.Put(busy)
 	for range 3 {
-		if s.age(); s.Take() != busy {
+		s.age()
+		if s.Take() != busy {
 			t.Fatal("an item in use was dropped")
 		}
 		s.Put(busy)
 	}
-	if s.Take(); s.Take() != nil {
+	s.Take()
+	if s.Take() != nil {
 		t.Error("an unused item was kept")
 	}
 
 	s.Put(idle)
 	for deadline := time.Now().Add(time.Minute); watched.Value() != nil; time.Sleep(time.Millisecond) {
-		if runtime.GC(); time.Now().After(deadline) {
+		runtime.GC()
+		if time.Now().After(deadline) {
 			t.Fatal("collections alone do not empty the pool")
 		}
 	}

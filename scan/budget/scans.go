@@ -7,19 +7,21 @@ import (
 	"sync"
 )
 
-// ScanPool is the memory of running scans. Requests wait their turn, those of the view that
-// holds least first. Three rules keep any one view or source from holding up the others:
+// ScanPool is the memory of running scans, or of what writes their rows. Requests wait their
+// turn, those of the view that holds least first. Three rules keep any one view or source
+// from holding up the others:
 //
-//   - No reservation is more than half the pool.
+//   - No scan is given more than half the pool, and keeps the rest of its pages on disk.
 //   - A view that holds nothing need not wait if it asks for little. It borrows from a
 //     reserve of half the pool's size, and takes at most half of what is left there.
 //   - A source that holds nothing need not wait for other sources, which may hang.
 type ScanPool struct {
-	size int64
+	size, largest int64
 
 	mu       sync.Mutex
 	used     int64
 	bySource map[string]int64 // the parts of used
+	byView   map[*view]int64  // those of used and borrowed
 	borrowed int64            // from the reserve
 	waiting  []*Reservation
 
@@ -31,18 +33,26 @@ type ScanPool struct {
 // Local is the source of whatever does not come over a network.
 const Local = ""
 
-func newScanPool(size int64) *ScanPool {
-	return &ScanPool{size: size, bySource: map[string]int64{}, alone: make(chan struct{}, 1)}
+func newScanPool(size, largest int64) *ScanPool {
+	return &ScanPool{size: size, largest: largest, bySource: map[string]int64{}, byView: map[*view]int64{}, alone: make(chan struct{}, 1)}
 }
 
 // Size returns the pool's size in bytes.
 func (p *ScanPool) Size() int64 { return p.size }
 
 // Largest returns the most that one request is given.
-func (p *ScanPool) Largest() int64 { return p.size / 2 }
+func (p *ScanPool) Largest() int64 { return p.largest }
 
-// Contended reports whether any work is waiting for scan memory.
-func (p *ScanPool) Contended() bool {
+func (p *ScanPool) reserved() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.used + p.borrowed
+}
+
+// Contended reports whether any work is waiting for memory.
+func (b *Budget) Contended() bool { return b.Scans.contended() || b.Writers.contended() }
+
+func (p *ScanPool) contended() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.waiting) > 0 || len(p.waitingAlone) > 0
@@ -50,11 +60,15 @@ func (p *ScanPool) Contended() bool {
 
 // StarvesOthers reports whether another view than the context's cannot start for want of
 // memory, or waits for this one to stop running alone.
-func (p *ScanPool) StarvesOthers(ctx context.Context) bool {
+func (b *Budget) StarvesOthers(ctx context.Context) bool {
 	own := taskOf(ctx).view
+	return b.Scans.starvesOthers(own) || b.Writers.starvesOthers(own)
+}
+
+func (p *ScanPool) starvesOthers(own *view) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.ContainsFunc(p.waiting, func(r *Reservation) bool { return r.view != own && r.view.reserved == 0 }) ||
+	return slices.ContainsFunc(p.waiting, func(r *Reservation) bool { return r.view != own && p.byView[r.view] == 0 }) ||
 		p.aloneHolder == own && slices.ContainsFunc(p.waitingAlone, func(v *view) bool { return v != own })
 }
 
@@ -111,10 +125,10 @@ func (p *ScanPool) grant() {
 
 func (p *ScanPool) grantOne() bool {
 	queue := slices.Clone(p.waiting)
-	slices.SortStableFunc(queue, func(a, b *Reservation) int { return cmp.Compare(a.view.reserved, b.view.reserved) })
+	slices.SortStableFunc(queue, func(a, b *Reservation) int { return cmp.Compare(p.byView[a.view], p.byView[b.view]) })
 	for place, r := range queue {
 		switch {
-		case place == 0 && p.used+r.bytes <= p.size, p.admitsIdleSource(r):
+		case place == 0 && (p.used+r.bytes <= p.size || p.used == 0), p.admitsIdleSource(r):
 		case p.mayBorrow(r):
 			r.borrowed = true
 		default:
@@ -139,21 +153,25 @@ func (p *ScanPool) mayBorrow(r *Reservation) bool {
 	if r.source != Local {
 		reserve /= 2
 	}
-	return r.view.reserved == 0 && r.bytes <= (reserve-p.borrowed)/2
+	return p.byView[r.view] == 0 && r.bytes <= (reserve-p.borrowed)/2
 }
 
 // add enters n more bytes of the reservation in the pool's books.
 func (r *Reservation) add(n int64) {
 	p := r.pool
-	r.view.reserved += n
+	addTo(p.byView, r.view, n)
 	if r.borrowed {
 		p.borrowed += n
 		return
 	}
 	p.used += n
-	p.bySource[r.source] += n
-	if p.bySource[r.source] == 0 {
-		delete(p.bySource, r.source)
+	addTo(p.bySource, r.source, n)
+}
+
+func addTo[K comparable](sums map[K]int64, key K, n int64) {
+	sums[key] += n
+	if sums[key] == 0 {
+		delete(sums, key)
 	}
 }
 
@@ -171,6 +189,14 @@ func (r *Reservation) TryGrow(n int64) bool {
 	r.bytes += n
 	r.add(n)
 	return true
+}
+
+// overdraw adds n bytes that are in use already, free or not. Later requests wait the longer.
+func (r *Reservation) overdraw(n int64) {
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	r.bytes += n
+	r.add(n)
 }
 
 // Release gives the memory back.

@@ -8,8 +8,7 @@ import (
 // view is the unit of fairness: all the work that makes one output file. It belongs to
 // one Budget.
 type view struct {
-	used     time.Duration // time on threads; guarded by the scheduler
-	reserved int64         // scan memory; guarded by the ScanPool
+	used time.Duration // time on threads; guarded by the scheduler
 }
 
 // task is the work of one goroutine for a view. Within a view, older tasks go first.

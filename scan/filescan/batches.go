@@ -29,6 +29,7 @@ type batchReader struct {
 
 	window    parquet.RowRange
 	deletions roaring64.IntPeekable64 // nil if no row is deleted
+	picker    *picker                 // nil unless only some of the rows that pass are taken
 	offsets   []int32
 	out       vector.Batch
 }
@@ -57,11 +58,19 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 	if r.deleted != nil {
 		b.deletions = r.deleted.Iterator()
 	}
+	if r.positions != nil && !r.locatesTaken() {
+		b.picker = &picker{positions: r.positions}
+	}
 	size := r.batchRows()
-	for wanted := r.wanted; len(wanted) > 0; {
+	for wanted := r.wanted; len(wanted) > 0 && (b.picker == nil || len(b.picker.positions) > 0); {
 		start := max(b.window.To, wanted[0].From) / size * size
 		b.window = parquet.RowRange{From: max(start, r.rows.From), To: min(start+size, r.rows.To)}
-		if err := b.runStage(0, b.selectWanted(wanted), nil, 0); err != nil {
+		selected := b.selectWanted(wanted)
+		if b.picker != nil && len(r.open) == 0 {
+			picked := b.picker.next(selected.rows)
+			selected = selected.pick(picked, 0, picked)
+		}
+		if err := b.runStage(0, selected, nil, 0); err != nil {
 			return err
 		}
 		for len(wanted) > 0 && wanted[0].To <= b.window.To {
@@ -220,6 +229,10 @@ func (b *batchReader) runPiece(i int, selected selection, first, size int) error
 		passed, err = s.filter.Select(&s.piece)
 		return err
 	})
+	if b.picker != nil && i == len(b.open)-1 {
+		picked := b.picker.next(len(passed))
+		passed = vector.Pick(picked, passed, picked)
+	}
 	if err != nil || len(passed) == 0 {
 		return inFile(b.file.Object, err)
 	}

@@ -2,8 +2,10 @@ package filescan
 
 import (
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
+	"prunefs/scan/store"
 	"prunefs/scan/table"
 )
 
@@ -38,6 +40,16 @@ func OriginOf(part scan.Part) *Origin {
 
 // Remote implements scan.Origin.
 func (o *Origin) Remote() bool { return o.File.Object.Store.Remote() }
+
+// Source returns what the budget knows the file's store as.
+func (o *Origin) Source() string { return sourceOf(o.File.Object.Store) }
+
+func sourceOf(s store.Store) string {
+	if s.Remote() {
+		return s.URL("")
+	}
+	return budget.Local
+}
 
 // Subset implements scan.Origin.
 func (o *Origin) Subset() scan.Origin {

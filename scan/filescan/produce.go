@@ -48,12 +48,9 @@ func (p *split) footprint(slots []int) (f footprint) {
 // only then takes a thread.
 func (p *split) produce(ctx context.Context, emit func(*vector.Batch) error) error {
 	ctx = budget.InTask(ctx)
-	env, slots, source := p.run.Env, p.slotsToRead(), budget.Local
-	if s := p.file.Object.Store; s.Remote() {
-		source = s.URL("")
-	}
+	env, slots := p.run.Env, p.slotsToRead()
 	f := p.footprint(slots)
-	reservation, err := env.Budget.Scans.ReserveFor(ctx, source, f.pages+f.batches+f.readAhead+f.fetched)
+	reservation, err := env.Budget.Scans.ReserveFor(ctx, sourceOf(p.file.Object.Store), f.pages+f.batches+f.readAhead+f.fetched)
 	if err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ type splitReader struct {
 
 // prepare opens the file unless no stored column is needed.
 func (r *splitReader) prepare(ctx context.Context, slots []int, f footprint) error {
-	r.wanted = []parquet.RowRange{r.rows}
+	r.wanted = r.takenRanges()
 	if len(slots) == 0 {
 		return nil
 	}

@@ -274,3 +274,78 @@ func TestAFileFromALogIsNotReadUnderAnotherVersionsFooter(t *testing.T) {
 		}
 	}
 }
+
+func TestTakeGivesTheRowsAtItsPositions(t *testing.T) {
+	snapshot, _ := newTable(t)
+	dense := make([]reading, 2*(1<<16))
+	for i := range dense {
+		dense[i].ID = int64(i)
+	}
+	snapshot.Files = append(snapshot.Files.(plainFiles), writeFile(t, "dense.parquet", dense))
+	filtered := scan.Filter(Read(snapshot), scan.Predicate{Expr: compare(t, snapshot, 2, expr.Lt, vector.Value{Text: "dog"}), Prune: true})
+	r := rand.New(rand.NewPCG(11, 12))
+	ids := func(part scan.Part) (ids []int64) {
+		err := part.Produce(t.Context(), func(batch *vector.Batch) error {
+			ids = append(ids, batch.Columns[0].Ints...)
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return ids
+	}
+	for _, plan := range []scan.Plan{Read(snapshot), filtered} {
+		for part, err := range plan.Project([]int{0}).Parts(t.Context(), scan.NewRun(newEnv(1)), scan.RowGroups) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			all := ids(part)
+			for _, share := range []float64{0.001, 0.7} {
+				var positions []int64
+				for i := range all {
+					if r.Float64() < share || i == len(all)-1 {
+						positions = append(positions, int64(i))
+					}
+				}
+				var want []int64
+				for _, position := range positions {
+					want = append(want, all[position])
+				}
+				taken := part.Take(positions)
+				if got := ids(taken); !slices.Equal(got, want) || taken.Rows != int64(len(want)) {
+					t.Fatalf("of the part from id %d, %d rows were taken, and are not the %d wanted", all[0], len(got), len(want))
+				}
+			}
+		}
+	}
+}
+
+func TestASampleReadsOnlyThePagesOfItsRows(t *testing.T) {
+	const sampled, columns = 3, 3
+	snapshot, _ := newTable(t)
+	run, report := scan.NewRun(newEnv(2)), &scan.Report{}
+	meter := new(store.Meter)
+	if _, err := scan.Count(t.Context(), run, Read(snapshot)); err != nil { // reads the footers
+		t.Fatal(err)
+	}
+	rows, err := scan.Collect(store.WithMeter(t.Context(), meter), run, scan.Sample(Read(snapshot), scan.SampleSize{Rows: sampled}))
+	if err != nil || rows[0].Len != sampled {
+		t.Fatal(err)
+	}
+	run.Analysis(report)
+	if !strings.Contains(report.String(), fmt.Sprintf("pages: %d/", sampled*columns)) {
+		t.Errorf("more than a page of each column was decoded for each row:\n%s", report)
+	}
+	if read, limit := meter.Bytes.Load(), int64(sampled*columns*6000); read > limit {
+		t.Errorf("%d bytes were read, and the pages and their indexes have under %d", read, limit)
+	}
+}
+
+func TestAnIndexOfZerosInPlaceOfBoundsSkipsNothing(t *testing.T) {
+	snapshot, live := newTable(t)
+	snapshot.Files = plainFiles{writeFile(t, "unbounded.parquet", live[:2000], peer.PageBufferSize(4000), peer.SkipPageBounds("id"))}
+	plan := scan.Filter(Read(snapshot), scan.Predicate{Expr: compare(t, snapshot, 0, expr.Gt, vector.Value{Int: 499}), Prune: true})
+	if ids, err := collectIDs(t.Context(), newEnv(1), plan); err != nil || len(ids) != 1500 {
+		t.Errorf("%d rows (%v), want 1500", len(ids), err)
+	}
+}

@@ -18,6 +18,8 @@ type split struct {
 	rows     parquet.RowRange
 	open     []*filter // those not proven for the whole row group
 	outputs  []int     // slots
+	// positions, unless nil, keeps only the rows at these places among those that pass.
+	positions []int64
 
 	shared *parquet.Shared // by the slices of a row group; nil for a whole one
 }
@@ -25,17 +27,19 @@ type split struct {
 func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGroup] }
 
 // liveRows returns how many of its rows are not deleted.
-func (p *split) liveRows() int64 {
-	rows := p.rows.To - p.rows.From
+func (p *split) liveRows() int64 { return p.rows.To - p.rows.From - p.deletedBefore(p.rows.To) }
+
+// deletedBefore returns how many of its rows are deleted, up to a row of the row group.
+func (p *split) deletedBefore(row int64) int64 {
 	if p.deleted == nil {
-		return rows
+		return 0
 	}
-	first := p.group().FirstRow + p.rows.From
-	rows -= int64(p.deleted.Rank(uint64(first + rows - 1)))
-	if first > 0 {
-		rows += int64(p.deleted.Rank(uint64(first - 1)))
+	first := p.group().FirstRow
+	deleted := p.deleted.Rank(uint64(first + row - 1))
+	if first+p.rows.From > 0 {
+		deleted -= p.deleted.Rank(uint64(first + p.rows.From - 1))
 	}
-	return rows
+	return int64(deleted)
 }
 
 func (p *split) part() scan.Part {
@@ -47,6 +51,11 @@ func (p *split) part() scan.Part {
 	}
 	if len(p.open) == 0 {
 		part.Rows = p.liveRows()
+	}
+	if p.positions == nil {
+		part.Take = p.take
+	} else {
+		part.Rows = int64(len(p.positions))
 	}
 	whole := part.Rows == p.group().Rows
 	part.Bounds = func(column int) expr.Bounds {

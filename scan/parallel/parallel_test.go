@@ -38,7 +38,8 @@ func TestEachReportsTheFirstItemsErrorAndCancelsLaterItems(t *testing.T) {
 func TestEachVisitsEveryItemAndTurnsAPanicIntoAnError(t *testing.T) {
 	var sum atomic.Int64
 	err := Each(t.Context(), 101, 7, func(_ context.Context, i int) error {
-		if sum.Add(int64(i)); i == 100 {
+		sum.Add(int64(i))
+		if i == 100 {
 			panic("the last item")
 		}
 		return nil

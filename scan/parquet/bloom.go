@@ -48,7 +48,7 @@ func (g *GroupReader) BloomFilter(c *Column) (*BloomFilter, error) {
 		data, err = g.readIndex(store.Range{Offset: extent.Offset + start, Length: size})
 	}
 	if err == nil && int64(len(data)) == size {
-		filter.blocks = cast[bloom.Block](append([]byte(nil), data...)) // the copy aligns it
+		filter.blocks = vector.Cast[bloom.Block](append([]byte(nil), data...)) // the copy aligns it
 	}
 	return filter, err
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
@@ -16,13 +15,20 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/snappy"
 )
 
 var errPageSize = errors.New("its size differs from its header's")
 
+// codecs keeps decoders for reuse. Its zero value is ready, and may be used in parallel.
+type codecs struct {
+	gzip budget.Pool[gzip.Reader]
+	zstd budget.Pool[zstd.Decoder]
+}
+
 // decompress fills dst exactly, or fails. No codec may grow the buffer.
-func decompress(codec format.CompressionCodec, dst, src []byte) error {
+func (c *codecs) decompress(codec format.CompressionCodec, dst, src []byte) error {
 	if len(dst) == 0 {
 		return nil
 	}
@@ -33,10 +39,10 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 	case format.Snappy:
 		return snappy.Decode(dst, src)
 	case format.Zstd:
-		return decompressZstd(dst, src)
+		return c.decompressZstd(dst, src)
 	case format.Gzip:
-		r := gzipReaders.Get().(*gzip.Reader)
-		defer gzipReaders.Put(r)
+		r := c.gzip.TakeOrNew()
+		defer c.gzip.Put(r)
 		if err := r.Reset(bytes.NewReader(src)); err != nil {
 			return err
 		}
@@ -111,17 +117,15 @@ func drain(dst []byte, r io.Reader) error {
 	return exactly(0, int(extra), err)
 }
 
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
-})
-
-func decompressZstd(dst, src []byte) error {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return err
+func (c *codecs) decompressZstd(dst, src []byte) (err error) {
+	decoder := c.zstd.Take()
+	if decoder == nil {
+		decoder, err = zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return err
+		}
 	}
+	defer c.zstd.Put(decoder)
 	out, err := decoder.DecodeAll(src, dst[:0])
 	if err == nil && len(out) == len(dst) && &out[0] != &dst[0] {
 		copy(dst, out)

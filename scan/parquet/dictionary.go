@@ -21,9 +21,9 @@ type dictionaryKey struct {
 
 var errNoDictionary = errors.New("its dictionary is missing")
 
-// loadDictionary sets r.entries and r.dictionary.
+// loadDictionary sets r.entries and r.dictionary, or else r.paged.
 func (r *leafReader) loadDictionary() (err error) {
-	if r.dictionary != nil {
+	if r.dictionary != nil || r.paged != nil {
 		return nil
 	}
 	if r.dictionaryHeader == nil {
@@ -36,24 +36,29 @@ func (r *leafReader) loadDictionary() (err error) {
 		}
 		r.dictionaryHeader = &h
 	}
-	const entryBytes = 16
+	defer r.dictionaryPager.release()
 	h, memory := r.dictionaryHeader, r.group.memory
-	memory.Charge(int64(h.values) * entryBytes)
-	if r.group.shared != nil && memory.Fits(int64(h.uncompressed)) {
-		// The page is left to the collector, since its strings outlive this reader.
-		memory.Charge(int64(h.uncompressed))
+	vectorBytes, pageBytes := h.values*valueWidth(r.as), 0
+	if r.as.Storage() == vector.Strings {
+		pageBytes = h.uncompressed
+	}
+	switch {
+	case !r.group.admitDictionary(vectorBytes + pageBytes):
+		return r.loadPagedDictionary()
+	case r.group.shared != nil && memory.Fits(int64(vectorBytes+pageBytes)):
+		// Its buffer is left to the collector, since it outlives this reader.
+		memory.Charge(int64(vectorBytes + pageBytes))
 		r.entries, err = share(r.group, dictionaryKey{r.leaf, r.as}, func(entries *vector.Vector) error {
 			_, err := r.decodeDictionary(entries, nil)
 			return err
 		})
-	} else {
+	default:
 		r.entries = &r.ownEntries
 		r.dictionaryPage, err = r.decodeDictionary(r.entries, memory)
 	}
 	if err != nil {
 		return err
 	}
-	r.dictionaryPager.release()
 	if r.as.Storage() == vector.Strings {
 		for _, entry := range r.entries.Strings {
 			r.longestEntry = max(r.longestEntry, len(entry))
@@ -67,9 +72,16 @@ func (r *leafReader) loadDictionary() (err error) {
 	return nil
 }
 
-// decodeDictionary fills entries with the dictionary's values and a null after them. If they
-// point into a buffer, which memory gave, it returns that.
-func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.Allocator) ([]byte, error) {
+// valueWidth returns the bytes that a value takes in a vector, without those of its string.
+func valueWidth(t *vector.Type) int {
+	if storage := t.Storage(); storage == vector.Strings || storage == vector.Wides {
+		return 16
+	}
+	return 8
+}
+
+// readDictionaryPage points values at the dictionary's, and returns the buffer from memory that they are in.
+func (r *leafReader) readDictionaryPage(values *plainValues, memory *budget.Allocator) ([]byte, error) {
 	h := *r.dictionaryHeader
 	if h.encoding != format.Plain && h.encoding != legacyDictionary {
 		return nil, fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
@@ -82,22 +94,45 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.All
 		defer memory.Recycle(page)
 		page, err = toPlain(memory, r.leaf.Element, format.Plain, page, h.values)
 	}
+	return page, damagedPage(h, cmp.Or(err, r.startPlain(values, page, h.values)))
+}
+
+// decodeDictionary fills entries with the dictionary's values and a null after them. It
+// returns the buffer from memory that they lie in, or that their strings do.
+func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.Allocator) ([]byte, error) {
 	var values plainValues
-	if err := cmp.Or(err, r.startPlain(&values, page, h.values)); err != nil {
-		return page, damagedPage(h, err)
+	buffer, err := r.readDictionaryPage(&values, memory)
+	if err != nil {
+		return buffer, err
 	}
-	entries.Reset(r.as, h.values+1)
-	if h.values > 0 {
-		if err := values.read(entries, 0, 0, h.values); err != nil {
-			return page, damagedPage(h, err)
+	count := r.dictionaryHeader.values
+	if r.as.Storage() == vector.Strings {
+		memory.Charge(int64(count * valueWidth(r.as)))
+	} else {
+		defer memory.Recycle(buffer)
+		buffer = memory.Buffer((count + 1) * valueWidth(r.as))
+		useBuffer(entries, r.as, buffer)
+	}
+	entries.Reset(r.as, count+1)
+	if count > 0 {
+		if err := values.read(entries, 0, 0, count); err != nil {
+			return buffer, damagedPage(*r.dictionaryHeader, err)
 		}
 	}
-	spreadNulls(entries, 0, []int32{int32(h.values)})
-	if r.as.Storage() != vector.Strings {
-		memory.Recycle(page)
-		return nil, nil
+	spreadNulls(entries, 0, []int32{int32(count)})
+	return buffer, nil
+}
+
+// useBuffer has a vector of numbers keep its values in a buffer.
+func useBuffer(v *vector.Vector, t *vector.Type, buffer []byte) {
+	switch t.Storage() {
+	case vector.Floats:
+		v.Floats = vector.Cast[float64](buffer)
+	case vector.Wides:
+		v.Wides = vector.Cast[vector.Int128](buffer)
+	default:
+		v.Ints = vector.Cast[int64](buffer)
 	}
-	return page, nil
 }
 
 // admitNull adds the null to the dictionary. It is left out until the footer or a page

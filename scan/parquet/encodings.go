@@ -11,6 +11,7 @@ import (
 
 	"prunefs/scan/budget"
 	"prunefs/scan/simd"
+	"prunefs/scan/vector"
 )
 
 // isPlain reports whether plainValues can read values as they are. It takes booleans as int32.
@@ -29,9 +30,9 @@ func toPlain(memory *budget.Allocator, e *Element, encoding format.Encoding, dat
 		plain := paddedBuffer(memory, count*width)
 		var err error
 		if width == 4 {
-			_, err = decodeDeltas(cast[int32](plain), data)
+			_, err = decodeDeltas(vector.Cast[int32](plain), data)
 		} else {
-			_, err = decodeDeltas(cast[int64](plain), data)
+			_, err = decodeDeltas(vector.Cast[int64](plain), data)
 		}
 		return plain, err
 	case encoding == format.DeltaLengthByteArray && e.isBytes():
@@ -45,17 +46,6 @@ func toPlain(memory *budget.Allocator, e *Element, encoding format.Encoding, dat
 	}
 }
 
-// cast views little-endian bytes as numbers. Both supported processors are
-// little-endian and allow unaligned loads.
-func cast[T any](data []byte) []T {
-	var zero T
-	count := len(data) / int(unsafe.Sizeof(zero))
-	if count == 0 {
-		return nil
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), count)
-}
-
 func unpackBooleans(memory *budget.Allocator, encoding format.Encoding, data []byte, count int) ([]byte, error) {
 	runs := hybrid{data: data, width: 1, next: len(data), end: 8 * len(data), packed: true}
 	if encoding == format.RLE {
@@ -66,7 +56,7 @@ func unpackBooleans(memory *budget.Allocator, encoding format.Encoding, data []b
 		runs = hybrid{data: encoded, width: 1}
 	}
 	plain := paddedBuffer(memory, 4*count)
-	values := cast[int32](plain)
+	values := vector.Cast[int32](plain)
 	err := runs.read(values, 0)
 	if err == nil && encoding == format.RLE && !simd.AllBelow(values, 2) {
 		err = errors.New("a boolean is neither true nor false")
@@ -144,7 +134,7 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte) (rest []byte, err error
 func joinByteArrays(memory *budget.Allocator, data []byte, count, width int, shared bool) (plain []byte, err error) {
 	scratch := memory.Buffer(8 * count)
 	defer memory.Recycle(scratch)
-	prefixes, suffixes := cast[int32](scratch[:4*count]), cast[int32](scratch[4*count:])
+	prefixes, suffixes := vector.Cast[int32](scratch[:4*count]), vector.Cast[int32](scratch[4*count:])
 	if shared {
 		data, err = decodeDeltas(prefixes, data)
 	} else {

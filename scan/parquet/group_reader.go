@@ -20,12 +20,21 @@ type GroupReader struct {
 	// Both are nil unless UseBudget was called.
 	budget *budget.Budget
 	memory *budget.Allocator
+	pools  *pools
 
 	rows   RowRange // the whole row group, or a slice
 	shared *Shared  // nil unless it is a slice
 
 	leaves    []*leafReader
 	locations map[int][]pageLocation // by leaf
+
+	dictionaryBytes int // in those that its leaves hand on
+}
+
+// pools is the scratch memory that all the readers of a mount share.
+type pools struct {
+	leaves budget.ColumnPools[leafReader]
+	codecs codecs
 }
 
 // RowRange is the rows of a row group from From up to To.
@@ -34,13 +43,13 @@ type RowRange struct{ From, To int64 }
 // OpenRowGroup prepares to read a row group from source, which it does not close.
 func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index int) *GroupReader {
 	group := &f.RowGroups[index]
-	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}}
+	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}, pools: new(pools)}
 }
 
 // UseBudget makes g take its buffers from memory, and yield its thread during long steps.
 // It must be called before anything is read.
 func (g *GroupReader) UseBudget(b *budget.Budget, memory *budget.Allocator) {
-	g.budget, g.memory = b, memory
+	g.budget, g.memory, g.pools = b, memory, budget.PoolsOf[pools](b)
 }
 
 // pause is called between the steps of filling a large buffer.
@@ -141,6 +150,7 @@ func (g *GroupReader) Restrict(rows []RowRange) ([]store.Range, error) {
 	}
 	var ranges []store.Range
 	for _, leaf := range g.leaves {
+		leaf.pager.readAhead = min(usualReadAhead, allReadAhead/int64(len(g.leaves)))
 		if !whole {
 			locations, err := locate(leaf.leaf)
 			if err != nil {

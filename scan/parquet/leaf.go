@@ -48,9 +48,10 @@ type leafState struct {
 
 	dictionaryHeader *pageHeader
 	dictionaryPage   []byte
-	entries          *vector.Vector // the dictionary's values, and then a null
-	dictionary       *vector.Vector // entries, with or without that null
-	longestEntry     int            // in bytes, if they are strings
+	entries          *vector.Vector   // the dictionary's values, and then a null
+	dictionary       *vector.Vector   // entries, with or without that null
+	paged            *pagedDictionary // in place of those two, if it is too large
+	longestEntry     int              // in bytes, if they are strings
 
 	request request
 	limit   int // about how many bytes to decode at once
@@ -70,17 +71,20 @@ type leafScratch struct {
 	levels                                            // of the rows in out, if nested
 	validity                                 validity // of the rows being appended
 	gaps, positions, picked, packed, stretch []int32
+	copied                                   []byte   // strings of out that would otherwise point into a file
 	retired                                  [][]byte // earlier pages that out points into
 }
 
-var idleLeafReaders budget.ColumnPools[leafReader]
-
 // usualReadAhead is the least that a leaf reads at once, which spares small pages a read each.
-const usualReadAhead = 32 << 10
+// Thousands of leaves share allReadAhead instead.
+const (
+	usualReadAhead = 32 << 10
+	allReadAhead   = 8 << 20
+)
 
 func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	chunk := &g.group.Chunks[leaf.Leaf]
-	r := idleLeafReaders.Of(leaf.Leaf).TakeOrNew()
+	r := g.pools.leaves.Of(leaf.Leaf).TakeOrNew()
 	r.leafState = leafState{
 		group: g, leaf: leaf, as: as,
 		pager: pager{group: g, chunk: chunk, readAhead: usualReadAhead}, dictionaryPager: pager{group: g, chunk: chunk},
@@ -99,14 +103,18 @@ func (r *leafReader) close() {
 	r.leavePage()
 	r.recycleRetired()
 	r.group.memory.Recycle(r.dictionaryPage)
+	if r.paged != nil {
+		r.group.memory.Recycle(r.paged.starts)
+	}
 	r.pager.release()
 	r.dictionaryPager.release()
 	// Stale strings would keep whole pages from the collector.
 	for _, strings := range [][]string{r.out.Strings, r.ownEntries.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
 	}
-	pool := idleLeafReaders.Of(r.leaf.Leaf)
+	pool := r.group.pools.leaves.Of(r.leaf.Leaf)
 	r.leafState, r.out.Dict, r.plain.data = leafState{}, nil, nil
+	r.ownEntries.Ints, r.ownEntries.Floats, r.ownEntries.Wides = nil, nil, nil // they were in dictionaryPage
 	pool.Put(r)
 }
 
@@ -171,6 +179,8 @@ func (r *leafReader) readBody(h pageHeader, memory *budget.Allocator, sparse *sp
 
 // nextPage moves to the next data page without loading it.
 func (r *leafReader) nextPage() error {
+	// After a large page that was of no use, the next may be of none either.
+	r.pager.skipping = !r.loaded && r.header.body.Length > usualReadAhead && r.pager.readAhead <= usualReadAhead
 	r.leavePage()
 	for {
 		h, err := r.readHeader(r.next)
@@ -189,7 +199,8 @@ func (r *leafReader) nextPage() error {
 			if r.firstRow >= r.group.rows.From {
 				r.pagesSeen++
 			}
-			if r.unseen -= int64(h.values); r.unseen < 0 {
+			r.unseen -= int64(h.values)
+			if r.unseen < 0 {
 				return errors.New("its pages hold more values than the footer says")
 			}
 			return nil

@@ -55,7 +55,7 @@ func (r *leafReader) rowStart(n int) int {
 	if r.leaf.Repeated == 0 {
 		return n
 	}
-	return int(cast[int32](r.rowStarts)[n])
+	return int(vector.Cast[int32](r.rowStarts)[n])
 }
 
 // findRowStarts sets r.pageRows and r.rowStarts from the levels of the page.
@@ -66,7 +66,7 @@ func (r *leafReader) findRowStarts() {
 	}
 	r.pageRows = bytes.Count(r.pageReps, []byte{0})
 	r.rowStarts = r.group.memory.Buffer(4 * (r.pageRows + 1))
-	findZeros(cast[int32](r.rowStarts), r.pageReps)
+	findZeros(vector.Cast[int32](r.rowStarts), r.pageReps)
 }
 
 // findZeros fills dst with the positions of all the zeros, and then the length of levels.

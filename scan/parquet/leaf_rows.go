@@ -72,7 +72,7 @@ func (r *leafReader) ask(q request) {
 func (r *leafReader) decodeRows() (err error) {
 	r.recycleRetired()
 	r.out.Reset(r.as, 0)
-	r.defs, r.reps = r.defs[:0], r.reps[:0]
+	r.defs, r.reps, r.copied = r.defs[:0], r.reps[:0], r.copied[:0]
 	r.decoded, r.pinned = decoded{}, false
 	if r.nested {
 		err = r.decodeNested()

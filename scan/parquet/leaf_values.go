@@ -18,7 +18,7 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 	if count < rows && r.dictionary != nil {
 		r.admitNull()
 	}
-	if r.coded || count == 0 && out.Dict != nil {
+	if r.coded && r.paged == nil || count == 0 && out.Dict != nil {
 		r.decoded.size += count * r.longestEntry
 		if at == 0 || out.Dict != nil {
 			out.Dict, out.Len = r.dictionary, at+rows
@@ -40,7 +40,11 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 	}
 	grow(out, rows)
 	if count > 0 {
-		if err := r.readPlain(at, first, positions); err != nil {
+		read := r.readPlain
+		if r.coded {
+			read = r.readPaged
+		}
+		if err := read(at, first, positions); err != nil {
 			return err
 		}
 	}
@@ -78,12 +82,20 @@ func (r *leafReader) readPlain(at, first int, positions []int32) error {
 // denseSpread is how far apart selected codes may be for unpacking them all to pay.
 const denseSpread = 8
 
-func (r *leafReader) readCodes(dst []int32, first int, positions []int32) (err error) {
-	codes, null := dst, int32(r.dictionaryHeader.values)
-	if r.validity.values < len(dst) {
-		r.packed = vector.Resize(r.packed, len(dst))
-		codes = r.packed[:r.validity.values]
+// readCodes sets a code for each row of r.validity, that of the null where it has no value.
+func (r *leafReader) readCodes(dst []int32, first int, positions []int32) error {
+	if r.validity.values == len(dst) {
+		return r.readDenseCodes(dst, first, positions)
 	}
+	r.packed = vector.Resize(r.packed, len(dst))
+	codes := r.packed[:r.validity.values]
+	err := r.readDenseCodes(codes, first, positions)
+	simd.Expand(dst, codes, r.validity.words, int32(r.dictionaryHeader.values))
+	return err
+}
+
+// readDenseCodes sets a code for each value of r.validity.
+func (r *leafReader) readDenseCodes(codes []int32, first int, positions []int32) (err error) {
 	switch {
 	case len(codes) == 0:
 	case positions == nil:
@@ -93,11 +105,8 @@ func (r *leafReader) readCodes(dst []int32, first int, positions []int32) (err e
 	default:
 		err = r.codes.pick(codes, positions)
 	}
-	if err == nil && !simd.AllBelow(codes, null) {
-		err = errBadCode
-	}
-	if len(codes) < len(dst) {
-		simd.Expand(dst, codes, r.validity.words, null)
+	if err == nil && !simd.AllBelow(codes, int32(r.dictionaryHeader.values)) {
+		return errBadCode
 	}
 	return err
 }

@@ -144,7 +144,13 @@ func (g *GroupReader) readPageBounds(c *Column) ([]PageBounds, error) {
 	pages := make([]PageBounds, len(locations))
 	chunk := &g.group.Chunks[c.node.Leaf]
 	noNaN := chunk.Statistics.NaNs == 0
+	// parquet-go, told to keep no bounds for a column, leaves out those of the chunk but fills
+	// its index with zeros. Programs that use it may give any name as the writer's.
+	unbounded := chunk.Statistics.Max == nil && chunk.Statistics.LegacyMax == nil
 	for i, location := range locations {
+		if unbounded {
+			statistics[i].Min, statistics[i].Max = nil, nil
+		}
 		bounds := c.converted(g.footer.trusted(c.node, chunk, &statistics[i], location.rows))
 		bounds.Exact, bounds.NoNaN = false, bounds.NoNaN || noNaN
 		pages[i] = PageBounds{RowRange{location.firstRow, location.firstRow + location.rows}, bounds}

@@ -97,6 +97,7 @@ type pager struct {
 	chunk *Chunk
 	// readAhead is the least to read at once. No read passes limit.
 	readAhead int64
+	skipping  bool // reading ahead is off
 	limit     int64
 	expected  store.Range // where a page is thought to lie, so that one read can bring it all
 
@@ -119,7 +120,11 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 	if offset == p.expected.Offset {
 		n = max(n, p.expected.Length)
 	}
-	window := p.group.memory.Buffer(int(min(max(n+nextHeader, p.readAhead), p.limit-offset)))
+	n += nextHeader
+	if !p.skipping {
+		n = max(n, p.readAhead)
+	}
+	window := p.group.memory.Buffer(int(min(n, p.limit-offset)))
 	have := copy(window, kept)
 	p.release()
 	p.window, p.start = window, offset
@@ -220,7 +225,7 @@ func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage)
 	case sparse != nil && codec == format.Snappy && len(dst) > 0:
 		return page, damagedPage(h, sparse.begin(page, levels, src))
 	default:
-		err = decompress(codec, dst, src)
+		err = p.group.pools.codecs.decompress(codec, dst, src)
 	}
 	if err != nil {
 		return nil, damagedPage(h, err)
@@ -249,7 +254,7 @@ func (p *pager) decompressLarge(codec format.CompressionCodec, dst, src, page []
 	if !errors.Is(err, errNoSteps) {
 		return err
 	}
-	return p.group.aloneIfLarge(len(dst), func() error { return cmp.Or(decompress(codec, dst, src), pause()) })
+	return p.group.aloneIfLarge(len(dst), func() error { return cmp.Or(p.group.pools.codecs.decompress(codec, dst, src), pause()) })
 }
 
 func paddedBuffer(memory *budget.Allocator, n int) []byte { return memory.Buffer(n + padding)[:n] }

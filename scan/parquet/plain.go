@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"math/bits"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -40,11 +41,17 @@ func (p *plainValues) read(dst *vector.Vector, at, position, count int) error {
 	return p.storeFixed(dst, at, p.data[position*width:(position+count)*width])
 }
 
-// pick is read for the values at ascending positions.
+// pick is read for the values at some positions, which ascend unless they are known to be in the page.
 func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error {
 	width := p.leaf.Element.width()
 	if width > 0 && (int(positions[len(positions)-1])+1)*width > len(p.data) {
 		return errShortPage
+	}
+	if p.isShortDecimal() {
+		for i, position := range positions {
+			dst.Ints[at+i] = shortDecimal(p.data, int(position)*width, width)
+		}
+		return nil
 	}
 	if p.leaf.Element.isBytes() {
 		arrays := p.arraysFor(dst, at, len(positions))
@@ -60,11 +67,11 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 	p.gathered = vector.Resize(p.gathered, width*len(positions))
 	switch width {
 	case 4:
-		vector.Pick(cast[int32](p.gathered), cast[int32](p.data), positions)
+		vector.Pick(vector.Cast[int32](p.gathered), vector.Cast[int32](p.data), positions)
 	case 8:
-		vector.Pick(cast[int64](p.gathered), cast[int64](p.data), positions)
+		vector.Pick(vector.Cast[int64](p.gathered), vector.Cast[int64](p.data), positions)
 	default:
-		vector.Pick(cast[[12]byte](p.gathered), cast[[12]byte](p.data), positions)
+		vector.Pick(vector.Cast[[12]byte](p.gathered), vector.Cast[[12]byte](p.data), positions)
 	}
 	return p.storeFixed(dst, at, p.gathered)
 }
@@ -118,6 +125,11 @@ func (p *plainValues) arraysFor(dst *vector.Vector, at, count int) []string {
 func (p *plainValues) storeFixed(dst *vector.Vector, at int, data []byte) error {
 	e, t := p.leaf.Element, p.leaf.Field.Type
 	switch {
+	case p.isShortDecimal():
+		width := e.width()
+		for i := range len(data) / width {
+			dst.Ints[at+i] = shortDecimal(data, i*width, width)
+		}
 	case e.Physical == format.FixedLenByteArray:
 		width := e.width()
 		arrays := p.arraysFor(dst, at, len(data)/width)
@@ -126,27 +138,38 @@ func (p *plainValues) storeFixed(dst *vector.Vector, at int, data []byte) error 
 		}
 		return p.storeArrays(dst, at, arrays)
 	case e.Physical == format.Float:
-		convert(dst.Floats[at:], cast[float32](data))
+		convert(dst.Floats[at:], vector.Cast[float32](data))
 	case e.Physical == format.Double:
-		copy(dst.Floats[at:], cast[float64](data))
+		copy(dst.Floats[at:], vector.Cast[float64](data))
 	case e.Physical == format.Int96:
-		for i, value := range cast[[12]byte](data) {
+		for i, value := range vector.Cast[[12]byte](data) {
 			dst.Ints[at+i] = int96Micros(value)
 		}
 	case t.Kind == vector.Uint && e.Physical == format.Int64:
-		for i, value := range cast[uint64](data) {
+		for i, value := range vector.Cast[uint64](data) {
 			dst.Wides[at+i] = vector.Int128{Lo: value}
 		}
 	case t.Storage() != vector.Ints:
 		return errors.New("its decimals have more digits than their integer type holds")
 	case e.Physical == format.Int64:
-		copy(dst.Ints[at:], cast[int64](data))
+		copy(dst.Ints[at:], vector.Cast[int64](data))
 	case t.Kind == vector.Uint:
-		convert(dst.Ints[at:], cast[uint32](data))
+		convert(dst.Ints[at:], vector.Cast[uint32](data))
 	default:
-		convert(dst.Ints[at:], cast[int32](data))
+		convert(dst.Ints[at:], vector.Cast[int32](data))
 	}
 	return nil
+}
+
+// isShortDecimal reports whether the values are big-endian decimals that each fit in a word.
+func (p *plainValues) isShortDecimal() bool {
+	e, t := p.leaf.Element, p.leaf.Field.Type
+	return t.Kind == vector.Decimal && t.Storage() == vector.Ints && e.Physical == format.FixedLenByteArray && e.width() <= 8
+}
+
+// shortDecimal loads a whole word, which the page's padding allows, and shifts the excess out.
+func shortDecimal(data []byte, offset, width int) int64 {
+	return int64(bits.ReverseBytes64(word(data, offset))) >> (uint(64-8*width) & 63)
 }
 
 func convert[To int64 | float64, From int32 | uint32 | float32](dst []To, src []From) {
@@ -175,7 +198,7 @@ func (p *plainValues) storeArrays(dst *vector.Vector, at int, arrays []string) e
 		}
 	case vector.Interval:
 		for i, s := range arrays {
-			parts := cast[uint32]([]byte(s))
+			parts := vector.Cast[uint32]([]byte(s))
 			dst.Wides[at+i] = vector.MakeInterval(int32(parts[0]), int32(parts[1]), 1000*int64(parts[2]))
 		}
 	}

@@ -60,7 +60,7 @@ func TestOldArrowPagesAreCompressedWhateverTheySay(t *testing.T) {
 	for writer, body := range map[string][]byte{"parquet-cpp version 1.5.1-SNAPSHOT": compressed, "parquet-cpp-arrow version 4.0.0": want} {
 		h := pageHeader{uncompressed: len(want), stored: true}
 		h.body.Length = int64(len(body))
-		g := &GroupReader{ctx: t.Context(), source: inMemory(body), footer: &Footer{writer: identifyWriter(writer)}}
+		g := &GroupReader{ctx: t.Context(), source: inMemory(body), footer: &Footer{writer: identifyWriter(writer)}, pools: new(pools)}
 		p := pager{group: g, chunk: &Chunk{Codec: peer.Snappy.CompressionCodec()}, limit: h.body.Length}
 		if got, err := p.body(h, nil, nil); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s: %q, %v", writer, got, err)

@@ -80,10 +80,12 @@ func (c *cursor) fields(yield func(id int16) bool) {
 	c.descend()
 	for id := int16(0); c.err == nil; c.skip() {
 		header := c.byte()
-		if c.pending = thrift.Type(header & 15); c.pending == thrift.STOP {
+		c.pending = thrift.Type(header & 15)
+		if c.pending == thrift.STOP {
 			break
 		}
-		if id += int16(header >> 4); header>>4 == 0 {
+		id += int16(header >> 4)
+		if header>>4 == 0 {
 			id = int16(c.signed())
 		}
 		if !yield(id) {
@@ -94,7 +96,8 @@ func (c *cursor) fields(yield func(id int16) bool) {
 }
 
 func (c *cursor) descend() {
-	if c.depth++; c.depth > maxThriftDepth {
+	c.depth++
+	if c.depth > maxThriftDepth {
 		c.fail(errors.New("metadata is nested too deeply"))
 	}
 }
@@ -130,7 +133,8 @@ func (c *cursor) beginItem(t thrift.Type) {
 	case thrift.STOP:
 		c.fail(errors.New("a list has no item type"))
 	case thrift.TRUE, thrift.FALSE:
-		if c.pending = thrift.FALSE; c.byte() == 1 {
+		c.pending = thrift.FALSE
+		if c.byte() == 1 {
 			c.pending = thrift.TRUE
 		}
 	}

@@ -74,10 +74,12 @@ func (p *Partial) Begin(dst, src []byte) (err error) {
 	p.End()
 	// A page that hardly shrank is long literals, which are quick to copy.
 	if hasAssembly && len(dst) > 2*blockSize && len(src) < len(dst)-len(dst)/16 {
-		if p.whole, err = open(dst, src); err != nil {
+		p.whole, err = open(dst, src)
+		if err != nil {
 			return err
 		}
-		if p.blocks = p.survey.appendBlocks(p.blocks, p.whole); len(p.blocks) > 0 {
+		p.blocks = p.survey.appendBlocks(p.blocks, p.whole)
+		if len(p.blocks) > 0 {
 			return nil
 		}
 	}

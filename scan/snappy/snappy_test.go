@@ -17,7 +17,8 @@ func compressible(r *rand.Rand, size, longest int) []byte {
 		length, back := 1+r.IntN(1<<r.IntN(longest+1)), 1+r.IntN(min(len(data), 1<<r.IntN(18)))
 		fresh := r.IntN(3) == 0
 		for range length {
-			if data = append(data, data[len(data)-back]); fresh {
+			data = append(data, data[len(data)-back])
+			if fresh {
 				data[len(data)-1] = byte(r.Uint32())
 			}
 		}
@@ -51,7 +52,8 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 		for i := 0; i < 8 && err == nil && size > 0; i++ {
 			from := r.IntN(len(dst))
 			to := min(from+1+r.IntN(1<<r.IntN(17)), len(dst))
-			if err = p.Fill(from, to); err == nil && wantErr == nil && !bytes.Equal(dst[from:to], want[from:to]) {
+			err = p.Fill(from, to)
+			if err == nil && wantErr == nil && !bytes.Equal(dst[from:to], want[from:to]) {
 				t.Fatalf("bytes %d to %d of %d differ from the library's", from, to, size)
 			}
 		}
@@ -66,7 +68,8 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 		if err := decode(got, page); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) {
 			t.Fatalf("a page of %d bytes gave %v, and the library %v, or their bytes differ", size, err, wantErr)
 		}
-		if clear(got); !bytes.Equal(fenced, make([]byte, len(fenced))) {
+		clear(got)
+		if !bytes.Equal(fenced, make([]byte, len(fenced))) {
 			t.Fatal("it wrote outside its output")
 		}
 	}
@@ -133,7 +136,8 @@ func TestUnwantedBlocksAreCheckedButNotWritten(t *testing.T) {
 	if err := p.Fill(wanted, wanted+8); err != nil || !bytes.Equal(got[wanted:][:8], data[wanted:][:8]) {
 		t.Fatalf("the wanted bytes differ, or %v", err)
 	}
-	if clear(got[5*blockSize : wanted+8+2*margin]); !bytes.Equal(got, make([]byte, len(got))) {
+	clear(got[5*blockSize : wanted+8+2*margin])
+	if !bytes.Equal(got, make([]byte, len(got))) {
 		t.Error("it wrote bytes that nobody asked for")
 	}
 	if p.Begin(got, page[:len(page)-1]) == nil {

@@ -77,7 +77,8 @@ func (s *survey) scout(src []byte) {
 				}
 				p = next
 			}
-			if finished[i] = p.read() >= (i+1)*share; finished[i] {
+			finished[i] = p.read() >= (i+1)*share
+			if finished[i] {
 				at[i], busy = 0, busy-1
 			} else {
 				at[i], s.marks[i] = p, append(s.marks[i], p)

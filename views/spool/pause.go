@@ -153,10 +153,10 @@ func (r *result) resumeRuns() {
 // shouldGiveWay reports whether a paused run has held up other work for too long: another
 // view that has no scan memory at all, or a reader of its own file.
 func (r *result) shouldGiveWay(ctx context.Context, u *run) bool {
-	scans, now := r.spool.budget.Scans, time.Now()
+	shares, now := r.spool.budget, time.Now()
 	reader := r.readerBehind(u)
 	beingRead := reader != nil && r.indexAt(reader.position) == u.segment.index && now.Sub(reader.lastRead) < idleGrace
-	if !scans.StarvesOthers(ctx) && (beingRead || !scans.Contended() || !r.keepsReaderWaiting(now)) {
+	if !shares.StarvesOthers(ctx) && (beingRead || !shares.Contended() || !r.keepsReaderWaiting(now)) {
 		u.starvingSince = time.Time{}
 		return false
 	}

@@ -1,22 +1,27 @@
 package parquetout
 
 import (
+	"encoding/binary"
 	"math/bits"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
 const (
-	// A page ends with the batch that takes it past either of these.
-	pageValues = 64 << 10
-	pageBytes  = 1 << 20
+	// A page ends with the rows that take it past either of these. Small pages stay in the
+	// processor's cache, and touch little fresh memory.
+	pageValues = 16 << 10
+	pageBytes  = 128 << 10
 
-	// Every leaf has a page open at once, so many leaves share openBytes among them.
-	openBytes    = 32 << 20
-	minPageBytes = 32 << 10
+	// maxDictionaryBytes is the size of a dictionary's page at which it takes no more entries.
+	maxDictionaryBytes = 1 << 20
+	// trialValues is how many values a dictionary is given to prove that it pays.
+	trialValues = 64 << 10
 )
 
 // chunkWriter encodes the chunks of one leaf, one after another. Each starts out
@@ -25,15 +30,11 @@ type chunkWriter struct {
 	leaf *node
 	*workspace
 
-	// The open page. Its values are codes or plain, never both.
-	count                    int // of levels
-	definitions, repetitions []uint8
-	codes                    []int32
-	plain                    []byte
+	page openPage
 
 	// The chunk so far.
 	meta       chunk
-	pages      [][]byte
+	pieces     []piece
 	nonNull    int64
 	extremes   extremes
 	isPlain    bool
@@ -45,36 +46,60 @@ type chunkWriter struct {
 // that it stays in the processor's cache.
 type workspace struct {
 	pageWriter
-	limit            int // the bytes that a leaf's open page, or its dictionary, may reach
-	converter        converter
-	present, flat    vector.Vector
-	added            vector.Vector
-	rows, fresh, ids []int32
+	converter                converter
+	present, flat, added     vector.Vector
+	marks                    []uint8
+	rows, fresh, unseen, ids []int32
 }
 
 func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
 	w := &chunkWriter{leaf: leaf, workspace: space}
+	if leaf.physical == format.ByteArray {
+		w.dictionary.prefix = lengthPrefix
+	}
 	w.reset()
 	return w
 }
 
 func (w *chunkWriter) reset() {
 	w.meta = chunk{codec: format.Snappy, encodings: setOf(format.Plain, format.RLE)}
-	w.pages, w.nonNull, w.extremes = nil, 0, extremes{}
-	w.isPlain, w.recoder.source = w.leaf.physical == format.Boolean, nil
-	w.dictionary.reset()
+	w.pieces, w.nonNull, w.extremes = nil, 0, extremes{}
+	w.isPlain = w.leaf.physical == format.Boolean
 }
 
-// addLevels adds n levels to the open page, and returns them to be filled in. A kind
-// of level that the leaf does not have is nil.
-func (w *chunkWriter) addLevels(n int) (definitions, repetitions []uint8) {
-	w.count += n
-	if w.leaf.defined > 0 {
-		w.definitions, definitions = extend(w.definitions, n)
+// memory returns the bytes that the open page and the dictionary take. It depends on the
+// rows alone, so it may decide where pages end.
+func (w *chunkWriter) memory() int {
+	return w.page.memory() + w.dictionary.memory() + 4*len(w.recoder.ours)
+}
+
+// shrink gives up the larger part of the leaf's memory.
+func (w *chunkWriter) shrink() error {
+	if 2*w.page.memory() < w.memory() {
+		if err := w.dropDictionary(); err != nil {
+			return err
+		}
+	}
+	return w.endPage()
+}
+
+// addLevels adds n entries to the open page, and returns their levels to be filled in. A kind
+// of level that the leaf does not have is nil, and so are the definitions if allPresent.
+func (w *chunkWriter) addLevels(n int, allPresent bool) (definitions, repetitions []uint8) {
+	p := &w.page
+	if w.leaf.defined > 0 && (!allPresent || len(p.definitions) > 0) {
+		implied := p.count - len(p.definitions)
+		p.definitions, definitions = budget.Extend(p.definitions, implied+n)
+		if allPresent {
+			implied += n
+		}
+		vector.Fill(definitions[:implied], w.leaf.defined)
+		definitions = definitions[implied:]
 	}
 	if w.leaf.repeated > 0 {
-		w.repetitions, repetitions = extend(w.repetitions, n)
+		p.repetitions, repetitions = budget.Extend(p.repetitions, n)
 	}
+	p.count += n
 	return definitions, repetitions
 }
 
@@ -85,45 +110,92 @@ func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 	switch {
 	case v.Len == 0:
 	case w.isPlain:
-		err = w.addPlain(v.Flat(&w.flat))
-	case v.Dict != nil:
+		err = w.addPlain(v)
+	case v.Dict != nil && w.recoder.pays(v.Dict, w.nonNull):
 		err = w.addCoded(w.addCodes(v.Len), v)
 	default:
-		err = w.intern(w.addCodes(v.Len), v)
+		err = w.intern(w.addCodes(v.Len), v.Flat(&w.flat))
 	}
 	if err == nil && !w.isPlain && w.dictionaryIsHopeless() {
 		err = w.dropDictionary()
 	}
-	if err == nil && (w.count >= pageValues || len(w.plain)+4*len(w.codes) >= w.limit) {
+	if err == nil && w.pageIsFull() {
 		err = w.endPage()
 	}
 	return err
 }
 
+func (w *chunkWriter) pageIsFull() bool {
+	p := &w.page
+	if p.count >= pageValues && w.dictionaryIsOnTrial() && !w.dictionaryPays() {
+		return p.count >= trialValues
+	}
+	return p.count >= pageValues || p.earlierBytes+len(p.plain) >= pageBytes
+}
+
 func (w *chunkWriter) addCodes(n int) (codes []int32) {
-	w.codes, codes = extend(w.codes, n)
+	w.page.codes, codes = budget.Extend(w.page.codes, n)
 	return codes
 }
 
 func (w *chunkWriter) addPlain(v *vector.Vector) error {
-	values, err := w.converter.convert(w.leaf, v)
-	if err == nil {
-		w.extremes.observe(v)
-		w.plain = w.leaf.appendPlain(w.plain, values)
+	for from := 0; from < v.Len; from += vector.BatchRows { // one row may hold millions
+		part := v
+		if v.Len > vector.BatchRows {
+			part = v.Slice(from, min(from+vector.BatchRows, v.Len))
+		}
+		part = part.Flat(&w.flat)
+		values, err := w.converter.convert(w.leaf, part)
+		if err != nil {
+			return err
+		}
+		w.extremes.observe(part)
+		w.putPlain(values)
 	}
-	return err
+	return nil
+}
+
+// putPlain adds values to the open page, and compresses them early if they are many or long.
+func (w *chunkWriter) putPlain(values stored) {
+	p := &w.page
+	if len(values.words) > 0 {
+		if len(p.plain) >= pageBytes && w.leaf.physical != format.Boolean {
+			w.addLong(p, nil)
+		}
+		var room []byte
+		p.plain, room = budget.Extend(p.plain, len(values.words)*w.leaf.wordSize())
+		w.leaf.putWords(room, values.words)
+	}
+	prefix := w.dictionary.prefix
+	for _, array := range values.arrays {
+		long := len(p.plain)+len(array) > longestPart
+		if need := prefix + len(array); cap(p.plain)-len(p.plain) < need {
+			if long {
+				need = prefix
+			}
+			p.plain = budget.Grow(p.plain, need)
+		}
+		if prefix > 0 {
+			p.plain = binary.LittleEndian.AppendUint32(p.plain, uint32(len(array)))
+		}
+		if long {
+			w.addLong(p, unsafe.Slice(unsafe.StringData(array), len(array)))
+		} else {
+			p.plain = append(p.plain, array...)
+		}
+	}
 }
 
 func (w *chunkWriter) addCoded(codes []int32, v *vector.Vector) error {
 	if w.recoder.recode(codes, v) {
 		return nil
 	}
-	entries := w.recoder.newEntries(v.Codes)
-	w.ids = vector.Resize(w.ids, len(entries))
-	if err := w.intern(w.ids, w.flat.Gather(v.Dict, entries)); err != nil {
+	w.unseen = w.recoder.unknown(w.unseen, v.Codes)
+	w.ids = vector.Resize(w.ids, len(w.unseen))
+	if err := w.intern(w.ids, w.flat.Gather(v.Dict, w.unseen)); err != nil {
 		return err
 	}
-	w.recoder.learn(w.ids)
+	w.recoder.learn(w.unseen, w.ids)
 	w.recoder.recode(codes, v)
 	return nil
 }
@@ -140,31 +212,27 @@ func (w *chunkWriter) intern(codes []int32, v *vector.Vector) error {
 
 // dictionaryBytes returns the size of the dictionary's page.
 func (w *chunkWriter) dictionaryBytes() int {
-	const lengthPrefix = 4
-	entries := w.dictionary.entries
-	if w.leaf.physical == format.ByteArray {
-		return w.dictionary.size + lengthPrefix*len(entries.arrays)
-	}
-	return w.dictionary.size + w.leaf.wordSize()*len(entries.words)
+	return len(w.dictionary.arrays) + w.leaf.wordSize()*len(w.dictionary.words)
 }
 
 // dictionaryIsHopeless spots a column of unique values early, before much hashing
 // is wasted. Among 1,024 random draws from 65,000 values, 1 in 128 is a repeat.
 func (w *chunkWriter) dictionaryIsHopeless() bool {
 	const sample, rarestRepeat = 1024, 128
-	repeats := w.nonNull - int64(w.dictionary.entries.len())
-	return w.dictionaryBytes() > w.limit || w.nonNull >= sample && repeats < w.nonNull/rarestRepeat
+	repeats := w.nonNull - int64(w.dictionary.len())
+	return w.dictionaryBytes() > maxDictionaryBytes || w.nonNull >= sample && repeats < w.nonNull/rarestRepeat
 }
+
+// dictionaryIsOnTrial reports whether there is a dictionary that no page uses yet.
+func (w *chunkWriter) dictionaryIsOnTrial() bool { return !w.isPlain && w.meta.dictionaryPages == 0 }
 
 // dictionaryPays reports whether the first page is smaller with it than without.
 func (w *chunkWriter) dictionaryPays() bool {
-	entries, size := w.dictionary.entries.len(), w.dictionaryBytes()
-	return entries > 0 && size+len(w.codes)*w.codeWidth()/8 <= size*len(w.codes)/entries
+	entries, size, codes := w.dictionary.len(), w.dictionaryBytes(), len(w.page.codes)
+	return entries > 0 && size+codes*w.codeWidth()/8 <= size*codes/entries
 }
 
-func (w *chunkWriter) codeWidth() int {
-	return bits.Len(uint(max(w.dictionary.entries.len()-1, 1)))
-}
+func (w *chunkWriter) codeWidth() int { return bits.Len(uint(max(w.dictionary.len()-1, 1))) }
 
 // dropDictionary makes the chunk's further values plain. If no page uses the
 // dictionary yet, the open page becomes plain too, unless that would bloat it.
@@ -172,41 +240,41 @@ func (w *chunkWriter) dropDictionary() error {
 	if w.isPlain {
 		return nil
 	}
-	var err error
-	if w.meta.dictionaryPages > 0 || w.openPlainBytes() > 2*pageBytes {
-		err = w.writeDataPage()
-	} else {
-		w.spellOutCodes()
+	if w.dictionaryIsOnTrial() && w.dictionary.arrayBytes(w.page.codes) <= 2*maxDictionaryBytes {
+		for from, codes := 0, w.page.codes; from < len(codes); from += vector.BatchRows {
+			w.putPlain(w.dictionary.pick(&w.converter, codes[from:min(from+vector.BatchRows, len(codes))]))
+		}
+		w.page.codes = budget.Empty(w.page.codes)
+	} else if err := w.writeDataPage(); err != nil {
+		return err
 	}
 	w.isPlain = true
+	return w.closeDictionary()
+}
+
+// closeDictionary frees the dictionary, after writing it ahead of the pages that use it, if
+// any do. There must then be no open page.
+func (w *chunkWriter) closeDictionary() error {
+	d := &w.dictionary
+	defer d.reset()
+	w.recoder.reset()
+	if w.meta.dictionaryPages == 0 {
+		return nil
+	}
+	w.putPlain(stored{words: d.words})
+	if len(d.arrays) > 0 {
+		w.addLong(&w.page, d.arrays)
+	}
+	before := w.meta.size
+	pieces, err := w.sealDictionary(&w.page, d.len(), &w.meta)
+	w.pieces = append(pieces, w.pieces...)
+	w.meta.dataOffset = w.meta.size - before
+	w.meta.encodings |= setOf(format.RLEDictionary)
 	return err
 }
 
-// openPlainBytes returns the bytes in the arrays that the open page's codes stand for.
-func (w *chunkWriter) openPlainBytes() (size int) {
-	if arrays := w.dictionary.entries.arrays; len(arrays) > 0 {
-		for _, code := range w.codes {
-			size += len(arrays[code])
-		}
-	}
-	return size
-}
-
-func (w *chunkWriter) spellOutCodes() {
-	var values stored
-	c, entries := &w.converter, w.dictionary.entries
-	if w.leaf.wordSize() > 0 {
-		c.words = vector.Pick(c.words, entries.words, w.codes)
-		values.words = c.words
-	} else {
-		c.arrays = vector.Pick(c.arrays, entries.arrays, w.codes)
-		values.arrays = c.arrays
-	}
-	w.plain, w.codes = w.leaf.appendPlain(w.plain, values), w.codes[:0]
-}
-
 func (w *chunkWriter) endPage() error {
-	if w.meta.dictionaryPages == 0 && !w.isPlain && !w.dictionaryPays() {
+	if w.dictionaryIsOnTrial() && !w.dictionaryPays() {
 		if err := w.dropDictionary(); err != nil {
 			return err
 		}
@@ -215,60 +283,43 @@ func (w *chunkWriter) endPage() error {
 }
 
 func (w *chunkWriter) writeDataPage() error {
-	if w.count == 0 {
+	if w.page.count == 0 {
 		return nil
 	}
-	header := dataHeader{Values: int32(w.count), Definitions: format.RLE, Repetitions: format.RLE}
-	w.begin()
-	w.putLevels(w.repetitions, w.leaf.repeated)
-	w.putLevels(w.definitions, w.leaf.defined)
-	switch {
-	case !w.isPlain:
-		header.Encoding = format.RLEDictionary
+	codeWidth := 0
+	if w.isPlain {
+		w.meta.plainPages++
+	} else {
 		w.meta.dictionaryPages++
-		w.putCodes(w.codes, w.codeWidth())
-	case w.leaf.physical == format.Boolean:
-		w.meta.plainPages++
-		w.putBooleans(w.plain)
-	default:
-		w.meta.plainPages++
-		w.body = append(w.body, w.plain...)
+		codeWidth = w.codeWidth()
 	}
-	page, err := w.seal(pageHeader{Type: format.DataPage, Data: &header}, &w.meta)
-	w.pages = append(w.pages, page)
-	w.meta.values += int64(w.count)
-	w.count, w.codes, w.plain = 0, w.codes[:0], w.plain[:0]
-	w.definitions, w.repetitions = w.definitions[:0], w.repetitions[:0]
+	w.meta.values += int64(w.page.count)
+	pieces, err := w.sealData(&w.page, w.leaf, codeWidth, &w.meta)
+	w.pieces = append(w.pieces, pieces...)
 	return err
 }
 
-// finish ends the chunk and returns its pages, which come from budget.Buffer.
-func (w *chunkWriter) finish() (chunk, [][]byte, error) {
+// finish ends the chunk and returns its pages.
+func (w *chunkWriter) finish() (chunk, []piece, error) {
 	defer w.reset()
 	if err := w.endPage(); err != nil {
 		return chunk{}, nil, err
 	}
-	if entries := w.dictionary.entries; w.meta.dictionaryPages > 0 {
-		w.begin()
-		w.body = w.leaf.appendPlain(w.body, entries)
-		header := dictionaryHeader{Values: int32(entries.len()), Encoding: format.Plain}
-		page, err := w.seal(pageHeader{Type: format.DictionaryPage, Dictionary: &header}, &w.meta)
-		if err != nil {
-			return chunk{}, nil, err
-		}
-		w.pages = append([][]byte{page}, w.pages...)
-		w.meta.dataOffset = int64(len(page))
-		w.meta.encodings |= setOf(format.RLEDictionary)
+	if err := w.setStatistics(); err != nil {
+		return chunk{}, nil, err
 	}
-	err := w.setStatistics()
-	return w.meta, w.pages, err
+	var err error
+	if !w.isPlain {
+		err = w.closeDictionary()
+	}
+	return w.meta, w.pieces, err
 }
 
 func (w *chunkWriter) setStatistics() error {
 	s, e := &w.meta.statistics, w.extremes
 	*s = statistics{nulls: w.meta.values - w.nonNull, distinct: scan.Unknown, noNaN: !e.nan, minExact: true, maxExact: true}
 	if !w.isPlain {
-		s.distinct = int64(w.dictionary.entries.len())
+		s.distinct = int64(w.dictionary.len())
 	}
 	// Readers that put NaN above every number would skip it by bounds that omit it.
 	if !e.seen || e.nan {

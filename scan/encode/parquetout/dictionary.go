@@ -1,27 +1,63 @@
 package parquetout
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"runtime"
 
 	"github.com/zeebo/xxh3"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
-// dictionary numbers distinct stored values in the order they are first seen.
+// dictionary numbers distinct stored values in the order they are first seen. Its slices
+// grow with budget.Grow, and hold no pointer for the collector to follow.
 type dictionary struct {
-	entries stored
-	arena   []byte  // holds the newest arrays
-	size    int     // of all the arrays
-	slots   []int32 // an open-addressed table of entry numbers plus one
+	prefix int // the bytes of length ahead of each array
+
+	words  []int64
+	arrays []byte  // in the PLAIN encoding
+	ends   []int32 // of each of the arrays, after a 0 for the start of the first
+	slots  []int32 // an open-addressed table of entry numbers plus one, at most half full
 }
 
 func (d *dictionary) reset() {
-	clear(d.entries.arrays)
-	d.entries = stored{words: d.entries.words[:0], arrays: d.entries.arrays[:0]}
-	d.arena, d.size = d.arena[:0], 0
-	clear(d.slots)
+	d.words, d.arrays = budget.Empty(d.words), budget.Empty(d.arrays)
+	d.ends, d.slots = budget.Empty(d.ends), budget.Empty(d.slots)
+}
+
+func (d *dictionary) len() int { return len(d.words) + max(len(d.ends)-1, 0) }
+
+func (d *dictionary) memory() int {
+	return 8*len(d.words) + len(d.arrays) + 4*(len(d.ends)+len(d.slots))
+}
+
+func (d *dictionary) array(entry int32) string {
+	return vector.AsString(d.arrays[int(d.ends[entry])+d.prefix : d.ends[entry+1]])
+}
+
+// arrayBytes returns the bytes in the arrays that some codes stand for.
+func (d *dictionary) arrayBytes(codes []int32) (size int) {
+	if len(d.ends) > 0 {
+		for _, code := range codes {
+			size += len(d.array(code))
+		}
+	}
+	return size
+}
+
+// pick returns the values that some codes stand for, in the memory of c.
+func (d *dictionary) pick(c *converter, codes []int32) stored {
+	if len(d.words) > 0 {
+		c.words = vector.Pick(c.words, d.words, codes)
+		return stored{words: c.words}
+	}
+	c.arrays = vector.Resize(c.arrays, len(codes))
+	for i, code := range codes {
+		c.arrays[i] = d.array(code)
+	}
+	return stored{arrays: c.arrays}
 }
 
 // hashWord is Fibonacci hashing, whose high bits are good. The fold first brings
@@ -33,11 +69,26 @@ func hashWord(word int64) uint64 {
 // intern sets codes to the numbers of values, and appends to added the positions
 // of those that were new.
 func (d *dictionary) intern(codes []int32, values stored, added []int32) []int32 {
-	d.reserve(values.len())
+	// Room is made as if every value were new, so a step at a time keeps the table small.
+	const step = 256
 	d.warm(values.len())
+	for from := 0; from < values.len(); from += step {
+		to := min(from+step, values.len())
+		d.reserve(to - from)
+		if len(values.words) > 0 {
+			added = d.internWords(codes, values.words[:to], from, added)
+		} else {
+			added = d.internArrays(codes, values.arrays[:to], from, added)
+		}
+	}
+	return added
+}
+
+func (d *dictionary) internWords(codes []int32, values []int64, from int, added []int32) []int32 {
 	slots, mask, shift := d.slots, uint64(len(d.slots)-1), d.shift()
-	words := d.entries.words
-	for i, word := range values.words {
+	words := budget.Grow(d.words, len(values)-from)
+	for i := from; i < len(values); i++ {
+		word := values[i]
 		slot := hashWord(word) >> shift
 		for slots[slot] != 0 && words[slots[slot]-1] != word {
 			slot = (slot + 1) & mask
@@ -48,19 +99,38 @@ func (d *dictionary) intern(codes []int32, values stored, added []int32) []int32
 		}
 		codes[i] = slots[slot] - 1
 	}
-	d.entries.words = words
-	for i, array := range values.arrays {
+	d.words = words
+	return added
+}
+
+func (d *dictionary) internArrays(codes []int32, values []string, from int, added []int32) []int32 {
+	slots, mask, shift := d.slots, uint64(len(d.slots)-1), d.shift()
+	d.ends = budget.Grow(d.ends, 1+len(values)-from)
+	if len(d.ends) == 0 {
+		d.ends = append(d.ends, 0)
+	}
+	for i := from; i < len(values); i++ {
+		array := values[i]
 		slot := xxh3.HashString(array) >> shift
-		for slots[slot] != 0 && d.entries.arrays[slots[slot]-1] != array {
+		for slots[slot] != 0 && d.array(slots[slot]-1) != array {
 			slot = (slot + 1) & mask
 		}
 		if slots[slot] == 0 {
+			slots[slot], added = int32(len(d.ends)), append(added, int32(i))
 			d.addArray(array)
-			slots[slot], added = int32(len(d.entries.arrays)), append(added, int32(i))
 		}
 		codes[i] = slots[slot] - 1
 	}
 	return added
+}
+
+func (d *dictionary) addArray(array string) {
+	d.arrays = budget.Grow(d.arrays, d.prefix+len(array))
+	if d.prefix > 0 {
+		d.arrays = binary.LittleEndian.AppendUint32(d.arrays, uint32(len(array)))
+	}
+	d.arrays = append(d.arrays, array...)
+	d.ends = append(d.ends, int32(len(d.arrays)))
 }
 
 // warm reads the table in order before n lookups that would touch most of it. Decoding
@@ -78,80 +148,27 @@ func (d *dictionary) warm(n int) {
 	runtime.KeepAlive(sum)
 }
 
-func (d *dictionary) addArray(array string) {
-	if len(array) > cap(d.arena)-len(d.arena) {
-		// Earlier entries keep the old block alive.
-		d.arena = make([]byte, 0, max(2*cap(d.arena), len(array)))
-	}
-	d.arena = append(d.arena, array...)
-	d.entries.arrays = append(d.entries.arrays, vector.AsString(d.arena[len(d.arena)-len(array):]))
-	d.size += len(array)
-}
-
 func (d *dictionary) shift() uint { return uint(bits.LeadingZeros64(uint64(len(d.slots)-1))) & 63 }
 
 // reserve makes sure that the table stays at most half full with n more entries.
 func (d *dictionary) reserve(n int) {
-	needed := max(2*(d.entries.len()+n), 2)
+	needed := max(2*(d.len()+n), 2)
 	if needed <= len(d.slots) {
 		return
 	}
-	d.slots = make([]int32, 1<<bits.Len(uint(needed-1)))
-	mask, shift := uint64(len(d.slots)-1), d.shift()
-	place := func(entry int, hash uint64) {
-		slot := hash >> shift
-		for d.slots[slot] != 0 {
+	d.slots, _ = budget.Extend(budget.Empty(d.slots), 1<<bits.Len(uint(needed-1)))
+	slots, mask, shift := d.slots, uint64(len(d.slots)-1), d.shift()
+	clear(slots)
+	for entry := range int32(d.len()) {
+		var slot uint64
+		if len(d.words) > 0 {
+			slot = hashWord(d.words[entry]) >> shift
+		} else {
+			slot = xxh3.HashString(d.array(entry)) >> shift
+		}
+		for slots[slot] != 0 {
 			slot = (slot + 1) & mask
 		}
-		d.slots[slot] = int32(entry + 1)
-	}
-	for entry, word := range d.entries.words {
-		place(entry, hashWord(word))
-	}
-	for entry, array := range d.entries.arrays {
-		place(entry, xxh3.HashString(array))
-	}
-}
-
-// recoder translates the codes of an incoming dictionary into ours. Only entries
-// that rows use are looked up, each once.
-type recoder struct {
-	source *vector.Vector
-	ours   []int32 // for each of its entries, our code plus one, or 0
-	unseen []int32
-}
-
-// recode sets dst to our codes for the rows of v, and reports whether all were known.
-func (r *recoder) recode(dst []int32, v *vector.Vector) bool {
-	if r.source != v.Dict {
-		r.source, r.ours = v.Dict, vector.Resize(r.ours, v.Dict.Len)
-		clear(r.ours)
-		return false
-	}
-	dst, ours, signs := dst[:len(v.Codes)], r.ours, int32(0)
-	for i, code := range v.Codes {
-		dst[i] = ours[code] - 1
-		signs |= dst[i]
-	}
-	return signs >= 0
-}
-
-// newEntries returns the entries that recode did not know, each once. The caller
-// passes our codes for them to learn. A branch here would be hard to predict.
-func (r *recoder) newEntries(codes []int32) []int32 {
-	ours, unseen, count := r.ours, vector.Resize(r.unseen, len(codes)), int32(0)
-	for _, code := range codes {
-		isNew := int32(oneUnless(ours[code] != 0))
-		ours[code] |= isNew
-		unseen[count] = code
-		count += isNew
-	}
-	r.unseen = unseen[:count]
-	return r.unseen
-}
-
-func (r *recoder) learn(codes []int32) {
-	for i, entry := range r.unseen {
-		r.ours[entry] = codes[i] + 1
+		slots[slot] = entry + 1
 	}
 }

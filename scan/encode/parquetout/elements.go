@@ -31,7 +31,8 @@ func (n *node) appendElements(elements []format.SchemaElement) []format.SchemaEl
 		e.RepetitionType.Set(format.Optional)
 	}
 	var converted deprecated.ConvertedType
-	if e.LogicalType.Value, converted = n.annotation(); converted != notConverted {
+	e.LogicalType.Value, converted = n.annotation()
+	if converted != notConverted {
 		e.ConvertedType.Set(converted)
 	}
 	switch n.typ.Kind {

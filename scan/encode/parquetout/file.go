@@ -16,10 +16,12 @@
 // The physical schema is fixed by the first part, whose file it imitates
 // (schema.go). copy.go decides what may be copied. To encode, a column is shredded
 // into levels and leaf values (column.go), and each leaf gathers its values into
-// compressed pages (chunk.go), through a dictionary for as long as one pays.
+// compressed pages (chunk.go), through a dictionary for as long as one pays. The
+// pages wait in memory or on disk (store.go) until their row group is whole.
 package parquetout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -48,10 +50,18 @@ func Segments(ctx context.Context, run *scan.Run, fields []vector.Field,
 ) encode.Segments {
 	return func(yield func(encode.Segment, error) bool) {
 		f := &file{run: run, fields: fields, groupRows: options.RowGroupRows}
-		spans := wholeParts(parts)
+		segments := f.layOut(wholeParts(parts))
 		if f.groupRows > 0 {
-			spans = regroup(counted(ctx, run, parts), f.groupRows)
+			// Row groups that are too small for the table are refused before any is encoded.
+			segments = allAtOnce(f.layOut(regroup(counted(ctx, run, parts), f.groupRows)))
 		}
+		segments(yield)
+	}
+}
+
+// layOut returns the segments of the whole file, and pulls spans only as they are needed.
+func (f *file) layOut(spans iter.Seq2[span, error]) encode.Segments {
+	return func(yield func(encode.Segment, error) bool) {
 		if !yield(encode.Bytes([]byte(magic)), nil) {
 			return
 		}
@@ -75,6 +85,25 @@ func Segments(ctx context.Context, run *scan.Run, fields []vector.Field,
 			return
 		}
 		yield(encode.Segment{Produce: f.writeFooter, Last: true}, nil)
+	}
+}
+
+// allAtOnce yields the first segment only when it is known that no error follows.
+func allAtOnce(segments encode.Segments) encode.Segments {
+	return func(yield func(encode.Segment, error) bool) {
+		var all []encode.Segment
+		for segment, err := range segments {
+			if err != nil {
+				yield(segment, err)
+				return
+			}
+			all = append(all, segment)
+		}
+		for _, segment := range all {
+			if !yield(segment, nil) {
+				return
+			}
+		}
 	}
 }
 
@@ -190,8 +219,31 @@ func (f *file) encoded(rows span, from, to int) encode.Segment {
 	return encode.Segment{Produce: produce, Remote: rows[0].Remote()}
 }
 
+// reserve waits for the memory that writing some columns of a span is likely to take.
+func (f *file) reserve(ctx context.Context, rows span, columns []*node) (*budget.Reservation, error) {
+	const bytesPerValue, bytesPerLeaf = 32, 512 << 10
+	count, source := rows.count(), budget.Local
+	if origin := filescan.OriginOf(rows[0]); origin != nil {
+		source = origin.Source()
+		if count == scan.Unknown && origin.Footer != nil {
+			count = origin.Footer.RowGroups[origin.RowGroup].Rows
+		}
+	}
+	perLeaf := int64(bytesPerLeaf)
+	if count != scan.Unknown {
+		perLeaf = min(count*bytesPerValue, perLeaf)
+	}
+	return f.run.Env.Budget.Writers.ReserveFor(ctx, source, min(perLeaf*int64(len(leavesOf(columns...))), withSpareRoom(maxOpenBytes)))
+}
+
 func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]byte) error) ([]group, error) {
-	allColumns := to-from == len(f.columns)
+	ctx = budget.InTask(ctx)
+	env, allColumns := f.run.Env, to-from == len(f.columns)
+	reservation, err := f.reserve(ctx, rows, f.columns[from:to])
+	if err != nil {
+		return nil, err
+	}
+	defer reservation.Release()
 	var w *groupWriter
 	if allColumns {
 		w = f.writers.Take()
@@ -201,7 +253,17 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]
 		// The chunks of a row group that is partly copied must all end at one row.
 		w.maxRows, w.cutWhenLarge = f.groupRows, allColumns && f.groupRows == 0
 	}
-	w.emit, w.groups = emit, nil
+	w.begin(env, env.Budget.NewAllocator(reservation, env.SpillDir), func(block []byte) error {
+		return cmp.Or(emit(block), env.Budget.Yield(ctx))
+	})
+	ended := false
+	defer func() {
+		w.store.reset()
+		if ended && allColumns {
+			w.begin(nil, nil, nil)
+			f.writers.Put(w)
+		}
+	}()
 	for _, part := range rows {
 		if !allColumns {
 			part = keep(part, from, to)
@@ -211,14 +273,10 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]
 		}
 	}
 	if w.rows > 0 {
-		if err := f.run.Env.Budget.Work(ctx, w.flush); err != nil {
+		if err := env.Budget.Work(ctx, w.flush); err != nil {
 			return nil, err
 		}
 	}
-	groups := w.groups
-	if allColumns {
-		w.emit, w.groups = nil, nil
-		f.writers.Put(w)
-	}
-	return groups, nil
+	ended = true
+	return w.groups, nil
 }

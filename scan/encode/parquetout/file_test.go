@@ -149,7 +149,7 @@ func TestSegmentsGiveTheSameBytesInAnyOrder(t *testing.T) {
 }
 
 func TestPagesAndRowGroupsStayBounded(t *testing.T) {
-	const rows, size = vector.BatchRows/2 + 50, maxGroupBytes / vector.BatchRows // one batch fills a row group
+	const rows, size = vector.BatchRows/2 + 50, maxGroupBytes/vector.BatchRows + 100 // one batch fills a row group
 	noise := make([]byte, 2*rows*size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	run, v := newRun(t), new(vector.Vector).Reset(vector.BinaryType, 2*rows)
@@ -161,7 +161,7 @@ func TestPagesAndRowGroupsStayBounded(t *testing.T) {
 	if !slices.Equal(values, v.Strings) {
 		t.Error("the values differ")
 	}
-	if groups := len(file.RowGroups()); groups < 2 || largestPage > 3*pageBytes {
+	if groups := len(file.RowGroups()); groups < 2 || largestPage > 2*maxDictionaryBytes {
 		t.Errorf("%d row groups, and a page of %d bytes", groups, largestPage)
 	}
 }
@@ -206,6 +206,49 @@ func TestPartsThatFailOrComeShortFailTheFile(t *testing.T) {
 			if err == nil {
 				t.Errorf("no error with %+v from a part of %d rows", options, part.Rows)
 			}
+		}
+	}
+}
+
+// noisyTexts returns strings that do not compress, of the given lengths.
+func noisyTexts(lengths ...int) *vector.Vector {
+	source, v := rand.NewChaCha8([32]byte{}), new(vector.Vector).Reset(vector.BinaryType, len(lengths))
+	for i, length := range lengths {
+		noise := make([]byte, length)
+		_, _ = source.Read(noise)
+		v.Strings[i] = vector.AsString(noise)
+	}
+	return v
+}
+
+func TestPagesWaitOnDiskAndGiveTheSameBytes(t *testing.T) {
+	v := noisyTexts(slices.Concat(slices.Repeat([]int{0, 3, 5000}, 1500), []int{3 << 20, longestPart, 1, longestPart - 4})...)
+	want, err := write(newRun(t), v)
+	if _, values, _ := readBack(t, want, err); !slices.Equal(values, v.Strings) {
+		t.Error("the values differ")
+	}
+	tight := &scan.Env{Budget: budget.New(1, 1<<20), SpillDir: t.TempDir()}
+	if got, err := write(scan.NewRun(tight), v); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("with little memory the file differs, with error %v", err)
+	}
+	tight.Budget.LimitSpill(1 << 20)
+	if _, err := write(scan.NewRun(tight), v); err == nil || !strings.Contains(err.Error(), "--spill-size") {
+		t.Errorf("with little disk as well: %v", err)
+	}
+	if held := tight.Budget.Reserved(); held != 0 || !tight.Budget.Spill.TryReserve(1<<20) {
+		t.Errorf("%d bytes of memory, or some of the disk, were not given back", held)
+	}
+}
+
+func TestTooManyRowGroupsAreRefusedBeforeTheFirstByte(t *testing.T) {
+	run := scan.NewRun(&scan.Env{Budget: budget.New(1, 1<<20)})
+	parts := func(yield func(scan.Part, error) bool) {
+		for yield(scan.Part{Rows: 100}, nil) { // producing one would panic
+		}
+	}
+	for _, err := range Segments(t.Context(), run, []vector.Field{{Name: "x", Type: vector.Int64Type}}, parts, Options{RowGroupRows: 1}) {
+		if err == nil || !strings.Contains(err.Error(), "rowgroup/N") {
+			t.Fatalf("the first segment came with the error %v", err)
 		}
 	}
 }

@@ -66,7 +66,8 @@ func (f *file) rowGroups() ([]group, error) {
 		for _, g := range *groups {
 			if len(g.chunks) < len(f.leaves) {
 				open = slices.Grow(open, len(f.leaves)-len(open))
-				if open = append(open, g.chunks...); len(open) < len(f.leaves) {
+				open = append(open, g.chunks...)
+				if len(open) < len(f.leaves) {
 					continue
 				}
 				g.chunks, open = open, nil
@@ -92,7 +93,8 @@ func (w *footerWriter) write(f *file, groups []group) (err error) {
 	for _, g := range groups {
 		head.Rows += g.rows
 	}
-	if w.buffer, err = thrift.Marshal(&compact, &head); err != nil {
+	w.buffer, err = thrift.Marshal(&compact, &head)
+	if err != nil {
 		return err
 	}
 	w.buffer = w.buffer[:len(w.buffer)-1] // the mark that ends a struct

@@ -1,36 +1,53 @@
 package parquetout
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
+	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
-// maxGroupBytes ends a row group whose size nobody asked for, since its compressed
-// pages wait in memory until it is whole.
-const maxGroupBytes = 64 << 20
+const (
+	// maxGroupBytes ends a row group whose size nobody asked for, since none of its bytes
+	// can be emitted until it is whole.
+	maxGroupBytes = 64 << 20
+	// maxOpenBytes bounds the open pages and the dictionaries of all leaves together. It does
+	// not follow the budget, since it decides which bytes are written.
+	maxOpenBytes = 16 << 20
+)
 
 // groupWriter encodes batches into row groups, and emits each one as it ends.
 type groupWriter struct {
 	columns      []*columnWriter
 	chunks       []*chunkWriter
+	store        *pageStore
 	maxRows      int64 // 0 for no limit
 	cutWhenLarge bool
 	emit         func(block []byte) error
 
-	rows   int64 // in the open row group
-	groups []group
+	rows      int64 // in the open row group
+	openBytes int   // as last charged to the store's memory
+	groups    []group
 }
 
 func newGroupWriter(columns []*node) *groupWriter {
-	w, space := new(groupWriter), &workspace{limit: min(max(openBytes/len(leavesOf(columns...)), minPageBytes), pageBytes)}
+	space := new(workspace)
+	w := &groupWriter{store: &space.store}
 	for _, n := range columns {
 		column := newColumnWriter(n, space)
 		w.columns = append(w.columns, column)
 		w.chunks = append(w.chunks, column.chunks()...)
 	}
 	return w
+}
+
+// begin readies a writer that is new, or whose last row group has ended, for another segment.
+func (w *groupWriter) begin(env *scan.Env, memory *budget.Allocator, emit func([]byte) error) {
+	*w.store = pageStore{env: env, memory: memory}
+	w.emit, w.groups, w.openBytes = emit, nil, 0
 }
 
 func (w *groupWriter) append(batch *vector.Batch) error {
@@ -50,8 +67,36 @@ func (w *groupWriter) append(batch *vector.Batch) error {
 	if w.rows == w.maxRows || w.cutWhenLarge && w.size() > maxGroupBytes {
 		return w.flush()
 	}
+	return cmp.Or(w.limitOpenBytes(), w.store.err)
+}
+
+// limitOpenBytes has the largest leaves give up their pages and dictionaries if all together
+// hold too much, and charges the rest to the budget.
+func (w *groupWriter) limitOpenBytes() error {
+	total := 0
+	for _, c := range w.chunks {
+		total += c.memory()
+	}
+	if total > maxOpenBytes {
+		largestFirst := slices.SortedStableFunc(slices.Values(w.chunks), func(a, b *chunkWriter) int { return b.memory() - a.memory() })
+		for _, c := range largestFirst {
+			total -= c.memory()
+			if err := c.shrink(); err != nil {
+				return unwritable(c.leaf.path[0], err)
+			}
+			total += c.memory()
+			if total <= maxOpenBytes*3/4 {
+				break
+			}
+		}
+	}
+	w.store.memory.Charge(withSpareRoom(total) - withSpareRoom(w.openBytes))
+	w.openBytes = total
 	return nil
 }
+
+// withSpareRoom returns about how much memory holds so many bytes in slices that grow by doubling.
+func withSpareRoom(bytes int) int64 { return int64(bytes) * 3 / 2 }
 
 func unwritable(column string, cause error) error {
 	return fmt.Errorf("column %q cannot be written as Parquet: %w", column, cause)
@@ -67,38 +112,14 @@ func (w *groupWriter) size() (size int64) {
 // flush ends the open row group, which must have rows.
 func (w *groupWriter) flush() error {
 	g := group{rows: w.rows, chunks: make([]chunk, len(w.chunks))}
-	var pages [][]byte
+	var pieces []piece
 	for i, c := range w.chunks {
 		meta, more, err := c.finish()
 		if err != nil {
 			return unwritable(c.leaf.path[0], err)
 		}
-		g.chunks[i], pages = meta, append(pages, more...)
+		g.chunks[i], pieces = meta, append(pieces, more...)
 	}
 	w.rows, w.groups = 0, append(w.groups, g)
-	return emitPages(pages, w.emit)
-}
-
-// emitPages joins small pages into blocks, which cost less to keep track of.
-func emitPages(pages [][]byte, emit func([]byte) error) error {
-	const blockSize = 512 << 10
-	for len(pages) > 0 {
-		count, size := 1, len(pages[0])
-		for ; count < len(pages) && size+len(pages[count]) <= blockSize; count++ {
-			size += len(pages[count])
-		}
-		block := pages[0]
-		if count > 1 {
-			block = budget.Buffer(size)[:0]
-			for _, page := range pages[:count] {
-				block = append(block, page...)
-				budget.Recycle(page)
-			}
-		}
-		if err := emit(block); err != nil {
-			return err
-		}
-		pages = pages[count:]
-	}
-	return nil
+	return w.store.drain(pieces, w.emit)
 }

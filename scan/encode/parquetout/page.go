@@ -1,81 +1,178 @@
 package parquetout
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
 )
 
-// pageWriter puts together one version 1 page at a time, and compresses it.
+// openPage is the version 1 page that a leaf is filling. Its values are codes or plain,
+// never both. Its slices grow with budget.Extend.
+//
+// A Snappy stream is a size and then elements, which refer only backwards. So the parts of
+// a page can be compressed apart and joined, and a large page need never be in memory whole.
+type openPage struct {
+	count       int     // of levels
+	definitions []uint8 // empty for as long as they are all the highest
+	repetitions []uint8
+	codes       []int32
+	plain       []byte
+
+	// Plain values ahead of those in plain, which were compressed to make room.
+	earlier                         []piece
+	earlierBytes, earlierCompressed int
+}
+
+// memory returns the bytes in the page's slices.
+func (p *openPage) memory() int {
+	return len(p.definitions) + len(p.repetitions) + 4*len(p.codes) + len(p.plain)
+}
+
+func (p *openPage) reset() {
+	*p = openPage{
+		definitions: budget.Empty(p.definitions), repetitions: budget.Empty(p.repetitions),
+		codes: budget.Empty(p.codes), plain: budget.Empty(p.plain),
+	}
+}
+
+// pageWriter compresses the pages of all the leaves of a row group into a pageStore.
 type pageWriter struct {
-	body    []byte
-	err     error // the first since begin
-	scratch []byte
-	header  bytes.Buffer
-	encoder *thrift.Encoder
+	store                             pageStore
+	head, runs, header, stream, block []byte // scratch
 }
 
-func (w *pageWriter) begin() { w.body, w.err = w.body[:0], nil }
-
-func (w *pageWriter) putLevels(levels []uint8, highest uint8) {
-	if highest == 0 || w.err != nil {
-		return
+// addLong adds plain bytes to a page without copying them first.
+func (w *pageWriter) addLong(p *openPage, plain []byte) {
+	for _, data := range [][]byte{p.plain, plain} {
+		for part := range slices.Chunk(data, longestPart) {
+			compressed := w.compress(part)
+			p.earlier = append(p.earlier, w.store.put(compressed))
+			p.earlierBytes += len(part)
+			p.earlierCompressed += len(compressed)
+		}
 	}
-	encoding := rle.Encoding{BitWidth: bits.Len8(highest)}
-	w.scratch, w.err = encoding.EncodeLevels(w.scratch, levels)
-	w.body = append(binary.LittleEndian.AppendUint32(w.body, uint32(len(w.scratch))), w.scratch...)
+	p.plain = p.plain[:0]
 }
 
-func (w *pageWriter) putCodes(codes []int32, width int) {
-	if w.err != nil {
-		return
-	}
-	encoding := rle.Encoding{BitWidth: width}
-	w.scratch, w.err = encoding.EncodeInt32(w.scratch, codes)
-	w.body = append(append(w.body, byte(width)), w.scratch...)
+// longestPart is the most that is compressed at once.
+const longestPart = 2 * pageBytes
+
+// compress returns Snappy's elements for data, without the size. They last until the next call.
+func (w *pageWriter) compress(data []byte) []byte {
+	w.block = slices.Grow(w.block[:0], s2.MaxEncodedLen(len(data)))
+	block := s2.EncodeSnappy(w.block[:cap(w.block)], data)
+	_, sizeBytes := binary.Uvarint(block)
+	return block[sizeBytes:]
 }
 
-// putBooleans packs bytes of 0 and 1 into bits.
-func (w *pageWriter) putBooleans(values []byte) {
-	var packed []byte
-	w.body, packed = extend(w.body, (len(values)+7)/8)
-	clear(packed)
-	for i, value := range values {
-		packed[i/8] |= value << (i % 8)
-	}
-}
-
-// seal returns the finished page, and adds its sizes to those of its chunk.
-func (w *pageWriter) seal(header pageHeader, c *chunk) ([]byte, error) {
-	if w.err != nil {
-		return nil, w.err
-	}
-	bound := s2.MaxEncodedLen(len(w.body))
-	if bound < 0 || bound > math.MaxInt32 {
-		return nil, errors.New("one row holds more than the 2 GiB that fit in a Parquet page")
-	}
-	room := budget.Buffer(bound)
-	defer budget.Recycle(room)
-	compressed := s2.EncodeSnappy(room, w.body)
-
-	header.Uncompressed, header.Size = int32(len(w.body)), int32(len(compressed))
-	if w.header.Reset(); w.encoder == nil {
-		w.encoder = thrift.NewEncoder(compact.NewWriter(&w.header))
-	}
-	if err := w.encoder.Encode(&header); err != nil {
+// sealData ends a data page of a leaf. codeWidth is 0 if its values are plain.
+func (w *pageWriter) sealData(p *openPage, leaf *node, codeWidth int, c *chunk) ([]piece, error) {
+	w.head = w.head[:0]
+	err := errors.Join(w.putLevels(p.repetitions, p.count, leaf.repeated), w.putLevels(p.definitions, p.count, leaf.defined))
+	if err != nil {
 		return nil, err
 	}
-	page := budget.Buffer(w.header.Len() + len(compressed))
-	copy(page[copy(page, w.header.Bytes()):], compressed)
-	c.size += int64(len(page))
-	c.uncompressed += int64(w.header.Len() + len(w.body))
-	return page, nil
+	header := pageHeader{kind: format.DataPage, values: p.count, encoding: format.Plain}
+	switch {
+	case codeWidth > 0:
+		header.encoding = format.RLEDictionary
+		runs := rle.Encoding{BitWidth: codeWidth}
+		w.runs, err = runs.EncodeInt32(w.runs, p.codes)
+		if err != nil {
+			return nil, err
+		}
+		w.head = append(append(w.head, byte(codeWidth)), w.runs...)
+	case leaf.physical == format.Boolean:
+		p.plain = packBooleans(p.plain)
+	}
+	return w.seal(p, header, c)
+}
+
+// sealDictionary ends a page whose plain values are a dictionary's entries.
+func (w *pageWriter) sealDictionary(p *openPage, entries int, c *chunk) ([]piece, error) {
+	w.head = w.head[:0]
+	return w.seal(p, pageHeader{kind: format.DictionaryPage, values: entries, encoding: format.Plain}, c)
+}
+
+// putLevels adds count levels to w.head. If levels is empty, they are all the highest.
+func (w *pageWriter) putLevels(levels []uint8, count int, highest uint8) (err error) {
+	switch {
+	case highest == 0:
+		return nil
+	case len(levels) == 0:
+		w.runs = append(binary.AppendUvarint(w.runs[:0], uint64(count)<<1), highest)
+	default:
+		runs := rle.Encoding{BitWidth: bits.Len8(highest)}
+		w.runs, err = runs.EncodeLevels(w.runs, levels)
+	}
+	w.head = append(binary.LittleEndian.AppendUint32(w.head, uint32(len(w.runs))), w.runs...)
+	return err
+}
+
+// packBooleans packs bytes of 0 and 1 into bits, in place.
+func packBooleans(values []byte) []byte {
+	packed := values[:0]
+	for eight := range slices.Chunk(values, 8) {
+		var b byte
+		for i, value := range eight {
+			b |= value << i
+		}
+		packed = append(packed, b)
+	}
+	return packed
+}
+
+// seal stores w.head and the plain values of p as a page, adds its sizes to those of its
+// chunk, and empties p.
+func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunk) ([]piece, error) {
+	defer p.reset()
+	if len(p.earlier) > 0 {
+		w.addLong(p, nil)
+	}
+	header.uncompressed = len(w.head) + p.earlierBytes + len(p.plain)
+	w.stream = append(binary.AppendUvarint(w.stream[:0], uint64(header.uncompressed)), w.compress(w.head)...)
+	values := w.compress(p.plain)
+	header.compressed = len(w.stream) + p.earlierCompressed + len(values)
+	if max(header.uncompressed, header.compressed) > math.MaxInt32 {
+		return nil, errors.New("one row holds more than the 2 GiB that fit in a Parquet page")
+	}
+	w.header = w.header[:0]
+	header.write(structWriter{out: &w.header})
+	c.size += int64(len(w.header) + header.compressed)
+	c.uncompressed += int64(len(w.header) + header.uncompressed)
+	return append([]piece{w.store.put(w.header, w.stream, values)}, p.earlier...), nil
+}
+
+// pageHeader is what a PageHeader says of a dictionary or of a version 1 page.
+type pageHeader struct {
+	kind                             format.PageType
+	encoding                         format.Encoding
+	uncompressed, compressed, values int
+}
+
+func (h pageHeader) write(w structWriter) {
+	w.int32(1, int32(h.kind))
+	w.int32(2, int32(h.uncompressed))
+	w.int32(3, int32(h.compressed))
+	id := byte(5)
+	if h.kind == format.DictionaryPage {
+		id = 7
+	}
+	values := w.nested(id)
+	values.int32(1, int32(h.values))
+	values.int32(2, int32(h.encoding))
+	if h.kind == format.DataPage { // the encodings of the levels
+		values.int32(3, int32(format.RLE))
+		values.int32(4, int32(format.RLE))
+	}
+	values.end()
+	w.end()
 }

@@ -21,55 +21,56 @@ type stored struct {
 
 func (s stored) len() int { return len(s.words) + len(s.arrays) }
 
+// lengthPrefix is the bytes that PLAIN puts ahead of an array of varying length.
+const lengthPrefix = 4
+
 // wordSize returns the bytes in one of the leaf's numbers, or 0 if it has arrays. A
 // boolean takes a byte until its page is packed.
 func (n *node) wordSize() int {
-	switch n.physical {
-	case format.Boolean:
+	switch {
+	case n.physical == format.Boolean:
 		return 1
-	case format.Int32, format.Float:
+	case n.physical == format.Int32, n.physical == format.Float:
 		return 4
-	case format.Int64, format.Double:
+	case n.physical == format.Int64, n.physical == format.Double:
 		return 8
+	case n.typ.Kind == vector.Decimal && n.typ.Storage() == vector.Ints:
+		return n.length
+	}
+	return 0
+}
+
+// putWords fills dst with words in the PLAIN encoding.
+func (n *node) putWords(dst []byte, words []int64) {
+	switch size := n.wordSize(); {
+	case n.physical == format.FixedLenByteArray:
+		putBigEndian(dst, words, size)
+	case size == 1:
+		for i, word := range words {
+			dst[i] = byte(word)
+		}
+	case size == 4:
+		narrow := vector.Cast[int32](dst)[:len(words)]
+		for i, word := range words {
+			narrow[i] = int32(word)
+		}
 	default:
-		return 0
+		copy(vector.Cast[int64](dst), words)
 	}
 }
 
-// appendPlain appends values in the PLAIN encoding.
-func (n *node) appendPlain(dst []byte, values stored) []byte {
-	size := n.wordSize()
-	dst, out := extend(dst, size*len(values.words))
-	switch size {
-	case 1:
-		for i, word := range values.words {
-			out[i] = byte(word)
+// putBigEndian writes each word as two's complement of some size.
+func putBigEndian(dst []byte, words []int64, size int) {
+	for _, word := range words {
+		if size <= 8 && len(dst) >= 8 { // the excess is overwritten by the next
+			binary.BigEndian.PutUint64(dst, uint64(word)<<(64-8*size))
+		} else {
+			var wide [wideSize]byte
+			putWide(wide[:], vector.Widen(word))
+			copy(dst, wide[wideSize-size:])
 		}
-	case 4:
-		for i, word := range values.words {
-			binary.LittleEndian.PutUint32(out[4*i:], uint32(word))
-		}
-	case 8:
-		for i, word := range values.words {
-			binary.LittleEndian.PutUint64(out[8*i:], uint64(word))
-		}
+		dst = dst[size:]
 	}
-	for _, array := range values.arrays {
-		if n.length == 0 {
-			dst = binary.LittleEndian.AppendUint32(dst, uint32(len(array)))
-		}
-		dst = append(dst, array...)
-	}
-	return dst
-}
-
-// extend lengthens s by n elements of unspecified content, and also returns those.
-func extend[T any](s []T, n int) (all, added []T) {
-	if n > cap(s)-len(s) {
-		s = slices.Grow(s, max(n, len(s))) // append's own steps of a quarter leave much garbage
-	}
-	all = s[:len(s)+n]
-	return all, all[len(s):]
 }
 
 // converter turns vectors into their physical type. A result may share memory with
@@ -87,28 +88,27 @@ func (c *converter) convert(leaf *node, v *vector.Vector) (stored, error) {
 	switch storage := v.Type.Storage(); {
 	case v.Type.Kind == vector.Interval:
 		return c.fixed(v.Len, intervalSize, func(dst []byte, i int) error { return putInterval(dst, v.Wides[i]) })
-	case v.Type.Kind == vector.Decimal && leaf.length > 0:
+	case v.Type.Kind == vector.Decimal && storage != vector.Ints:
 		return c.fixed(v.Len, leaf.length, func(dst []byte, i int) error { return putDecimal(dst, v, i) })
-	case v.Type.Kind == vector.Decimal && leaf.physical == format.Int32:
-		if slices.ContainsFunc(v.Ints, func(n int64) bool { return n != int64(int32(n)) }) {
+	case v.Type.Kind == vector.Decimal && leaf.wordSize() < 8:
+		spare := 64 - 8*leaf.wordSize()
+		if slices.ContainsFunc(v.Ints, func(n int64) bool { return n != n<<spare>>spare }) {
 			return stored{}, errTooManyDigits
 		}
 		return stored{words: v.Ints}, nil
+	case leaf.physical == format.Double:
+		return stored{words: vector.Cast[int64](v.Floats)}, nil
 	case storage == vector.Strings:
 		return stored{arrays: v.Strings}, nil
 	case storage == vector.Ints && !leaf.inSeconds():
 		return stored{words: v.Ints}, nil
 	}
 	c.words = vector.Resize(c.words, v.Len)
-	return stored{words: c.words}, putWords(c.words, leaf, v)
+	return stored{words: c.words}, toWords(c.words, leaf, v)
 }
 
-func putWords(words []int64, leaf *node, v *vector.Vector) error {
+func toWords(words []int64, leaf *node, v *vector.Vector) error {
 	switch {
-	case leaf.physical == format.Double:
-		for i, f := range v.Floats {
-			words[i] = int64(math.Float64bits(f))
-		}
 	case leaf.physical == format.Float:
 		for i, f := range v.Floats {
 			words[i] = int64(math.Float32bits(float32(f)))
@@ -116,7 +116,8 @@ func putWords(words []int64, leaf *node, v *vector.Vector) error {
 	case leaf.inSeconds():
 		const millis = int64(vector.Millis)
 		for i, seconds := range v.Ints {
-			if words[i] = seconds * millis; words[i]/millis != seconds {
+			words[i] = seconds * millis
+			if words[i]/millis != seconds {
 				return fmt.Errorf("%d seconds is too many to store as milliseconds", seconds)
 			}
 		}
@@ -144,12 +145,9 @@ func (c *converter) fixed(count, size int, put func(dst []byte, i int) error) (s
 func putDecimal(dst []byte, v *vector.Vector, i int) error {
 	var buffer [vector.HugeDecimalSize]byte
 	full := buffer[:wideSize]
-	switch v.Type.Storage() {
-	case vector.Ints:
-		putWide(full, vector.Widen(v.Ints[i]))
-	case vector.Wides:
+	if v.Type.Storage() == vector.Wides {
 		putWide(full, v.Wides[i])
-	default:
+	} else {
 		full = buffer[:copy(buffer[:], v.Strings[i])]
 		full[0] ^= 0x80
 	}

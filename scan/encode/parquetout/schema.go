@@ -46,7 +46,8 @@ func chooseSchema(fields []vector.Field, model *filescan.Origin) ([]*node, error
 	columns := make([]*node, len(fields))
 	for i, field := range fields {
 		var err error
-		if columns[i], err = newNode(field, place{}, modelColumn(model, i, field)); err != nil {
+		columns[i], err = newNode(field, parentElement{}, modelColumn(model, i, field))
+		if err != nil {
 			return nil, unwritable(field.Name, err)
 		}
 	}
@@ -70,14 +71,14 @@ func modelColumn(model *filescan.Origin, i int, field vector.Field) *parquet.Nod
 	return nil
 }
 
-// place is the path and the levels of the schema element that holds a node.
-type place struct {
+// parentElement is the path and the levels of the schema element that holds a node.
+type parentElement struct {
 	path              []string
 	defined, repeated uint8
 	mapKey            bool
 }
 
-func newNode(field vector.Field, parent place, model *parquet.Node) (*node, error) {
+func newNode(field vector.Field, parent parentElement, model *parquet.Node) (*node, error) {
 	if parent.defined > math.MaxUint8-2 {
 		return nil, errors.New("it is nested too deeply")
 	}
@@ -95,10 +96,10 @@ func newNode(field vector.Field, parent place, model *parquet.Node) (*node, erro
 	if len(n.typ.Fields) == 0 {
 		return nil, errors.New("it has a struct with no fields")
 	}
-	inner := place{path: n.path, defined: n.defined, repeated: n.repeated}
+	inner := parentElement{path: n.path, defined: n.defined, repeated: n.repeated}
 	names := repeatedNames[n.typ.Kind]
 	if names != nil {
-		inner = place{path: append(slices.Clip(n.path), names[0]), defined: n.defined + 1, repeated: n.repeated + 1}
+		inner = parentElement{path: append(slices.Clip(n.path), names[0]), defined: n.defined + 1, repeated: n.repeated + 1}
 	}
 	for i, field := range n.typ.Fields {
 		if names != nil {

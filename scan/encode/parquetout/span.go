@@ -12,7 +12,7 @@ import (
 // span is consecutive rows that start and end at the edges of row groups.
 type span []scan.Part
 
-// count returns the rows of a span whose parts are all counted.
+// count returns the rows of a span. Only a span of one part may have scan.Unknown.
 func (s span) count() (rows int64) {
 	for _, part := range s {
 		rows += part.Rows
@@ -59,7 +59,8 @@ func regroup(parts iter.Seq2[scan.Part, error], size int64) iter.Seq2[span, erro
 			if part.Rows == 0 {
 				continue
 			}
-			if rows += part.Rows; rows < size {
+			rows += part.Rows
+			if rows < size {
 				open = append(open, part)
 				continue
 			}
@@ -68,7 +69,8 @@ func regroup(parts iter.Seq2[scan.Part, error], size int64) iter.Seq2[span, erro
 			if !yield(append(open, scan.SlicePart(part, 0, cut)), nil) {
 				return
 			}
-			if open = nil; rows > 0 {
+			open = nil
+			if rows > 0 {
 				open = span{scan.SlicePart(part, cut, part.Rows)}
 			}
 		}

@@ -71,7 +71,9 @@ func (n *node) setBounds(s *statistics, low, high vector.Value) error {
 	if err != nil {
 		return err
 	}
-	both := string(n.appendPlain(make([]byte, 0, 2*wideSize), stored))
+	words := make([]byte, 2*n.wordSize())
+	n.putWords(words, stored.words)
+	both := string(words) + strings.Join(stored.arrays, "")
 	s.min, s.max, s.bounded = both[:len(both)/2], both[len(both)/2:], true
 	return nil
 }
@@ -100,7 +102,7 @@ func upperBound(s string, text bool) (string, bool) {
 // write writes a Statistics. An unknown count is left out, since a 0 would make readers skip nulls.
 func (s *statistics) write(w structWriter, leaf *node) {
 	// The deprecated bounds are compared as signed numbers.
-	if s.bounded && leaf.wordSize() > 0 && leaf.typ.Kind != vector.Uint {
+	if s.bounded && leaf.wordSize() > 0 && leaf.length == 0 && leaf.typ.Kind != vector.Uint {
 		w.string(1, s.max)
 		w.string(2, s.min)
 	}
@@ -165,7 +167,9 @@ func kept(v vector.Value) vector.Value {
 func numberRange[T cmp.Ordered](values []T) (low, high T) {
 	low, high = values[0], values[0]
 	for _, value := range values {
-		low, high = min(low, value), max(high, value)
+		if inside := low <= value && value <= high; !inside { // rare, and min and max of floats are slow
+			low, high = min(low, value), max(high, value)
+		}
 	}
 	return low, high
 }

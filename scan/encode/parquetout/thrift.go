@@ -7,8 +7,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// These are the parts of parquet.thrift that the library encodes for us. Row groups are
-// nearly all of a footer, and are written without its reflection.
+// These are the parts of parquet.thrift that the library encodes for us. Row groups,
+// which are nearly all of a footer, and page headers are written without its reflection.
 
 var compact thrift.CompactProtocol
 
@@ -29,26 +29,6 @@ type footerTail struct {
 
 type columnOrder struct {
 	OfType struct{} `thrift:"1,required"`
-}
-
-type pageHeader struct {
-	Type         format.PageType   `thrift:"1,required"`
-	Uncompressed int32             `thrift:"2,required"`
-	Size         int32             `thrift:"3,required"`
-	Data         *dataHeader       `thrift:"5,optional"`
-	Dictionary   *dictionaryHeader `thrift:"7,optional"`
-}
-
-type dataHeader struct {
-	Values      int32           `thrift:"1,required"`
-	Encoding    format.Encoding `thrift:"2,required"`
-	Definitions format.Encoding `thrift:"3,required"`
-	Repetitions format.Encoding `thrift:"4,required"`
-}
-
-type dictionaryHeader struct {
-	Values   int32           `thrift:"1,required"`
-	Encoding format.Encoding `thrift:"2,required"`
 }
 
 // structWriter appends the fields of a struct in the compact protocol. Their ids must
@@ -97,7 +77,8 @@ func (w *structWriter) nested(id byte) structWriter {
 func (w *structWriter) list(id byte, of thrift.Type, size int) {
 	const long = 15
 	w.field(id, thrift.LIST)
-	if *w.out = append(*w.out, byte(min(size, long))<<4|byte(of)); size >= long {
+	*w.out = append(*w.out, byte(min(size, long))<<4|byte(of))
+	if size >= long {
 		*w.out = binary.AppendUvarint(*w.out, uint64(size))
 	}
 }

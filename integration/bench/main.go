@@ -49,6 +49,7 @@ func suites() []suite {
 		clicksSuite(),
 		analysisSuite(),
 		lakeSuite(),
+		icebergSuite(),
 	}
 }
 
@@ -67,6 +68,7 @@ type bench struct {
 
 type options struct {
 	data, binary, page, longLog string
+	icebergPython               string
 	scale                       float64
 	repetitions                 int
 	timeLimit                   time.Duration
@@ -89,6 +91,7 @@ func parseFlags() (o options, err error) {
 	flag.StringVar(&o.binary, "binary", "", "measure this `FILE` instead of building prunefs")
 	flag.StringVar(&o.page, "page", "", "put the results of whole suites into this Markdown `FILE`")
 	flag.StringVar(&o.longLog, "long-log", "", "use the Delta table in `DIR`, partitioned by partition_col, for the workload long-log")
+	flag.StringVar(&o.icebergPython, "iceberg-python", "", "run the peers of Iceberg tables with this `PROGRAM` instead of python3")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the size of every table by this")
 	flag.IntVar(&o.repetitions, "repetitions", 5, "take the median of this many runs")
 	flag.DurationVar(&o.timeLimit, "time-limit", 5*time.Second, "stop repeating a measurement after this long")

@@ -19,6 +19,7 @@ const (
 	duckDB    = "DuckDB"
 	polars    = "Polars"
 	deltalake = "deltalake"
+	pyiceberg = "pyiceberg"
 )
 
 // task is what a peer is asked to do.
@@ -66,7 +67,7 @@ func (b *bench) request(engine string, t task) string {
 }
 
 func (b *bench) startPeer(engine string, t task) peer {
-	cmd := b.command(b.ctx, "python3", script("peer.py"), b.request(engine, t))
+	cmd := b.command(b.ctx, b.interpreter(t), script("peer.py"), b.request(engine, t))
 	cmd.Stderr = os.Stderr
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

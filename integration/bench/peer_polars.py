@@ -37,6 +37,7 @@ QUERIES: dict[str, Callable[[pl.LazyFrame], pl.LazyFrame]] = {
     "late": lambda t: t.filter(pl.col("dep_delay") > 60),
     "five": lambda t: t.select("flight_date", "carrier", "origin", "dep_delay", "fare"),
     "lookup": lambda t: t.filter(pl.col("id") < 100),
+    "iceberg-lookup": lambda t: t.filter(pl.col("id") < 100).select("id", "name"),
     "year": lambda t: t.filter(year=2020).select("carrier", "dep_delay"),
     "top": lambda t: t.sort("dep_delay", descending=True, nulls_last=True).head(10),
     "sort": lambda t: t.select("flight_date", "carrier", "dep_delay").sort("dep_delay", nulls_last=True),
@@ -55,6 +56,10 @@ def planner(task: Task, raw_files: bool) -> Callable[[], pl.LazyFrame]:
     query = QUERIES[task.query]
     if raw_files:
         return lambda: query(pl.scan_parquet(task.source + "/**/*.parquet", hive_partitioning=True))
+    if task.source.endswith(".metadata.json"):
+        from peer_pyiceberg import open_iceberg
+
+        return lambda: query(pl.scan_iceberg(open_iceberg(task), storage_options=task.storage_options()))
     if not task.is_delta:
         return lambda: query(pl.scan_parquet(task.source, storage_options=task.storage_options()))
     from peer_deltalake import open_delta  # which is slow to import

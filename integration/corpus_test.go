@@ -118,7 +118,8 @@ func startComparer(t *testing.T) func(t *testing.T, expected, actual string) str
 	decoder := json.NewDecoder(answers)
 	return func(t *testing.T, expected, actual string) string {
 		difference, err := harness.Within(t, "comparing "+actual, func() (difference string, err error) {
-			if err = json.NewEncoder(questions).Encode([]string{expected, actual}); err == nil {
+			err = json.NewEncoder(questions).Encode([]string{expected, actual})
+			if err == nil {
 				err = decoder.Decode(&difference)
 			}
 			return difference, err
@@ -144,7 +145,8 @@ func unpack(t *testing.T, archive string) string {
 			return folder
 		}
 		content, readErr := io.ReadAll(files)
-		if err = errors.Join(err, readErr); err != nil {
+		err = errors.Join(err, readErr)
+		if err != nil {
 			t.Fatal(err)
 		}
 		if header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {

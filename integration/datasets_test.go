@@ -82,7 +82,8 @@ deltalake.write_deltalake(sys.argv[1], pa.table({"k": keys, "n": [n] * len(keys)
 	names, before := driver.List("where/n.ge.0/parts"), map[string]string{}
 	for _, name := range names {
 		path := "where/n.ge.0/parts/" + name
-		if before[path] = worker.Read(path); before[path] != driver.Read(path) {
+		before[path] = worker.Read(path)
+		if before[path] != driver.Read(path) {
 			t.Errorf("%s differs between two mounts", name)
 		}
 	}

@@ -146,7 +146,8 @@ func (e *entry) Find(ctx context.Context, name string, options table.Options) (t
 	kind, known := e.listed(name, options.Refresh)
 	if !known {
 		var err error
-		if kind, err = e.ask(ctx, path, options); err != nil {
+		kind, err = e.ask(ctx, path, options)
+		if err != nil {
 			return nil, err
 		}
 	}

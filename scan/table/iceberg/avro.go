@@ -56,7 +56,8 @@ func openContainer(ctx context.Context, env *scan.Env, data []byte) (_ *containe
 		return nil, errors.New("it is not an Avro file")
 	}
 	c := &container{budget: env.Budget}
-	if c.blocks, err = headerSchema.Decode(data, c); err != nil {
+	c.blocks, err = headerSchema.Decode(data, c)
+	if err != nil {
 		return nil, fmt.Errorf("its header is damaged: %w", err)
 	}
 	text := c.Meta["avro.schema"]
@@ -89,7 +90,8 @@ func (c *container) each(ctx context.Context, value any, visit func() error) err
 		if err := c.budget.Yield(ctx); err != nil {
 			return err
 		}
-		if rest, err = blockSchema.Decode(rest, &block, options...); err != nil || block.Sync != c.Sync {
+		rest, err = blockSchema.Decode(rest, &block, options...)
+		if err != nil || block.Sync != c.Sync {
 			return errors.New("it is cut short or damaged: a block does not end in its marker")
 		}
 		records, err := codec.(ocf.BoundedDecompressor).DecompressBounded(block.Data, maxBlockBytes)
@@ -97,7 +99,8 @@ func (c *container) each(ctx context.Context, value any, visit func() error) err
 			return fmt.Errorf("a block cannot be decompressed: %w", err)
 		}
 		for ; block.Count > 0 && len(records) > 0; block.Count-- {
-			if records, err = c.schema.Decode(records, value, options...); err != nil {
+			records, err = c.schema.Decode(records, value, options...)
+			if err != nil {
 				return fmt.Errorf("a record is damaged: %w", err)
 			}
 			if err := visit(); err != nil {

@@ -72,7 +72,8 @@ func loadCurrent(ctx context.Context, env *scan.Env, at store.Object, previous *
 	}
 	metadata := previous
 	if previous == nil || previous.file != file.Identity() {
-		if metadata, err = ReadMetadata(ctx, file); err != nil {
+		metadata, err = ReadMetadata(ctx, file)
+		if err != nil {
 			return nil, file, err
 		}
 		metadata.noteManifestList(listing)

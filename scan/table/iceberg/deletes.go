@@ -90,7 +90,8 @@ func (s *state) indexDeletes(deletes, data []liveFile) (*deleteIndex, error) {
 			continue
 		}
 		run := s.runFor(index, f)
-		if run.files = append(run.files, e); len(run.files) == 1 {
+		run.files = append(run.files, e)
+		if len(run.files) == 1 {
 			runs = append(runs, run)
 		}
 	}

@@ -84,7 +84,8 @@ func newSampleFile(t testing.TB, pattern string) sampleFile {
 	}
 	f.path = paths[len(paths)-1]
 	var err error
-	if f.content, err = os.ReadFile(f.path); err != nil {
+	f.content, err = os.ReadFile(f.path)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return f
@@ -170,7 +171,8 @@ func FuzzPuffin(f *testing.F) {
 	f.Add(file.content)
 	f.Fuzz(func(t *testing.T, content []byte) {
 		_, _ = file.readWith(t, content)
-		if content = bytes.Clone(content); len(content) >= end+4 {
+		content = bytes.Clone(content)
+		if len(content) >= end+4 {
 			binary.BigEndian.PutUint32(content[end:], crc32.ChecksumIEEE(content[start:end]))
 			_, _ = file.readWith(t, content)
 		}

@@ -139,7 +139,8 @@ func (d *manifestDecoder) decode(ctx context.Context, c *container, specs map[in
 	if specID == scan.Unknown {
 		specID, _ = strconv.Atoi(c.Meta["partition-spec-id"]) // the oldest tables have only spec 0
 	}
-	if d.spec = specs[int32(specID)]; d.spec == nil {
+	d.spec = specs[int32(specID)]
+	if d.spec == nil {
 		return fmt.Errorf("it has partition spec %d, and the table does not", specID)
 	}
 	for _, f := range d.spec.Fields {
@@ -193,7 +194,8 @@ func (d *manifestDecoder) add() (err error) {
 	} else if r.Status != statusAdded && d.ref.sequence != 0 {
 		return fmt.Errorf("%s is not new, so it must have a sequence number", f.Path)
 	}
-	if e.partition, err = d.addPartition(); err != nil {
+	e.partition, err = d.addPartition()
+	if err != nil {
 		return fmt.Errorf("%s: %w", f.Path, err)
 	}
 	if d.ref.deletes {
@@ -228,7 +230,8 @@ func (d *manifestDecoder) addPartition() (int32, error) {
 	for i, name := range d.fieldNames {
 		value, found := d.record.File.Partition[name]
 		var ok bool
-		if tuple[i], ok = datumOf(value); !ok || !found && d.spec.Fields[i].kind != void {
+		tuple[i], ok = datumOf(value)
+		if !ok || !found && d.spec.Fields[i].kind != void {
 			return 0, fmt.Errorf("its partition value %s is missing or not a primitive", d.spec.Fields[i].Name)
 		}
 		d.scratch = tuple[i].appendTo(d.scratch)

@@ -76,7 +76,8 @@ func (s *state) readManifestList(ctx context.Context) ([]manifestRef, error) {
 	}
 	return metacache.Get(ctx, s.env.Cache, key, func(ctx context.Context) (refs []manifestRef, size int64, err error) {
 		err = readAvro(ctx, s.env, file, func(c *container) error {
-			if refs, size, err = decodeManifestList(ctx, c); err != nil {
+			refs, size, err = decodeManifestList(ctx, c)
+			if err != nil {
 				return err
 			}
 			// A file that is cut off right after its header is still good Avro.

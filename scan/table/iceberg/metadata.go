@@ -167,7 +167,8 @@ func (m *Metadata) index() (err error) {
 	if m.doc.FormatVersion < 1 || m.doc.Location == "" {
 		return errors.New("it has no format-version or no location")
 	}
-	if m.nameMapping, err = parseNameMapping(string(m.doc.Properties["schema.name-mapping.default"])); err != nil {
+	m.nameMapping, err = parseNameMapping(string(m.doc.Properties["schema.name-mapping.default"]))
+	if err != nil {
 		return fmt.Errorf("schema.name-mapping.default: %w", err)
 	}
 	return errors.Join(m.indexSchemas(), m.indexSpecs(), m.indexCommits())
@@ -236,12 +237,14 @@ func (m *Metadata) indexCommits() error {
 	for _, c := range m.doc.Snapshots {
 		var line []*commit // c and its ancestors, as far as they have no depth yet
 		for ; c != nil && c.depth == 0; c = c.parent {
-			if line = append(line, c); len(line) > len(m.commits) {
+			line = append(line, c)
+			if len(line) > len(m.commits) {
 				return fmt.Errorf("its snapshots form a cycle: %d is its own ancestor", c.ID)
 			}
 		}
 		for _, c := range slices.Backward(line) {
-			if c.depth = 1; c.parent != nil {
+			c.depth = 1
+			if c.parent != nil {
 				c.depth += c.parent.depth
 			}
 		}

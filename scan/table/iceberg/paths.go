@@ -74,7 +74,8 @@ func (p *paths) locate(name string) (store.Object, error) {
 // request. Writers get sizes wrong, so after a failure it asks the store and tries again.
 func withTrueSize[T any](ctx context.Context, file store.Object, read func(store.Object) (T, error)) (result T, err error) {
 	if file.Size > 0 {
-		if result, err = read(file.Pinned()); err == nil || errors.Is(err, store.ErrNotFound) {
+		result, err = read(file.Pinned())
+		if err == nil || errors.Is(err, store.ErrNotFound) {
 			return result, err
 		}
 	}

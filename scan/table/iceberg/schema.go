@@ -130,7 +130,8 @@ func (s *schema) parseField(f fieldJSON, depth int) (_ vector.Field, err error) 
 		return vector.Field{}, err
 	}
 	if !isNull(f.Initial) {
-		if c.initial, err = s.parseDefault(c.typ, f.Initial); err != nil {
+		c.initial, err = s.parseDefault(c.typ, f.Initial)
+		if err != nil {
 			return vector.Field{}, fmt.Errorf("its initial-default: %w", err)
 		}
 	}

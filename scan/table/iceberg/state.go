@@ -38,14 +38,16 @@ func (s *state) choose(selector table.Selector) (err error) {
 	id, ownSchema := m.currentID(), true
 	switch selector := selector.(type) {
 	case table.ByVersion:
-		if id = int64(selector); m.commits[id] == nil {
+		id = int64(selector)
+		if m.commits[id] == nil {
 			return badRequest("%s has no snapshot %d: it has expired, or never existed; meta/history lists the snapshots", s.source.Name, id)
 		}
 	case table.ByTime:
 		id, err = s.snapshotAt(time.Time(selector))
 	case table.ByRef:
 		ref, found := m.doc.Refs[string(selector)]
-		if ownSchema = ref.Type == "tag"; found {
+		ownSchema = ref.Type == "tag"
+		if found {
 			id = ref.SnapshotID
 		} else if selector != mainBranch {
 			return badRequest("%s has no branch or tag %q; it has %s", s.source.Name, string(selector), strings.Join(m.refNames(), ", "))
@@ -56,7 +58,8 @@ func (s *state) choose(selector table.Selector) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.commit = m.commits[id]; s.commit == nil && id != noSnapshot {
+	s.commit = m.commits[id]
+	if s.commit == nil && id != noSnapshot {
 		return fmt.Errorf("%s: %w: it points to snapshot %d, and does not have it", m.origin, errDamagedMetadata, id)
 	}
 	schemaID := m.doc.CurrentSchemaID

@@ -51,7 +51,8 @@ func newClient(ctx context.Context, stores *store.Registry, options store.Option
 	if !remote.IsPlainWord(c.region) {
 		return nil, fmt.Errorf("%q is not the name of a region", c.region)
 	}
-	if c.endpoint, err = store.ParseEndpoint(chooseEndpoint(ctx, account.Config, options)); err != nil {
+	c.endpoint, err = store.ParseEndpoint(chooseEndpoint(ctx, account.Config, options))
+	if err != nil {
 		return nil, err
 	}
 	c.caller = remote.NewCaller(stores, c.endpoint, remote.Access{Credentials: account.Credentials}, account.Connections)

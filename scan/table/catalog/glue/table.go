@@ -121,7 +121,8 @@ const deltaLog = "_delta_log"
 func (s *service) openDelta(d *definition, source table.Source) (_ table.Table, err error) {
 	// Spark records a placeholder as the location, and the true one with the serde.
 	location := cmp.Or(d.StorageDescriptor.SerdeInfo.Parameters["path"], d.StorageDescriptor.Location, d.Parameters["location"])
-	if source.At, err = locate(s.lake.Locator(source), location); err != nil {
+	source.At, err = locate(s.lake.Locator(source), location)
+	if err != nil {
 		return nil, err
 	}
 	source.At.Dir = true

@@ -87,7 +87,8 @@ func newClient(ctx context.Context, stores *store.Registry, at address, options 
 	}
 	c.tokenURL = base + "/v1/oauth/tokens"
 	if settings.TokenURL != "" {
-		if c.tokenURL, err = store.ParseEndpoint(settings.TokenURL); err != nil {
+		c.tokenURL, err = store.ParseEndpoint(settings.TokenURL)
+		if err != nil {
 			return nil, fmt.Errorf("--catalog-token-url: %w", err)
 		}
 		if strings.HasSuffix(settings.TokenURL, "/") { // some servers insist on it

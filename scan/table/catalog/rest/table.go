@@ -116,7 +116,8 @@ func (s *service) ask(ctx context.Context, path []string, knownETag string) (ans
 		return nil, "", err
 	}
 	answer = &tableAnswer{}
-	if etag, err = s.get(ctx, s.tableURL(c, path), knownETag, answer); err != nil {
+	etag, err = s.get(ctx, s.tableURL(c, path), knownETag, answer)
+	if err != nil {
 		return nil, "", fmt.Errorf("the table %s: %w", s.describe(path), err)
 	}
 	answer.Config = answer.Config.over(c.properties)

@@ -173,10 +173,11 @@ func TestMountsShareCacheAndKilledOneLeavesNothing(t *testing.T) {
 }
 
 func TestStatusShowsRunningScan(t *testing.T) {
-	m := harness.Mount(t, harness.Lake(), "--memory", "8MiB", harness.AsStreamer())
-	holdOpen(t, m.Path("flights/data.jsonl"))
-	if status := m.Status(); !strings.Contains(status, "flights/data.jsonl") || !strings.Contains(status, fmt.Sprintf("pid: %d\n", m.PID)) {
-		t.Errorf("the status lacks the scan or the daemon:\n%s", status)
+	m := harness.Mount(t, repeatedFlights(t, 20), "--memory", "8MiB", harness.AsStreamer())
+	holdOpen(t, m.Path("many/data.jsonl"))
+	scan := regexp.MustCompile(fmt.Sprintf(`(?m)^scan: /many/data.jsonl: .* read in .*, for %s \(pid %d\) of \S+$`, filepath.Base(os.Args[0]), os.Getpid()))
+	if status := m.Status(); !scan.MatchString(status) || !strings.Contains(status, fmt.Sprintf("pid: %d\n", m.PID)) {
+		t.Errorf("the status lacks the scan, its caller or the daemon:\n%s", status)
 	}
 }
 

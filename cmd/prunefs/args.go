@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -129,7 +128,6 @@ func readOptions(c *cli.Context, source string) (mountopts.Input, *mountopts.Opt
 	if err != nil {
 		return input, nil, err
 	}
-	input.Folder, _ = os.Getwd() // a mount leaves it; if it is gone, only relative paths will fail
 	options, err := input.Options()
 	if errors.Is(err, mountopts.ErrNoSource) {
 		err = usageError(c, fmt.Errorf("%w\nUsage: %s [flags] %s", err, c.Command.HelpName, c.Command.ArgsUsage), false)

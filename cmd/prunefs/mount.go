@@ -69,6 +69,12 @@ func mountAction(c *cli.Context) error {
 	if err := request.check(); err != nil {
 		return err
 	}
+	// The daemon leaves this folder. If it is gone, only relative paths will fail.
+	request.Input.Folder, _ = os.Getwd()
+	request.Options, err = request.Input.Options()
+	if err != nil {
+		return err
+	}
 	if options.Foreground {
 		return runMount(c.Context, request, func() { pointToHelp(target) })
 	}

@@ -50,6 +50,7 @@ func suites() []suite {
 		analysisSuite(),
 		lakeSuite(),
 		icebergSuite(),
+		serveSuite(),
 	}
 }
 

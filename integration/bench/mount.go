@@ -23,61 +23,71 @@ import (
 	"prunefs/integration/harness"
 )
 
-// mount is a running daemon.
+// mount is a running daemon, which has either a mount point or a URL.
 type mount struct {
-	dir string
-	pid int
+	dir, url string
+	pid      int
 }
 
 // withMount mounts a folder of tables, so that none is opened before it is measured.
 func (b *bench) withMount(source string, flags []string, use func(mount) error) {
+	dir := filepath.Join(b.scratch, "mnt")
+	defer harness.DetachBelow(dir)
+	// The benchmark reads as cat does, and so is declared a streamer.
+	b.withDaemon([]string{"mount", "--foreground", "--streamers", filepath.Base(os.Args[0]), source, dir}, flags, func(m mount) error {
+		m.dir = dir
+		return use(m)
+	})
+}
+
+func (b *bench) withDaemon(args, flags []string, use func(mount) error) {
 	const hung = 10 * time.Minute
 	if b.err != nil {
 		return
 	}
 	ctx, stop := context.WithTimeout(b.ctx, hung)
 	defer stop()
-	dir, cache := filepath.Join(b.scratch, "mnt"), filepath.Join(b.scratch, "cache")
+	cache := filepath.Join(b.scratch, "cache")
 	defer os.RemoveAll(cache)
-	if strings.HasPrefix(source, remoteRoot) {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, remoteRoot) }) {
 		flags = append(slices.Clip(flags), "--endpoint", b.s3.Endpoint())
 	}
-	// The benchmark reads as cat does, and so is declared a streamer.
-	cmd := b.command(ctx, b.binary, slices.Concat([]string{"mount", "--foreground", "--cache-dir", cache, "--streamers", filepath.Base(os.Args[0])}, flags, []string{source, dir})...)
+	cmd := b.command(ctx, b.binary, slices.Concat(args, []string{"--cache-dir", cache}, flags)...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
 	stderr, err := cmd.StderrPipe()
 	if b.fail(err) || b.fail(cmd.Start()) {
 		return
 	}
-	mounted, logged := watchLog(stderr)
-	err = errors.New("the daemon ended without mounting")
-	if <-mounted {
-		err = use(mount{dir, cmd.Process.Pid})
+	ready, logged := watchLog(stderr)
+	err = errors.New("the daemon ended before it was ready")
+	if url, ok := <-ready; ok {
+		err = use(mount{url: url, pid: cmd.Process.Pid})
 	}
 	stop()
 	text := <-logged
 	_ = cmd.Wait() // it reports the signal that we sent
-	harness.DetachBelow(dir)
 	if err != nil {
 		b.fail(fmt.Errorf("%w\n%s", err, text))
 	}
 }
 
-// watchLog tells when the daemon has mounted, and gives its whole log once it has ended.
-func watchLog(stderr io.Reader) (<-chan bool, <-chan string) {
-	mounted, logged := make(chan bool, 1), make(chan string, 1)
+var readyLine = regexp.MustCompile(`msg=(?:mounted|serving url=(\S+))`)
+
+// watchLog gives the daemon's URL, if it has one, when it is ready, and its whole log once it has ended.
+func watchLog(stderr io.Reader) (<-chan string, <-chan string) {
+	ready, logged := make(chan string, 1), make(chan string, 1)
 	go func() {
 		var text strings.Builder
 		for lines := bufio.NewScanner(stderr); lines.Scan(); {
 			fmt.Fprintln(&text, lines.Text())
-			if strings.Contains(lines.Text(), "msg=mounted") {
-				mounted <- true
+			if match := readyLine.FindStringSubmatch(lines.Text()); match != nil {
+				ready <- match[1]
 			}
 		}
-		close(mounted)
+		close(ready)
 		logged <- text.String()
 	}()
-	return mounted, logged
+	return ready, logged
 }
 
 // cpu returns the CPU seconds of the daemon and of the calling thread.

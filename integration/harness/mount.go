@@ -37,12 +37,18 @@ func Mount(t testing.TB, args ...string) *Mounted {
 func MountAt(t testing.TB, dir string, args ...string) *Mounted {
 	t.Helper()
 	NeedFUSE(t)
+	return startDaemon(t, dir, "msg=mounted", slices.Concat([]string{"mount", "--foreground"}, args, []string{dir}))
+}
+
+// startDaemon runs prunefs until the test ends, and waits for a text in its log.
+func startDaemon(t testing.TB, dir, ready string, args []string) *Mounted {
+	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	cmd := exec.Command(Binary(t), slices.Concat([]string{"mount", "--foreground"}, args, []string{dir})...)
+	cmd := exec.Command(Binary(t), args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	if err := cmd.Start(); err != nil {
@@ -54,11 +60,11 @@ func MountAt(t testing.TB, dir string, args ...string) *Mounted {
 		close(m.exited)
 	}()
 	t.Cleanup(m.finish)
-	Eventually(t, "the mount answers", func() bool {
+	Eventually(t, "the daemon answers", func() bool {
 		if m.Exited() {
-			t.Fatalf("%s ended without mounting", cmd)
+			t.Fatalf("%s ended before it was ready", cmd)
 		}
-		return strings.Contains(m.Log(), "msg=mounted")
+		return strings.Contains(m.Log(), ready)
 	})
 	return m
 }

@@ -120,7 +120,6 @@ func (s share) Skipped() int64 {
 // skipping is what a page shows of a view's explain file.
 type skipping struct {
 	Shares    []share
-	Estimate  string
 	Hints     []string
 	readBytes int64
 }
@@ -136,8 +135,6 @@ func (h *handler) skipping(ctx context.Context, path []string, d views.Descripti
 		switch key {
 		case "bytes":
 			s.readBytes, part.Text = part.Read, sizeText(part.Read)+" of "+sizeText(part.Total)
-		case "estimated rows":
-			s.Estimate = humanize.Comma(part.Read)
 		case "hint", "problem":
 			s.Hints = append(s.Hints, value)
 		}

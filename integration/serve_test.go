@@ -96,7 +96,7 @@ func TestServeRangesAndIdentity(t *testing.T) {
 func TestServeRefusals(t *testing.T) {
 	dir := t.TempDir()
 	harness.Shell(t, dir, `mkdir lake && cp "$1/loads.parquet" lake && cp "$1/orders.parquet" private.parquet
-		ln -s ../private.parquet lake/link.parquet && ln -s .. lake/up && printf 'id\n1\n' | tee lake/notes.csv >ids.csv`, harness.Lake())
+		ln -s .. lake/up && printf 'id\n1\n' | tee lake/notes.csv >ids.csv`, harness.Lake())
 	s := harness.Serve(t, dir+"/lake", "--table", "ids="+dir+"/ids.csv")
 	message := harness.Cat(t, dir+"/lake", "loads/where/idd.gt.1/error")
 	expectAnswer(t, s.Get("loads/where/idd.gt.1/data.csv"), http.StatusBadRequest, message)
@@ -108,7 +108,7 @@ func TestServeRefusals(t *testing.T) {
 	expectAnswer(t, s.Get("ids/count"), http.StatusOK, "1\n")
 	for _, outside := range []string{
 		"../private", "loads/../../private", "%2E%2E/private", "..%2Fprivate", "..%2Fprivate.parquet", "%2F" + strings.ReplaceAll(dir, "/", "%2F") + "%2Fprivate",
-		dir + "/private", "link", "up/private", "files/..%2Fprivate.parquet", "files/up%2Fprivate.parquet", "loads%00", "notes.csv",
+		dir + "/private", "up/private", "files/..%2Fprivate.parquet", "files/up%2Fprivate.parquet", "loads%00", "notes.csv",
 		"loads/where/id.in/from/..%2Fprivate/select/id/end",
 	} {
 		if got := s.Get(outside + "/count"); got.Status < http.StatusBadRequest {

@@ -101,7 +101,8 @@ func (d Description) Word(word string) string {
 // its arguments.
 type Piece struct {
 	Segments []string
-	IsStep   bool
+	// IsEntry is set for a table or a folder, and IsStep for a word with its arguments.
+	IsEntry, IsStep bool
 }
 
 // Pieces cuts a path into its entries and steps. Whatever leads nowhere is one last piece.
@@ -114,7 +115,7 @@ func (t *Tree) Pieces(ctx context.Context, path []string) (pieces []Piece) {
 		}
 		continues := end < len(path) && route.Word(path[end]) == route.From && !r.IsReal()
 		if r.Pending == "" && r.Open == nil && !continues {
-			pieces, start = append(pieces, Piece{Segments: path[start:end], IsStep: end-start > 1}), end
+			pieces, start = append(pieces, Piece{Segments: path[start:end], IsEntry: r.IsReal(), IsStep: end-start > 1}), end
 		}
 	}
 	if start < len(path) {

@@ -120,9 +120,17 @@ func usageError(c *cli.Context, err error, _ bool) error {
 func wrongArguments(c *cli.Context) error {
 	given := c.Args().Slice()
 	for i, argument := range given {
-		given[i] = store.Redact(argument)
+		given[i] = redactArgument(argument)
 	}
 	return usageError(c, fmt.Errorf("%s takes %s, but was given %q", c.Command.Name, c.Command.ArgsUsage, given), false)
+}
+
+// redactArgument removes the credentials from a SOURCE or a NAME=SOURCE.
+func redactArgument(argument string) string {
+	if name, source, found := strings.Cut(argument, "="); found && !strings.Contains(name, "://") {
+		return name + "=" + store.Redact(source)
+	}
+	return store.Redact(argument)
 }
 
 func buildVersion() string {

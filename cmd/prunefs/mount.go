@@ -61,7 +61,7 @@ func mountAction(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	mountPoint, err := resolvePath(target, "")
+	mountPoint, err := resolveMountPoint(target)
 	if err != nil {
 		return err
 	}

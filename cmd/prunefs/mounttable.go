@@ -17,6 +17,14 @@ import (
 
 const filesystemType = "fuse.prunefs"
 
+// resolveMountPoint refuses a URL, which is a source in the wrong place and may hold credentials.
+func resolveMountPoint(argument string) (string, error) {
+	if strings.Contains(argument, "://") {
+		return "", errors.New("a URL stands where the mount point should; check the order of the arguments")
+	}
+	return resolvePath(argument, "")
+}
+
 // resolvePath returns a path as the mount table spells it. Unlike filepath.EvalSymlinks it
 // never asks the filesystem mounted there, which may be dead or stuck, and it accepts a path
 // that does not exist yet. Below the folder opaque, if given, it asks nothing at all.
@@ -76,10 +84,7 @@ func mountOfArgument(c *cli.Context) (*mountinfo.Info, error) {
 
 // mountAt returns the mount at a path as a user wrote it.
 func mountAt(path string) (*mountinfo.Info, error) {
-	if strings.Contains(path, "://") { // the arguments are in the wrong order
-		return nil, errors.New("the first argument must be the mount point, and not a source")
-	}
-	mountPoint, err := resolvePath(path, "")
+	mountPoint, err := resolveMountPoint(path)
 	if err != nil {
 		return nil, err
 	}

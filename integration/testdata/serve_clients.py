@@ -1,5 +1,6 @@
 """Reads views by URL with DuckDB, Polars and pandas: serve_clients.py URL LAKE FAILING_VIEW."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 import polars as pl
 
 url, lake, failing = sys.argv[1:]
+os.environ["POLARS_CLOUD_MAX_RETRIES"] = "0"
 
 # conda-forge builds httpfs itself, so it does not carry DuckDB's signature.
 db = duckdb.connect(config={"autoinstall_known_extensions": False, "allow_unsigned_extensions": True})
@@ -18,8 +20,8 @@ db.execute("set http_retries = 0")
 readers = {
     "DuckDB parquet": lambda view: db.execute("from read_parquet(?)", [view + "data.parquet"]).df(),
     "DuckDB csv": lambda view: db.execute("from read_csv(?)", [view + "data.csv"]).df(),
-    "Polars parquet": lambda view: pl.read_parquet(view + "data.parquet", storage_options={"max_retries": 0}),
-    "Polars lazy": lambda view: pl.scan_parquet(view + "data.parquet", storage_options={"max_retries": 0}).collect(),
+    "Polars parquet": lambda view: pl.read_parquet(view + "data.parquet"),
+    "Polars lazy": lambda view: pl.scan_parquet(view + "data.parquet").collect(),
     "Polars csv": lambda view: pl.read_csv(view + "data.csv"),
     "pandas parquet": lambda view: pd.read_parquet(view + "data.parquet"),
     "pandas csv": lambda view: pd.read_csv(view + "data.csv"),

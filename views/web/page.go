@@ -139,7 +139,7 @@ func (h *handler) check(ctx context.Context, path []string, addition string) err
 // fill adds what a directory holds to its page, as far as that is cheap or the user has asked.
 func (h *handler) fill(ctx context.Context, p *page, path []string, run bool) (err error) {
 	for _, name := range p.Names {
-		p.addEntry(name, urlName(name)+"/")
+		p.addEntry(name, urlName(name, p.Names)+"/")
 	}
 	tooCostly := func(bytes int64) bool {
 		if !run && bytes > maxUnaskedBytes {

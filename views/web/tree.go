@@ -7,7 +7,6 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 
 	"prunefs/scan/store"
@@ -129,14 +128,18 @@ func (h *handler) list(ctx context.Context, path []string) ([]listingEntry, erro
 	if err != nil {
 		return nil, err
 	}
-	// The names under by/ and hive/ are already spelled for a path.
-	spell := escapeUnsafe
-	if !slices.ContainsFunc(h.tree.Pieces(ctx, path), func(p views.Piece) bool { return p.IsStep }) {
-		spell = urlName
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name
 	}
+	pieces := h.tree.Pieces(ctx, path)
 	list := make([]listingEntry, len(entries))
 	for i, entry := range entries {
-		list[i] = listingEntry{Name: entry.Name, Type: "file", URL: spell(entry.Name)}
+		// The names under by/ and hive/ are already spelled for a path.
+		list[i] = listingEntry{Name: entry.Name, Type: "file", URL: escapeUnsafe(entry.Name)}
+		if len(pieces) == 0 || pieces[len(pieces)-1].IsEntry {
+			list[i].URL = urlName(entry.Name, names)
+		}
 		if entry.Dir {
 			list[i].Type = "directory"
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -128,6 +129,11 @@ func escapeUnsafe(s string) string {
 }
 
 // urlName spells the name of a real entry, in which no character has a meaning.
-func urlName(name string) string {
-	return escapeUnsafe(strings.NewReplacer("%", "%25", "'", "%27").Replace(name))
+func urlName(name string, siblings []string) string {
+	spelled := escapeUnsafe(strings.NewReplacer("%", "%25", "'", "%27").Replace(name))
+	if spelled == name || !slices.Contains(siblings, spelled) {
+		return spelled
+	}
+	// An entry that is really called a%20b would be found first, so escape every byte.
+	return "%" + strings.ReplaceAll(fmt.Sprintf("% x", name), " ", "%")
 }

@@ -62,7 +62,7 @@ func (w *walk) run(ctx context.Context) error {
 	if pager, ok := w.Store.(store.Pager); ok {
 		err = w.pages(ctx, pager, store.Query{Folder: start, Deep: !flat})
 	} else {
-		err = w.descend(ctx, start)
+		err = w.descendFrom(ctx, inside)
 	}
 	if errors.Is(err, store.ErrNotFound) && inside != "" && !w.Store.Remote() {
 		return nil
@@ -75,6 +75,23 @@ func (w *walk) run(ctx context.Context) error {
 	}
 	w.failOverlappingWrites()
 	return w.dropDeadFiles(ctx)
+}
+
+// descendFrom starts at a folder inside the member's, but only if listings lead there. They
+// leave out a link to a folder above, through which a path could reach outside the source.
+func (w *walk) descendFrom(ctx context.Context, inside string) error {
+	folder := w.Path
+	for name := range strings.FieldsFuncSeq(inside, func(c rune) bool { return c == '/' }) {
+		entries, err := w.Store.List(ctx, folder, name[:len(name)-1])
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(entries, func(o store.Object) bool { return o.Name() == name }) {
+			return store.ErrNotFound
+		}
+		folder = store.Join(folder, name)
+	}
+	return w.descend(ctx, folder)
 }
 
 // descend walks a store that is listed folder by folder.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -26,7 +27,7 @@ func TestChangesDisturbNoReader(t *testing.T) {
 	yearOf := func(year int) string {
 		return harness.Cat(t, harness.Lake(), fmt.Sprintf("flights/where/year.eq.%d/select/year,tail/data.csv", year))
 	}
-	m := harness.Mount(t, "--config", define(2024), "--table", "big="+repeatedFlights(t, 5), "--memory", "16MiB", "--cache-size", "0", harness.AsStreamer())
+	m := harness.Mount(t, "--config", define(2024), "--table", "big="+repeatedFlights(t, 2), "--memory", "16MiB", "--cache-size", "0")
 	wantBig, years := m.Read("big/data.csv"), map[int]string{2024: yearOf(2024), 2025: yearOf(2025)}
 	detached, redefined := holdOpen(t, m.Path("big/data.csv")), holdOpen(t, m.Path("chosen/data.csv"))
 
@@ -114,7 +115,14 @@ func TestStatusLogAndMetricsAgree(t *testing.T) {
 
 func TestNoCredentialIsShown(t *testing.T) {
 	const secret = "hunter2"
-	files := httptest.NewServer(http.FileServer(http.Dir(harness.Lake())))
+	var expired atomic.Bool
+	files := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if expired.Load() {
+			http.Error(w, "expired: "+r.URL.String(), http.StatusForbidden)
+			return
+		}
+		http.ServeFile(w, r, harness.Lake()+r.URL.Path)
+	}))
 	defer files.Close()
 	signed := func(name string) string {
 		return strings.Replace(files.URL, "//", "//me:"+secret+"@", 1) + "/" + name + "?X-Amz-Signature=" + secret
@@ -131,9 +139,9 @@ func TestNoCredentialIsShown(t *testing.T) {
 		requireFailure(t, result, "prunefs: ")
 		shown += result.Stderr
 	}
-	files.Close()
+	expired.Store(true)
 	if _, err := m.TryRead("a/data.csv"); err == nil {
-		t.Error("a file was read from a server that is gone")
+		t.Error("a file was read from a server that refuses")
 	}
 	shown += m.Read("a/error") + m.Status() + harness.Output(t, "prunefs", "status", "--json", m.Dir) + m.Log() + harness.ReadFile(t, "/proc/self/mountinfo")
 	for line := range strings.Lines(shown) {

@@ -3,11 +3,12 @@ if (copy) {
   copy.hidden = false;
   copy.addEventListener("click", async () => {
     const path = document.getElementById("path");
-    path.select();
     try {
       await navigator.clipboard.writeText(path.value);
       copy.textContent = "Copied";
     } catch {
+      // Browsers offer the clipboard only to HTTPS and to localhost.
+      path.select();
       copy.textContent = document.execCommand("copy") ? "Copied" : "Selected";
     }
   });

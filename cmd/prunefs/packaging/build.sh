@@ -35,13 +35,29 @@ compile() { # ARCHITECTURE FILE
     -ldflags "-s -w -X main.version=$version" -o "$2" ./cmd/prunefs
 }
 
-# The licences of the libraries that are linked in must go with the binary.
+licence_files() { # FOLDER
+  find "$1/" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\|patents\)[^/]*' ! -name '*.go' | sort
+}
+
+# The licences of the libraries that are linked in must go with the binary. A module must
+# have one, and some of its packages may have their own.
 collect_licences() {
-  local module folder
-  go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/prunefs |
-    cat - <(echo "Go $(go env GOROOT)") | sort -u | while read -r module folder; do
-    printf '\n==== %s\n\n' "$module"
-    find "$folder/" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\)[^/]*' -print0 | sort -z | xargs -0r cat
+  local kind name folder files
+  local format='{{if and .Module (not .Module.Main)}}module {{.Module.Path}} {{.Module.Dir}}
+{{if ne .Dir .Module.Dir}}package {{.ImportPath}} {{.Dir}}{{end}}{{end}}'
+  {
+    CGO_ENABLED=0 GOOS=linux go list -deps -f "$format" ./cmd/prunefs
+    echo "module Go $(go env GOROOT)"
+  } | LC_ALL=C sort -u -k2 | while read -r kind name folder; do
+    [[ -n $folder ]] || continue
+    mapfile -t files < <(licence_files "$folder")
+    if ((${#files[@]})); then
+      printf '\n==== %s\n\n' "$name"
+      cat "${files[@]}"
+    elif [[ $kind == module ]]; then
+      echo "no licence found for $name in $folder" >&2
+      return 1
+    fi
   done
 }
 
@@ -49,17 +65,31 @@ collect_licences() {
 stage_common_files() {
   local share=$work/common/share
   compile "$(go env GOHOSTARCH)" "$work/prunefs"
-  mkdir -p "$share"/{bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,doc/prunefs}
+  mkdir -p "$share"/{bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,man/man1,doc/prunefs}
   "$work/prunefs" completion bash >"$share/bash-completion/completions/prunefs"
   "$work/prunefs" completion zsh >"$share/zsh/vendor-completions/_prunefs"
   "$work/prunefs" completion fish >"$share/fish/vendor_completions.d/prunefs.fish"
-  cp -r --no-preserve=mode docs "$here/prunefs.service" "$share/doc/prunefs"
+  "$work/prunefs" man | gzip -9n >"$share/man/man1/prunefs.1.gz"
+  install -D -m 644 "$here/sysusers.conf" "$work/common/lib/sysusers.d/prunefs.conf"
+  cp -r --no-preserve=mode docs "$share/doc/prunefs"
   [[ ! -f README.md ]] || cp --no-preserve=mode README.md "$share/doc/prunefs"
   collect_licences >"$share/doc/prunefs/third-party-licences.txt"
 }
 
+# A unit names the binary by its full path, which differs between the packages.
+add_units() { # FOLDER PREFIX
+  local unit
+  mkdir -p "$1/lib/systemd/system"
+  for unit in prunefs.service prunefs-serve.service; do
+    sed "s,/usr/bin/prunefs,$2/bin/prunefs," "$here/$unit" >"$1/lib/systemd/system/$unit"
+    cp "$1/lib/systemd/system/$unit" "$1/share/doc/prunefs"
+  done
+}
+
+# The tarball is for unpacking in /usr/local.
 make_tarball() { # ARCHITECTURE FOLDER
   local name=prunefs-$version-linux-$1
+  add_units "$2" /usr/local
   tar -C "$2" --transform "s,^\.,$name," --sort=name --owner=0 --group=0 --numeric-owner \
     --mtime="@$SOURCE_DATE_EPOCH" -c . | gzip -n >"$output/$name.tar.gz"
   echo "$output/$name.tar.gz"
@@ -69,6 +99,8 @@ make_deb() { # ARCHITECTURE FOLDER
   local root=$work/deb-$1 deb=$output/prunefs_${version}_$1.deb
   mkdir -p "$root"/{DEBIAN,sbin}
   cp -r "$2" "$root/usr"
+  add_units "$root/usr" /usr
+  install -m 755 "$here/postinst" "$root/DEBIAN"
   # mount(8) looks for its helpers in /sbin.
   ln -s /usr/bin/prunefs "$root/sbin/mount.prunefs"
   ln -s /usr/bin/prunefs "$root/sbin/mount.fuse.prunefs"
@@ -81,9 +113,10 @@ Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
 Recommends: fuse3, ca-certificates
 Section: database
 Priority: optional
-Description: filesystem where a path is a query over Parquet and Delta Lake
- Mounts Parquet files and Delta tables, local or on S3, read-only. Any program
- can read a filtered view of them as CSV, JSON lines or Parquet.
+Description: filesystem where a path is a query over a data lake
+ Mounts Parquet files and Delta and Iceberg tables, local or in a cloud store,
+ read-only, or serves them over HTTP. Any program can read a filtered view of
+ them as CSV, JSON lines or Parquet.
 CONTROL
   dpkg-deb --root-owner-group -Zgzip --build "$root" "$deb" >/dev/null
   echo "$deb"

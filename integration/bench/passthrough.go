@@ -28,7 +28,7 @@ func (b *bench) throughBindfs(t task) contender {
 			return s
 		}
 		t.Source = dir
-		daemon, err := mount{dir, cmd.Process.Pid}.measure(func() error {
+		daemon, err := mount{dir: dir, pid: cmd.Process.Pid}.measure(func() error {
 			s = b.ask(duckDB, t).Sample
 			return nil
 		})

@@ -1,8 +1,8 @@
 // Package budget shares one mount's threads and memory among all its work.
 //
 // Memory is cut into fixed shares, so that no user of one share can starve another
-// and waiting cannot go round in a circle. Only Parquet writers and scans ever wait for
-// memory: each reserves once, the writer before its scan and both before they take a thread.
+// and waiting cannot go round in a circle. Only Parquet writers, joins and scans ever wait
+// for memory: each reserves once, in that order, and before it takes a thread.
 // Operators and spools ask without waiting, and move their data to disk when refused. So does
 // a scan or a writer that outgrows what it reserved.
 //
@@ -23,6 +23,7 @@ type Budget struct {
 	Scans     *ScanPool   // pages and fetched ranges of the parts now running
 	Writers   *ScanPool   // Parquet row groups that are being encoded
 	Operators *MemoryPool // rows held by sorts and aggregates
+	Tables    *TablePool  // the right sides of joins
 	Spool     *MemoryPool // produced bytes of output files
 	Spill     *MemoryPool // not memory but disk: the bytes in all spill files
 	Metadata  int64       // the size of the cache of footers, listings and snapshots
@@ -35,11 +36,13 @@ type Budget struct {
 // which leaves the Go runtime a quarter of the 1.5 times that the process may hold.
 func New(threads int, memory int64) *Budget {
 	share := func(percent int64) int64 { return max(memory/100*percent, 1) }
+	operators := newMemoryPool(share(30))
 	return &Budget{
 		Threads:   threads,
 		Scans:     newScanPool(share(25), share(25)/2),
 		Writers:   newScanPool(share(20), math.MaxInt64),
-		Operators: newMemoryPool(share(30)),
+		Operators: operators,
+		Tables:    newTablePool(operators),
 		Spool:     newMemoryPool(share(20)),
 		Spill:     newMemoryPool(math.MaxInt64),
 		Metadata:  share(15),

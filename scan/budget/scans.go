@@ -62,7 +62,7 @@ func (p *ScanPool) contended() bool {
 // memory, or waits for this one to stop running alone.
 func (b *Budget) StarvesOthers(ctx context.Context) bool {
 	own := taskOf(ctx).view
-	return b.Scans.starvesOthers(own) || b.Writers.starvesOthers(own)
+	return b.Scans.starvesOthers(own) || b.Writers.starvesOthers(own) || b.Tables.starvesOthers(own)
 }
 
 func (p *ScanPool) starvesOthers(own *view) bool {

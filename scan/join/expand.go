@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 )
@@ -59,8 +60,11 @@ func (l layout) read(input scan.Plan, values ...expr.Expr) scan.Plan {
 // output row and the added columns that split names. Nil rows mean each input row once.
 type expander func(values, passed []*vector.Vector, give func(rows []int32, added []*vector.Vector) error) error
 
+// An expanderScope calls produce once, with the expander for one part.
+type expanderScope func(ctx context.Context, produce func(context.Context, expander) error) error
+
 // parts expands each part of a plan that read returned.
-func (l layout) parts(ctx context.Context, run *scan.Run, grain scan.Grain, input scan.Plan, newExpander func() expander) iter.Seq2[scan.Part, error] {
+func (l layout) parts(ctx context.Context, run *scan.Run, grain scan.Grain, input scan.Plan, withExpander expanderScope) iter.Seq2[scan.Part, error] {
 	passed, _ := l.split()
 	values := len(input.Fields()) - len(passed)
 	sorted := slices.Compact(slices.Sorted(slices.Values(l.columns)))
@@ -74,8 +78,8 @@ func (l layout) parts(ctx context.Context, run *scan.Run, grain scan.Grain, inpu
 		if in.Origin != nil {
 			out.Origin = in.Origin.Subset()
 		}
-		out.Produce = func(ctx context.Context, emit func(*vector.Batch) error) error {
-			expand, gathered := newExpander(), make([]vector.Vector, len(passed))
+		produce := func(ctx context.Context, expand expander, emit func(*vector.Batch) error) error {
+			gathered := make([]vector.Vector, len(passed))
 			var all []*vector.Vector
 			var output vector.Batch
 			return in.Produce(ctx, func(batch *vector.Batch) error {
@@ -90,15 +94,37 @@ func (l layout) parts(ctx context.Context, run *scan.Run, grain scan.Grain, inpu
 					all = append(all, added...)
 					output.Columns = vector.Pick(output.Columns, all, order)
 					// One batch may expand into very many.
-					if err := ctx.Err(); err != nil {
+					if err := run.Env.Budget.Yield(ctx); err != nil {
 						return err
 					}
-					return emit(&output)
+					return emitInPieces(&output, emit)
 				})
 			})
 		}
+		out.Produce = func(ctx context.Context, emit func(*vector.Batch) error) error {
+			return withExpander(budget.InTask(ctx), func(ctx context.Context, expand expander) error { return produce(ctx, expand, emit) })
+		}
 		return out
 	})
+}
+
+// emitInPieces cuts up a batch that has grown too large, as it does if long strings are repeated.
+func emitInPieces(batch *vector.Batch, emit func(*vector.Batch) error) error {
+	for from := 0; from < batch.Rows; {
+		rows := vector.RowsWithin(batch.Columns, from, batch.Rows, vector.BatchBytes)
+		if rows == batch.Rows {
+			return emit(batch)
+		}
+		piece := &vector.Batch{Rows: rows}
+		for _, column := range batch.Columns {
+			piece.Columns = append(piece.Columns, column.Slice(from, from+rows))
+		}
+		if err := emit(piece); err != nil {
+			return err
+		}
+		from += rows
+	}
+	return nil
 }
 
 // pairs gathers output rows, each from a row of the input and a row of something else.

@@ -2,12 +2,15 @@ package join
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 
-	"prunefs/metacache"
+	"github.com/dustin/go-humanize"
+
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 )
@@ -25,12 +28,9 @@ type Spec struct {
 	// every row. The right side is read once for all of them.
 	Identity string
 	// Narrow, if set, is given the values of each right key. It returns Left, perhaps
-	// without some rows that have other keys.
+	// without some rows that have other keys. It must not keep the values.
 	Narrow func(values []*vector.Vector) (scan.Plan, error)
 }
-
-// maxNarrowingRows is the largest right side whose keys are worth a filter on the left.
-const maxNarrowingRows = 5_000_000
 
 // New returns the plan of a join. Its rows keep the order of the left side, and then that
 // of the right, which is held in memory.
@@ -62,34 +62,42 @@ func (j hashJoin) right() scan.Plan {
 	return scan.Project(j.Right, make([]string, len(values)), values)
 }
 
-// prepare reads the right side, and returns it with what to read of the left.
-func (j hashJoin) prepare(ctx context.Context, run *scan.Run) (*hashTable, scan.Plan, error) {
+// withTable calls use with the right side. Parts hold that only while they run, so that a
+// result that lies idle takes no memory from other joins.
+func (j hashJoin) withTable(ctx context.Context, env *scan.Env, use func(context.Context, *hashTable) error) error {
 	_, added := j.split()
-	key := fmt.Sprint("join ", added, j.Identity)
-	table, err := metacache.Get(ctx, run.Env.Cache, key, func(ctx context.Context) (*hashTable, int64, error) {
-		return load(ctx, run.Env, j.right(), len(j.RightKeys))
+	loadRight := func(ctx context.Context, grow func(int64) error) (any, error) {
+		return load(ctx, env, j.right(), len(j.RightKeys), grow)
+	}
+	err := env.Budget.WithTable(ctx, fmt.Sprint(added, j.Identity), loadRight, func(ctx context.Context, table any) error {
+		return use(ctx, table.(*hashTable))
+	})
+	if errors.Is(err, budget.ErrTableTooLarge) {
+		return fmt.Errorf("the right side of a join, after from/, takes more than %s, which is the share of --memory for all of a view's joins; "+
+			"filter it or select fewer of its columns, swap the sides, or raise --memory", humanize.IBytes(uint64(env.Budget.Tables.Size())))
+	}
+	return err
+}
+
+// prepare reads the right side, and returns what to read of the left.
+func (j hashJoin) prepare(ctx context.Context, env *scan.Env) (scan.Plan, error) {
+	left := j.Left
+	err := j.withTable(ctx, env, func(_ context.Context, table *hashTable) (err error) {
+		if j.Narrow != nil {
+			left, err = j.Narrow(table.keys)
+		}
+		return err
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	// While the table is in use, sorts and aggregates have that much less, and spill sooner.
-	if pool := run.Env.Budget.Operators; pool.TryReserve(table.size) {
-		run.OnClose(func() { pool.Release(table.size) })
-	}
-	left := j.Left
-	if j.Narrow != nil && table.rows <= maxNarrowingRows {
-		left, err = j.Narrow(table.keys)
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	return table, j.read(left, j.LeftKeys...), nil
+	return j.read(left, j.LeftKeys...), nil
 }
 
 func (j hashJoin) Explain(ctx context.Context, run *scan.Run, report *scan.Report) (err error) {
 	left := j.read(j.Left, j.LeftKeys...)
 	if j.Narrow != nil {
-		_, left, err = j.prepare(ctx, run)
+		left, err = j.prepare(ctx, run.Env)
 	}
 	if err == nil {
 		err = left.Explain(ctx, run, report)
@@ -107,11 +115,15 @@ func (j hashJoin) Explain(ctx context.Context, run *scan.Run, report *scan.Repor
 
 func (j hashJoin) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) iter.Seq2[scan.Part, error] {
 	return func(yield func(scan.Part, error) bool) {
-		table, left, err := j.prepare(ctx, run)
+		left, err := j.prepare(ctx, run.Env)
 		if err != nil {
 			yield(scan.Part{}, err)
 			return
 		}
-		j.parts(ctx, run, grain, left, func() expander { return newProbe(table, j.Outer).expand })(yield)
+		j.parts(ctx, run, grain, left, func(ctx context.Context, produce func(context.Context, expander) error) error {
+			return j.withTable(ctx, run.Env, func(ctx context.Context, table *hashTable) error {
+				return produce(ctx, newProbe(table, j.Outer).expand)
+			})
+		})(yield)
 	}
 }

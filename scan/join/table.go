@@ -3,14 +3,12 @@ package join
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -23,7 +21,6 @@ type hashTable struct {
 	keys  []*vector.Vector
 	added []*vector.Vector
 	next  []int32 // for each row, the following one that has the same keys
-	size  int64
 
 	unique bool // no two rows have the same keys
 	nested bool // some added column has lists or structs
@@ -38,11 +35,10 @@ type hashTable struct {
 // indexBytesPerRow is about the most that a row takes in next and in a map.
 const indexBytesPerRow = 48
 
-// load reads a plan of some keys and the added columns, and returns its table and size.
-func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int) (*hashTable, int64, error) {
+// load reads a plan of some keys and the added columns, and tells grow the size of its table so far.
+func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int, grow func(int64) error) (*hashTable, error) {
 	run := scan.NewRun(env)
 	defer run.Close()
-	room := env.Budget.Operators.Size()
 	t := &hashTable{}
 	var builders []*vector.Builder
 	for _, field := range plan.Fields() {
@@ -50,27 +46,26 @@ func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int) (*hashTa
 	}
 	add := func(batch *vector.Batch) error {
 		rows := int64(t.rows) + int64(batch.Rows)
-		t.size = rows * indexBytesPerRow
+		size := rows * indexBytesPerRow
 		for i, builder := range builders {
 			builder.Append(batch.Columns[i])
-			t.size += builder.Size()
+			size += builder.Size()
 			if i < keys && keys > 1 {
-				t.size += builder.Size() // for its copy in the encoded keys
+				size += builder.Size() // for its copy in the encoded keys
 			}
 		}
-		if t.size > room || rows >= math.MaxInt32 {
-			return fmt.Errorf("the right side of a join, after from/, takes more than %s, which is its share of --memory; "+
-				"filter it or select fewer of its columns, swap the sides, or raise --memory", humanize.IBytes(uint64(room)))
+		if rows >= math.MaxInt32 {
+			return budget.ErrTableTooLarge
 		}
 		t.rows = int32(rows)
-		return nil
+		return grow(size)
 	}
 	for part, err := range plan.Parts(ctx, run, scan.Slices) {
 		if err == nil {
 			err = part.Produce(ctx, add)
 		}
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 	}
 	for _, builder := range builders[:keys] {
@@ -82,7 +77,7 @@ func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int) (*hashTa
 		t.nested = t.nested || builder.Vector().Type.Storage() == vector.Nested
 	}
 	t.index()
-	return t, t.size, nil
+	return t, nil
 }
 
 // index links the rows of each key. It goes backwards, so that they come out in order.

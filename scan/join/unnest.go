@@ -48,7 +48,9 @@ func (u unnest) Explain(ctx context.Context, run *scan.Run, report *scan.Report)
 }
 
 func (u unnest) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) iter.Seq2[scan.Part, error] {
-	return u.parts(ctx, run, grain, u.read(u.input, u.collection), u.newExpander)
+	return u.parts(ctx, run, grain, u.read(u.input, u.collection), func(ctx context.Context, produce func(context.Context, expander) error) error {
+		return produce(ctx, u.newExpander())
+	})
 }
 
 func (u unnest) newExpander() expander {

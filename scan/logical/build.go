@@ -122,11 +122,44 @@ func buildJoin(n *Join, left scan.Plan, at positions) (scan.Plan, error) {
 func narrowedLeft(n *Join, values []*vector.Vector) (scan.Plan, error) {
 	left := n.Left
 	for i, key := range n.Keys {
-		among, err := expr.Zone{}.InVector(key.Subject, values[i])
+		among, err := keyFilter(key.Subject, values[i])
 		if err != nil {
 			return nil, err
 		}
 		left = sink(left, scan.Predicate{Expr: among, Prune: true})
 	}
 	return build(left)
+}
+
+// maxListedKeyBytes is the size of the most keys that a filter lists one by one. The filter
+// lasts as long as the view's result, and is not in any share of the memory.
+const maxListedKeyBytes = 4 << 20
+
+// keyFilter returns a filter that passes all the keys. If they are many, it passes whatever
+// lies between the least and the greatest.
+func keyFilter(subject expr.Expr, keys *vector.Vector) (expr.Expr, error) {
+	if keys.Size(0, keys.Len) <= maxListedKeyBytes {
+		return expr.Zone{}.InVector(subject, keys)
+	}
+	least, greatest := vector.Value{Null: true}, vector.Value{Null: true}
+	for i := range keys.Len {
+		switch key := keys.Value(i); {
+		case key.Null:
+		case least.Null:
+			least, greatest = key, key
+		case vector.Compare(keys.Type, key, least) < 0:
+			least = key
+		case vector.Compare(keys.Type, key, greatest) > 0:
+			greatest = key
+		}
+	}
+	from, err := expr.Compare(expr.Ge, subject, expr.Literal(keys.Type, least))
+	if err != nil {
+		return nil, err
+	}
+	to, err := expr.Compare(expr.Le, subject, expr.Literal(keys.Type, greatest))
+	if err != nil {
+		return nil, err
+	}
+	return expr.And(from, to), nil
 }

@@ -169,6 +169,9 @@ func joinByteArrays(memory *budget.Allocator, data []byte, count, width int, sha
 		start = len(plain)
 		plain = append(append(plain, prefix...), data[:suffixes[i]]...)
 		data = data[suffixes[i]:]
+		if start/largePage != len(plain)/largePage { // a small page can expand to any size
+			memory.Evict(plain)
+		}
 	}
 	return plain, nil
 }

@@ -40,7 +40,7 @@ const (
 )
 
 var settings = []*setting{
-	{tableSetting, "attach a table, folder or glob as `NAME=SOURCE`; repeat a NAME for a list of files", "", isRepeatable | isReloadable,
+	{tableSetting, "attach a table, folder, glob or text file as `NAME=SOURCE`; repeat a NAME for a list of files", "", isRepeatable | isReloadable,
 		attachTable},
 	{configSetting, "read settings, tables and named views from a TOML `FILE`", "", isReloadable,
 		func(*Options, assignment) error { return nil }}, // Input holds the file
@@ -60,7 +60,7 @@ var settings = []*setting{
 		pathField(func(o *Options) *string { return &o.TLSCert })},
 	{"tls-key", "the PEM `FILE` with the private key of --tls-cert", "", isDaemonOnly,
 		pathField(func(o *Options) *string { return &o.TLSKey })},
-	{"refresh", "reuse a listing or a table's log for this `TIME`; 0 checks every time", "1s", isPerTable,
+	{"refresh", "reuse a listing or a table's log for this `TIME` after reading it; 0 checks every time", "1s", isPerTable,
 		field(parseDuration, func(o *Options) *time.Duration { return &o.Table.Refresh })},
 	{"pin-snapshot", "keep each table as it was when first used; attached tables, as at mount time", "", isSwitch | isPerTable,
 		field(parseSwitch, func(o *Options) *bool { return &o.Table.PinSnapshot })},
@@ -86,7 +86,7 @@ var settings = []*setting{
 		field(parseWord, func(o *Options) *string { return &o.Table.Region })},
 	{"profile", "`NAME` of a profile in the AWS config files", "", isPerTable,
 		field(parseWord, func(o *Options) *string { return &o.Table.Profile })},
-	{"anonymous", "read S3 without credentials", "", isSwitch | isPerTable,
+	{"anonymous", "read a public bucket or container, without credentials", "", isSwitch | isPerTable,
 		field(parseSwitch, func(o *Options) *bool { return &o.Table.Anonymous })},
 	{"requester-pays", "agree to pay for the requests to a requester-pays bucket", "", isSwitch | isPerTable,
 		field(parseSwitch, func(o *Options) *bool { return &o.Table.RequesterPays })},

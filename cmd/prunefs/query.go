@@ -38,6 +38,9 @@ Examples:
 			if c.NArg() > 2 {
 				return usageError(c, fmt.Errorf("query takes a source and one query in quotes, but was given %d arguments", c.NArg()), false)
 			}
+			if c.NArg() == 2 && isSelect(c.Args().First()) && !isSelect(c.Args().Get(1)) {
+				return usageError(c, errors.New("the source comes first, and then the query"), false)
+			}
 			_, options, statement, err := optionsAndTarget(c)
 			if err != nil {
 				return err
@@ -57,6 +60,11 @@ Examples:
 	}
 }
 
+func isSelect(argument string) bool {
+	words := strings.Fields(argument)
+	return len(words) > 1 && strings.EqualFold(words[0], "select")
+}
+
 func queryFormat(asked string, toTerminal bool) (string, error) {
 	switch format := strings.ToLower(asked); {
 	case format == "" && toTerminal:
@@ -72,18 +80,23 @@ func queryFormat(asked string, toTerminal bool) (string, error) {
 	}
 }
 
-// nameSource lets a query call its source by name, as in FROM flights on flights.parquet.
+// nameSource lets a query call its source by name, as in FROM flights or FROM 'flights.parquet'.
 // The source is the root, for which a path has no name.
 func nameSource(ctx context.Context, tree *views.Tree, config views.Config, statement string) error {
-	name, _, _ := strings.Cut(path.Base(store.Redact(store.Absolute(config.Source))), ".")
-	if name == "" || !strings.Contains(statement, name) {
+	file := path.Base(store.Redact(store.Absolute(config.Source)))
+	stem, _, _ := strings.Cut(file, ".")
+	if stem == "" || !strings.Contains(statement, stem) {
 		return nil
 	}
 	root, err := tree.Describe(ctx, nil)
-	if err != nil || root.IsLake || slices.Contains(root.Names, name) {
+	if err != nil || root.IsLake {
 		return err
 	}
-	config.Tables[name] = []string{config.Source}
+	for _, name := range []string{stem, file} {
+		if strings.Contains(statement, name) && !slices.Contains(root.Names, name) {
+			config.Tables[name] = []string{config.Source}
+		}
+	}
 	return tree.Reconfigure(ctx, config)
 }
 

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -68,16 +71,31 @@ func ParseEndpoint(text string) (string, error) {
 	if strings.Contains(text, "@") {
 		return "", errors.New("the endpoint must not hold credentials; for S3, set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
-	hasScheme := strings.Contains(text, "://")
+	full, hasScheme := text, strings.Contains(text, "://")
 	if !hasScheme {
-		text = "https://" + text
+		full = "https://" + text
 	}
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", fmt.Errorf("the endpoint %q is not a URL like https://host:port", strings.Split(text, "?")[0])
+	u, err := url.Parse(full)
+	if err != nil || !isServerURL(u) {
+		shown, _, _ := strings.Cut(text, "?")
+		return "", fmt.Errorf("the endpoint %q is not a URL like https://host:port", shown)
 	}
 	if !hasScheme && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
 		u.Scheme = "http"
 	}
 	return strings.TrimSuffix(u.String(), "/"), nil
+}
+
+var hostName = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*\.?$`)
+
+// isServerURL is stricter than url.Parse, which takes slips such as http:/host:9000 and
+// host;9000 for the names of other servers.
+func isServerURL(u *url.URL) bool {
+	host := u.Hostname()
+	_, addressErr := netip.ParseAddr(host)
+	isName := hostName.MatchString(host) && strings.Trim(host, "0123456789.") != "" && !strings.EqualFold(host, "http") && !strings.EqualFold(host, "https")
+	port, portErr := strconv.ParseUint(u.Port(), 10, 16)
+	hasGoodPort := portErr == nil && port > 0 || u.Port() == "" && !strings.HasSuffix(u.Host, ":")
+	return (u.Scheme == "http" || u.Scheme == "https") && (isName || addressErr == nil) && hasGoodPort &&
+		!u.ForceQuery && u.RawQuery == "" && u.Fragment == "" && !strings.ContainsAny(u.Path, " :")
 }

@@ -39,6 +39,10 @@ func TestParseEndpoint(t *testing.T) {
 	for text, want := range map[string]string{
 		"localhost:9000": "http://localhost:9000", "s3.example.com/": "https://s3.example.com",
 		"ftp://example.com": "", "http://key:secret@example.com": "", "http://": "",
+		"[::1]:9000": "http://[::1]:9000", "HTTP://my_minio:9000/s3/": "http://my_minio:9000/s3", "10.0.0.1": "https://10.0.0.1",
+		"http:/localhost:9000": "", "http//localhost": "", "https:example.com": "", "http://http://localhost": "", "localhost;9000": "",
+		"localhost:": "", "localhost:0": "", "localhost:90000": "", "9000": "", "127.0.0:9000": "", "not a url": "", "example..com": "",
+		"'http://localhost'": "", "http://localhost/#/browser": "", "http://localhost?a=b": "", "s3://lake": "", "./lake": "",
 	} {
 		if got, err := store.ParseEndpoint(text); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s is %q, %v", text, got, err)

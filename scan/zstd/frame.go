@@ -1,0 +1,173 @@
+package zstd
+
+import (
+	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/huff0"
+
+	"prunefs/scan/vector"
+)
+
+const largestBlock = 128 << 10
+
+// frame is what the blocks of a frame hand on to each other, and their scratch memory. Its
+// methods report false for whatever they leave to the library.
+type frame struct {
+	sequences
+
+	huffman    *huff0.Scratch
+	hasHuffman bool
+	literals   [largestBlock + Padding]byte
+}
+
+// cursor reads little-endian fields. Past the end it gives zeros, and remembers that.
+type cursor struct {
+	data  []byte
+	short bool
+}
+
+func (c *cursor) bytes(n int) []byte {
+	if n > len(c.data) {
+		c.data, c.short = nil, true
+		return nil
+	}
+	taken := c.data[:n]
+	c.data = c.data[n:]
+	return taken
+}
+
+func (c *cursor) number(size int) (n int) {
+	for i, b := range c.bytes(size) {
+		n |= int(b) << (8 * i)
+	}
+	return n
+}
+
+func (f *frame) decode(dst, src []byte, step int, pause func() error) bool {
+	c := &cursor{data: src}
+	hasChecksum, ok := readFrameHeader(c, len(dst))
+	if !ok {
+		return false
+	}
+	f.hasHuffman = false
+	f.reset()
+	written, paused := 0, 0
+	for last := false; !last; {
+		header := c.number(3)
+		kind, size, end := header>>1&3, header>>3, min(written+largestBlock, len(dst))
+		switch {
+		case c.short:
+			return false
+		case kind == stored && written+size <= end:
+			written += copy(dst[written:], c.bytes(size))
+		case kind == repeated && written+size <= end:
+			vector.Fill(dst[written:written+size], byte(c.number(1)))
+			written += size
+		case kind == compressed && size <= largestBlock:
+			written, ok = f.decodeBlock(dst[:end], written, &cursor{data: c.bytes(size)})
+		default:
+			return false
+		}
+		if ok && written-paused >= step {
+			paused, ok = written, pause() == nil
+		}
+		if !ok {
+			return false
+		}
+		last = header&1 != 0
+	}
+	if hasChecksum && uint32(c.number(4)) != uint32(xxhash.Sum64(dst)) {
+		return false
+	}
+	return written == len(dst) && !c.short && len(c.data) == 0
+}
+
+// How a block, or its literals, are stored.
+const (
+	stored = iota
+	repeated
+	compressed
+	sameHuffmanTable // as in an earlier block
+)
+
+func readFrameHeader(c *cursor, size int) (hasChecksum, ok bool) {
+	const magic, singleSegment, checksum, reservedOrDictionary = 0xFD2FB528, 1 << 5, 1 << 2, 1<<3 | 3
+	if c.number(4) != magic {
+		return false, false
+	}
+	flags, stated := c.number(1), size
+	if flags&singleSegment == 0 {
+		c.bytes(1) // the size of the window, which here is the whole page
+	}
+	switch width := 1 << (flags >> 6); {
+	case width == 2:
+		stated = 256 + c.number(2)
+	case width > 1 || flags&singleSegment != 0:
+		stated = c.number(width)
+	}
+	return flags&checksum != 0, flags&reservedOrDictionary == 0 && stated == size
+}
+
+// decodeBlock writes a compressed block to dst from written on, and returns where it ends.
+func (f *frame) decodeBlock(dst []byte, written int, c *cursor) (end int, ok bool) {
+	literals, ok := f.readLiterals(c)
+	if !ok {
+		return 0, false
+	}
+	count := c.number(1)
+	switch {
+	case count == 255:
+		count = 0x7F00 + c.number(2)
+	case count >= 128:
+		count = (count-128)<<8 + c.number(1)
+	}
+	if count > 0 {
+		if !f.readTables(c) {
+			return 0, false
+		}
+		written, literals, ok = f.execute(dst, written, literals, c.bytes(len(c.data)), count)
+	}
+	ok = ok && !c.short && len(c.data) == 0 && written+len(literals) <= len(dst)
+	return written + copy(dst[written:], literals), ok
+}
+
+// readLiterals returns a block's literals, with Padding after them.
+func (f *frame) readLiterals(c *cursor) (literals []byte, ok bool) {
+	first := c.number(1)
+	kind, layout := first&3, first>>2&3
+	if kind == stored || kind == repeated {
+		size := first >> 3
+		if layout&1 != 0 {
+			size = first>>4 | c.number(1+layout/2)<<4
+		}
+		if size > largestBlock {
+			return nil, false
+		}
+		literals = f.literals[:size]
+		if kind == repeated {
+			vector.Fill(literals, byte(c.number(1)))
+		} else {
+			copy(literals, c.bytes(size))
+		}
+		return literals, true
+	}
+	width := 6 + 4*max(layout, 1)
+	sizes := first>>4 | c.number(width/4)<<4
+	size, coded := sizes&(1<<width-1), c.bytes(sizes>>width)
+	if size == 0 || size > largestBlock {
+		return nil, false
+	}
+	var err error
+	if kind == compressed {
+		f.huffman, coded, err = huff0.ReadTable(coded, f.huffman)
+		f.hasHuffman = err == nil
+	}
+	if !f.hasHuffman {
+		return nil, false
+	}
+	if layout == 0 {
+		literals, err = f.huffman.Decoder().Decompress1X(f.literals[:0:size], coded)
+	} else {
+		literals, err = f.huffman.Decoder().Decompress4X(f.literals[:0:size], coded)
+	}
+	return f.literals[:size], err == nil && len(literals) == size && &literals[0] == &f.literals[0]
+}

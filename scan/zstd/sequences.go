@@ -1,0 +1,64 @@
+package zstd
+
+import (
+	"math/bits"
+	"runtime"
+	"unsafe"
+)
+
+// sequences decodes and carries out the sequences of a frame's blocks.
+type sequences struct {
+	states [3 * tableSize]state
+	logs   [3]int // of the size of each table, or -1 if there is none yet
+
+	// What the assembly starts from and leaves. The addresses hold for one call of execute.
+	current              [3]int // positions in states
+	recent               [3]int // offsets, the latest first
+	start, out, end      uintptr
+	literal, literalsEnd uintptr
+	// The stream is read backwards, from bit down to firstBit. Both are eight times an address,
+	// plus a bit's number.
+	bit, firstBit uintptr
+}
+
+func (s *sequences) reset() { s.logs, s.recent = [3]int{-1, -1, -1}, [3]int{1, 4, 8} }
+
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+
+// execute writes count sequences to dst from written on, and returns where they end and the
+// literals that are left. dst and literals have Padding after them, and seven bytes can be read
+// before the stream, as the headers of its frame and block lie there.
+func (s *sequences) execute(dst []byte, written int, literals, stream []byte, count int) (end int, left []byte, ok bool) {
+	if len(stream) == 0 || stream[len(stream)-1] == 0 {
+		return 0, nil, false
+	}
+	unread := 8*(len(stream)-1) + bits.Len8(stream[len(stream)-1]) - 1 // below the bit that marks the end
+	for which, log := range s.logs {
+		if unread < log {
+			return 0, nil, false
+		}
+		unread -= log
+		word := cursor{data: stream[unread/8:]}
+		s.current[which] = which*tableSize + word.number(min(2, len(word.data)))>>(unread%8)&(1<<log-1)
+	}
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	pinned.Pin(unsafe.SliceData(dst)) // which also keeps them off a stack, where they could move
+	pinned.Pin(&stream[0])
+	s.start, s.literal, s.firstBit = address(dst), address(literals), 8*address(stream)
+	s.out, s.end = s.start+uintptr(written), s.start+uintptr(len(dst))
+	s.literalsEnd, s.bit = s.literal+uintptr(len(literals)), s.firstBit+uintptr(unread)
+
+	// The last sequence has no state bits. The loop takes them all the same, from before the stream.
+	if !s.run(count - 1) {
+		return 0, nil, false
+	}
+	finalBit := s.firstBit
+	for _, position := range s.current {
+		finalBit -= uintptr(s.states[position].stateBits)
+	}
+	if !s.run(1) || s.bit != finalBit {
+		return 0, nil, false
+	}
+	return int(s.out - s.start), literals[s.literal-address(literals):], true
+}

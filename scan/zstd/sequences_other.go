@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package zstd
+
+func hasKernel() bool { return false }
+
+func (*sequences) run(int) bool { return false }

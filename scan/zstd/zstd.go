@@ -1,0 +1,30 @@
+// Package zstd is a quick way to decompress Zstandard pages whose size is known.
+//
+// Pages of text are mostly short matches, and the time goes to the loop that decodes and
+// copies them. That loop is written here for AVX2 and BMI2, with just enough around it to read
+// a page that is one ordinary frame (RFC 8878). The caller gives everything else to
+// klauspost/compress: other processors, several frames, dictionaries, and whatever looks
+// damaged. So that library is the portable twin, and words every error.
+package zstd
+
+import "prunefs/scan/budget"
+
+// Padding is how much spare capacity a page needs. It may be overwritten.
+const Padding = 32
+
+// Decoder keeps tables and buffers from one page to the next. Its zero value is ready, and
+// may be used in parallel.
+type Decoder struct{ frames budget.Pool[frame] }
+
+// Try fills dst exactly, or reports false and leaves anything in it.
+func (d *Decoder) Try(dst, src []byte) bool { return d.TryInSteps(dst, src, len(dst)+1, nil) }
+
+// TryInSteps is Try with a call of pause after about each step bytes. It gives up if that fails.
+func (d *Decoder) TryInSteps(dst, src []byte, step int, pause func() error) bool {
+	if !hasKernel() || cap(dst)-len(dst) < Padding {
+		return false
+	}
+	f := d.frames.TakeOrNew()
+	defer d.frames.Put(f)
+	return f.decode(dst, src, step, pause)
+}

@@ -1,0 +1,135 @@
+package zstd
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sys/unix"
+)
+
+// randomPage mixes what gives each kind of block, literals, table and match.
+func randomPage(r *rand.Rand, size int) (page []byte) {
+	longest, letters, kinds := 1<<(2+r.IntN(16)), 1+r.IntN(256), 1+r.IntN(31)
+	for len(page) < size {
+		n := 1 + r.IntN(1+r.IntN(longest))
+		switch kind := r.IntN(5); {
+		case kinds>>kind&1 == 0 && page != nil:
+		case kind == 0 || page == nil:
+			for range n {
+				page = append(page, byte(r.IntN(1+r.IntN(letters))))
+			}
+		case kind == 1:
+			for range min(n, 100) {
+				page = binary.LittleEndian.AppendUint64(page, uint64(len(page)+r.IntN(letters)))
+			}
+		default:
+			distance := 1 + r.IntN(min(len(page), []int{4, 70, size}[kind-2]))
+			for range n {
+				page = append(page, page[len(page)-distance])
+			}
+		}
+	}
+	return page[:size]
+}
+
+func encoders(t *testing.T) (all []*zstd.Encoder) {
+	for level := zstd.SpeedFastest; level <= zstd.SpeedBetterCompression; level++ {
+		for _, plain := range []bool{false, true} {
+			e, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1),
+				zstd.WithEncoderCRC(!plain), zstd.WithSingleSegment(plain), zstd.WithAllLitEntropyCompression(plain))
+			if err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// fenced returns memory that has an unreadable page on each side.
+func fenced(t *testing.T, size int) []byte {
+	fence := os.Getpagesize()
+	memory, err := unix.Mmap(-1, 0, size+2*fence, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err == nil {
+		t.Cleanup(func() { _ = unix.Munmap(memory) })
+		err = unix.Mprotect(memory[fence:fence+size], unix.PROT_READ|unix.PROT_WRITE)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return memory[fence : fence+size : fence+size]
+}
+
+func needKernel(t *testing.T) {
+	if !hasKernel() {
+		t.Skip("this processor uses only the library")
+	}
+}
+
+func TestTheKernelDecodesOrdinaryFrames(t *testing.T) {
+	needKernel(t)
+	r, all, d, memory := rand.New(rand.NewPCG(1, 1)), encoders(t), new(Decoder), fenced(t, 1<<20)
+	for round := range 400 {
+		page := randomPage(r, 1+r.IntN(1<<(4+r.IntN(16))))
+		got := memory[len(memory)-Padding-len(page):][:len(page)]
+		if ok := d.Try(got, all[round%len(all)].EncodeAll(page, nil)); !ok || !bytes.Equal(got, page) {
+			t.Fatalf("page %d, of %d bytes, differs or was left to the library (%v)", round, len(page), !ok)
+		}
+	}
+}
+
+func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
+	needKernel(t)
+	r, all, d := rand.New(rand.NewPCG(2, 2)), encoders(t), new(Decoder)
+	library, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	output, input := fenced(t, 64<<10), fenced(t, 64<<10)
+	for round := range 300 {
+		page := randomPage(r, 1+r.IntN(4000))
+		whole := all[1+round%3*2].EncodeAll(page, nil) // with no checksum
+		for try := range 60 {
+			size := len(whole) - max(r.IntN(50)-45, 0)
+			src, got := input[:size], output[:len(page)]
+			if try%2 == 0 {
+				src, got = input[len(input)-size:], output[len(output)-Padding-len(page):][:len(page)]
+			}
+			copy(src, whole)
+			src[r.IntN(size)] ^= 1 << r.IntN(8)
+			if !d.Try(got, src) {
+				continue
+			}
+			// The size of the window is of no account when the whole page is at hand.
+			want, err := library.DecodeAll(src, nil)
+			if !errors.Is(err, zstd.ErrWindowSizeExceeded) && (err != nil || !bytes.Equal(got, want)) {
+				t.Fatalf("%x is accepted, and the library has other bytes or %v", src, err)
+			}
+		}
+	}
+}
+
+func TestOtherPagesAreLeftToTheLibrary(t *testing.T) {
+	var d Decoder
+	one := encoders(t)[0].EncodeAll([]byte("abc"), nil)
+	got := make([]byte, 7, 7+Padding)
+	for what, taken := range map[string]bool{
+		"two frames":       d.Try(got[:6], slices.Concat(one, one)),
+		"a short page":     d.Try(got, one),
+		"a long page":      d.Try(got[:2], one),
+		"no padding":       d.Try(got[:3:3], one),
+		"a wrong checksum": d.Try(got[:3], append(slices.Clone(one[:len(one)-1]), ^one[len(one)-1])),
+		"a failed pause":   d.TryInSteps(got[:3], one, 1, func() error { return context.Canceled }),
+	} {
+		if taken {
+			t.Errorf("%s was accepted", what)
+		}
+	}
+}

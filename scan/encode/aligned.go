@@ -41,7 +41,7 @@ func Aligned(ctx context.Context, run *scan.Run, plan scan.Plan, zone *time.Loca
 			yield(Segment{}, err)
 			return
 		}
-		alignedDialect(fields, style, widths).segments(parts.all)(yield)
+		lines(run, parts.all, style, func(style text.Style) dialect { return alignedDialect(fields, style, widths) })(yield)
 	}
 }
 
@@ -145,7 +145,7 @@ func valueWidth(style text.Style, v *vector.Vector, row int) (width int) {
 	return width
 }
 
-func alignedDialect(fields []vector.Field, style text.Style, widths []int) dialect {
+func alignedDialect(fields []vector.Field, style text.Style, widths []int) (d dialect) {
 	// Numbers are aligned to the right, and a line does not end in padding.
 	padded := func(i int) func(dst []byte, s string) []byte {
 		return func(dst []byte, s string) []byte {
@@ -166,15 +166,14 @@ func alignedDialect(fields []vector.Field, style text.Style, widths []int) diale
 			out.add(visible(piece))
 		}
 	}
-	d := dialect{columns: len(fields), column: func(i int) column {
-		t, pad := fields[i].Type, padded(i)
-		return column{
-			cells: escaping(t, style.ColumnAppenderOf(t), pad), writeLong: writeLong,
-			null: string(pad(nil, alignedNull)), suffix: suffixOf(i, fields, columnGap, "\n"),
-		}
-	}}
 	for i, field := range fields {
-		d.header = append(padded(i)(d.header, field.Name), suffixOf(i, fields, columnGap, "\n")...)
+		pad := padded(i)
+		c := text.Column{
+			Cells: escaping(field.Type, style.ColumnAppenderOf(field.Type), pad),
+			Null:  string(pad(nil, alignedNull)), Suffix: suffixOf(i, fields, columnGap, "\n"),
+		}
+		d.header = append(pad(d.header, field.Name), c.Suffix...)
+		d.columns = append(d.columns, column{Column: c, writeLong: writeLong})
 	}
 	return d
 }

@@ -40,7 +40,11 @@ func csvDialect(fields []vector.Field, style text.Style, options CSVOptions) dia
 	if f.crlf {
 		f.newline = "\r\n"
 	}
-	return dialect{header: f.header(), columns: len(fields), column: f.column}
+	d := dialect{header: f.header()}
+	for i := range fields {
+		d.columns = append(d.columns, f.column(i))
+	}
+	return d
 }
 
 func (f *csvFormat) header() (header []byte) {
@@ -59,12 +63,15 @@ func (f *csvFormat) header() (header []byte) {
 func (f *csvFormat) column(i int) column {
 	field := f.fields[i]
 	t := field.Type
-	c := column{cells: f.spelling(t), writeLong: f.writeLong, null: f.nullOf(t), suffix: suffixOf(i, f.fields, f.separator, f.newline)}
+	c := column{writeLong: f.writeLong}
+	c.Cells, c.Null, c.Suffix = f.spelling(t), f.nullOf(t), suffixOf(i, f.fields, f.separator, f.newline)
 	switch {
+	case t.IsText() && f.null == "" && len(f.separator) == 1 && !f.lone && f.reader != forExcel:
+		c.Cells = text.PlainColumn(simd.NewPlain(f.special, simd.QuoteEmpty), f.appendField) // nothing else in needsQuotes can apply
 	case hasFreeText(t):
-		c.cells = escaping(t, c.cells, f.appendText)
+		c.Cells = escaping(t, c.Cells, f.appendText)
 	case f.quoteAll || f.decimalComma && f.separator == "," && t.IsNumber():
-		c.cells = escaping(t, c.cells, f.appendField)
+		c.Cells = escaping(t, c.Cells, f.appendField)
 	}
 	if t.IsText() && (f.reader == forR || f.reader == forSQLite) {
 		c.check = func(v *vector.Vector) error { return f.checkNoneReadsAsNull(field.Name, v) }

@@ -8,32 +8,22 @@ import (
 	"prunefs/scan/vector"
 )
 
-// dialect is a text format applied to a view's columns. A line is its opening and then a
-// cell for each column, and a cell ends with whatever comes before the next value.
+// dialect is a text format applied to a view's columns, for the use of one goroutine. A line is
+// its opening and then a cell for each column, and a cell ends with whatever comes before the next value.
 type dialect struct {
 	header  []byte
 	opening string
-	columns int
-	// column returns the way to write a column, for the use of one goroutine.
-	column func(i int) column
+	columns []column
 }
 
 // column says how the values of one column become cells.
 type column struct {
-	cells text.ColumnAppender
-	// writeLong writes the one row of a vector as cells would, but for the suffix, without
+	text.Column
+	// writeLong writes the one row of a vector as Cells would, but for the suffix, without
 	// holding all its text. The value is not null, and is too long to need padding.
-	writeLong    func(out *BlockWriter, value *vector.Vector)
-	null, suffix string
+	writeLong func(out *BlockWriter, value *vector.Vector)
 	// check, if set, refuses a vector with a value that the format cannot hold.
 	check func(*vector.Vector) error
-}
-
-const spanSize = 8 // of a simd.Span
-
-// estimateSize returns about how much memory the cells of some rows take.
-func (c *column) estimateSize(v *vector.Vector, from, to int) int {
-	return text.EstimateSize(v, from, to) + (to-from)*(len(c.null)+len(c.suffix)+spanSize)
 }
 
 // suffixOf returns what follows column i of a line.
@@ -54,11 +44,17 @@ func escaping(t *vector.Type, plain text.ColumnAppender, escape func(dst []byte,
 	if t.IsText() {
 		return text.EachRow(func(dst []byte, v *vector.Vector, i int) []byte { return escape(dst, v.Strings[i]) })
 	}
-	cells := text.NewCells(plain, "", "")
-	escaped := text.EachRow(func(dst []byte, _ *vector.Vector, i int) []byte { return escape(dst, vector.AsString(cells.Cell(i))) })
+	var (
+		unescaped []byte
+		cells     []simd.Span
+	)
+	rows := text.Style{}.NewRows("", text.Column{Cells: plain})
+	escaped := text.EachRow(func(dst []byte, _ *vector.Vector, i int) []byte {
+		return escape(dst, vector.AsString(unescaped[cells[i].Start:][:cells[i].Length]))
+	})
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
-		cells.Set(v)
-		defer cells.Release()
+		unescaped, cells = rows.Joined([]*vector.Vector{v}, 0, v.Len)
+		defer rows.Release()
 		return escaped(dst, spans, v, null, suffix)
 	}
 }
@@ -71,16 +67,15 @@ func jsonlDialect(fields []vector.Field, style text.Style) dialect {
 			out.add(piece)
 		}
 	}
-	return dialect{opening: labels[0], columns: len(fields), column: func(i int) column {
-		return column{cells: style.JSONColumnAppenderOf(fields[i].Type), writeLong: writeLong, null: "null", suffix: labels[i+1]}
-	}}
+	d := dialect{opening: labels[0]}
+	for i, field := range fields {
+		cells := text.Column{Cells: style.JSONColumnAppenderOf(field.Type), Null: "null", Suffix: labels[i+1]}
+		d.columns = append(d.columns, column{Column: cells, writeLong: writeLong})
+	}
+	return d
 }
 
-func tsvDialect(fields []vector.Field, style text.Style) dialect {
-	d := dialect{columns: len(fields)}
-	for i, field := range fields {
-		d.header = append(appendTSV(d.header, field.Name), suffixOf(i, fields, "\t", "\n")...)
-	}
+func tsvDialect(fields []vector.Field, style text.Style) (d dialect) {
 	writeLong := func(out *BlockWriter, value *vector.Vector) {
 		first := true
 		for piece := range style.Pieces(value, 0) {
@@ -91,16 +86,19 @@ func tsvDialect(fields []vector.Field, style text.Style) dialect {
 			first = false
 		}
 	}
-	d.column = func(i int) column {
-		t := fields[i].Type
-		c := column{cells: style.ColumnAppenderOf(t), writeLong: writeLong, suffix: suffixOf(i, fields, "\t", "\n")}
-		if hasFreeText(t) {
-			c.cells = escaping(t, c.cells, appendTSV)
+	for i, field := range fields {
+		c := text.Column{Cells: style.ColumnAppenderOf(field.Type), Suffix: suffixOf(i, fields, "\t", "\n")}
+		switch {
+		case field.Type.IsText():
+			c.Cells = text.PlainColumn(simd.NewPlain(simd.NewByteSet("\t\n\r\\\""), simd.QuoteNone), appendTSV)
+		case hasFreeText(field.Type):
+			c.Cells = escaping(field.Type, c.Cells, appendTSV)
 		}
 		if len(fields) == 1 { // readers drop a blank line
-			c.null = `\N`
+			c.Null = `\N`
 		}
-		return c
+		d.header = append(appendTSV(d.header, field.Name), c.Suffix...)
+		d.columns = append(d.columns, column{Column: c, writeLong: writeLong})
 	}
 	return d
 }

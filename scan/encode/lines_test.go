@@ -43,14 +43,14 @@ func TestALongValueHasTheTextThatItWouldHaveWhole(t *testing.T) {
 	}
 	for i, value := range append(values, listOf(floats)) {
 		for j, d := range eachDialect(value.Type) {
-			c := d.column(0)
+			c := d.columns[0]
 			var got strings.Builder
 			out := NewBlockWriter(func(block []byte) error {
 				_, err := got.Write(block)
 				return err
 			})
 			c.writeLong(out, value)
-			if err := out.Flush(); err != nil || got.String() != string(c.cells(nil, make([]simd.Span, 1), value, "", "")) {
+			if err := out.Flush(); err != nil || got.String() != string(c.Cells(nil, make([]simd.Span, 1), value, "", "")) {
 				t.Errorf("value %d in dialect %d differs (%v): %.40q", i, j, err, got.String())
 			}
 		}

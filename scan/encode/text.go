@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/text"
 )
 
@@ -43,31 +44,35 @@ func TextWith(ctx context.Context, run *scan.Run, plan scan.Plan, options Option
 	if len(fields) == 0 {
 		return Failure(ErrNoColumns)
 	}
-	var d dialect
-	switch options.Format {
-	case TSV:
-		d = tsvDialect(fields, style)
-	case JSONL:
-		d = jsonlDialect(fields, style)
-	case Excel:
-		d = csvDialect(fields, style, csvSet(forExcel))
-	default:
-		d = csvDialect(fields, style, options.CSV)
-	}
-	return d.segments(plan.Parts(ctx, run, scan.Slices))
+	return lines(run, plan.Parts(ctx, run, scan.Slices), style, func(style text.Style) dialect {
+		switch options.Format {
+		case TSV:
+			return tsvDialect(fields, style)
+		case JSONL:
+			return jsonlDialect(fields, style)
+		case Excel:
+			return csvDialect(fields, style, csvSet(forExcel))
+		default:
+			return csvDialect(fields, style, options.CSV)
+		}
+	})
 }
 
-func (d dialect) segments(parts iter.Seq2[scan.Part, error]) Segments {
+// lines returns the header of a dialect, and then a segment of lines for each part.
+func lines(run *scan.Run, parts iter.Seq2[scan.Part, error], style text.Style, newDialect func(text.Style) dialect) Segments {
 	return func(yield func(Segment, error) bool) {
 		// The header waits for the first part, so that a view that cannot start gives no bytes.
-		header := sync.OnceValue(func() bool { return yield(Bytes(d.header), nil) })
+		header := sync.OnceValue(func() bool { return yield(Bytes(newDialect(style).header), nil) })
 		for part, err := range parts {
 			if err != nil {
 				yield(Segment{}, err)
 				return
 			}
 			produce := func(ctx context.Context, emit func([]byte) error) error {
-				w := newLineWriter(d, emit)
+				style := style
+				style.Cache = text.NewCache(cacheSize(run.Env.Budget))
+				defer style.Cache.Close()
+				w := newLineWriter(newDialect(style), style, emit)
 				defer w.close()
 				if err := part.Produce(ctx, w.write); err != nil {
 					return err
@@ -80,4 +85,12 @@ func (d dialect) segments(parts iter.Seq2[scan.Part, error]) Segments {
 		}
 		header()
 	}
+}
+
+// cacheSize returns how much text of dictionaries one part may keep. A scan reserves memory for
+// the cells and blocks of its consumer. The caches of all threads together stay within a
+// sixteenth of the scans' share, and the bytes are the same with any cache.
+func cacheSize(b *budget.Budget) int {
+	const enough = 4 << 20
+	return int(min(b.Scans.Size()/16/int64(b.Threads+1), enough))
 }

@@ -58,6 +58,9 @@ func NewEscaper(replacements map[byte]string) *Escaper {
 	return e
 }
 
+// Set returns the bytes that are replaced.
+func (e *Escaper) Set() *ByteSet { return &e.set }
+
 // Append makes room for the worst case of a chunk of its input at a time. So it does not
 // move a slice that has the capacity for the result and EscapeSlack more.
 const (

@@ -72,7 +72,8 @@ done:
 
 // func escapeAVX2(e *Escaper, dst, s *byte, n int) (written int, ascii bool)
 //
-// Each step copies 32 bytes, and keeps those before the first that must be replaced.
+// Each step copies 32 bytes. For each that must be replaced, it then writes the replacement
+// and copies what follows again.
 TEXT ·escapeAVX2(SB), NOSPLIT, $64-41
 	MOVQ e+0(FP), R8
 	MOVQ dst+8(FP), DI
@@ -82,50 +83,135 @@ TEXT ·escapeAVX2(SB), NOSPLIT, $64-41
 	LOAD_SET(Escaper_set(R8))
 
 block:
-	CMPQ      CX, $32
-	JB        tail
-	VMOVDQU   (SI), Y0
+	CMPQ    CX, $32
+	JB      tail
+	MOVL    $32, BX  // how many bytes the step takes
+	VMOVDQU (SI), Y0
+
+loaded:
 	VMOVDQU   Y0, (DI)
 	VPMOVMSKB Y0, DX
+	BZHIL     BX, DX, DX
 	ORL       DX, R9
 	FIND
-	TESTL     AX, AX
-	JNZ       replace
-	ADDQ      $32, SI
-	ADDQ      $32, DI
-	SUBQ      $32, CX
-	JNZ       block
-	JMP       done
+	BZHIL     BX, AX, AX
+	JNZ       found
 
-replace:
-	TZCNTL  AX, AX
-	MOVBLZX (SI)(AX*1), DX
-	MOVQ    Escaper_replacements(R8)(DX*replacement__size), DX
-	ADDQ    AX, DI
-	MOVQ    DX, (DI)
-	SHRQ    $(8*replacement_length), DX
-	ADDQ    DX, DI
-	INCQ    AX
-	ADDQ    AX, SI
-	SUBQ    AX, CX
-	JNZ     block
-	JMP     done
+next:
+	ADDQ BX, SI
+	ADDQ BX, DI
+	SUBQ BX, CX
+	JNZ  block
 
-tail:
-	LOAD_TAIL
-	VMOVDQU   Y0, (DI)
-	VPMOVMSKB Y0, DX
-	BZHIL     CX, DX, DX
-	ORL       DX, R9
-	FIND
-	BZHIL     CX, AX, AX
-	JNZ       replace
-	ADDQ      CX, DI
-
-done:
 	SUBQ  dst+8(FP), DI
 	MOVQ  DI, written+32(FP)
 	TESTL R9, R9
 	SETEQ ascii+40(FP)
+	VZEROUPPER
+	RET
+
+tail:
+	MOVL CX, BX
+	LOAD_TAIL
+	JMP  loaded
+
+found: // near the end of s, the frame stands in for it
+	MOVQ    SI, R10
+	CMPQ    CX, $64
+	JAE     replace
+	MOVQ    SP, R10
+	VMOVDQU Y0, (SP)
+
+replace:
+	TZCNTL  AX, R11
+	MOVBLZX (R10)(R11*1), DX
+	MOVQ    Escaper_replacements(R8)(DX*replacement__size), DX
+	VMOVDQU 1(R10)(R11*1), Y0
+	MOVQ    DX, (DI)(R11*1)
+	SHRQ    $(8*replacement_length), DX
+	LEAQ    -1(DI)(DX*1), DI
+	VMOVDQU Y0, 1(DI)(R11*1)
+	BLSRL   AX, AX
+	JNZ     replace
+	JMP     next
+
+// func copyPlainAVX2(p *Plain, dst *byte, length, limit int, spans *Span, values *string, from, to int) (newLength, next int)
+TEXT ·copyPlainAVX2(SB), NOSPLIT, $64-80
+	MOVQ p+0(FP), R8
+	MOVQ dst+8(FP), R9
+	MOVQ length+16(FP), R10 // where the cell starts
+	MOVQ spans+32(FP), R11
+	MOVQ from+48(FP), BX
+	MOVQ BX, R12
+	SHLQ $4, R12
+	ADDQ values+40(FP), R12
+	LOAD_SET(Plain_special(R8))
+
+value:
+	MOVQ    (R12), SI
+	MOVQ    8(R12), CX
+	CMPQ    CX, $const_longestPlain
+	JA      done
+	CMPQ    R10, limit+24(FP)
+	JGT     done
+	MOVW    $0x2222, (R9)(R10*1) // two quotes
+	MOVQ    Plain_emptyQuotes(R8), DI
+	ADDQ    R10, DI
+	TESTQ   CX, CX
+	JZ      suffix
+	MOVQ    Plain_quote(R8), DI
+	ADDQ    R10, DI
+
+block:
+	CMPQ    CX, $32
+	JB      tail
+	MOVL    $32, R13 // how many bytes the step takes
+	VMOVDQU (SI), Y0
+	JMP     loaded
+
+tail:
+	MOVL CX, R13
+	LOAD_TAIL
+
+loaded:
+	VMOVDQU   Y0, (R9)(DI*1)
+	VPMOVMSKB Y0, DX
+	ANDL      Plain_beyondASCII(R8), DX
+	FIND
+	ORL       DX, AX
+	BZHIL     R13, AX, AX
+	JNZ       done
+	ADDQ      R13, SI
+	ADDQ      R13, DI
+	SUBQ      R13, CX
+	JNZ       block
+
+suffix:
+	MOVQ Plain_ending(R8), SI
+	MOVQ (Plain_ending+8)(R8), CX
+	LEAQ (R9)(DI*1), DX
+	XORL AX, AX
+
+stride:
+	VMOVDQU (SI)(AX*1), Y0
+	VMOVDQU Y0, (DX)(AX*1)
+	ADDQ    $const_Stride, AX
+	CMPQ    AX, CX
+	JB      stride
+
+	ADDQ CX, DI
+	MOVL R10, Span_Start(R11)(BX*8)
+	MOVL DI, AX
+	SUBL R10, AX
+	MOVL AX, Span_Length(R11)(BX*8)
+	MOVQ DI, R10
+	ADDQ $16, R12
+	INCQ BX
+	CMPQ BX, to+56(FP)
+	JB   value
+
+done:
+	MOVQ R10, newLength+64(FP)
+	MOVQ BX, next+72(FP)
 	VZEROUPPER
 	RET

@@ -3,6 +3,7 @@ package simd
 import (
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unsafe"
@@ -21,7 +22,7 @@ func fencedPage(t *testing.T) []byte {
 	if err := unix.Mprotect(pages[size:2*size], unix.PROT_READ|unix.PROT_WRITE); err != nil {
 		t.Fatal(err)
 	}
-	return pages[size : 2*size]
+	return pages[size : 2*size : 2*size]
 }
 
 func TestFindingAndEscapingMatchPackageStrings(t *testing.T) {
@@ -57,5 +58,33 @@ func TestFindingAndEscapingMatchPackageStrings(t *testing.T) {
 	long := "é" + strings.Repeat("\x00", 10000)
 	if got, ascii := escaper.Append(nil, long); string(got) != replacer.Replace(long) || ascii {
 		t.Errorf("a long string gives %d bytes and ASCII %v", len(got), ascii)
+	}
+}
+
+func TestCopyingPlainStringsMatchesItsTwin(t *testing.T) {
+	r, page, output := rand.New(rand.NewPCG(6, 6)), fencedPage(t), fencedPage(t)
+	for round := range 2000 {
+		p := NewPlain(NewByteSet(",\n"), Quoting(round%3))
+		p.Append(nil, nil, nil, strings.Repeat(";", r.IntN(70)), nil)
+		for i := range page {
+			page[i] = 'a' + byte(i%26)
+		}
+		for range r.IntN(20) {
+			page[r.IntN(len(page))] = ",\n\xe9"[r.IntN(3)]
+		}
+		values := make([]string, 1+r.IntN(60))
+		for i := range values {
+			n := r.IntN(1 + r.IntN(longestPlain+20))
+			if start := []int{0, len(page) - n, r.IntN(len(page) - n)}[r.IntN(3)]; n > 0 {
+				values[i] = unsafe.String(&page[start], n)
+			}
+		}
+		spans, portableSpans, from := make([]Span, len(values)), make([]Span, len(values)), r.IntN(len(values))
+		dst := output[r.IntN(3000):][:3]
+		want, portableNext := p.copyPortable(append(make([]byte, 0, cap(dst)), dst...), portableSpans, values, from)
+		got, next := p.copy(dst, spans, values, from)
+		if string(got) != string(want) || next != portableNext || !slices.Equal(spans, portableSpans) {
+			t.Fatalf("wrote %q up to %d, and portably %q up to %d", got, next, want, portableNext)
+		}
 	}
 }

@@ -35,6 +35,20 @@ func (j *Joiner) Join(dst []byte, columns []Cells, rows int) []byte {
 	return dst[:len(dst)+written+joinPortable(free[written:], columns, done, rows)]
 }
 
+// Measure records where Join puts the row of each span, if it starts at an offset.
+func Measure(spans []Span, offset int, columns []Cells) {
+	clear(spans)
+	for _, column := range columns {
+		for row, code := range unsafe.Slice(column.Index, len(spans)) {
+			spans[row].Length += (*Span)(unsafe.Add(unsafe.Pointer(column.Spans), 8*int(code))).Length
+		}
+	}
+	for row := range spans {
+		spans[row].Start = uint32(offset)
+		offset += int(spans[row].Length)
+	}
+}
+
 func joinPortable(dst []byte, columns []Cells, from, to int) (written int) {
 	type half = [Stride / 2]byte // the most that the compiler copies without a call
 	for row := from; row < to; row++ {

@@ -16,6 +16,10 @@ func (e *Escaper) escape(dst []byte, s string) (written int, ascii bool) {
 	return e.escapePortable(dst, s)
 }
 
+func (p *Plain) copy(dst []byte, spans []Span, values []string, i int) ([]byte, int) {
+	return p.copyPortable(dst, spans, values, i)
+}
+
 func (w *numberWriter) shortest(values []float64, format *FloatFormat) {
 	w.shortestPortable(values, 0, format)
 }

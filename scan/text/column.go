@@ -60,10 +60,28 @@ func (s Style) JSONColumnAppenderOf(t *vector.Type) ColumnAppender {
 		return s.mapColumn(t)
 	case t.Kind == vector.Float:
 		return s.floatColumn(t, s.JSONAppenderOf(t))
+	case t.IsText():
+		return s.stringColumn(t)
 	case t.IsNumber():
 		return s.ColumnAppenderOf(t)
 	default:
 		return EachRow(s.JSONAppenderOf(t))
+	}
+}
+
+// stringColumn is stringAppender for whole vectors.
+func (s Style) stringColumn(t *vector.Type) ColumnAppender {
+	if !t.IsText() {
+		return EachRow(s.stringAppender(t))
+	}
+	return PlainColumn(simd.NewPlain(jsonEscaper.Set(), simd.QuoteAll), AppendJSONString)
+}
+
+// PlainColumn returns the ColumnAppender for text of which little needs escaping. For a
+// plain string, escape must write what plain does.
+func PlainColumn(plain *simd.Plain, escape func(dst []byte, s string) []byte) ColumnAppender {
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		return markNulls(plain.Append(dst, spans, v.Strings[:v.Len], suffix, escape), spans, v.Nulls, null, suffix)
 	}
 }
 

@@ -130,13 +130,29 @@ func randomType(r *rand.Rand, depth int) *vector.Type {
 
 func TestAColumnHasTheTextOfItsValues(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
-	for range 600 {
+	for range 300 {
 		typ, suffix := randomType(r, 3), strings.Repeat(",", r.IntN(1+r.IntN(80)))
-		plain, json := Style{}.ColumnAppenderOf(typ), Style{}.JSONColumnAppenderOf(typ)
+		style := Style{Cache: NewCache(r.IntN(20_000))}
+		plain, json := style.ColumnAppenderOf(typ), style.JSONColumnAppenderOf(typ)
 		for range 2 {
 			v := randomVector(r, typ, r.IntN(90))
-			checkColumn(t, v, plain, Style{}.AppenderOf(typ), suffix)
-			checkColumn(t, v, json, Style{}.JSONAppenderOf(typ), suffix)
+			for _, suffix := range []string{suffix, suffix, ";"} { // by which time its dictionaries are cached
+				checkColumn(t, v, plain, Style{}.AppenderOf(typ), suffix)
+				checkColumn(t, v, json, Style{}.JSONAppenderOf(typ), suffix)
+			}
+		}
+		style.Cache.Close()
+	}
+}
+
+func TestAListMayHaveMoreItemsThanABatchHasRows(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 6))
+	typ := &vector.Type{Kind: vector.Map, Fields: []vector.Field{{Type: vector.StringType}, {Type: vector.Int64Type}}}
+	for range 8 {
+		column := Style{Cache: NewCache(1 << 20)}.ColumnAppenderOf(typ)
+		v := randomVector(r, typ, vector.BatchRows)
+		for range 2 {
+			checkColumn(t, v, column, Style{}.AppenderOf(typ), "")
 		}
 	}
 }

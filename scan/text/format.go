@@ -18,6 +18,8 @@ type Style struct {
 	Zone *time.Location
 	// TimeSpace puts a space in place of the T between a date and a time.
 	TimeSpace bool
+	// Cache, if set, makes the Style one goroutine's, and quicker on dictionaries.
+	Cache *Cache
 
 	drain *drain // set only while a value is written in Pieces
 }
@@ -40,10 +42,9 @@ func (s Style) AppenderOf(t *vector.Type) Appender {
 	switch t.Kind {
 	case vector.Null, vector.Bool:
 		return func(dst []byte, v *vector.Vector, i int) []byte {
-			if v.Ints[i] != 0 {
-				return append(dst, "true"...)
-			}
-			return append(dst, "false"...)
+			const no, yes uint64 = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32, 't' | 'r'<<8 | 'u'<<16 | 'e'<<24
+			truth := min(uint64(v.Ints[i]), 1) // a branch on it would be hard to predict
+			return appendLow(dst, no^-truth&(no^yes), 5-int(truth))
 		}
 	case vector.Int, vector.Uint, vector.Decimal:
 		return exactAppender(t)

@@ -85,6 +85,9 @@ func (s Style) stringAppender(t *vector.Type) Appender {
 		return func(dst []byte, v *vector.Vector, i int) []byte { return AppendJSONString(dst, v.Strings[i]) }
 	}
 	plain := s.AppenderOf(t)
+	if t.Storage() != vector.Strings && t.Storage() != vector.Nested { // numbers and times need no escapes
+		return func(dst []byte, v *vector.Vector, i int) []byte { return append(plain(append(dst, '"'), v, i), '"') }
+	}
 	var scratch []byte
 	return func(dst []byte, v *vector.Vector, i int) []byte {
 		scratch = plain(scratch[:0], v, i)

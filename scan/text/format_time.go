@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"prunefs/scan/simd"
@@ -63,9 +64,16 @@ func appendClock(dst []byte, seconds, nanos uint64) []byte {
 	if hours > 99 {
 		dst, hours = appendUint(dst, hours/100), hours%100
 	}
-	digits := simd.EightDigits(hours*1e6+seconds/60%60*1e3+seconds%60) | simd.ASCIIZeros
+	// All three pairs of digits are split at once, as in simd.EightDigits.
+	minutes := seconds / 60
+	pairs := hours | minutes%60<<24 | (seconds-60*minutes)<<48
+	tens := pairs * 103 >> 10 & (0xF | 0xF<<24 | 0xF<<48)
 	const colons = (':'-'0')<<16 | (':'-'0')<<40
-	return appendFraction(appendLow(dst, digits+colons, 8), nanos)
+	dst = binary.LittleEndian.AppendUint64(dst, (tens|(pairs-10*tens)<<8)+simd.ASCIIZeros+colons)
+	if nanos == 0 {
+		return dst
+	}
+	return appendFraction(dst, nanos)
 }
 
 // appendFraction appends a part of a second without trailing zeros.

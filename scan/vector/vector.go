@@ -170,8 +170,11 @@ func (v *Vector) Flat(scratch *Vector) *Vector {
 }
 
 // Slice returns rows from up to to of v, sharing its memory.
-func (v *Vector) Slice(from, to int) *Vector {
-	out := &Vector{Type: v.Type, Len: to - from, Dict: v.Dict}
+func (v *Vector) Slice(from, to int) *Vector { return v.SliceInto(new(Vector), from, to) }
+
+// SliceInto is Slice with a place for the result, which is not v.
+func (v *Vector) SliceInto(out *Vector, from, to int) *Vector {
+	*out = Vector{Type: v.Type, Len: to - from, Dict: v.Dict}
 	if v.Dict != nil {
 		out.Codes = v.Codes[from:to]
 		return out

@@ -17,6 +17,7 @@ import (
 
 	"prunefs/scan/budget"
 	"prunefs/scan/snappy"
+	quickzstd "prunefs/scan/zstd"
 )
 
 var errPageSize = errors.New("its size differs from its header's")
@@ -25,6 +26,8 @@ var errPageSize = errors.New("its size differs from its header's")
 type codecs struct {
 	gzip budget.Pool[gzip.Reader]
 	zstd budget.Pool[zstd.Decoder]
+
+	quickZstd quickzstd.Decoder
 }
 
 // decompress fills dst exactly, or fails. No codec may grow the buffer.
@@ -118,6 +121,9 @@ func drain(dst []byte, r io.Reader) error {
 }
 
 func (c *codecs) decompressZstd(dst, src []byte) (err error) {
+	if c.quickZstd.Try(dst, src) {
+		return nil
+	}
 	decoder := c.zstd.Take()
 	if decoder == nil {
 		decoder, err = zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(1))

@@ -3,61 +3,59 @@ package main
 import (
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
+	"time"
 )
 
 const threeYears = "where/year.between.2018,2020/data.csv"
 
 func lakeSuite() suite {
-	onBothFiles := func(title, query, view string) func(*bench) {
-		return func(b *bench) { b.onBothFiles(title, query, view) }
-	}
+	const narrow = "select carrier, dep_delay from %s where dep_delay > 60"
+	again := query{title: "The same again, from the cache", tables: paths("flights.parquet"), sql: fmt.Sprintf(narrow, "flights"), cached: true}
 	return suite{"lake", "filters on a table of flights, Delta tables and S3", []workload{
-		{"narrow", narrow},
-		{"rare", onBothFiles("All columns of rare values, CSV", "rare", "where/carrier.eq.HA/where/origin.eq.NLZ/data.csv")},
-		{"years", onBothFiles("All columns of three years, CSV", "years", threeYears)},
-		{"late", onBothFiles("All columns of 6% of the rows, Parquet", "late", "where/dep_delay.gt.60/data.parquet")},
-		{"five", onBothFiles("5 columns, Parquet", "five", "select/flight_date,carrier,origin,dep_delay,fare/data.parquet")},
+		{"narrow", onBothFiles("2 columns of 6% of the rows, CSV", narrow, "csv")},
+		{"cached", again.run},
+		{"rare", onBothFiles("All columns of rare values, CSV", "select * from %s where carrier = 'HA' and origin = 'NLZ'", "csv")},
+		{"years", onBothFiles("All columns of three years, CSV", "select * from %s where year between 2018 and 2020", "csv")},
+		{"late", onBothFiles("All columns of 6% of the rows, Parquet", "select * from %s where dep_delay > 60", "parquet")},
+		{"five", onBothFiles("5 columns, Parquet", "select flight_date, carrier, origin, dep_delay, fare from %s", "parquet")},
 		{"first-line", firstLine},
 		{"delta-lookup", deltaLookup},
 		{"s3-delta-lookup", remoteDeltaLookup},
 		{"s3-year", remoteYear},
+		{"cloud-year", cloudYear},
 		{"s3-many-views", manyRemoteViews},
 		{"tpch-q1", pricingSummary},
 		{"sorts", sorts},
 		{"tenfold", tenfold},
 		{"long-log", longLog},
 		{"duckdb-join", join},
+		{"start", start},
 	}}
 }
 
-func narrow(b *bench) {
-	const view = "where/dep_delay.gt.60/select/carrier,dep_delay/data.csv"
-	b.onBothFiles("2 columns of 6% of the rows, CSV", "narrow", view)
-	path := paths("flights/" + view)
-	t := task{Query: "narrow", Source: b.table("flights.parquet"), Format: "csv"}
-	o := b.withPeers([]contender{b.ours(t.Query, reading{before: path, paths: path})}, t, duckDB, polars)
-	b.compare("The same again, from the cache", o[0], fastest(o[1:]))
+// onBothFiles runs SQL, which has %s for its table, on each of the two files of flights.
+func onBothFiles(title, sql, format string) func(*bench) {
+	return func(b *bench) {
+		for _, f := range []struct{ table, remark string }{{"flights", ""}, {"flights_zstd", " (pyarrow, zstd)"}} {
+			query{title: title + f.remark, tables: paths(f.table + ".parquet"), sql: fmt.Sprintf(sql, f.table), format: format}.run(b)
+		}
+	}
 }
 
 func sorts(b *bench) {
-	b.onFlights("Top 10 by one column, CSV", "top", "flights", "order/dep_delay.desc/limit/10/data.csv")
-	b.onFlights("Sort of 3 columns, Parquet", "sort", "flights", "select/flight_date,carrier,dep_delay/order/dep_delay/data.parquet")
+	b.onFlights("Top 10 by one column, CSV", "top", "order/dep_delay.desc/limit/10/data.csv")
+	b.onFlights("Sort of 3 columns, Parquet", "sort", "select/flight_date,carrier,dep_delay/order/dep_delay/data.parquet")
 }
 
 func paths(path string) []string { return []string{path} }
 
-func (b *bench) onBothFiles(title, query, view string) {
-	b.onFlights(title, query, "flights", view)
-	b.onFlights(title+" (pyarrow, zstd)", query, "flights_zstd", view)
-}
-
-func (b *bench) onFlights(title, query, table, view string) {
-	t := task{Query: query, Source: b.table(table + ".parquet"), Format: filepath.Ext(view)[1:]}
-	b.racePeers(title, reading{paths: paths(table + "/" + view)}, t, duckDB, polars)
+func (b *bench) onFlights(title, query, view string) {
+	t := task{Query: query, Source: b.table("flights.parquet"), Format: filepath.Ext(view)[1:]}
+	b.racePeers(title, reading{paths: paths("flights/" + view)}, t, duckDB, polars)
 }
 
 func (b *bench) expect(what string, got, want any) {
@@ -72,9 +70,8 @@ func firstLine(b *bench) {
 	first := reading{paths: all.paths, firstLine: true}
 	b.expect("the columns in the first line", strings.Count(b.text(first), ",")+1, 30)
 	var read tally
-	b.once(all, &read)
+	o := b.inTurns(b.timed(first), b.tallied(all, &read))
 	b.expect("the rows in the file", fmt.Sprintln(read.lines-1), b.text(reading{paths: paths("flights/count")}))
-	o := b.inTurns(b.timed(first), b.timed(all))
 	b.cost("First line of all rows as CSV", o[0].Wall/o[1].Wall, o[0], o[1])
 }
 
@@ -100,36 +97,27 @@ func remoteDeltaLookup(b *bench) {
 	b.compare("Delta lookup on S3, against a glob", o[0], o[2])
 }
 
-func remoteYear(b *bench) {
-	t := task{Query: "year", Source: b.remoteTable("flights.parquet"), Format: "csv"}
-	ours := b.ours(t.Query, reading{source: remoteRoot, paths: paths("flights/where/year.eq.2020/select/carrier,dep_delay/data.csv")})
-	o := b.withPeers([]contender{ours}, t, duckDB, polars)
-	b.race("2 columns of one year on S3", o[0], o[1:]...)
-	bytes, err := strconv.ParseFloat(b.python("needed_bytes.py", b.table("flights.parquet")), 64)
-	b.fail(err)
-	needed := outcome{name: "footer and chunks", sample: sample{Bytes: bytes}}
-	fetched := outcome{sample: sample{Bytes: o[0].Bytes}}
-	b.cost("The bytes fetched for it", fetched.Bytes/needed.Bytes, fetched, needed)
-}
-
 func manyRemoteViews(b *bench) {
 	const views, idsRows = 100, 100_000_000
 	b.remoteTable("ids")
-	r, want := reading{source: remoteRoot}, outcome{name: "the table's formula"}
+	r, want := reading{source: remoteRoot}, ""
 	for i := range views {
 		id := int(float64(i) * math.Floor(0.9*idsRows*b.scale/views))
 		r.paths = append(r.paths, fmt.Sprintf("ids/where/id.eq.%d/data.csv", id))
-		want.answer += fmt.Sprintf("id,value\n%d,val-%[1]d\n", id)
+		want += fmt.Sprintf("id,value\n%d,val-%[1]d\n", id)
 	}
 	with := func(name string, flags ...string) contender {
-		r.name, r.flags = name, flags
-		c := b.timed(r)
-		c.answer = b.text(r)
-		return c
+		r := r
+		r.flags = flags
+		return contender{outcome{name: name, answer: want}, func() sample {
+			var got strings.Builder
+			s := b.once(r, &got)
+			b.expect("the rows", got.String(), want)
+			return s
+		}}
 	}
 	o := b.inTurns(with("prunefs"), with("`--refresh 0`", "--refresh", "0"), with("`--pin-snapshot`", "--pin-snapshot"))
 	usual, always, pinned := o[0], o[1], o[2]
-	b.agree(want, usual, always, pinned)
 	b.compare("100 Delta views on S3, against no cache", usual, always)
 	b.cost("Their time, against a pinned snapshot", usual.Wall/pinned.Wall, usual, pinned)
 }
@@ -162,10 +150,8 @@ func tenfold(b *bench) {
 	ten := reading{paths: paths("flights_tenfold/" + threeYears)}
 	header := len(b.text(reading{paths: one.paths, firstLine: true}))
 	var small, large tally
-	b.once(one, &small)
-	b.once(ten, &large)
+	o := b.inTurns(b.tallied(ten, &large), b.tallied(one, &small))
 	b.expect("bytes and lines", large, tally{header + 10*(small.bytes-header), 1 + 10*(small.lines-1)})
-	o := b.inTurns(b.timed(ten), b.timed(one))
 	ours, base := o[0], o[1]
 	b.cost("Ten times the rows of three years: time", ours.Wall/base.Wall, ours, base)
 	b.cost("Ten times the rows of three years: memory", ours.Peak/base.Peak, ours, base)
@@ -183,7 +169,7 @@ func longLog(b *bench) {
 		paths:  paths(filepath.Base(table) + "/where/partition_col.eq.none/explain"),
 	}
 	ours := b.timed(r)
-	ours.answer = filesLine.FindString(b.text(r))
+	ours.answer, _, _ = strings.Cut(filesLine.FindString(b.text(r)), "/") // the files that are kept
 	o := b.withPeers([]contender{ours}, task{Query: "files", Source: table, Format: "txt"}, deltalake)
 	b.race("First explain on a log of 300,000 files", o[0], o[1])
 	b.cost("Its memory", o[0].Peak/memory, o[0], outcome{name: "`--memory`", sample: sample{Peak: memory}})
@@ -223,4 +209,18 @@ func join(b *bench) {
 	}
 	same := mounted.Plan == direct.Plan
 	b.add(row{title: "Its join order", result: map[bool]string{true: "the same", false: "different"}[same]})
+}
+
+// start measures the program's size, and a whole run of it on a table of a few rows.
+func start(b *bench) {
+	table := b.table("carriers.parquet")
+	o := b.inTurns(contender{outcome{name: "prunefs"}, func() sample {
+		began := time.Now()
+		b.expect("the rows", b.output(b.binary, "cat", table, "count"), "15")
+		return sample{Wall: time.Since(began).Seconds()}
+	}})
+	b.add(row{title: "`prunefs cat` of a small table, from start to end", ours: o[0]})
+	if info, err := os.Stat(b.binary); !b.fail(err) {
+		b.add(row{title: "The size of the program", ours: outcome{sample: sample{Bytes: float64(info.Size())}}})
+	}
 }

@@ -59,6 +59,7 @@ func suites() []suite {
 type bench struct {
 	options
 	ctx     context.Context
+	began   time.Time
 	scratch string
 	s3      *s3server.Server
 	stored  map[string]bool // the tables in s3
@@ -68,12 +69,12 @@ type bench struct {
 }
 
 type options struct {
-	data, binary, page, longLog string
-	icebergPython               string
-	scale                       float64
-	repetitions                 int
-	timeLimit                   time.Duration
-	chosen                      []suite
+	data, binary, pages, longLog string
+	icebergPython                string
+	scale                        float64
+	repetitions                  int
+	timeLimit                    time.Duration
+	chosen                       []suite
 }
 
 func main() {
@@ -90,20 +91,20 @@ func main() {
 func parseFlags() (o options, err error) {
 	flag.StringVar(&o.data, "data", filepath.Join(os.TempDir(), "prunefs-bench"), "keep the tables, about 3.5 GB, in `DIR`")
 	flag.StringVar(&o.binary, "binary", "", "measure this `FILE` instead of building prunefs")
-	flag.StringVar(&o.page, "page", "", "put the results of whole suites into this Markdown `FILE`")
+	flag.StringVar(&o.pages, "pages", "", "put the results of whole suites into these Markdown `FILES`, with commas between")
 	flag.StringVar(&o.longLog, "long-log", "", "use the Delta table in `DIR`, partitioned by partition_col, for the workload long-log")
 	flag.StringVar(&o.icebergPython, "iceberg-python", "", "run the peers of Iceberg tables with this `PROGRAM` instead of python3")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the size of every table by this")
-	flag.IntVar(&o.repetitions, "repetitions", 5, "take the median of this many runs")
-	flag.DurationVar(&o.timeLimit, "time-limit", 5*time.Second, "stop repeating a measurement after this long")
+	flag.IntVar(&o.repetitions, "repetitions", 3, "take the median of this many runs")
+	flag.DurationVar(&o.timeLimit, "time-limit", time.Second, "stop repeating a measurement after this long")
 	suiteList := flag.String("suites", "", "run only these, as in exports,groups")
 	pattern := flag.String("workloads", "", "run only the workloads whose names match this `REGEXP`")
 	flag.Parse()
 	if flag.NArg() > 0 || o.scale <= 0 || o.repetitions < 1 || o.timeLimit <= 0 {
 		return o, errors.New("there are no arguments, and -scale, -repetitions and -time-limit must be above 0")
 	}
-	if o.page != "" && *pattern != "" {
-		return o, errors.New("-page takes whole suites, so it cannot go with -workloads")
+	if o.pages != "" && *pattern != "" {
+		return o, errors.New("-pages takes whole suites, so it cannot go with -workloads")
 	}
 	o.chosen, err = choose(*suiteList, *pattern)
 	if err != nil {
@@ -141,7 +142,7 @@ func choose(suiteList, pattern string) (chosen []suite, err error) {
 func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	b := &bench{options: o, ctx: ctx, s3: s3server.Start(), stored: map[string]bool{}}
+	b := &bench{options: o, ctx: ctx, began: time.Now(), s3: s3server.Start(), stored: map[string]bool{}}
 	defer b.s3.Close()
 	scratch, err := os.MkdirTemp("", "prunefs-bench-")
 	if err != nil {
@@ -151,7 +152,7 @@ func run(o options) error {
 	b.scratch = scratch
 	if b.binary == "" {
 		b.binary = filepath.Join(b.scratch, "prunefs")
-		b.output("go", "-C", harness.Root(), "build", "-o", b.binary, "./cmd/prunefs")
+		b.output("env", "CGO_ENABLED=0", "go", "-C", harness.Root(), "build", "-trimpath", "-ldflags=-s -w", "-o", b.binary, "./cmd/prunefs") // as released
 		if b.err != nil {
 			return b.err
 		}
@@ -167,8 +168,10 @@ func run(o options) error {
 		}
 		results, failures = append(results, result), append(failures, err)
 		// Each suite is published as it ends, so that a run that is cut short keeps those.
-		if err == nil && b.page != "" {
-			failures = append(failures, publish(b.page, result))
+		for page := range strings.SplitSeq(b.pages, ",") {
+			if err == nil && page != "" {
+				failures = append(failures, publish(page, result))
+			}
 		}
 	}
 	fmt.Print(report(results))
@@ -180,7 +183,7 @@ func (b *bench) runSuite(s suite) (result, error) {
 	var failures []error
 	b.rows = nil
 	for _, w := range s.workloads {
-		log.Print(s.name, ": ", w.name)
+		log.Printf("%s: %s (at %v)", s.name, w.name, time.Since(b.began).Round(time.Second))
 		w.run(b)
 		if b.err != nil && b.ctx.Err() == nil {
 			log.Print("  failed: ", b.err)

@@ -187,6 +187,14 @@ func (b *bench) timed(r reading) contender {
 	}}
 }
 
+// tallied is timed, and leaves in read what its last run gave.
+func (b *bench) tallied(r reading, read *tally) contender {
+	return contender{outcome{name: cmp.Or(r.name, "prunefs")}, func() sample {
+		*read = tally{}
+		return b.once(r, read)
+	}}
+}
+
 // ours is timed, and answers with what answer.py makes of its rows.
 func (b *bench) ours(query string, r reading) contender {
 	return b.checked(r, "answer.py", query)

@@ -111,8 +111,8 @@ func fastest(outcomes []outcome) outcome {
 
 // compare is race for what does not count towards the suite's mean: a rival that is not
 // the fastest peer, or a file from our cache.
-func (b *bench) compare(title string, ours, theirs outcome) {
-	b.race(title, ours, theirs)
+func (b *bench) compare(title string, ours outcome, rivals ...outcome) {
+	b.race(title, ours, rivals...)
 	if b.err == nil {
 		b.rows[len(b.rows)-1].speed = 0
 	}

@@ -99,6 +99,7 @@ func (b *bench) ask(engine string, t task) reply {
 
 // withPeers returns the outcomes of our contenders, and then of the engines on a task.
 func (b *bench) withPeers(contenders []contender, t task, engines ...string) []outcome {
+	const farBehind = 1.5
 	var peers []peer
 	best := math.Inf(1)
 	for _, engine := range engines {
@@ -113,7 +114,7 @@ func (b *bench) withPeers(contenders []contender, t task, engines ...string) []o
 		c := contender{outcome{name: engines[i], answer: p.Answer, unavailable: p.Unavailable != ""}, p.measure}
 		if c.unavailable {
 			log.Printf("  %s was not measured: %s", c.name, p.Unavailable)
-		} else if wall := p.Sample.Wall; wall > 2*b.timeLimit.Seconds() || wall > max(2*best, 1) {
+		} else if wall := p.Sample.Wall; wall > 2*b.timeLimit.Seconds() || wall > farBehind*best {
 			c.measure = func() sample { return p.Sample } // too slow, or too far behind, to run again
 		}
 		contenders = append(contenders, c)

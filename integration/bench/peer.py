@@ -12,6 +12,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -20,7 +21,9 @@ from task import Task, Unavailable, Way
 Sample = dict[str, float]
 
 # Others have run since the peer's last turn, so a run of fewer seconds is warmed up for again.
-SHORT_RUN = 0.25
+SHORT_RUN = 0.15
+# Start-up may be much of a first run of fewer seconds.
+SHORT_FIRST_RUN = 0.5
 
 
 def memory(kind: str) -> int:
@@ -43,28 +46,28 @@ class Peer:
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         return {"wall": wall, "cpu": cpu, "peak": memory("VmHWM") - self.idle}
 
-    def fastest(self) -> tuple[Way, Sample]:
-        ways = self.engine.ways(self.task)
-        samples = [self.sample(way) for way in ways]
-        if samples[0]["wall"] < 4 * SHORT_RUN:  # start-up may have been much of it
-            samples[0] = self.sample(ways[0])
-        return min(zip(ways, samples, strict=True), key=lambda tried: tried[1]["wall"])
+    def choose(self, folder: Path) -> tuple[Way, Sample, str]:
+        """Tries each way once. Returns the fastest, its sample, and the file of its result."""
+        tried = []
+        for number, way in enumerate(self.engine.ways(self.task)):
+            result = os.devnull if self.task.sql else str(folder / f"{number}.{self.task.format}")
+            sample = self.sample(way, result)
+            # A second run of the join would find a mount's views cached.
+            if number == 0 and sample["wall"] < SHORT_FIRST_RUN and self.task.query != "join":
+                sample = self.sample(way)
+            tried.append((way, sample, result))
+        return min(tried, key=lambda attempt: attempt[1]["wall"])
 
-    def answer(self, way: Way) -> dict[str, str]:
+    def answer(self, result: str) -> dict[str, str]:
         task = self.task
         if task.sql:  # DuckDB's rows are what verify.py goes by
             return {"answer": "" if task.engine == "DuckDB" else f"{self.engine.count_rows(task)} rows"}
-        result = Path(task.scratch, "peer." + task.format)
-        try:
-            way()(str(result))
-            if task.query == "files":
-                return {"answer": f"files: {result.read_text()}/{self.engine.count_files(task)}"}
-            # In this process, reading the result back would add to the peer's memory.
-            command = [sys.executable, str(Path(__file__).with_name("answer.py")), task.query, str(result)]
-            answer = subprocess.check_output(command, text=True).strip()
-            return {"answer": answer, "plan": self.engine.join_order(task) if task.query == "join" else ""}
-        finally:
-            result.unlink(missing_ok=True)  # before the kernel starts to write it out
+        if task.query == "files":
+            return {"answer": f"files: {Path(result).read_text()}"}
+        # In this process, reading the result back would add to the peer's memory.
+        command = [sys.executable, str(Path(__file__).with_name("answer.py")), task.query, result]
+        answer = subprocess.check_output(command, text=True).strip()
+        return {"answer": answer, "plan": self.engine.join_order(task) if task.query == "join" else ""}
 
 
 def say(message: object) -> None:
@@ -74,14 +77,12 @@ def say(message: object) -> None:
 def main(task: Task) -> None:
     peer = Peer(task)
     try:
-        if task.query == "join":  # only a first run counts, since a second finds a mount's views cached
-            [way] = peer.engine.ways(task)
-            last = peer.sample(way)
-        else:
-            way, last = peer.fastest()
+        with tempfile.TemporaryDirectory(dir=task.scratch) as folder:
+            way, last, result = peer.choose(Path(folder))
+            answer = peer.answer(result)
     except Unavailable as reason:
         return say({"unavailable": str(reason)})
-    say({"sample": last, **peer.answer(way)})
+    say({"sample": last, **answer})
     for _ in sys.stdin:
         if last["wall"] < SHORT_RUN:
             peer.sample(way)

@@ -45,7 +45,3 @@ def write_csv(table: pa.Table, path: str) -> None:
 def ways(task: Task) -> list[Way]:
     choices = (True, False) if task.query == "lookup" else (True,)
     return [partial(with_deltalake, task, datafusion) for datafusion in choices]
-
-
-def count_files(task: Task) -> int:
-    return len(DeltaTable(task.source).file_uris())

@@ -31,11 +31,6 @@ def q1(lineitem: pl.LazyFrame) -> pl.LazyFrame:
 
 
 QUERIES: dict[str, Callable[[pl.LazyFrame], pl.LazyFrame]] = {
-    "narrow": lambda t: t.filter(pl.col("dep_delay") > 60).select("carrier", "dep_delay"),
-    "rare": lambda t: t.filter(carrier="HA", origin="NLZ"),
-    "years": lambda t: t.filter(pl.col("year").is_between(2018, 2020)),
-    "late": lambda t: t.filter(pl.col("dep_delay") > 60),
-    "five": lambda t: t.select("flight_date", "carrier", "origin", "dep_delay", "fare"),
     "lookup": lambda t: t.filter(pl.col("id") < 100),
     "iceberg-lookup": lambda t: t.filter(pl.col("id") < 100).select("id", "name"),
     "year": lambda t: t.filter(year=2020).select("carrier", "dep_delay"),

@@ -1,11 +1,6 @@
-"""The workloads of lake.go as SQL, for the peers."""
+"""The workloads of lake.go that each peer runs in its own way, as SQL."""
 
 SQL = {
-    "narrow": "select carrier, dep_delay from t where dep_delay > 60",
-    "rare": "select * from t where carrier = 'HA' and origin = 'NLZ'",
-    "years": "select * from t where year between 2018 and 2020",
-    "late": "select * from t where dep_delay > 60",
-    "five": "select flight_date, carrier, origin, dep_delay, fare from t",
     "lookup": "select * from t where id < 100",
     "year": "select carrier, dep_delay from t where year = 2020",
     "top": "select * from t order by dep_delay desc nulls last limit 10",

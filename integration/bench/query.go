@@ -8,12 +8,14 @@ import (
 // query is a workload that every side can answer from SQL.
 type query struct {
 	name   string
+	title  string   // in the report, if that is not the name
 	tables []string // as make_data.py names them; the SQL leaves out .parquet
 	sql    string   // DuckDB's. It must allow only one result, so an ORDER BY before a LIMIT leaves no ties.
 	format string   // csv unless set
 
 	file       string // what prunefs reads, if that is not data.FORMAT in the view that `prunefs path` gives
 	expected   string // SQL for the columns of ours that are checked, if those are not the result of sql
+	cached     bool   // we read the file a second time, which does not count towards the suite's mean
 	duckDBOnly bool   // Polars cannot run the SQL, or write its result in the format
 }
 
@@ -47,8 +49,12 @@ func (q query) run(b *bench) {
 	}
 	expected := t
 	expected.SQL = cmp.Or(q.expected, q.sql)
-	ours := b.checked(reading{paths: paths(q.file)}, "verify.py", b.request(duckDB, expected))
+	r, race := reading{paths: paths(q.file)}, b.race
+	if q.cached {
+		r.before, race = r.paths, b.compare
+	}
+	ours := b.checked(r, "verify.py", b.request(duckDB, expected))
 	o := b.withPeers([]contender{ours}, t, engines...)
 	o[1].answer = ours.answer // verify.py has held our rows against DuckDB's
-	b.race(q.name, o[0], o[1:]...)
+	race(cmp.Or(q.title, q.name), o[0], o[1:]...)
 }

@@ -75,7 +75,7 @@ func (r result) table() string {
 	for _, r := range r.rows {
 		against := ""
 		if r.theirs.unavailable {
-			against = r.theirs.name + " would not load httpfs"
+			against = r.theirs.name + " could not run"
 		} else if r.theirs.name != "" {
 			against = r.theirs.name + ": " + r.theirs.String()
 		}
@@ -94,7 +94,8 @@ func report(results []result) string {
 }
 
 // publish replaces a suite's table in a page, and its line in the page's summary. Each lies
-// between two comments, as <!-- exports: start --> and <!-- exports: end -->.
+// between two comments, as <!-- exports: start --> and <!-- exports: end -->. A page may have
+// only the summary.
 func publish(path string, r result) error {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -105,10 +106,11 @@ func publish(path string, r result) error {
 		start, end := "<!-- "+name+": start -->\n", "<!-- "+name+": end -->\n"
 		before, rest, _ := strings.Cut(page, start)
 		old, after, found := strings.Cut(rest, end)
-		if !found {
+		if found {
+			page = before + start + change(old) + end + after
+		} else if name == "summary" {
 			return fmt.Errorf("%s needs the lines\n%s%s", path, start, end)
 		}
-		page = before + start + change(old) + end + after
 	}
 	return os.WriteFile(path, []byte(page), 0o644)
 }

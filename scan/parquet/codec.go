@@ -68,13 +68,16 @@ func (c *codecs) decompress(codec format.CompressionCodec, dst, src []byte) erro
 var errNoSteps = errors.New("the codec decompresses only whole pages")
 
 // decompressInSteps is decompress with a call of pause after each pageStep bytes.
-func decompressInSteps(codec format.CompressionCodec, dst, src []byte, pause func() error) error {
+func (c *codecs) decompressInSteps(codec format.CompressionCodec, dst, src []byte, pause func() error) error {
 	var stream io.Reader = bytes.NewReader(src)
 	switch codec {
 	case format.Uncompressed:
 	case format.Snappy:
 		return snappy.DecodeInSteps(dst, src, pageStep, pause)
 	case format.Zstd:
+		if c.quickZstd.TryInSteps(dst, src, pageStep, pause) {
+			return nil
+		}
 		r, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err

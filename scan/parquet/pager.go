@@ -250,7 +250,7 @@ func (p *pager) checksum(raw []byte) (sum uint32) {
 // decompressLarge fills dst, a part of page, without keeping the thread or much memory for long.
 func (p *pager) decompressLarge(codec format.CompressionCodec, dst, src, page []byte) error {
 	pause := func() error { return p.group.pause(page, p.window) }
-	err := decompressInSteps(codec, dst, src, pause)
+	err := p.group.pools.codecs.decompressInSteps(codec, dst, src, pause)
 	if !errors.Is(err, errNoSteps) {
 		return err
 	}

@@ -116,3 +116,19 @@ func TestEmptyAndUnlistableOnTheWeb(t *testing.T) {
 	_, err = o.Store.List(t.Context(), "", "")
 	wantError(t, err, nil, "cannot be listed")
 }
+
+func TestAWebPageIsNoFile(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := content
+		if r.URL.Path == "/ids.txt" {
+			body = []byte("\n<!DOCTYPE html>\n<title>Sign in</title>\n")
+		}
+		w.Header().Set("Content-Type", "text/html; charset=UTF-8")
+		_, _ = w.Write(body)
+	}))
+	defer server.Close()
+	registry := newRegistry(store.Config{CacheDir: t.TempDir()})
+	wantSuccess(t, readContent(t, must(statURL(t, registry, server.URL+"/download.php"))))
+	_, err := statURL(t, registry, server.URL+"/ids.txt")
+	wantError(t, err, nil, "a web page")
+}

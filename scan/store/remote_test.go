@@ -170,6 +170,10 @@ func TestFirstContactSaysWhatIsWrong(t *testing.T) {
 			failWhen(server.Front, func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { fmt.Fprint(w, page) }, always)
 			wantError(t, stat(server.Root, ""), nil, "not that of this kind of store")
 		}
+		failWhen(server.Front, func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) { http.NotFound(w, r) }, always)
+		for _, path := range []string{"", "t", "t/f.parquet"} {
+			wantError(t, stat(server.Root, path), nil, server.Endpoint())
+		}
 		failWhen(server.Front, s3server.Hangup, always)
 		wantError(t, stat(server.Root, "t"), store.ErrUnavailable, "cannot reach the endpoint")
 	})

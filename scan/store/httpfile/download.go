@@ -28,6 +28,8 @@ var errTooLarge = fmt.Errorf("its server cannot send it in parts, and a whole do
 type downloadSlot struct {
 	lock    *semaphore.Weighted // held by a request that may turn into a download
 	current atomic.Pointer[download]
+	// mislabelled is set once the file has come as text/html, the default of many scripts, and was no page.
+	mislabelled atomic.Bool
 }
 
 // download is a whole file in a local one that has no name. That is closed, and its

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,8 +26,33 @@ type service struct {
 	downloads sync.Map    // of *downloadSlot, by path
 }
 
-// send returns an answer of success, or of "not modified".
+var errWebPage = errors.New("the server answers with a web page, such as a folder's index or a sign-in form; give the URL that downloads one file")
+
+// send is request for a file's bytes or headers. It refuses a web page, which could pass for a text table.
 func (s *service) send(ctx context.Context, method, path string, header http.Header) (*http.Response, error) {
+	response, err := s.request(ctx, method, path, header)
+	if err != nil || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") || s.slot(path).mislabelled.Load() {
+		return response, err
+	}
+	_ = response.Body.Close()
+	response, err = s.request(ctx, http.MethodGet, path, http.Header{})
+	if err != nil {
+		return nil, err
+	}
+	start, err := io.ReadAll(io.LimitReader(response.Body, 512)) // all that DetectContentType looks at
+	_ = response.Body.Close()
+	if err != nil {
+		return nil, remote.OrMalformed(err)
+	}
+	if strings.HasPrefix(http.DetectContentType(start), "text/html") {
+		return nil, errWebPage
+	}
+	s.slot(path).mislabelled.Store(true)
+	return s.request(ctx, method, path, header)
+}
+
+// request returns an answer of success, or of "not modified".
+func (s *service) request(ctx context.Context, method, path string, header http.Header) (*http.Response, error) {
 	u := s.base
 	u.Path = "/" + path
 	request, err := http.NewRequestWithContext(ctx, method, u.String(), nil)

@@ -69,6 +69,9 @@ func (b *bucket) statFileOrFolder(ctx context.Context, path string) (store.Objec
 		}
 	}
 	keys, folderErr := b.list(ctx, ListRequest{Prefix: prefixOf(path), Deep: true, Limit: 1})
+	if errors.Is(folderErr, store.ErrNotFound) {
+		folderErr = fmt.Errorf("%w: %w", folderErr, b.listingNotFound())
+	}
 	switch {
 	case folderErr == nil && (len(keys.Entries) > 0 || path == ""):
 		return store.Object{Store: b, Path: path, Dir: true}, nil
@@ -82,6 +85,11 @@ func (b *bucket) statFileOrFolder(ctx context.Context, path string) (store.Objec
 		return store.Object{}, cmp.Or(folderErr, fileErr)
 	}
 	return file, nil
+}
+
+// listingNotFound explains an answer that no store gives for a bucket that it has.
+func (b *bucket) listingNotFound() error {
+	return fmt.Errorf("the endpoint %s answered a listing with 404: the bucket is missing or private, or the endpoint is of another kind", b.requester.server)
 }
 
 // isFinal reports whether an error leaves no point in asking another way.
@@ -147,7 +155,7 @@ func (b *bucket) Page(ctx context.Context, q store.Query) ([]store.Object, strin
 		page, err := b.list(ctx, request)
 		if errors.Is(err, store.ErrNotFound) {
 			// A missing folder lists as empty, so this must not be taken for one.
-			err = errors.New("the endpoint answered a listing with 404: the bucket is missing, or the endpoint is of another kind")
+			err = b.listingNotFound()
 		}
 		if err != nil {
 			return nil, "", b.withURL(q.Folder, err)

@@ -3,7 +3,9 @@ package grammar
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // for hosts that have no zone database
@@ -53,8 +55,15 @@ func nearestZone(name string) *time.Location {
 	if zone := loadZone(strings.ToUpper(city)); zone != nil {
 		return zone
 	}
-	city = lettersOnly.ReplaceAllStringFunc(city, func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
-	for _, folder := range zoneFolders {
+	city = lettersOnly.ReplaceAllStringFunc(city, func(word string) string {
+		if word == "au" || word == "es" || word == "of" { // as in Port-au-Prince and Isle_of_Man
+			return word
+		}
+		return strings.ToUpper(word[:1]) + word[1:]
+	})
+	region := path.Dir(name)
+	asWritten := slices.DeleteFunc(slices.Clone(zoneFolders), func(folder string) bool { return !strings.EqualFold(folder, region) })
+	for _, folder := range append(asWritten, zoneFolders...) {
 		if zone := loadZone(folder + "/" + city); zone != nil {
 			return zone
 		}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"prunefs/scan/aggregate/hashagg"
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -79,10 +80,7 @@ func resized[S any](s []S, n int) []S {
 	if n <= len(s) {
 		return s[:n]
 	}
-	if n > cap(s) { // append alone grows a large slice by a quarter, and so copies it often
-		s = slices.Grow(s, max(n-len(s), len(s)))
-	}
-	return append(s, make([]S, n-len(s))...)
+	return append(budget.GrowArray(s, n-len(s)), make([]S, n-len(s))...)
 }
 
 func (s *states[S]) words() int { return int(unsafe.Sizeof(s.written[0]) / 8) }

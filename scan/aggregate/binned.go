@@ -52,6 +52,11 @@ func split(raw uint64) (digits, exponent uint64) {
 	return raw&(1<<fractionBits-1) | normal<<fractionBits, biased - normal
 }
 
+// splitNormal is split for a normal float. Any other gets an exponent of topExponent-1 or more.
+func splitNormal(raw uint64) (digits, exponent uint64) {
+	return raw&(1<<fractionBits-1) | 1<<fractionBits, raw>>fractionBits&topExponent - 1
+}
+
 func isFinite(raw uint64) bool { return raw>>fractionBits&topExponent != topExponent }
 
 func (s *binnedSum[C]) add(f float64) {
@@ -100,6 +105,44 @@ func (s *binnedSum[C]) addProduct(x, y float64) {
 	s.addPiece(depth+2, low<<shift, sign)
 }
 
+// addFloats adds each float to the sum of its group. It spells out the usual case of add, a normal
+// number whose pieces are both kept, with no branch that depends on the number.
+func addFloats(sums []smallSum, groups []int32, xs []float64) {
+	for i, x := range xs[:len(groups)] {
+		s, raw := &sums[groups[i]], math.Float64bits(x)
+		digits, exponent := splitNormal(raw)
+		depth := uint64(s.top) - (exponent/64 + 1)
+		if depth > 1 || exponent >= topExponent-1 {
+			s.add(x)
+			continue
+		}
+		shift, sign := exponent%64, uint64(int64(raw)>>63)
+		s.addPiece(uint(depth), digits>>1>>(63-shift), sign)
+		s.addPiece(uint(depth)+1, digits<<shift, sign)
+	}
+}
+
+// addProducts is to addProduct as addFloats is to add.
+func addProducts(sums []smallSum, groups []int32, xs, ys []float64) {
+	xs, ys = xs[:len(groups)], ys[:len(groups)]
+	for i, group := range groups {
+		s, rawX, rawY := &sums[group], math.Float64bits(xs[i]), math.Float64bits(ys[i])
+		digitsX, exponentX := splitNormal(rawX)
+		digitsY, exponentY := splitNormal(rawY)
+		exponent := exponentX + exponentY
+		depth := uint64(s.top) - (exponent/64 + 2)
+		if depth > 1 || exponentX >= topExponent-1 || exponentY >= topExponent-1 {
+			s.addProduct(xs[i], ys[i])
+			continue
+		}
+		high, low := bits.Mul64(digitsX, digitsY)
+		shift, sign := exponent%64, uint64(int64(rawX^rawY)>>63)
+		s.addPiece(uint(depth), high>>1>>(63-shift), sign)
+		s.addPiece(uint(depth)+1, high<<shift|low>>1>>(63-shift), sign)
+		s.addPiece(2, low<<shift&(depth-1), sign) // nothing, if it falls below the last bin
+	}
+}
+
 // addPiece adds to the bin so far below the top, or subtracts if sign is all ones.
 func (s *binnedSum[C]) addPiece(depth uint, piece, sign uint64) {
 	if depth < binCount {
@@ -139,8 +182,8 @@ func (s *binnedSum[C]) merge(other *binnedSum[C]) {
 	s.special |= other.special
 }
 
-// nearlyFull reports whether a count of carries is so large that adding another such count
-// might overflow an int16.
+// nearlyFull reports whether a count of carries is so large that it might overflow an int16 after
+// a batch of terms, or after taking in another sum that has had one.
 func (s *binnedSum[C]) nearlyFull() bool {
 	const limit = 1 << 13
 	return ((s.carries[0]+limit)|(s.carries[1]+limit)|(s.carries[2]+limit))&^(2*limit-1) != 0

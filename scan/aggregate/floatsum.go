@@ -10,6 +10,7 @@ type floatSum struct {
 	small states[smallSum]
 	large states[largeSum]
 	flat  [2]vector.Vector
+	sole  []int32
 }
 
 func (s *floatSum) Resize(groups int) {
@@ -25,6 +26,7 @@ func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Ve
 
 func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	others, columns := s.small.imported(columns)
+	s.makeRoom(groups)
 	sums := s.small.all()
 	for i := range others {
 		sum := &sums[groups[i]]
@@ -53,35 +55,36 @@ func (s *floatSum) total(group int) largeSum {
 }
 
 func (s *floatSum) addEach(groups []int32, in arguments) {
+	s.makeRoom(groups)
 	sums, xs := s.small.all(), in.first.Flat(&s.flat[0]).Floats[:len(groups)]
 	if in.second == nil {
-		for i, x := range xs {
-			sum := &sums[groups[i]]
-			sum.add(x)
-			if sum.nearlyFull() {
-				s.promote(groups[i])
+		addFloats(sums, groups, xs)
+	} else {
+		addProducts(sums, groups, xs, in.second.Flat(&s.flat[1]).Floats)
+	}
+}
+
+// makeRoom lets each of the groups take a batch of terms. Being a short loop, it also has the
+// processor fetch many of their states at once, which the long loop that adds would not.
+func (s *floatSum) makeRoom(groups []int32) {
+	sums := s.small.all()
+	if len(sums) < len(groups) {
+		for group := range sums {
+			if sums[group].nearlyFull() {
+				s.promote(int32(group))
 			}
 		}
 		return
 	}
-	for i, y := range in.second.Flat(&s.flat[1]).Floats[:len(xs)] {
-		sum := &sums[groups[i]]
-		sum.addProduct(xs[i], y)
-		if sum.nearlyFull() {
-			s.promote(groups[i])
+	for _, group := range groups {
+		if sums[group].nearlyFull() {
+			s.promote(group)
 		}
 	}
 }
 
 func (s *floatSum) addAll(group int32, in arguments) {
-	sum, xs := &s.large.all()[group], in.first.Flat(&s.flat[0]).Floats
-	if in.second == nil {
-		for _, x := range xs {
-			sum.add(x)
-		}
-		return
-	}
-	for i, y := range in.second.Flat(&s.flat[1]).Floats[:len(xs)] {
-		sum.addProduct(xs[i], y)
-	}
+	s.sole = vector.Resize(s.sole, in.rows)
+	vector.Fill(s.sole, group)
+	s.addEach(s.sole, in)
 }

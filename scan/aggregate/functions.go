@@ -154,6 +154,9 @@ func (l *layout) planExactSum(call Call, arg expr.Expr, t *vector.Type) finisher
 	return func(f finished) (*vector.Vector, error) {
 		err := checkRange(f)
 		sums := f.table.Accumulators[measure].(*exactSum)
+		if call.Func == Sum && offset.Added == 0 && !sums.large.used() {
+			return sums.smallTotals(t, f.span, counts(f)), nil
+		}
 		v := perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
 			sum := sums.total(group)
 			if offset.Added != 0 {

@@ -34,6 +34,19 @@ func (s *exactSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 
 func (s *exactSum) total(group int) int192 { return s.large.at(group).plus(fromInt(s.small.at(group))) }
 
+// smallTotals returns the totals of some groups that have no large state, and so fit any sum's type.
+func (s *exactSum) smallTotals(t *vector.Type, groups span, counts []int64) *vector.Vector {
+	v, totals := nullWhereEmpty(t, counts), s.small.all()[groups.from:groups.to]
+	if t.Storage() == vector.Ints {
+		copy(v.Ints, totals)
+		return v
+	}
+	for i, total := range totals {
+		v.Wides[i] = vector.Widen(total)
+	}
+	return v
+}
+
 func (s *exactSum) addLarge(group int32, n int192) {
 	sum := &s.large.all()[group]
 	*sum = sum.plus(n)

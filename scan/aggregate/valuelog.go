@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"prunefs/scan/aggregate/hashagg"
+	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
@@ -78,15 +79,10 @@ func (l *valueLog) addEach(groups []int32, in arguments) {
 	l.groups = append(l.groups, groups...)
 }
 
-// makeRoom doubles the log when it is full, where append would add only a quarter.
 func (l *valueLog) makeRoom(more int) {
-	if len(l.groups)+more <= cap(l.groups) {
-		return
-	}
-	more = max(more, len(l.groups))
-	l.groups = slices.Grow(l.groups, more)
+	l.groups = budget.GrowArray(l.groups, more)
 	if v := l.values.Vector(); v.Type.Storage() == vector.Ints {
-		v.Ints = slices.Grow(v.Ints, more)
+		v.Ints = budget.GrowArray(v.Ints, more)
 	}
 }
 

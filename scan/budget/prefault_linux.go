@@ -10,3 +10,12 @@ func prefault(b []byte) []byte {
 	}
 	return b
 }
+
+// preferHugePages asks that b be mapped in pages of 2 MiB, which are cheaper to fault in and to
+// look up. A kernel that refuses does no harm.
+func preferHugePages(b []byte) []byte {
+	if len(b) >= 2<<20 {
+		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
+	}
+	return b
+}

@@ -4,3 +4,5 @@ package budget
 
 // prefault does nothing, since only Linux can map a range of pages in one call.
 func prefault(b []byte) []byte { return b }
+
+func preferHugePages(b []byte) []byte { return b }

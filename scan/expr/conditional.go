@@ -147,9 +147,16 @@ func (s *caseStep) eval(in input) (*vector.Vector, error) {
 	s.start(in.n)
 	args := s.args
 	for ; len(args) > 1; args = args[2:] {
-		chosen, err := selectRows(args[0], in.narrow(s.open, &s.rows), s.chosen)
+		open := in
+		if len(s.open) < in.n {
+			open = in.narrow(s.open, &s.rows)
+		}
+		chosen, err := selectRows(args[0], open, s.chosen)
 		if err != nil {
 			return nil, err
+		}
+		if len(chosen) == in.n {
+			return args[1].eval(in)
 		}
 		s.taken = vector.Pick(s.taken, s.open, chosen)
 		v, err := args[1].eval(in.narrow(s.taken, &s.rows))

@@ -31,9 +31,10 @@ func (s *nullStep) eval(in input) (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, some := s.out.Reset(vector.BoolType, in.n), len(v.Nulls) > 0
-	for i := range out.Ints {
-		out.Ints[i] = int64(bit((some && v.Nulls[i]) == s.wanted))
+	out := s.out.Reset(vector.BoolType, in.n)
+	vector.Fill(out.Ints, int64(bit(!s.wanted)))
+	for i, null := range v.Nulls {
+		out.Ints[i] ^= int64(bit(null))
 	}
 	return out, nil
 }

@@ -20,10 +20,10 @@ type buffer struct {
 	keys    *sortkey.List
 	columns []*column
 
-	encoder    sortkey.Encoder
-	sorter     sortkey.Sorter
-	joiner     rowJoiner
-	keyColumns []*vector.Vector
+	encoder            sortkey.Encoder
+	sorter             sortkey.Sorter
+	joiner             rowJoiner
+	keyColumns, stored []*vector.Vector
 
 	filter   cutoffFilter
 	kept     []int32
@@ -93,7 +93,7 @@ func (b *buffer) addBefore(cutoff *rowKey, batch *vector.Batch) error {
 			b.kept = append(b.kept, rows[i])
 		}
 	}
-	for i := range b.sorting.types {
+	for _, i := range b.sorting.stored {
 		b.gathered[i].Gather(batch.Columns[i], b.kept)
 	}
 	b.appendColumns(b.gathered, len(b.kept))
@@ -106,12 +106,13 @@ func (b *buffer) encodeKeys(columns []*vector.Vector, rows int) [][]byte {
 }
 
 func (b *buffer) appendColumns(columns []*vector.Vector, rows int) {
+	b.stored = vector.Pick(b.stored, columns, b.sorting.stored)
 	if b.sorting.byRow {
-		b.columns[0].append(b.joiner.join(columns[:len(b.sorting.types)], rows))
+		b.columns[0].append(b.joiner.join(b.stored, rows))
 		return
 	}
 	for i, column := range b.columns {
-		column.append(columns[i])
+		column.append(b.stored[i])
 	}
 }
 

@@ -3,11 +3,11 @@ package order
 import (
 	"cmp"
 	"encoding/binary"
-	"math"
-	"slices"
+	"runtime"
 	"strings"
 	"unsafe"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
 )
@@ -20,7 +20,7 @@ type firstRows struct {
 	bytes int64
 
 	encoder  sortkey.Encoder
-	roots    []uint64
+	unused   []candidate // memory for new heaps
 	packed   []byte
 	exported vector.Vector
 }
@@ -48,12 +48,9 @@ func newFirstRows(limit int64, descending []bool) *firstRows {
 func (f *firstRows) Resize(groups int) {
 	if groups == 0 {
 		clear(f.heaps)
-		f.heaps, f.bytes = f.heaps[:0], 0
+		f.heaps, f.unused, f.bytes = f.heaps[:0], nil, 0
 	}
-	if groups > cap(f.heaps) {
-		f.heaps = slices.Grow(f.heaps, groups)
-	}
-	f.heaps = f.heaps[:groups]
+	f.heaps = budget.GrowArray(f.heaps, groups-len(f.heaps))[:groups]
 }
 
 func (f *firstRows) Size() int64 {
@@ -62,22 +59,28 @@ func (f *firstRows) Size() int64 {
 
 // add offers rows to their groups, given their sort columns and the position of the first.
 func (f *firstRows) add(groups []int32, columns []*vector.Vector, position int64) {
-	// A short loop lets the processor fetch many heaps at once. The root of a full heap only
-	// ever falls, so a row that is after it now will not be wanted later.
-	f.roots = vector.Resize(f.roots, len(groups))
-	for i, group := range groups {
-		f.roots[i] = math.MaxUint64
-		if heap := f.heaps[group]; len(heap) > 0 {
-			notFull := uint64((int64(len(heap)) - f.limit) >> 63)
-			f.roots[i] = heap[0].word | notFull
-		}
-	}
+	f.prefetch(groups)
 	for i, bytes := range f.encoder.Encode(columns, len(groups)) {
 		key := vector.AsString(bytes)
-		if word := sortkey.Word(key, 0); word <= f.roots[i] {
+		word, heap := sortkey.Word(key, 0), f.heaps[groups[i]]
+		if int64(len(heap)) < f.limit || word <= heap[0].word {
 			f.offer(groups[i], candidate{word, key[min(len(key), sortkey.WordSize):], position + int64(i)})
 		}
 	}
+}
+
+// prefetch loads both ends of some heaps in short loops, so that the processor waits for many at once.
+func (f *firstRows) prefetch(groups []int32) {
+	var sum uint64
+	for _, group := range groups {
+		sum += uint64(len(f.heaps[group]))
+	}
+	for _, group := range groups {
+		if heap := f.heaps[group]; len(heap) > 0 {
+			sum += heap[0].word + heap[len(heap)/2].word + uint64(heap[len(heap)-1].position)
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // offer keeps a copy of c if it is among the first of its group.
@@ -95,12 +98,30 @@ func (f *firstRows) offer(group int32, c candidate) {
 		return
 	}
 	if len(heap) == cap(heap) {
-		grown := make([]candidate, len(heap), min(int64(max(2*len(heap), 4)), f.limit))
-		copy(grown, heap)
-		f.bytes += candidateBytes * int64(cap(grown)-cap(heap))
-		heap = grown
+		heap = f.grow(heap)
 	}
 	f.heaps[group] = push(heap, c)
+}
+
+// grow returns a copy of a heap with more room. New heaps are cut from larger arrays, which spares
+// an allocation for each group. The larger the table, the larger those are.
+func (f *firstRows) grow(heap []candidate) []candidate {
+	const firstSize, maxHeapsPerArray = 4, 1 << 16
+	size := int(min(int64(max(2*len(heap), firstSize)), f.limit))
+	if len(heap) > 0 {
+		f.bytes += candidateBytes * int64(size)
+		if cap(heap) > firstSize {
+			f.bytes -= candidateBytes * int64(cap(heap))
+		}
+		return append(make([]candidate, 0, size), heap...)
+	}
+	if len(f.unused) < size {
+		count := size * min(len(f.heaps)/8+1, maxHeapsPerArray)
+		f.unused = budget.GrowArray([]candidate(nil), count)[:count]
+		f.bytes += candidateBytes * int64(count)
+	}
+	heap, f.unused = f.unused[:0:size], f.unused[size:]
+	return heap
 }
 
 func push(heap []candidate, c candidate) []candidate {
@@ -130,6 +151,7 @@ func replaceRoot(heap []candidate, c candidate) {
 // Export spells each group's candidates as one string.
 func (f *firstRows) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
 	f.exported.Reset(vector.BinaryType, len(groups))
+	f.prefetch(groups)
 	packed := f.packed[:0]
 	for i, group := range groups {
 		start := len(packed)

@@ -146,7 +146,9 @@ func (s sorted) Parts(ctx context.Context, run *scan.Run, _ scan.Grain) iter.Seq
 type layout struct {
 	rows       scan.Plan
 	types      []*vector.Type // of the output columns
-	byRow      bool           // they are stored as one string; see maxColumnarLeaves
+	stored     []int          // those of them that runs hold beside their keys
+	byRow      bool           // these are stored as one string; see maxColumnarLeaves
+	inKeys     int            // so many of the first keys are output columns that are not stored
 	keys       []int          // positions among the columns of rows
 	descending []bool
 }
@@ -168,7 +170,16 @@ func newLayout(input scan.Plan, columns []*expr.Column, keys []Key) (l layout) {
 		}
 		l.keys, l.descending = append(l.keys, position), append(l.descending, key.Descending)
 	}
-	l.rows, l.byRow = scan.Project(input, names, values), countLeaves(l.types...) > maxColumnarLeaves
+	l.rows = scan.Project(input, names, values)
+	for l.inKeys < len(keys) && l.canReadBack(l.inKeys) {
+		l.inKeys++
+	}
+	for column := range columns {
+		if !slices.Contains(l.keys[:l.inKeys], column) {
+			l.stored = append(l.stored, column)
+		}
+	}
+	l.byRow = countLeaves(vector.Pick(nil, l.types, l.stored)...) > maxColumnarLeaves
 	return l
 }
 
@@ -177,5 +188,16 @@ func (l *layout) storedTypes() []*vector.Type {
 	if l.byRow {
 		return []*vector.Type{vector.BinaryType}
 	}
-	return l.types
+	return vector.Pick(nil, l.types, l.stored)
+}
+
+// canReadBack reports whether a key is an output column that its sort key spells exactly and
+// plainly. That of a float does not, since it has one zero and one NaN.
+func (l *layout) canReadBack(key int) bool {
+	column := l.keys[key]
+	if column >= len(l.types) || l.descending[key] {
+		return false
+	}
+	storage := l.types[column].Storage()
+	return storage == vector.Ints || storage == vector.Strings
 }

@@ -7,6 +7,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/order/runs"
+	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
 )
 
@@ -122,9 +123,27 @@ func (s *sorting) takeBuffer() *buffer {
 // part returns so many of the sorted rows, from a rank on.
 func (s *sorting) part(rank, rows int64) scan.Part {
 	return scan.Part{Rows: rows, Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {
+		emit = s.withKeyColumns(emit)
 		if s.byRow {
-			emit = splitRows(s.types, emit)
+			emit = splitRows(vector.Pick(nil, s.types, s.stored), emit)
 		}
 		return s.set.Read(ctx, rank, rows, emit)
 	}}
+}
+
+// withKeyColumns returns a function that turns batches of sort keys and stored columns
+// into output columns for emit.
+func (l *layout) withKeyColumns(emit func(*vector.Batch) error) func(*vector.Batch) error {
+	out, decoded := &vector.Batch{Columns: make([]*vector.Vector, len(l.types))}, make([]vector.Vector, l.inKeys)
+	var rest []string
+	return func(batch *vector.Batch) error {
+		out.Rows, rest = batch.Rows, append(rest[:0], batch.Columns[0].Strings...)
+		for i, column := range l.keys[:l.inKeys] {
+			out.Columns[column] = sortkey.DecodeInto(&decoded[i], l.types[column], rest)
+		}
+		for i, column := range l.stored {
+			out.Columns[column] = batch.Columns[1+i]
+		}
+		return emit(out)
+	}
 }

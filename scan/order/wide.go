@@ -38,18 +38,21 @@ func (j *rowJoiner) join(columns []*vector.Vector, rows int) *vector.Vector {
 	return &j.joined
 }
 
-// splitRows returns a function that turns batches of joined rows into columns for emit.
+// splitRows returns a function that turns batches of sort keys and joined rows into ones of
+// sort keys and columns for emit.
 func splitRows(types []*vector.Type, emit func(*vector.Batch) error) func(*vector.Batch) error {
 	// A joined value may take one byte, and takes eight once it is split.
 	const joinedBytes = vector.BatchBytes / 4
-	out := &vector.Batch{Columns: make([]*vector.Vector, len(types))}
+	out := &vector.Batch{Columns: make([]*vector.Vector, 1+len(types))}
+	split := make([]vector.Vector, len(types))
 	var rest []string
 	return func(joined *vector.Batch) error {
 		for from := 0; from < joined.Rows; from += out.Rows {
 			out.Rows = vector.RowsWithin(joined.Columns, from, joined.Rows, joinedBytes)
-			rest = append(rest[:0], joined.Columns[0].Strings[from:from+out.Rows]...)
+			out.Columns[0] = joined.Columns[0].Slice(from, from+out.Rows)
+			rest = append(rest[:0], joined.Columns[1].Strings[from:from+out.Rows]...)
 			for i, t := range types {
-				out.Columns[i] = sortkey.Decode(t, rest)
+				out.Columns[1+i] = sortkey.DecodeInto(&split[i], t, rest)
 			}
 			if err := emit(out); err != nil {
 				return err

@@ -3,7 +3,6 @@ package grammar
 import (
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,7 +60,7 @@ func nearestZone(name string) *time.Location {
 		}
 		return strings.ToUpper(word[:1]) + word[1:]
 	})
-	region := path.Dir(name)
+	region := name[:max(strings.LastIndexByte(name, '/'), 0)]
 	asWritten := slices.DeleteFunc(slices.Clone(zoneFolders), func(folder string) bool { return !strings.EqualFold(folder, region) })
 	for _, folder := range append(asWritten, zoneFolders...) {
 		if zone := loadZone(folder + "/" + city); zone != nil {

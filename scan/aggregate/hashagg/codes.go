@@ -1,101 +1,154 @@
 package hashagg
 
 import (
+	"math/bits"
 	"slices"
 
 	"prunefs/scan/vector"
 )
 
-// codeCache remembers the group of each combination of dictionary codes. While the same
-// dictionaries keep coming, each combination is looked up only once.
-type codeCache struct {
-	dicts  []*vector.Vector
-	byCode []int32 // a group plus one, or zero if not yet seen
-
-	groups, codes, unseen []int32
-	picked                []*vector.Vector
-}
-
-// maxCombinations is where too few combinations would come twice to repay the cache.
-const maxCombinations = 1 << 16
-
 // lookUpFunc returns the group of each row of keys, lent until its next call.
 type lookUpFunc func(keys []*vector.Vector, rows int) []int32
 
-func (c *codeCache) forget() { c.dicts = nil }
+// groupsByCode remembers the group of each of a range of small numbers that stand for keys, so
+// that each key is looked up only once.
+type groupsByCode struct {
+	known []int32 // a group plus one, or zero if not yet seen
 
-// find returns what lookUp would.
-func (c *codeCache) find(keys []*vector.Vector, rows int, lookUp lookUpFunc) []int32 {
-	if !c.prepare(keys) {
-		return lookUp(keys, rows)
-	}
-	c.groups = vector.Resize(c.groups, rows)
-	codes, groups, byCode := c.combine(keys), c.groups, c.byCode
+	groups, unseen []int32
+	picked         []*vector.Vector
+}
+
+func (g *groupsByCode) reset(codes int) {
+	g.known = vector.Resize(g.known, codes)
+	clear(g.known)
+}
+
+// find returns what lookUp would, given the code of each row.
+func (g *groupsByCode) find(keys []*vector.Vector, codes []int32, lookUp lookUpFunc) []int32 {
+	g.groups = vector.Resize(g.groups, len(codes))
+	groups, known := g.groups, g.known
 	var missing int32 // negative if any group is
 	for i, code := range codes[:len(groups)] {
-		group := byCode[code] - 1
+		group := known[code] - 1
 		groups[i] = group
 		missing |= group
 	}
 	if missing < 0 {
-		c.learn(keys, codes, lookUp)
+		g.learn(keys, codes, lookUp)
 		for i, code := range codes {
-			groups[i] = byCode[code] - 1
+			groups[i] = known[code] - 1
 		}
 	}
 	return groups
 }
 
-// prepare reports whether the keys can use the cache, and empties it if their dictionaries are new.
-func (c *codeCache) prepare(keys []*vector.Vector) bool {
-	combinations := 1
-	for _, key := range keys {
-		if key.Dict == nil || combinations*key.Dict.Len > maxCombinations {
-			return false
-		}
-		combinations *= key.Dict.Len
-	}
-	if !slices.EqualFunc(keys, c.dicts, func(key, dict *vector.Vector) bool { return key.Dict == dict }) {
-		c.dicts = c.dicts[:0]
-		for _, key := range keys {
-			c.dicts = append(c.dicts, key.Dict)
-		}
-		c.byCode = vector.Resize(c.byCode, combinations)
-		clear(c.byCode)
-	}
-	return len(keys) > 0
-}
-
-// combine returns one code for each row's codes.
-func (c *codeCache) combine(keys []*vector.Vector) []int32 {
-	codes := keys[0].Codes
-	for _, key := range keys[1:] {
-		combined, size := vector.Resize(c.codes, len(codes)), int32(key.Dict.Len)
-		for i, code := range key.Codes[:len(combined)] {
-			combined[i] = codes[i]*size + code
-		}
-		c.codes, codes = combined, combined
-	}
-	return codes
-}
-
-// learn looks up the first row of each combination that is new.
-func (c *codeCache) learn(keys []*vector.Vector, codes []int32, lookUp lookUpFunc) {
+// learn looks up the first row of each code that is new.
+func (g *groupsByCode) learn(keys []*vector.Vector, codes []int32, lookUp lookUpFunc) {
 	const pending = -1
-	c.unseen = c.unseen[:0]
+	g.unseen = g.unseen[:0]
 	for row, code := range codes {
-		if c.byCode[code] == 0 {
-			c.byCode[code] = pending
-			c.unseen = append(c.unseen, int32(row))
+		if g.known[code] == 0 {
+			g.known[code] = pending
+			g.unseen = append(g.unseen, int32(row))
 		}
 	}
-	for len(c.picked) < len(keys) {
-		c.picked = append(c.picked, new(vector.Vector))
+	for len(g.picked) < len(keys) {
+		g.picked = append(g.picked, new(vector.Vector))
 	}
 	for i, key := range keys {
-		c.picked[i].Gather(key, c.unseen)
+		g.picked[i].Gather(key, g.unseen)
 	}
-	for i, group := range lookUp(c.picked, len(c.unseen)) {
-		c.byCode[codes[c.unseen[i]]] = group + 1
+	for i, group := range lookUp(g.picked, len(g.unseen)) {
+		g.known[codes[g.unseen[i]]] = group + 1
 	}
+}
+
+// codeCache finds the groups of one key by its dictionary codes, while the same dictionary keeps coming.
+type codeCache struct {
+	dict   *vector.Vector
+	byCode groupsByCode
+}
+
+// maxEntries is the size of a dictionary at which too few codes would come twice to repay the cache.
+const maxEntries = 1 << 16
+
+func hasSmallDictionary(v *vector.Vector) bool { return v.Dict != nil && v.Dict.Len <= maxEntries }
+
+func (c *codeCache) forget() { c.dict = nil }
+
+// find returns what lookUp would.
+func (c *codeCache) find(key *vector.Vector, lookUp lookUpFunc) []int32 {
+	keys := []*vector.Vector{key}
+	if !hasSmallDictionary(key) {
+		return lookUp(keys, key.Len)
+	}
+	if key.Dict != c.dict {
+		c.dict = key.Dict
+		c.byCode.reset(key.Dict.Len)
+	}
+	return c.byCode.find(keys, key.Codes, lookUp)
+}
+
+// combinationCache finds the groups of several keys that each have few values. It numbers the
+// values of each key, and puts a row's numbers side by side to make its code. Unlike a
+// dictionary's codes, the numbers mean the same in every row group.
+type combinationCache struct {
+	numberings []numbering
+	byCode     groupsByCode
+	overflowed bool // the codes got too long, so it is not used any more
+	codes      []int32
+}
+
+// maxCodeBits keeps what is known of the codes within the processor's cache.
+const maxCodeBits = 18
+
+// numbering numbers the distinct values of one key.
+type numbering struct {
+	index   *index
+	encoder keyEncoder
+	byCodes codeCache
+}
+
+func (n *numbering) lookUp(keys []*vector.Vector, rows int) []int32 {
+	return n.index.find(n.encoder.encode(keys), rows)
+}
+
+// forget is for when the groups are gone.
+func (c *combinationCache) forget() { clear(c.byCode.known) }
+
+func (c *combinationCache) size() int64 {
+	size := int64(4 * cap(c.byCode.known))
+	for i := range c.numberings {
+		size += c.numberings[i].index.size()
+	}
+	return size
+}
+
+// find returns what lookUp would.
+func (c *combinationCache) find(keys []*vector.Vector, rows int, lookUp lookUpFunc) []int32 {
+	if c.overflowed || !slices.ContainsFunc(keys, hasSmallDictionary) {
+		return lookUp(keys, rows)
+	}
+	for _, key := range keys[len(c.numberings):] {
+		c.numberings = append(c.numberings, numbering{index: newIndex([]*vector.Type{encodedType(key.Type)})})
+	}
+	c.codes = vector.Resize(c.codes, rows)
+	clear(c.codes)
+	codes, codeBits := c.codes, 0
+	for i, key := range keys {
+		n := &c.numberings[i]
+		for row, number := range n.byCodes.find(key, n.lookUp)[:len(codes)] {
+			codes[row] |= number << (codeBits % 32)
+		}
+		codeBits += bits.Len(uint(max(n.index.len()-1, 0)))
+		if codeBits > maxCodeBits {
+			*c = combinationCache{overflowed: true}
+			return lookUp(keys, rows)
+		}
+	}
+	if len(c.byCode.known) != 1<<codeBits { // some number has grown, and moved those after it
+		c.byCode.reset(1 << codeBits)
+	}
+	return c.byCode.find(keys, codes, lookUp)
 }

@@ -3,6 +3,7 @@ package hashagg
 import (
 	"slices"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -13,16 +14,13 @@ import (
 // only then are the keys compared, a column at a time. No two groups have the same tag: the rare
 // row whose tag belongs to another key tries again with the next tag of a fixed sequence.
 type index struct {
-	keys       []*vector.Builder // for each column, the key of each group
-	partitions []uint8           // of each group
-	level      int               // at which partitions are chosen
-	slots      []slot            // open addressing, at most half full
+	keys       []keyColumn
+	partitions []uint8 // of each group
+	level      int     // at which partitions are chosen
+	slots      []slot  // open addressing, at most half full
 
-	hashes        []uint64
-	groups, added []int32
-	picked        vector.Vector
-	stored        []string
-	prefetched    byte // a sum of loaded bytes, which keeps the compiler from dropping the loads
+	hashes               []uint64
+	groups, added, dealt []int32
 }
 
 type slot struct {
@@ -33,7 +31,7 @@ type slot struct {
 func newIndex(types []*vector.Type) *index {
 	x := &index{}
 	for _, t := range types {
-		x.keys = append(x.keys, vector.NewBuilder(t))
+		x.keys = append(x.keys, keyColumn{isText: t.Storage() == vector.Strings})
 	}
 	return x
 }
@@ -43,8 +41,8 @@ func (x *index) len() int { return len(x.partitions) }
 // size includes what byPartition will need.
 func (x *index) size() int64 {
 	size := int64(8*len(x.slots) + 5*cap(x.partitions))
-	for _, key := range x.keys {
-		size += key.Size()
+	for i := range x.keys {
+		size += x.keys[i].size()
 	}
 	return size
 }
@@ -55,9 +53,8 @@ func (x *index) reset() {
 	}
 	clear(x.slots)
 	x.partitions = x.partitions[:0]
-	for _, key := range x.keys {
-		clear(key.Vector().Strings) // so that their bytes can be collected
-		key.Reset()
+	for i := range x.keys {
+		x.keys[i].reset()
 	}
 }
 
@@ -75,8 +72,8 @@ func (x *index) find(keys []*vector.Vector, rows int) []int32 {
 
 func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
 	x.findTags(hashes, groups)
-	if len(x.added) > 0 {
-		x.addKeys(keys)
+	for i, key := range keys {
+		x.keys[i].add(key, x.added)
 	}
 	if len(x.added) == len(hashes) {
 		return
@@ -108,7 +105,8 @@ func (x *index) findTags(hashes []uint64, groups []int32) {
 	for i, hash := range hashes { // only to load the slots into the cache
 		groups[i] = slots[uint32(hash)&mask].group
 	}
-	x.added = x.added[:0]
+	first := x.len()
+	added := vector.Resize(x.added, len(hashes))[:0]
 	for i, hash := range hashes {
 		tag := uint32(hash)
 		s := &slots[tag&mask]
@@ -116,69 +114,25 @@ func (x *index) findTags(hashes []uint64, groups []int32) {
 			s = &slots[at&mask]
 		}
 		if s.group == 0 {
-			x.added = append(x.added, int32(i))
-			x.partitions = append(x.partitions, partitionOf(hash, x.level))
-			*s = slot{tag, int32(x.len())}
+			added = append(added, int32(i))
+			*s = slot{tag, int32(first + len(added))}
 		}
 		groups[i] = s.group - 1
 	}
-}
-
-func (x *index) addKeys(keys []*vector.Vector) {
-	for i, key := range keys {
-		if len(x.added) < key.Len {
-			key = x.picked.Gather(key, x.added)
-		}
-		x.keys[i].Append(key)
+	x.added, x.partitions = added, x.partitions[:first+len(added)]
+	partitions, level := x.partitions[first:], x.level
+	for i, row := range added {
+		partitions[i] = partitionOf(hashes[row], level)
 	}
 }
 
 // mismatches returns, in order, the rows whose key is not that of their group.
 func (x *index) mismatches(keys []*vector.Vector, groups []int32) (rows []int32) {
 	for i, key := range keys {
-		stored := x.keys[i].Vector()
-		if stored.Type.Storage() == vector.Ints {
-			rows = appendUnequalInts(rows, key.Ints, stored.Ints, groups)
-		} else {
-			rows = x.appendUnequalStrings(rows, key.Strings, stored.Strings, groups)
-		}
-		if len(key.Nulls) == 0 && len(stored.Nulls) == 0 {
-			continue
-		}
-		for row, group := range groups {
-			if (len(key.Nulls) > 0 && key.Nulls[row]) != (len(stored.Nulls) > 0 && stored.Nulls[group]) {
-				rows = append(rows, int32(row))
-			}
-		}
+		rows = x.keys[i].appendUnequal(rows, key, groups)
 	}
 	slices.Sort(rows)
 	return slices.Compact(rows)
-}
-
-func appendUnequalInts(rows []int32, keys, stored []int64, groups []int32) []int32 {
-	for row, key := range keys[:len(groups)] {
-		if key != stored[groups[row]] {
-			rows = append(rows, int32(row))
-		}
-	}
-	return rows
-}
-
-func (x *index) appendUnequalStrings(rows []int32, keys, stored []string, groups []int32) []int32 {
-	x.stored = vector.Pick(x.stored, stored, groups)
-	var sum byte
-	for _, s := range x.stored {
-		if s != "" {
-			sum += s[0] + s[len(s)-1]
-		}
-	}
-	x.prefetched = sum
-	for row, s := range x.stored {
-		if s != keys[row] {
-			rows = append(rows, int32(row))
-		}
-	}
-	return rows
 }
 
 // grow makes room for so many more groups.
@@ -188,7 +142,7 @@ func (x *index) grow(more int) {
 		size *= 2
 	}
 	old, mask := x.slots, uint32(size-1)
-	x.slots = make([]slot, size)
+	x.slots = budget.GrowArray([]slot(nil), size)[:size]
 	for _, s := range old {
 		if s.group != 0 {
 			at := s.tag
@@ -198,25 +152,21 @@ func (x *index) grow(more int) {
 			x.slots[at&mask] = s
 		}
 	}
-	// Left to append, the keys would grow by a quarter at a time, and be copied far more often.
 	room := size/2 - x.len()
 	x.partitions = slices.Grow(x.partitions, room)
-	for _, key := range x.keys {
-		if v := key.Vector(); v.Type.Storage() == vector.Ints {
-			v.Ints = slices.Grow(v.Ints, room)
-		} else {
-			v.Strings = slices.Grow(v.Strings, room)
-		}
+	for i := range x.keys {
+		x.keys[i].grow(room)
 	}
 }
 
-// byPartition returns the groups of each partition.
+// byPartition returns the groups of each partition, lent until the next call.
 func (x *index) byPartition() (groups [partitionCount][]int32) {
 	var counts [partitionCount]int
 	for _, p := range x.partitions {
 		counts[p]++
 	}
-	all := make([]int32, x.len())
+	x.dealt = vector.Resize(x.dealt, x.len())
+	all := x.dealt
 	for p, count := range counts {
 		groups[p], all = all[:0:count], all[count:]
 	}

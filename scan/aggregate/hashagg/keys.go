@@ -3,7 +3,6 @@ package hashagg
 import (
 	"bytes"
 	"math/bits"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -65,17 +64,17 @@ func (s *keyScratch) encode(v *vector.Vector) *vector.Vector {
 	return &s.converted
 }
 
-// decodeKey undoes a keyEncoder. It may change v, but not the memory that v refers to.
+// decodeKey undoes a keyEncoder. It may change v, but not the bytes of its strings.
 func decodeKey(t *vector.Type, v *vector.Vector) *vector.Vector {
 	switch t.Storage() {
 	case vector.Ints, vector.Strings:
 	case vector.Floats:
-		v.Floats = make([]float64, v.Len)
+		v.Floats = vector.Resize(v.Floats, v.Len)
 		for i, rank := range v.Ints {
 			v.Floats[i] = sortkey.RankedFloat(rank)
 		}
 	default:
-		return sortkey.Decode(t, slices.Clone(v.Strings))
+		return sortkey.Decode(t, v.Strings)
 	}
 	v.Type = t
 	return v

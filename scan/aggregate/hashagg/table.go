@@ -12,7 +12,7 @@ const (
 	maxGroups = 1 << 24
 	// A large table pays for its cache misses only if keys repeat. One that gets to
 	// trialGroups with almost no repeats is from then on flushed at smallGroups.
-	trialGroups = 1 << 19
+	trialGroups = 1 << 17
 	smallGroups = 1 << 16
 )
 
@@ -25,6 +25,7 @@ type Table[A Accumulator] struct {
 	index       *index
 	encoder     keyEncoder
 	byCodes     codeCache
+	byNumbers   combinationCache
 
 	rowsAdded  int   // since it was last empty
 	emptySize  int64 // its size then
@@ -33,6 +34,7 @@ type Table[A Accumulator] struct {
 	packer   spill.Packer
 	packed   []byte
 	exported []vector.Vector // for each key
+	span     []int32
 	block    spill.Block
 }
 
@@ -46,9 +48,13 @@ func newTable[A Accumulator](a *Aggregation[A]) *Table[A] {
 // Len returns the number of groups.
 func (t *Table[A]) Len() int { return t.index.len() }
 
-// Key returns one key column of the groups from up to to, lent like the table.
+// Key returns one key column of the groups from up to to, lent until the next call for that column.
 func (t *Table[A]) Key(column, from, to int) *vector.Vector {
-	return decodeKey(t.aggregation.spec.KeyTypes[column], t.index.keys[column].Vector().Slice(from, to))
+	t.span = vector.Resize(t.span, to-from)
+	for i := range t.span {
+		t.span[i] = int32(from + i)
+	}
+	return decodeKey(t.aggregation.spec.KeyTypes[column], t.index.keys[column].gather(&t.exported[column], t.span))
 }
 
 // discard empties the table and gives up its memory.
@@ -56,6 +62,7 @@ func (t *Table[A]) discard() {
 	a := t.aggregation
 	t.index, t.Accumulators = newIndex(a.blockTypes[:len(a.spec.KeyTypes)]), a.spec.NewAccumulators()
 	t.byCodes.forget()
+	t.byNumbers = combinationCache{}
 	t.rowsAdded, t.emptySize = 0, 0
 	t.lease.Release()
 }
@@ -65,6 +72,7 @@ func (t *Table[A]) reset(level int) {
 	t.index.reset()
 	t.resizeStates()
 	t.byCodes.forget()
+	t.byNumbers.forget()
 	t.rowsAdded, t.emptySize = 0, t.size()
 	if !t.lease.Cover(t.emptySize) {
 		t.discard()
@@ -79,7 +87,7 @@ func (t *Table[A]) resizeStates() {
 }
 
 func (t *Table[A]) size() int64 {
-	size := t.index.size()
+	size := t.index.size() + t.byNumbers.size()
 	for _, a := range t.Accumulators {
 		size += a.Size()
 	}
@@ -125,11 +133,18 @@ func (t *Table[A]) hasLargeGroups() bool {
 // find returns the group of each row, lent until the next call.
 func (t *Table[A]) find(keys []*vector.Vector, rows int) []int32 {
 	t.rowsAdded += rows
-	groups := t.byCodes.find(keys, rows, func(keys []*vector.Vector, rows int) []int32 {
-		return t.index.find(t.encoder.encode(keys), rows)
-	})
+	var groups []int32
+	if len(keys) == 1 {
+		groups = t.byCodes.find(keys[0], t.lookUp)
+	} else {
+		groups = t.byNumbers.find(keys, rows, t.lookUp)
+	}
 	t.resizeStates()
 	return groups
+}
+
+func (t *Table[A]) lookUp(keys []*vector.Vector, rows int) []int32 {
+	return t.index.find(t.encoder.encode(keys), rows)
 }
 
 // flush deals copies of the groups into partitions.
@@ -155,8 +170,8 @@ func (t *Table[A]) flush(into *partitions) error {
 }
 
 func (t *Table[A]) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
-	for i, key := range t.index.keys {
-		columns = append(columns, t.exported[i].Gather(key.Vector(), groups))
+	for i := range t.index.keys {
+		columns = append(columns, t.index.keys[i].gather(&t.exported[i], groups))
 	}
 	for _, a := range t.Accumulators {
 		columns = a.Export(columns, groups)

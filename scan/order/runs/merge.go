@@ -35,9 +35,8 @@ type pick struct{ block, row int32 }
 
 // span says which of the merged rows and columns are wanted.
 type span struct {
-	skip, rows  int64
-	batchRows   int
-	firstColumn int
+	skip, rows int64
+	batchRows  int
 }
 
 // open adds a cursor at the start of a block. Runs are opened in order.
@@ -120,7 +119,7 @@ func (m *merger) pickRows(rows int) error {
 // merge lends emit the wanted rows. It must run on a thread of the budget.
 func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) error) error {
 	m.build()
-	types := m.set.types[want.firstColumn:]
+	types := m.set.types
 	own := make([]vector.Vector, len(types))
 	batch := &vector.Batch{Columns: make([]*vector.Vector, len(types))}
 	for at, end := int64(0), want.skip+want.rows; at < end; at += int64(batch.Rows) {
@@ -139,7 +138,7 @@ func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) 
 			continue
 		}
 		for i := range types {
-			batch.Columns[i] = m.gather(&own[i], want.firstColumn+i)
+			batch.Columns[i] = m.gather(&own[i], i)
 		}
 		if err := emit(batch); err != nil {
 			return err

@@ -7,8 +7,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-// Read lends emit the given number of rows from a rank on, in batches of flat vectors. Where
-// they are cut depends on the rows alone. It takes its own memory and thread.
+// Read lends emit the given number of rows from a rank on, in batches of flat vectors: the keys,
+// then the columns. Where they are cut depends on the rows alone. It takes its own memory and thread.
 func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batch) error) error {
 	if rows == 0 {
 		return nil
@@ -16,7 +16,7 @@ func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batc
 	return s.work(ctx, s.runs, func() error {
 		start := s.fences[sort.Search(len(s.fences), func(i int) bool { return s.fences[i].maxRank > rank })-1]
 		m := &merger{set: s}
-		want := span{skip: rank, rows: rows, batchRows: vector.BatchRows, firstColumn: 1}
+		want := span{skip: rank, rows: rows, batchRows: vector.BatchRows}
 		for i := range s.runs {
 			passed, err := s.seek(m, int32(i), start)
 			if err != nil {

@@ -53,7 +53,7 @@ func TestReadingFromAnyRank(t *testing.T) {
 			rows := min(r.IntN(600), len(want)-rank)
 			var got []int64
 			err := set.Read(t.Context(), int64(rank), int64(rows), func(batch *vector.Batch) error {
-				got = append(got, batch.Columns[0].Ints...)
+				got = append(got, batch.Columns[1].Ints...)
 				return nil
 			})
 			if err != nil || !slices.Equal(got, want[rank:rank+rows]) {

@@ -9,12 +9,42 @@ import (
 // Decode returns the ascending column at the start of the keys, and cuts it off
 // them. Its strings may point into the keys.
 func Decode(t *vector.Type, keys []string) *vector.Vector {
-	v := emptyVector(t)
-	v.Reset(t, len(keys)).Reset(t, 0) // makes room for all the rows
-	for i, key := range keys {
-		keys[i] = decodeRow(v, key)
+	return DecodeInto(new(vector.Vector), t, keys)
+}
+
+// DecodeInto is Decode that may reuse the memory of v.
+func DecodeInto(v *vector.Vector, t *vector.Type, keys []string) *vector.Vector {
+	storage := t.Storage()
+	if storage == vector.Nested {
+		v = emptyVector(t)
+	}
+	v.Reset(t, len(keys))
+	switch storage {
+	case vector.Ints:
+		decodeEach(v, v.Ints, keys, decodeInt)
+	case vector.Strings:
+		decodeEach(v, v.Strings, keys, decodeString)
+	default:
+		v.Reset(t, 0)
+		for i, key := range keys {
+			keys[i] = decodeRow(v, key)
+		}
 	}
 	return v
+}
+
+func decodeEach[T any](v *vector.Vector, values []T, keys []string, decode func(string) (T, string)) {
+	for i, key := range keys {
+		if key[0] != nullMark {
+			values[i], keys[i] = decode(key)
+			continue
+		}
+		if len(v.Nulls) == 0 {
+			v.Nulls = append(v.Nulls, make([]bool, v.Len)...)
+		}
+		var zero T
+		values[i], keys[i], v.Nulls[i] = zero, key[1:], true
+	}
 }
 
 // DecodeValue returns the value of a flat type that a key starts with, and the rest of the key.
@@ -107,12 +137,18 @@ func decodeValue(storage vector.Storage, key string) (value vector.Value, rest s
 		value.Wide.Hi, rest = decodeInt(key)
 		value.Wide.Lo, rest = Word(rest, 0), rest[WordSize:]
 	default:
-		value.Text, rest, _ = strings.Cut(key[1:], "\x00")
-		if strings.IndexByte(value.Text, escapeMark) >= 0 {
-			value.Text = unescaper.Replace(value.Text)
-		}
+		value.Text, rest = decodeString(key)
 	}
 	return value, rest
+}
+
+func decodeString(key string) (text, rest string) {
+	end := strings.IndexByte(key, endMark)
+	text = key[1:end]
+	if strings.IndexByte(text, escapeMark) >= 0 {
+		text = unescaper.Replace(text)
+	}
+	return text, key[end+1:]
 }
 
 func decodeInt(key string) (int64, string) {

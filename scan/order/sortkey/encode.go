@@ -103,10 +103,14 @@ func (e *Encoder) appendDescending(keys [][]byte, v *vector.Vector) {
 
 // invert turns an ascending spelling into the descending one, and back.
 func invert(spelling []byte) {
-	if spelling[0] != nullMark {
-		for i, b := range spelling {
-			spelling[i] = ^b
-		}
+	if spelling[0] == nullMark {
+		return
+	}
+	for ; len(spelling) >= WordSize; spelling = spelling[WordSize:] {
+		binary.NativeEndian.PutUint64(spelling, ^binary.NativeEndian.Uint64(spelling))
+	}
+	for i, b := range spelling {
+		spelling[i] = ^b
 	}
 }
 

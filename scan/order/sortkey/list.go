@@ -2,9 +2,9 @@ package sortkey
 
 import (
 	"encoding/binary"
-	"slices"
 	"unsafe"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -17,24 +17,19 @@ type List struct {
 // Len returns the number of keys.
 func (l *List) Len() int { return len(l.ends) }
 
-// Size returns the bytes in use, and those that sorting the keys will need.
+// Size returns the bytes that it holds, and those that sorting the keys will need.
 func (l *List) Size() int64 {
-	const perKey = 8 + 4 + 2*unsafe.Sizeof(entry{})
-	return int64(len(l.bytes) + int(perKey)*len(l.ends))
+	const perKey = 4 + 2*unsafe.Sizeof(entry{})
+	return int64(cap(l.bytes) + 8*cap(l.ends) + int(perKey)*len(l.ends))
 }
 
 // Append adds a copy of key.
 func (l *List) Append(key []byte) {
 	if len(key) > cap(l.bytes)-len(l.bytes) || len(l.ends) == cap(l.ends) {
-		l.grow(len(key))
+		l.bytes, l.ends = budget.GrowArray(l.bytes, len(key)), budget.GrowArray(l.ends, 1)
 	}
 	l.bytes = append(l.bytes, key...)
 	l.ends = append(l.ends, len(l.bytes))
-}
-
-// grow adds room by halves, where append would add a quarter and so copy more often.
-func (l *List) grow(bytes int) {
-	l.bytes, l.ends = slices.Grow(l.bytes, bytes+len(l.bytes)/2), slices.Grow(l.ends, 1+len(l.ends)/2)
 }
 
 // At returns key i, lent until Reset.

@@ -2,6 +2,7 @@ package sortkey
 
 import (
 	"math/bits"
+	"runtime"
 
 	"prunefs/scan/vector"
 )
@@ -54,6 +55,9 @@ func (s *Sorter) sortFrom(entries []entry, depth int) {
 
 // loadWords returns the bits in which the words differ, and whether any key is longer.
 func (s *Sorter) loadWords(entries []entry, depth int) (differing uint64, more bool) {
+	if depth > 0 {
+		s.prefetch(entries, depth)
+	}
 	for i := range entries {
 		e := &entries[i]
 		key := s.keys.At(e.row)
@@ -62,6 +66,20 @@ func (s *Sorter) loadWords(entries []entry, depth int) (differing uint64, more b
 		more = more || e.more
 	}
 	return differing, more
+}
+
+// prefetch loads a byte of each key in a short loop, so that the processor waits for many at once.
+func (s *Sorter) prefetch(entries []entry, depth int) {
+	const cachedKeys = 4096 // more would push the first out again
+	var sum byte
+	if len(entries) <= cachedKeys {
+		for _, e := range entries {
+			if key := s.keys.At(e.row); depth < len(key) {
+				sum += key[depth]
+			}
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 func (s *Sorter) sortTies(entries []entry, depth int) {

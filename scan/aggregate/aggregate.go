@@ -86,12 +86,15 @@ func (g grouped) Project(columns []int) scan.Plan {
 }
 
 // Unordered implements scan.Presorted.
-func (g grouped) Unordered() (scan.Plan, int) {
+func (g grouped) Unordered() (_ scan.Plan, sortColumns []int) {
 	g.anyOrder, g.columns = true, slices.Clone(g.columns)
 	for key := range g.keys {
-		g.columns = append(g.columns, key)
+		if !slices.Contains(g.columns, key) {
+			g.columns = append(g.columns, key)
+		}
+		sortColumns = append(sortColumns, slices.Index(g.columns, key))
 	}
-	return g, len(g.keys)
+	return g, sortColumns
 }
 
 func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {

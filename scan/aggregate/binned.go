@@ -107,9 +107,9 @@ func (s *binnedSum[C]) addProduct(x, y float64) {
 
 // addFloats adds each float to the sum of its group. It spells out the usual case of add, a normal
 // number whose pieces are both kept, with no branch that depends on the number.
-func addFloats(sums []smallSum, groups []int32, xs []float64) {
+func addFloats(sums stateArray[smallSum], groups []int32, xs []float64) {
 	for i, x := range xs[:len(groups)] {
-		s, raw := &sums[groups[i]], math.Float64bits(x)
+		s, raw := sums.at(groups[i]), math.Float64bits(x)
 		digits, exponent := splitNormal(raw)
 		depth := uint64(s.top) - (exponent/64 + 1)
 		if depth > 1 || exponent >= topExponent-1 {
@@ -123,10 +123,10 @@ func addFloats(sums []smallSum, groups []int32, xs []float64) {
 }
 
 // addProducts is to addProduct as addFloats is to add.
-func addProducts(sums []smallSum, groups []int32, xs, ys []float64) {
+func addProducts(sums stateArray[smallSum], groups []int32, xs, ys []float64) {
 	xs, ys = xs[:len(groups)], ys[:len(groups)]
 	for i, group := range groups {
-		s, rawX, rawY := &sums[group], math.Float64bits(xs[i]), math.Float64bits(ys[i])
+		s, rawX, rawY := sums.at(group), math.Float64bits(xs[i]), math.Float64bits(ys[i])
 		digitsX, exponentX := splitNormal(rawX)
 		digitsY, exponentY := splitNormal(rawY)
 		exponent := exponentX + exponentY
@@ -140,6 +140,24 @@ func addProducts(sums []smallSum, groups []int32, xs, ys []float64) {
 		s.addPiece(uint(depth), high>>1>>(63-shift), sign)
 		s.addPiece(uint(depth)+1, high<<shift|low>>1>>(63-shift), sign)
 		s.addPiece(2, low<<shift&(depth-1), sign) // nothing, if it falls below the last bin
+	}
+}
+
+// addSquares is addProducts for a float and itself, which takes half the work.
+func addSquares(sums stateArray[smallSum], groups []int32, xs []float64) {
+	for i, x := range xs[:len(groups)] {
+		s := sums.at(groups[i])
+		digits, exponent := splitNormal(math.Float64bits(x))
+		depth := uint64(s.top) - (exponent/32 + 2)
+		if depth > 1 || exponent >= topExponent-1 {
+			s.addProduct(x, x)
+			continue
+		}
+		high, low := bits.Mul64(digits, digits)
+		shift := 2 * exponent % 64
+		s.addPiece(uint(depth), high>>1>>(63-shift), 0)
+		s.addPiece(uint(depth)+1, high<<shift|low>>1>>(63-shift), 0)
+		s.addPiece(2, low<<shift&(depth-1), 0)
 	}
 }
 
@@ -193,6 +211,16 @@ func (s *binnedSum[C]) nearlyFull() bool {
 func convertSum[To, From int16 | int64](s *binnedSum[From]) binnedSum[To] {
 	carries := [binCount]To{To(s.carries[0]), To(s.carries[1]), To(s.carries[2])}
 	return binnedSum[To]{words: s.words, carries: carries, top: s.top, special: s.special}
+}
+
+// binnedInteger returns the sum that floats, or products of so many factors, have if they add up to n.
+func binnedInteger(n vector.Int128, factors int) largeSum {
+	bin, shift := -factors*leastExponent/64, -factors*leastExponent%64 // the place of the ones
+	return largeSum{
+		words:   [binCount]uint64{uint64(n.Hi >> (64 - shift)), uint64(n.Hi)<<shift | n.Lo>>(64-shift), n.Lo << shift},
+		carries: [binCount]int64{n.Hi >> 63},
+		top:     uint8(bin + binCount - 1),
+	}
 }
 
 // magnitude joins the bins into one number of four words, the highest first, and a zero.

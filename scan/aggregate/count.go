@@ -45,19 +45,19 @@ func (c *counter) addAll(group int32, in arguments) {
 	if c.nullsOnly {
 		count = bytes.Count(spill.Bytes(c.nullFlags(in.first)), []byte{1})
 	}
-	c.all()[group] += int64(count)
+	*c.all().at(group) += int64(count)
 }
 
 func (c *counter) addEach(groups []int32, in arguments) {
 	if !c.nullsOnly {
 		counts := c.all()
 		for _, group := range groups {
-			counts[group]++
+			*counts.at(group)++
 		}
 	} else if flags := c.nullFlags(in.first); flags != nil {
 		counts := c.all()
 		for i, null := range flags {
-			counts[groups[i]] += oneIf(null)
+			*counts.at(groups[i]) += oneIf(null)
 		}
 	}
 }
@@ -66,11 +66,11 @@ func (c *counter) addEach(groups []int32, in arguments) {
 func (c *counter) addValues(groups []int32, v *vector.Vector) {
 	counts, flags := c.all(), c.nullFlags(v)
 	if len(groups) == 1 {
-		counts[groups[0]] += int64(v.Len - bytes.Count(spill.Bytes(flags), []byte{1}))
+		*counts.at(groups[0]) += int64(v.Len - bytes.Count(spill.Bytes(flags), []byte{1}))
 		return
 	}
 	for i, group := range groups {
-		counts[group] += oneIf(flags == nil || !flags[i])
+		*counts.at(group) += oneIf(flags == nil || !flags[i])
 	}
 }
 
@@ -78,7 +78,7 @@ func (c *counter) Merge(groups []int32, columns []*vector.Vector) []*vector.Vect
 	if others := columns[0].Ints; len(others) > 0 {
 		counts := c.all()
 		for i, n := range others {
-			counts[groups[i]] += n
+			*counts.at(groups[i]) += n
 		}
 	}
 	return columns[1:]

@@ -160,7 +160,7 @@ func (e *execution) addProven(w *writer, proven *provenGroup) error {
 	return w.Add(proven.key, 1, func(accumulators []accumulator, groups []int32) {
 		for i, value := range proven.values {
 			if c, ok := accumulators[i].(*counter); ok {
-				c.all()[groups[0]] += value.Int
+				*c.all().at(groups[0]) += value.Int
 			} else {
 				accumulators[i].addEach(groups, arguments{rows: 1, first: vector.Of(e.values[e.measures[i].first].Type(), value)})
 			}

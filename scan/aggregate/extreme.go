@@ -58,17 +58,17 @@ func (e *numberExtreme) rank(v *vector.Vector) []uint64 {
 }
 
 func (e *numberExtreme) addAll(group int32, in arguments) {
-	best := e.all()[group]
+	best := *e.all().at(group)
 	for _, rank := range e.rank(in.first) {
 		best = max(best, rank)
 	}
-	e.all()[group] = best
+	*e.all().at(group) = best
 }
 
 func (e *numberExtreme) addEach(groups []int32, in arguments) {
 	all := e.all()
 	for i, rank := range e.rank(in.first) {
-		best := &all[groups[i]]
+		best := all.at(groups[i])
 		*best = max(*best, rank)
 	}
 }
@@ -76,16 +76,16 @@ func (e *numberExtreme) addEach(groups []int32, in arguments) {
 func (e *numberExtreme) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	all := e.all()
 	for i, rank := range columns[0].Ints {
-		best := &all[groups[i]]
+		best := all.at(groups[i])
 		*best = max(*best, uint64(rank))
 	}
 	return columns[1:]
 }
 
 func (e *numberExtreme) values(groups span, counts []int64) *vector.Vector {
-	v := nullWhereEmpty(e.t, counts)
+	v, all := nullWhereEmpty(e.t, counts), e.all()
 	for i, count := range counts {
-		n := int64(e.at(groups.from+i)^e.flip) * min(count, 1)
+		n := int64(*all.at(int32(groups.from + i))^e.flip) * min(count, 1)
 		if e.t.Kind == vector.Float {
 			v.Floats[i] = sortkey.RankedFloat(n)
 		} else {

@@ -18,6 +18,8 @@ func (s *floatSum) Resize(groups int) {
 	s.large.Resize(groups)
 }
 
+func (s *floatSum) placeIn(rows *stateRows) { s.small.placeIn(rows) }
+
 func (s *floatSum) Size() int64 { return s.small.Size() + s.large.Size() }
 
 func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
@@ -29,7 +31,7 @@ func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 	s.makeRoom(groups)
 	sums := s.small.all()
 	for i := range others {
-		sum := &sums[groups[i]]
+		sum := sums.at(groups[i])
 		sum.merge(&others[i])
 		if sum.nearlyFull() {
 			s.promote(groups[i])
@@ -40,8 +42,8 @@ func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 
 // promote moves a group's small sum into its large one.
 func (s *floatSum) promote(group int32) {
-	s.large.all()[group] = s.total(int(group))
-	s.small.all()[group] = smallSum{}
+	*s.large.all().at(group) = s.total(int(group))
+	*s.small.all().at(group) = smallSum{}
 }
 
 func (s *floatSum) total(group int) largeSum {
@@ -57,9 +59,12 @@ func (s *floatSum) total(group int) largeSum {
 func (s *floatSum) addEach(groups []int32, in arguments) {
 	s.makeRoom(groups)
 	sums, xs := s.small.all(), in.first.Flat(&s.flat[0]).Floats[:len(groups)]
-	if in.second == nil {
+	switch in.second {
+	case nil:
 		addFloats(sums, groups, xs)
-	} else {
+	case in.first:
+		addSquares(sums, groups, xs)
+	default:
 		addProducts(sums, groups, xs, in.second.Flat(&s.flat[1]).Floats)
 	}
 }
@@ -68,16 +73,16 @@ func (s *floatSum) addEach(groups []int32, in arguments) {
 // processor fetch many of their states at once, which the long loop that adds would not.
 func (s *floatSum) makeRoom(groups []int32) {
 	sums := s.small.all()
-	if len(sums) < len(groups) {
-		for group := range sums {
-			if sums[group].nearlyFull() {
-				s.promote(int32(group))
+	if s.small.groups < len(groups) {
+		for group := range int32(s.small.groups) {
+			if sums.at(group).nearlyFull() {
+				s.promote(group)
 			}
 		}
 		return
 	}
 	for _, group := range groups {
-		if sums[group].nearlyFull() {
+		if sums.at(group).nearlyFull() {
 			s.promote(group)
 		}
 	}

@@ -55,15 +55,15 @@ func (l *layout) planCall(call Call, t *vector.Type) finisher {
 	case StringAgg:
 		return l.planJoin(l.cast(arg, vector.StringType), call.Separator)
 	default:
-		return l.planSpread(call.Func, l.cast(arg, vector.Float64Type))
+		return l.planSpread(call.Func, arg)
 	}
 }
 
-// counting gives a count for each group, which must not be changed.
+// counting gives a count for each group.
 type counting func(finished) []int64
 
 func countsOf(measure int) counting {
-	return func(f finished) []int64 { return f.table.Accumulators[measure].(*counter).all()[f.from:f.to] }
+	return func(f finished) []int64 { return f.table.Accumulators[measure].(*counter).copyOf(f.span) }
 }
 
 // planCount counts the rows in which arg is not null.
@@ -77,7 +77,7 @@ func (l *layout) planCount(arg expr.Expr) counting {
 		if !f.table.Accumulators[nulls].(*counter).used() {
 			return rows(f)
 		}
-		counts := slices.Clone(rows(f))
+		counts := rows(f)
 		for i, n := range countsOf(nulls)(f) {
 			counts[i] -= n
 		}
@@ -154,7 +154,7 @@ func (l *layout) planExactSum(call Call, arg expr.Expr, t *vector.Type) finisher
 	return func(f finished) (*vector.Vector, error) {
 		err := checkRange(f)
 		sums := f.table.Accumulators[measure].(*exactSum)
-		if call.Func == Sum && offset.Added == 0 && !sums.large.used() {
+		if call.Func == Sum && offset.Added == 0 && !sums.large.used() && t.Storage() == vector.Wides {
 			return sums.smallTotals(t, f.span, counts(f)), nil
 		}
 		v := perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
@@ -227,25 +227,49 @@ func (l *layout) planQuantile(call Call, arg expr.Expr, t *vector.Type) finisher
 	}
 }
 
+// planMoment returns each group's sum of one number, or of the products of two. Integers are
+// added as integers where their products cannot overflow, which is faster and as exact.
+func (l *layout) planMoment(factors ...expr.Expr) func(f finished, group int) largeSum {
+	needsFloat := func(e expr.Expr) bool {
+		t := e.Type()
+		return !t.IsInteger() || t.Bits > 32 || t.Kind == vector.Uint && t.Bits == 32
+	}
+	as := vector.Int64Type
+	if slices.ContainsFunc(factors, needsFloat) {
+		as = vector.Float64Type
+	}
+	terms := make([]expr.Expr, len(factors))
+	for i, factor := range factors {
+		terms[i] = l.cast(factor, as)
+	}
+	measure := l.keep(total, terms...)
+	return func(f finished, group int) largeSum {
+		if sums, ok := f.table.Accumulators[measure].(*exactSum); ok {
+			sum, _ := sums.total(group).wide() // it fits, being fewer than 2^63 terms of 63 bits
+			return binnedInteger(sum, len(factors))
+		}
+		return f.floatTotal(measure, group)
+	}
+}
+
 func (l *layout) planSpread(function Func, x expr.Expr) finisher {
-	counts, sums, squares := l.planCount(x), l.keep(total, x), l.keep(total, x, x)
+	counts, sums, squares := l.planCount(x), l.planMoment(x), l.planMoment(x, x)
 	return func(f finished) (*vector.Vector, error) {
 		var m moments
 		return perGroup(vector.Float64Type, f.span, counts(f), func(group int, count int64) vector.Value {
-			return m.spread(function, count, f.floatTotal(sums, group), f.floatTotal(squares, group))
+			return m.spread(function, count, sums(f, group), squares(f, group))
 		}), nil
 	}
 }
 
 func (l *layout) planCorrelation(x, y expr.Expr) finisher {
-	x, y = l.whereKnown(y, l.cast(x, vector.Float64Type)), l.whereKnown(x, l.cast(y, vector.Float64Type))
-	counts := l.planCount(x)
-	sums := [...]int{l.keep(total, x), l.keep(total, y), l.keep(total, x, x), l.keep(total, y, y), l.keep(total, x, y)}
+	x, y = l.whereKnown(y, x), l.whereKnown(x, y)
+	counts, xs, ys := l.planCount(x), l.planMoment(x), l.planMoment(y)
+	xx, yy, xy := l.planMoment(x, x), l.planMoment(y, y), l.planMoment(x, y)
 	return func(f finished) (*vector.Vector, error) {
 		var m moments
-		return perGroup(vector.Float64Type, f.span, counts(f), func(group int, count int64) vector.Value {
-			sum := func(i int) largeSum { return f.floatTotal(sums[i], group) }
-			return vector.Value{Float: m.correlation(count, sum(0), sum(1), sum(2), sum(3), sum(4))}
+		return perGroup(vector.Float64Type, f.span, counts(f), func(g int, count int64) vector.Value {
+			return vector.Value{Float: m.correlation(count, xs(f, g), ys(f, g), xx(f, g), yy(f, g), xy(f, g))}
 		}), nil
 	}
 }

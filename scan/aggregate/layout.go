@@ -118,8 +118,13 @@ func (l *layout) whereKnown(other, e expr.Expr) expr.Expr {
 // newAccumulators returns one for each measure.
 func (l *layout) newAccumulators() []accumulator {
 	all := make([]accumulator, len(l.measures))
+	rows := new(stateRows)
 	for i, m := range l.measures {
 		all[i] = l.newAccumulator(m)
+		// Most rows add to neither of these two counts.
+		if a, ok := all[i].(interface{ placeIn(*stateRows) }); ok && m.kind != nullCount && m.kind != distinctCount {
+			a.placeIn(rows)
+		}
 	}
 	return all
 }

@@ -7,19 +7,23 @@ import (
 	"prunefs/scan/vector"
 )
 
-// exactSum adds integers and decimals. Null rows hold zero, so they need no test.
+// exactSum adds integers and decimals, or with two arguments products that fit an int64.
+// Null rows hold zero, so they need no test.
 //
 // A group's total is its two states together. Most groups need only the small one.
 type exactSum struct {
 	small states[int64]
 	large states[int192]
-	flat  vector.Vector
+
+	flat, flatSecond, products vector.Vector
 }
 
 func (s *exactSum) Resize(groups int) {
 	s.small.Resize(groups)
 	s.large.Resize(groups)
 }
+
+func (s *exactSum) placeIn(rows *stateRows) { s.small.placeIn(rows) }
 
 func (s *exactSum) Size() int64 { return s.small.Size() + s.large.Size() }
 
@@ -34,28 +38,24 @@ func (s *exactSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 
 func (s *exactSum) total(group int) int192 { return s.large.at(group).plus(fromInt(s.small.at(group))) }
 
-// smallTotals returns the totals of some groups that have no large state, and so fit any sum's type.
+// smallTotals returns the totals of some groups that have no large state, as wide decimals.
 func (s *exactSum) smallTotals(t *vector.Type, groups span, counts []int64) *vector.Vector {
-	v, totals := nullWhereEmpty(t, counts), s.small.all()[groups.from:groups.to]
-	if t.Storage() == vector.Ints {
-		copy(v.Ints, totals)
-		return v
-	}
-	for i, total := range totals {
-		v.Wides[i] = vector.Widen(total)
+	v, totals := nullWhereEmpty(t, counts), s.small.all()
+	for i := range v.Wides {
+		v.Wides[i] = vector.Widen(*totals.at(int32(groups.from + i)))
 	}
 	return v
 }
 
 func (s *exactSum) addLarge(group int32, n int192) {
-	sum := &s.large.all()[group]
+	sum := s.large.all().at(group)
 	*sum = sum.plus(n)
 }
 
 func (s *exactSum) addInts(groups []int32, values []int64) {
 	sums := s.small.all()
 	for i, n := range values {
-		sum := &sums[groups[i]]
+		sum := sums.at(groups[i])
 		if next := *sum + n; (next^*sum)&(next^n) >= 0 {
 			*sum = next
 		} else {
@@ -64,22 +64,35 @@ func (s *exactSum) addInts(groups []int32, values []int64) {
 	}
 }
 
+// terms returns the first argument, or its products with the second.
+func (s *exactSum) terms(in arguments) *vector.Vector {
+	if in.second == nil {
+		return in.first
+	}
+	xs, ys := in.first.Flat(&s.flat).Ints, in.second.Flat(&s.flatSecond).Ints
+	products := s.products.Reset(vector.Int64Type, in.rows)
+	for i := range products.Ints {
+		products.Ints[i] = xs[i] * ys[i]
+	}
+	return products
+}
+
 func (s *exactSum) addEach(groups []int32, in arguments) {
-	v := in.first.Flat(&s.flat)
+	v := s.terms(in).Flat(&s.flat)
 	if v.Type.Storage() == vector.Ints {
 		s.addInts(groups, v.Ints)
 		return
 	}
 	sums := s.large.all()
 	for i, n := range v.Wides[:len(groups)] {
-		sum := &sums[groups[i]]
+		sum := sums.at(groups[i])
 		*sum = sum.plus(fromWide(n))
 	}
 }
 
 func (s *exactSum) addAll(group int32, in arguments) {
 	var sum int192
-	switch v := in.first; {
+	switch v := s.terms(in); {
 	case v.Type.Storage() == vector.Wides:
 		for _, n := range v.Flat(&s.flat).Wides {
 			sum = sum.plus(fromWide(n))

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"prunefs/scan"
+	"prunefs/scan/expr"
 	"prunefs/scan/order/runs"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/vector"
@@ -49,8 +50,10 @@ func (s sorted) overUnordered() sorted {
 	input, sortColumns := scan.Unordered(s.input)
 	columns := scan.ColumnsOf(input.Fields())
 	s.input, s.keys = input, slices.Clone(s.keys)
-	for _, column := range columns[len(columns)-sortColumns:] {
-		s.keys = append(s.keys, Key{Expr: column})
+	for _, column := range vector.Pick(nil, columns, sortColumns) {
+		if !slices.ContainsFunc(s.keys, func(key Key) bool { return expr.Equal(key.Expr, column) }) {
+			s.keys = append(s.keys, Key{Expr: column})
+		}
 	}
 	return s
 }

@@ -102,19 +102,22 @@ func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
 func (x *index) findTags(hashes []uint64, groups []int32) {
 	slots, mask := x.slots, uint32(len(x.slots)-1)
 	groups = groups[:len(hashes)]
-	for i, hash := range hashes { // only to load the slots into the cache
-		groups[i] = slots[uint32(hash)&mask].group
-	}
-	first := x.len()
-	added := vector.Resize(x.added, len(hashes))[:0]
+	// Most rows of a known key find it in their first slot. The others are listed without a branch.
+	rest, count := vector.Resize(x.added, len(hashes)), 0
 	for i, hash := range hashes {
-		tag := uint32(hash)
+		s := slots[uint32(hash)&mask]
+		groups[i], rest[count] = s.group-1, int32(i)
+		count += int(min((s.tag^uint32(hash))|uint32(s.group-1)>>31, 1))
+	}
+	first, added := x.len(), rest[:0]
+	for _, i := range rest[:count] {
+		tag := uint32(hashes[i])
 		s := &slots[tag&mask]
 		for at := tag + 1; s.tag != tag && s.group != 0; at++ {
 			s = &slots[at&mask]
 		}
 		if s.group == 0 {
-			added = append(added, int32(i))
+			added = append(added, i)
 			*s = slot{tag, int32(first + len(added))}
 		}
 		groups[i] = s.group - 1

@@ -64,8 +64,9 @@ class Peer:
             return {"answer": "" if task.engine == "DuckDB" else f"{self.engine.count_rows(task)} rows"}
         if task.query == "files":
             return {"answer": f"files: {Path(result).read_text()}"}
-        # In this process, reading the result back would add to the peer's memory.
-        command = [sys.executable, str(Path(__file__).with_name("answer.py")), task.query, result]
+        # In this process, reading the result back would add to the peer's memory. The Python of
+        # the Iceberg peers need not have DuckDB.
+        command = ["python3", str(Path(__file__).with_name("answer.py")), task.query, result]
         answer = subprocess.check_output(command, text=True).strip()
         return {"answer": answer, "plan": self.engine.join_order(task) if task.query == "join" else ""}
 

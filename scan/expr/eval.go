@@ -238,8 +238,7 @@ func (b *singleColumnBatch) of(v *vector.Vector) input {
 
 // lookUp returns the result for the rows of v if their dictionary gives it.
 //
-// A dictionary is computed only once half as many rows have come as it has
-// entries, so a huge one costs little when few of its rows are read. If an entry
+// A dictionary is computed only once enough rows have come. If an entry
 // fails, it may be one that no row uses, and the rows are computed one by one.
 func (s *dictionaryStep) lookUp(v *vector.Vector) *vector.Vector {
 	if v.Dict == nil {
@@ -249,7 +248,7 @@ func (s *dictionaryStep) lookUp(v *vector.Vector) *vector.Vector {
 		s.dict, s.seen, s.tried, s.results = v.Dict, 0, false, nil
 	}
 	s.seen += v.Len
-	if !s.tried && 2*s.seen >= s.dict.Len {
+	if !s.tried && s.seen >= rowsToComputeAfter(s.dict) {
 		s.tried, s.results = true, s.computeEntries()
 	}
 	if s.results == nil {
@@ -259,8 +258,18 @@ func (s *dictionaryStep) lookUp(v *vector.Vector) *vector.Vector {
 	return &s.out
 }
 
+// rowsToComputeAfter keeps a huge dictionary cheap when few of its rows are read. Numbers are
+// quick to compute, so theirs must first show that its entries are used more than once.
+func rowsToComputeAfter(dict *vector.Vector) int {
+	if dict.Len > vector.BatchRows && dict.Type.Storage() != vector.Strings {
+		return dict.Len + dict.Len/4
+	}
+	return (dict.Len + 1) / 2
+}
+
 func (s *dictionaryStep) computeEntries() *vector.Vector {
 	results := vector.NewBuilder(s.typ)
+	results.Grow(s.dict.Len)
 	for from := 0; from < s.dict.Len; from += vector.BatchRows {
 		v, err := s.inner.eval(s.alone.of(s.dict.Slice(from, min(from+vector.BatchRows, s.dict.Len))))
 		if err != nil {

@@ -106,15 +106,19 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.All
 		return buffer, err
 	}
 	count := r.dictionaryHeader.values
-	if r.as.Storage() == vector.Strings {
+	inPlace := values.areStoredAs(r.as)
+	switch {
+	case r.as.Storage() == vector.Strings:
 		memory.Charge(int64(count * valueWidth(r.as)))
-	} else {
+	case inPlace: // the null goes in the page's padding
+		useBuffer(entries, r.as, buffer[:(count+1)*valueWidth(r.as)])
+	default:
 		defer memory.Recycle(buffer)
 		buffer = memory.Buffer((count + 1) * valueWidth(r.as))
 		useBuffer(entries, r.as, buffer)
 	}
 	entries.Reset(r.as, count+1)
-	if count > 0 {
+	if count > 0 && !inPlace {
 		if err := values.read(entries, 0, 0, count); err != nil {
 			return buffer, damagedPage(*r.dictionaryHeader, err)
 		}

@@ -161,6 +161,12 @@ func (p *plainValues) storeFixed(dst *vector.Vector, at int, data []byte) error 
 	return nil
 }
 
+// areStoredAs reports whether the page's bytes are already those of a vector of a type.
+func (p *plainValues) areStoredAs(t *vector.Type) bool {
+	physical := p.leaf.Element.Physical
+	return physical == format.Double && t.Storage() == vector.Floats || physical == format.Int64 && t.Storage() == vector.Ints
+}
+
 // isShortDecimal reports whether the values are big-endian decimals that each fit in a word.
 func (p *plainValues) isShortDecimal() bool {
 	e, t := p.leaf.Element, p.leaf.Field.Type

@@ -1,6 +1,9 @@
 package vector
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Builder collects rows into a flat vector that owns all its memory.
 type Builder struct {
@@ -27,6 +30,20 @@ func NewBuilder(t *Type) *Builder {
 
 // Vector returns the rows so far. Later appends extend the same vector.
 func (b *Builder) Vector() *Vector { return &b.out }
+
+// Grow makes room for so many more rows, but not for their strings or children.
+func (b *Builder) Grow(rows int) {
+	switch v := &b.out; v.Type.Storage() {
+	case Ints:
+		v.Ints = slices.Grow(v.Ints, rows)
+	case Floats:
+		v.Floats = slices.Grow(v.Floats, rows)
+	case Wides:
+		v.Wides = slices.Grow(v.Wides, rows)
+	case Strings:
+		v.Strings = slices.Grow(v.Strings, rows)
+	}
+}
 
 // Reset empties the builder and keeps its memory, so earlier rows are overwritten.
 func (b *Builder) Reset() {

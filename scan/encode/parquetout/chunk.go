@@ -40,6 +40,8 @@ type chunkWriter struct {
 	isPlain    bool
 	dictionary dictionary
 	recoder    recoder
+	// lastPlainBytes is the size of the values in the last page, if that was full.
+	lastPlainBytes int
 }
 
 // workspace is scratch memory that the leaves of a row group take turns with, so
@@ -63,18 +65,19 @@ func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
 
 func (w *chunkWriter) reset() {
 	w.meta = chunk{codec: format.Snappy, encodings: setOf(format.Plain, format.RLE)}
-	w.pieces, w.nonNull, w.extremes = nil, 0, extremes{}
+	w.pieces, w.nonNull, w.extremes, w.lastPlainBytes = nil, 0, extremes{}, 0
 	w.isPlain = w.leaf.physical == format.Boolean
 }
 
 // memory returns the bytes that the open page and the dictionary take. It depends on the
 // rows alone, so it may decide where pages end.
 func (w *chunkWriter) memory() int {
-	return w.page.memory() + w.dictionary.memory() + 4*len(w.recoder.ours)
+	return max(w.page.memory(), w.lastPlainBytes) + w.dictionary.memory() + 4*len(w.recoder.ours)
 }
 
 // shrink gives up the larger part of the leaf's memory.
 func (w *chunkWriter) shrink() error {
+	w.lastPlainBytes = 0
 	if 2*w.page.memory() < w.memory() {
 		if err := w.dropDictionary(); err != nil {
 			return err
@@ -120,6 +123,7 @@ func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 		err = w.dropDictionary()
 	}
 	if err == nil && w.pageIsFull() {
+		w.lastPlainBytes = len(w.page.plain)
 		err = w.endPage()
 	}
 	return err
@@ -158,6 +162,9 @@ func (w *chunkWriter) addPlain(v *vector.Vector) error {
 // putPlain adds values to the open page, and compresses them early if they are many or long.
 func (w *chunkWriter) putPlain(values stored) {
 	p := &w.page
+	if len(p.plain) == 0 { // a page is likely to be as long as the last, and growing to that takes copies
+		p.plain = budget.Grow(p.plain, w.lastPlainBytes)
+	}
 	if len(values.words) > 0 {
 		if len(p.plain) >= pageBytes && w.leaf.physical != format.Boolean {
 			w.addLong(p, nil)
@@ -215,12 +222,12 @@ func (w *chunkWriter) dictionaryBytes() int {
 	return len(w.dictionary.arrays) + w.leaf.wordSize()*len(w.dictionary.words)
 }
 
-// dictionaryIsHopeless spots a column of unique values early, before much hashing
-// is wasted. Among 1,024 random draws from 65,000 values, 1 in 128 is a repeat.
+// dictionaryIsHopeless spots a column with too many different values early, before much hashing
+// is wasted. Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
 func (w *chunkWriter) dictionaryIsHopeless() bool {
-	const sample, rarestRepeat = 1024, 128
-	repeats := w.nonNull - int64(w.dictionary.len())
-	return w.dictionaryBytes() > maxDictionaryBytes || w.nonNull >= sample && repeats < w.nonNull/rarestRepeat
+	const sample, d = 1024, 64 << 10
+	n := w.nonNull
+	return w.dictionaryBytes() > maxDictionaryBytes || n >= sample && int64(w.dictionary.len()) > 2*d*n/(2*d+n)
 }
 
 // dictionaryIsOnTrial reports whether there is a dictionary that no page uses yet.

@@ -19,7 +19,9 @@ type dictionary struct {
 	words  []int64
 	arrays []byte  // in the PLAIN encoding
 	ends   []int32 // of each of the arrays, after a 0 for the start of the first
-	slots  []int32 // an open-addressed table of entry numbers plus one, at most half full
+	// slots is an open-addressed table of entry numbers plus one, at most half full. For arrays,
+	// the bits that no such number needs hold some of the hash, which spares most comparisons.
+	slots []int32
 }
 
 func (d *dictionary) reset() {
@@ -111,15 +113,16 @@ func (d *dictionary) internArrays(codes []int32, values []string, from int, adde
 	}
 	for i := from; i < len(values); i++ {
 		array := values[i]
-		slot := xxh3.HashString(array) >> shift
-		for slots[slot] != 0 && d.array(slots[slot]-1) != array {
+		hash := xxh3.HashString(array)
+		slot, tag, number := hash>>shift, int32(hash&^mask), int32(mask)
+		for slots[slot] != 0 && (slots[slot]&^number != tag || d.array(slots[slot]&number-1) != array) {
 			slot = (slot + 1) & mask
 		}
 		if slots[slot] == 0 {
-			slots[slot], added = int32(len(d.ends)), append(added, int32(i))
+			slots[slot], added = tag|int32(len(d.ends)), append(added, int32(i))
 			d.addArray(array)
 		}
-		codes[i] = slots[slot] - 1
+		codes[i] = slots[slot]&number - 1
 	}
 	return added
 }
@@ -152,23 +155,28 @@ func (d *dictionary) shift() uint { return uint(bits.LeadingZeros64(uint64(len(d
 
 // reserve makes sure that the table stays at most half full with n more entries.
 func (d *dictionary) reserve(n int) {
+	const quickGrowth = 16 << 10 // a small table grows fourfold, so that it is rebuilt less often
 	needed := max(2*(d.len()+n), 2)
 	if needed <= len(d.slots) {
 		return
+	}
+	if needed <= quickGrowth {
+		needed *= 2
 	}
 	d.slots, _ = budget.Extend(budget.Empty(d.slots), 1<<bits.Len(uint(needed-1)))
 	slots, mask, shift := d.slots, uint64(len(d.slots)-1), d.shift()
 	clear(slots)
 	for entry := range int32(d.len()) {
-		var slot uint64
+		var slot, tag uint64
 		if len(d.words) > 0 {
 			slot = hashWord(d.words[entry]) >> shift
 		} else {
-			slot = xxh3.HashString(d.array(entry)) >> shift
+			hash := xxh3.HashString(d.array(entry))
+			slot, tag = hash>>shift, hash&^mask
 		}
 		for slots[slot] != 0 {
 			slot = (slot + 1) & mask
 		}
-		slots[slot] = entry + 1
+		slots[slot] = int32(tag) | (entry + 1)
 	}
 }

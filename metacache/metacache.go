@@ -83,6 +83,16 @@ func (c *Cache) Use() (used, limit int64) {
 	return c.bytes, c.maxBytes
 }
 
+// LoadTime returns how long the value that is kept for a key took to load, or else zero.
+func (c *Cache) LoadTime(key string) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.entries[key]; e != nil {
+		return e.ended.Sub(e.started)
+	}
+	return 0
+}
+
 // Get returns the value of a key whose value never changes. load returns it with
 // its size in bytes. The load sees the values of its first caller's context, and is
 // cancelled only when every caller has left.

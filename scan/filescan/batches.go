@@ -146,6 +146,9 @@ func (b *batchReader) runStage(i int, selected selection, earlier []*vector.Vect
 			if err := b.runPiece(i, selected, done+at, pieceSize); err != nil {
 				return err
 			}
+			if size >= hugeRow && b.reader != nil {
+				b.reader.Evict() // or a page that is on disk would become resident piece by piece
+			}
 		}
 		done += rows
 	}

@@ -20,6 +20,8 @@ const (
 	// if one is. Slow readers of huge segments then take turns.
 	idleGrace   = 200 * time.Millisecond
 	activeGrace = 10 * time.Second
+	// keepingUp is how recently a reader must have waited for bytes to count as faster than the scan.
+	keepingUp = 50 * time.Millisecond
 )
 
 // mayEmit reports whether a run may add a block of some length now. If the block fits in the
@@ -37,11 +39,23 @@ func (r *result) mayEmit(u *run, length int64) bool {
 	if seg.index > r.indexAt(reader.position) {
 		share /= 2 // or later segments would leave none for the one being read
 	}
-	if stalled := !reader.lastRead.IsZero() && !reader.isActive(time.Now()); stalled || own > share {
+	if stalled := !reader.lastRead.IsZero() && !reader.isActive(time.Now()); stalled || own > share || r.outrunsMemory(u, reader, own) {
 		return r.isAwaited(u)
 	}
 	reader.reserved[seg] = end
 	return true
+}
+
+// outrunsMemory reports whether a run's next bytes would go to disk for no gain, given how many
+// are reserved for its reader. The disk is worth its cost if that lets later segments run
+// beside one that the reader has to wait for, or lets the run end and free memory for others.
+func (r *result) outrunsMemory(u *run, reader *Handle, reserved int64) bool {
+	if u.segment.index == r.indexAt(reader.position) {
+		reserved = reader.unreadIn(u.segment, u.emitted)
+	} else if len(r.waiters) > 0 || time.Since(r.lastWait) < keepingUp {
+		return false
+	}
+	return reserved > r.spool.memory.room()/4 && u.starvingSince.IsZero() && !r.spool.budget.Contended()
 }
 
 // roomAhead returns the space for bytes that no reader has reached. It includes half of the

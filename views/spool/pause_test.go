@@ -56,6 +56,20 @@ func TestASlowReaderHasEachSegmentMadeOnce(t *testing.T) {
 	}
 }
 
+func TestASlowReaderIsServedFromMemory(t *testing.T) {
+	s := newSpool(t, 8*mib, 100*mib)
+	f := new(testFile).produced(1, 24*mib, 256*kib).scanned(s, mib)
+	h := s.Open(f.source("a"))
+	defer h.Close()
+	f.check(t, h, 0, 300*kib)
+	settle(t, h)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.disk.used > 0 {
+		t.Errorf("%d bytes were made ahead to the disk", s.disk.used)
+	}
+}
+
 func TestSlowReadersOfSeveralFilesLeaveEachOtherRoom(t *testing.T) {
 	const step = 256 * kib
 	s := newSpool(t, 8*mib, 0)

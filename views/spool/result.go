@@ -44,12 +44,13 @@ type result struct {
 	runningLocal int // and how many of them need a thread more than a network
 	paused       map[*run]struct{}
 
-	handles map[*Handle]struct{}
-	waiters map[*waiter]struct{}
-	lastUse time.Time
-	keep    bool // someone waited for the size, and will want the bytes next
-	copies  bool // some segment is a range of a source
-	remote  bool // and of a remote one
+	handles  map[*Handle]struct{}
+	waiters  map[*waiter]struct{}
+	lastUse  time.Time
+	lastWait time.Time // when a call last had to wait for bytes
+	keep     bool      // someone waited for the size, and will want the bytes next
+	copies   bool      // some segment is a range of a source
+	remote   bool      // and of a remote one
 
 	idlePlace *list.Element
 	idleTimer *time.Timer

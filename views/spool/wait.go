@@ -118,6 +118,7 @@ func (h *Handle) await(ctx context.Context, w *waiter, acceptsFewer func() bool)
 			return 0, ctx.Err()
 		}
 		s.mu.Lock()
+		r.lastWait = time.Now()
 		if takesFewer {
 			w.to = min(w.to, max(w.checked, w.from+1))
 			acceptsFewer, timeout = nil, nil

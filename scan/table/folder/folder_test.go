@@ -248,6 +248,24 @@ func TestRepeatedLookupReadsNothing(t *testing.T) {
 	})
 }
 
+func TestSlowListingsDoNotOutdateEachOther(t *testing.T) {
+	l := newLake(t, true)
+	l.refresh = 500 * time.Millisecond
+	l.put("a.parquet", plainFile)
+	l.server.SetLatency(600 * time.Millisecond)
+	for range 2 { // what the lookup of an output file does
+		if _, found, err := l.lister.find(t.Context(), l.root, "data.csv"); found || err != nil {
+			t.Fatal(found, err)
+		}
+		must(l.source(l.root).files(t.Context(), nil))
+	}
+	time.Sleep(l.refresh)
+	l.find("a")
+	if requests := l.server.Requests(); len(requests) != 2 {
+		t.Errorf("the folder's entries and files took %v", requests)
+	}
+}
+
 func TestFiltersNarrowLongListings(t *testing.T) {
 	l := newLake(t, true)
 	for i := range 2400 {

@@ -31,6 +31,20 @@ type lister struct {
 
 func (l *lister) maxAge(s store.Store) time.Duration { return store.TrustedAge(s, l.refresh) }
 
+// slowListing returns how long the kept listing of a key took, if that is long beside maxAge,
+// and else zero. Such a listing is trusted for that much longer. A view of a folder needs two,
+// of its entries and of its files, and each would otherwise expire while the other is made.
+func (l *lister) slowListing(key string, maxAge time.Duration) time.Duration {
+	took := l.env.Cache.LoadTime(key)
+	sawChange := maxAge < l.refresh // see store.TrustedAge
+	if maxAge <= 0 || sawChange || took < max(maxAge, time.Second)/2 {
+		return 0
+	}
+	return took
+}
+
+func listingKey(folder location) string { return "folder listing " + folder.Key() }
+
 // locate returns the root of the source at path.
 func (l *lister) locate(ctx context.Context, s store.Store, path string) (location, error) {
 	o, err := l.stat(ctx, s, path)
@@ -53,7 +67,8 @@ func (l *lister) list(ctx context.Context, folder location, maxAge time.Duration
 	if format, known := l.managed.known.Load(folderKey{folder.Store, folder.Path}); known {
 		return &listing{format: format.(table.Format)}, nil
 	}
-	return metacache.Refresh(ctx, l.env.Cache, "folder listing "+folder.Key(), maxAge,
+	key := listingKey(folder)
+	return metacache.Refresh(ctx, l.env.Cache, key, maxAge+l.slowListing(key, maxAge),
 		func(ctx context.Context, _ *listing) (*listing, int64, error) {
 			entries, format, err := l.managed.detect(ctx, folder)
 			if err != nil {
@@ -156,7 +171,10 @@ func (l *lister) ageToFind(folder location, name string, usual time.Duration) ti
 	if _, ok := l.readable.Load(folderKey{folder.Store, store.Join(folder.Path, name)}); ok {
 		return metacache.Forever
 	}
-	return usual
+	// ls -l looks up each name of a listing, which takes longer than the listing did. An old
+	// one can only keep the directory of a removed table, whose files are checked anyway.
+	const timeForLookups = 20
+	return usual + timeForLookups*l.slowListing(listingKey(folder), usual)
 }
 
 // relisted returns a file as its folder's listing has it now, or nil if it is not from there.

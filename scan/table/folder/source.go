@@ -184,7 +184,8 @@ func (s *fileSource) list(ctx context.Context) (*fileSet, error) {
 	if s.single {
 		maxAge = 0 // its one Object is cached already, and the two ages must not add up
 	}
-	return metacache.Refresh(ctx, s.lister.env.Cache, "folder files "+s.key, maxAge,
+	key := "folder files " + s.key
+	return metacache.Refresh(ctx, s.lister.env.Cache, key, maxAge+s.lister.slowListing(key, maxAge),
 		func(ctx context.Context, previous *fileSet) (*fileSet, int64, error) {
 			return s.load(ctx, previous, false)
 		})

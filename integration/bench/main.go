@@ -51,6 +51,7 @@ func suites() []suite {
 		lakeSuite(),
 		icebergSuite(),
 		serveSuite(),
+		shapesSuite(),
 	}
 }
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import shape_tables
 import suite_tables
 from deltalake import DeltaTable, write_deltalake
 from deltalake.transaction import AddAction
@@ -190,6 +191,7 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     "lineitem_1": partial(lineitem, 1),
     "lineitem_10": partial(lineitem, 10),
     **suite_tables.TABLES,
+    **shape_tables.TABLES,
 }
 
 

@@ -117,8 +117,10 @@ func addFloats(sums stateArray[smallSum], groups []int32, xs []float64) {
 			continue
 		}
 		shift, sign := exponent%64, uint64(int64(raw)>>63)
-		s.addPiece(uint(depth), digits>>1>>(63-shift), sign)
-		s.addPiece(uint(depth)+1, digits<<shift, sign)
+		a, b, c := lowered(depth, digits>>1>>(63-shift), digits<<shift, 0)
+		s.addPiece(0, a, sign)
+		s.addPiece(1, b, sign)
+		s.addPiece(2, c, sign)
 	}
 }
 
@@ -137,9 +139,10 @@ func addProducts(sums stateArray[smallSum], groups []int32, xs, ys []float64) {
 		}
 		high, low := bits.Mul64(digitsX, digitsY)
 		shift, sign := exponent%64, uint64(int64(rawX^rawY)>>63)
-		s.addPiece(uint(depth), high>>1>>(63-shift), sign)
-		s.addPiece(uint(depth)+1, high<<shift|low>>1>>(63-shift), sign)
-		s.addPiece(2, low<<shift&(depth-1), sign) // nothing, if it falls below the last bin
+		a, b, c := lowered(depth, high>>1>>(63-shift), high<<shift|low>>1>>(63-shift), low<<shift)
+		s.addPiece(0, a, sign)
+		s.addPiece(1, b, sign)
+		s.addPiece(2, c, sign)
 	}
 }
 
@@ -155,10 +158,20 @@ func addSquares(sums stateArray[smallSum], groups []int32, xs []float64) {
 		}
 		high, low := bits.Mul64(digits, digits)
 		shift := 2 * exponent % 64
-		s.addPiece(uint(depth), high>>1>>(63-shift), 0)
-		s.addPiece(uint(depth)+1, high<<shift|low>>1>>(63-shift), 0)
-		s.addPiece(2, low<<shift&(depth-1), 0)
+		a, b, c := lowered(depth, high>>1>>(63-shift), high<<shift|low>>1>>(63-shift), low<<shift)
+		s.addPiece(0, a, 0)
+		s.addPiece(1, b, 0)
+		s.addPiece(2, c, 0)
 	}
+}
+
+// lowered returns what each bin gets of three pieces that start at a depth of 0 or 1. Adding to
+// fixed places lets the processor overlap one row with the next.
+func lowered(depth, high, middle, low uint64) (a, b, c uint64) {
+	if depth == 1 {
+		high, middle, low = 0, high, middle
+	}
+	return high, middle, low
 }
 
 // addPiece adds to the bin so far below the top, or subtracts if sign is all ones.

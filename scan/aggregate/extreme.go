@@ -67,7 +67,7 @@ func (e *numberExtreme) addAll(group int32, in arguments) {
 
 func (e *numberExtreme) addEach(groups []int32, in arguments) {
 	all := e.all()
-	for i, rank := range e.rank(in.first) {
+	for i, rank := range e.rank(in.first)[:len(groups)] {
 		best := all.at(groups[i])
 		*best = max(*best, rank)
 	}

@@ -102,12 +102,18 @@ func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
 func (x *index) findTags(hashes []uint64, groups []int32) {
 	slots, mask := x.slots, uint32(len(x.slots)-1)
 	groups = groups[:len(hashes)]
-	// Most rows of a known key find it in their first slot. The others are listed without a branch.
-	rest, count := vector.Resize(x.added, len(hashes)), 0
-	for i, hash := range hashes {
+	for i, hash := range hashes { // most rows of a known key find it in their first slot
 		s := slots[uint32(hash)&mask]
-		groups[i], rest[count] = s.group-1, int32(i)
-		count += int(min((s.tag^uint32(hash))|uint32(s.group-1)>>31, 1))
+		group := s.group - 1
+		if s.tag != uint32(hash) {
+			group = -1
+		}
+		groups[i] = group
+	}
+	rest, count := vector.Resize(x.added, len(hashes)), 0
+	for i, group := range groups {
+		rest[count] = int32(i)
+		count += int(uint32(group) >> 31)
 	}
 	first, added := x.len(), rest[:0]
 	for _, i := range rest[:count] {

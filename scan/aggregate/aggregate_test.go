@@ -109,6 +109,25 @@ func TestManyGroupsSpillIntoFullParts(t *testing.T) {
 	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<20), plan), want, slices.Equal)
 }
 
+// The keys gain values with each part, until their combinations are too many to number.
+func TestKeysThatKeepGainingValues(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 14))
+	table := &rowtest.Table{Types: []*vector.Type{vector.StringType, vector.Int64Type}}
+	for part := range 24 {
+		rows, values := make([][]any, 1000), 1<<(part/2)
+		for i := range rows {
+			n := r.IntN(values)
+			rows[i] = []any{strings.Repeat("\x00", n%20) + fmt.Sprint(n/20), r.Int64N(int64(values))}
+		}
+		table.Parts = append(table.Parts, rows)
+	}
+	calls := []Call{{Func: CountAll}}
+	want := naiveGroup(table, 2, calls)
+	for _, memory := range []int64{1 << 30, 1 << 10} {
+		rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 1, memory), group(t, table, 2, calls, false)), want, rowtest.Identical)
+	}
+}
+
 func TestResultTypes(t *testing.T) {
 	for _, c := range []struct {
 		f    Func

@@ -59,6 +59,7 @@ func TestBoundsThatProveNothingAreNotBelieved(t *testing.T) {
 		bounds expr.Bounds
 	}{
 		"not exact":              {vector.Int64Type, []any{int64(2), int64(3)}, ints(1, 4, func(b *expr.Bounds) { b.Exact = false })},
+		"one value, not exact":   {vector.Int64Type, []any{int64(2), int64(3)}, ints(1, 1, func(b *expr.Bounds) { b.Exact = false })},
 		"no least":               {vector.Int64Type, []any{int64(-2), int64(0)}, ints(0, 0, func(b *expr.Bounds) { b.HasMin = false })},
 		"no greatest":            {vector.Int64Type, []any{int64(0), int64(3)}, ints(0, 0, func(b *expr.Bounds) { b.HasMax = false })},
 		"nulls not counted":      {vector.Int64Type, []any{int64(2), nil}, ints(2, 2, func(b *expr.Bounds) { b.NoNulls = false })},
@@ -79,6 +80,15 @@ func TestBoundsThatProveNothingAreNotBelieved(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestBoundsDoNotCountAPartOfUnknownLength(t *testing.T) {
+	part := [][]any{{int64(1)}, {int64(1)}}
+	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type}, Parts: [][][]any{part, part, part}}
+	rows := rowtest.MustRead(t, rowtest.NewEnv(t, 1, 1<<30), group(t, table, 1, []Call{{Func: CountAll}}, true))
+	if got, reads := fmt.Sprint(rows), table.Reads.Load(); got != "[[1 6]]" || reads != 1 {
+		t.Errorf("%s after %d reads, want [[1 6]] after reading only the third part", got, reads)
 	}
 }
 

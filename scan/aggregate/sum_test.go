@@ -55,6 +55,55 @@ func TestFloatSumsIgnoreOrderAndRoundOnce(t *testing.T) {
 	}
 }
 
+func TestBatchesOfFloatsAddAsSingleOnesDo(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 12))
+	for range 2000 {
+		lowest, spread := r.IntN(2100)-1080, 1+r.IntN(200)
+		random := func() float64 {
+			if r.IntN(30) == 0 {
+				return []float64{0, math.Inf(-1), math.NaN(), math.MaxFloat64, math.SmallestNonzeroFloat64}[r.IntN(5)]
+			}
+			return math.Ldexp(r.NormFloat64(), lowest+r.IntN(spread))
+		}
+		var want [3]smallSum
+		var xs, ys []float64
+		for range 12 {
+			x, y := random(), random()
+			xs, ys = append(xs, x), append(ys, y)
+			want[0].add(x)
+			want[1].addProduct(x, x)
+			want[2].addProduct(x, y)
+		}
+		got := states[smallSum]{groups: len(want)}
+		to := func(group int32) []int32 { return slices.Repeat([]int32{group}, len(xs)) }
+		addFloats(got.all(), to(0), xs)
+		addSquares(got.all(), to(1), xs)
+		addProducts(got.all(), to(2), xs, ys)
+		if sums := got.copyOf(span{0, len(want)}); !slices.Equal(sums, want[:]) {
+			t.Fatalf("%v and %v give %v, want %v", xs, ys, sums, want)
+		}
+	}
+}
+
+func TestSmallIntegersSpreadAsTheirFloatsDo(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 13))
+	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Int32Type, vector.Int32Type, vector.Float64Type, vector.Float64Type}}
+	var rows [][]any
+	for range 500 {
+		x, y := int64(int32(r.Uint32())>>r.IntN(32)), []int64{math.MinInt32, math.MaxInt32, -7}[r.IntN(3)]
+		rows = append(rows, []any{r.Int64N(40), x, y, float64(x), float64(y)})
+	}
+	table.Parts = slices.Collect(slices.Chunk(rows, 100))
+	read := func(keyCount, x, y int) [][]any {
+		calls := []Call{{Func: VarSamp, Arg: table.Column(y)}, {Func: Corr, Arg: table.Column(x), Second: table.Column(y)}}
+		return rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<30), group(t, table, keyCount, calls, true))
+	}
+	for keyCount := range 2 {
+		rowtest.Match(t, read(keyCount, 1, 2), read(keyCount, 3, 4), rowtest.Identical)
+		rowtest.Match(t, read(keyCount, 1, 4), read(keyCount, 3, 4), rowtest.Identical)
+	}
+}
+
 func TestFloatSumsOutgrowTheSmallState(t *testing.T) {
 	rows := make([][]any, 150_000)
 	for i := range rows { // each carries out of a word about every other time

@@ -167,14 +167,37 @@ func TestTopSkipsPartsOnlyOnProof(t *testing.T) {
 	}
 }
 
+// The second part looks the most promising and is read first, but the first has the best row.
+func TestTopReadsPartsThatItsCutoffDoesNotRuleOut(t *testing.T) {
+	list := &vector.Type{Kind: vector.List, Fields: []vector.Field{{Name: "element", Type: vector.Int64Type}}}
+	from := func(least int64) expr.Bounds { return expr.Bounds{Min: vector.Value{Int: least}, HasMin: true} }
+	for name, c := range map[string]struct {
+		t           *vector.Type
+		best, other any
+		bounds      expr.Bounds
+	}{
+		"a tie in an earlier part": {vector.Int64Type, int64(5), int64(5), from(5)},
+		"a cutoff that is null":    {vector.Int64Type, int64(5), nil, from(5)},
+		"bounds of a leaf":         {list, []any{nil}, []any{nil, nil}, expr.Bounds{AllNulls: true}},
+	} {
+		table := &rowtest.Table{Types: []*vector.Type{c.t, vector.StringType}, Parts: [][][]any{{{c.best, "best"}}, {{c.other, "other"}}}}
+		table.Bounds = func(part, _ int) expr.Bounds { return []expr.Bounds{c.bounds, {}}[part] }
+		if got := rowtest.MustRead(t, rowtest.NewEnv(t, 1, 1<<30), mustTop(t, table, 0, 1, Key{Expr: table.Column(0)})); got[0][1] != "best" {
+			t.Errorf("%s: the first row is %v", name, got[0])
+		}
+	}
+}
+
 func TestWideRowsKeepEveryValue(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 11))
 	table := &rowtest.Table{}
-	for range maxColumnarLeaves + 1 {
+	for range maxColumnarLeaves + 3 {
 		table.Types = append(table.Types, rowtest.RandomType(r))
 	}
+	table.Types[3] = vector.StringType
 	table.Parts = slices.Collect(slices.Chunk(rowtest.RandomRows(r, table.Types, 60), 25))
-	keys := []Key{{table.Column(3), true}, {table.Column(200), false}}
+	keys := []Key{{table.Column(3), false}, {table.Column(200), true}}
+
 	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<10), mustSort(t, table, keys...)), naiveSort(table, keys), rowtest.Identical)
 }
 
@@ -185,6 +208,11 @@ func TestFailuresSurfaceAndFreeMemory(t *testing.T) {
 	env.SpillDir = "/dev/null/spill"
 	if _, err := rowtest.Read(t.Context(), env, plan); err == nil || !strings.Contains(err.Error(), env.SpillDir) {
 		t.Errorf("with nowhere to spill: %v", err)
+	}
+	env = rowtest.NewEnv(t, 2, 1<<20)
+	env.Budget.LimitSpill(1 << 10)
+	if _, err := rowtest.Read(t.Context(), env, plan); err == nil || !strings.Contains(err.Error(), "--spill-size") {
+		t.Errorf("with too little disk: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -2,6 +2,7 @@ package hashagg
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"prunefs/scan/vector"
@@ -19,6 +20,34 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 		x.lookUp(keys, slices.Repeat([]uint64{42}, 5), groups)
 		if !slices.Equal(groups, []int32{0, 1, 2, 3, 1}) {
 			t.Fatalf("groups %v", groups)
+		}
+	}
+}
+
+func TestStringsThatDifferInOneByteStayApart(t *testing.T) {
+	var texts []string
+	for length := range 2 * maxShort {
+		zeros := strings.Repeat("\x00", length)
+		texts = append(texts, zeros)
+		for at := range length {
+			texts = append(texts, zeros[:at]+"\xff"+zeros[at+1:])
+		}
+	}
+	v := &vector.Vector{Type: vector.BinaryType, Len: len(texts), Strings: texts}
+	rows := make([]int32, len(texts))
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	k := keyColumn{isText: true}
+	k.grow(len(texts))
+	k.add(v, rows)
+	if got := k.gather(new(vector.Vector), rows).Strings; !slices.Equal(got, texts) {
+		t.Fatalf("it holds %q", got)
+	}
+	for group := range rows {
+		want := slices.Delete(slices.Clone(rows), group, group+1)
+		if got := k.appendUnequal(nil, v, slices.Repeat(rows[group:group+1], len(rows))); !slices.Equal(got, want) {
+			t.Errorf("%q differs from %d others, want %d", texts[group], len(got), len(want))
 		}
 	}
 }

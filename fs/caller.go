@@ -56,10 +56,21 @@ func (c caller) linkedName(link string) string {
 // executable returns the name of the program's file. Only root and its own user may read that.
 func (c caller) executable() string { return c.linkedName("exe") }
 
-func (c caller) executableIsHardLinked() bool {
-	var stat syscall.Stat_t
-	return syscall.Stat(c.path("exe"), &stat) == nil && stat.Nlink > 1
+// fileVersion identifies the content of a file.
+type fileVersion struct {
+	device, inode uint64
+	modified      syscall.Timespec
 }
+
+// linkedExecutable reports whether the program's file has several hard links, and which file it is.
+func (c caller) linkedExecutable() (_ fileVersion, linked bool) {
+	var stat syscall.Stat_t
+	err := syscall.Stat(c.path("exe"), &stat)
+	return fileVersion{stat.Dev, stat.Ino, stat.Mtim}, err == nil && stat.Nlink > 1
+}
+
+// isGNU reports whether the program's file has the notice that GNU's programs print for --version.
+func (c caller) isGNU() bool { return strings.Contains(c.read("exe"), "Free Software Foundation") }
 
 // hasGawkExtension reports whether the caller has loaded a library from gawk's folder.
 func (c caller) hasGawkExtension() bool { return strings.Contains(c.read("maps"), "/gawk/") }

@@ -131,6 +131,7 @@ func TestAnInodeOutlivesItsSource(t *testing.T) {
 
 func TestAutoUnmountClearsTheMountOfAKilledDaemon(t *testing.T) {
 	s := mountSyntheticWith(t, Options{AutoUnmount: true, Context: "system_u:object_r:tmp_t:s0"}, 0)
+	exists(s.path("")) // the kernel now has the root's attributes
 	_ = s.daemon.Kill()
 	harness.Eventually(t, "the mount is gone", func() bool { return len(harness.MountsBelow(s.folder)) == 0 })
 }

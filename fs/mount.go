@@ -117,7 +117,8 @@ func isGVisor(release, version string) bool {
 // fusermount3 has the like, but go-fuse cannot keep it running. The process must start
 // before the mount exists, or it could inherit the FUSE device and keep the mount alive.
 func startUnmounter(mountpoint string) (ended func(), err error) {
-	const script = `read -r nothing; test -e "$1" || fusermount3 -uz "$1" || umount -l "$1"`
+	// The kernel may answer stat from its cache even then, but never statfs: fuse_statfs.
+	const script = `read -r nothing; stat -f "$1" || fusermount3 -uz "$1" || umount -l "$1"`
 	unmounter := exec.Command("/bin/sh", "-c", script, "prunefs-auto-unmount", mountpoint)
 	unmounter.Dir = "/"
 	unmounter.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of the terminal's signals

@@ -20,6 +20,7 @@ import (
 type fakeProcess struct {
 	executable string // "" if it cannot be read
 	hardLinked bool
+	content    string // of the executable
 	name       string
 	argv0      string
 	status     string
@@ -34,7 +35,7 @@ func (p fakeProcess) caller(t *testing.T) caller {
 	harness.WriteFile(t, c.path("task/7/comm"), p.name+"\n")
 	harness.WriteFile(t, c.path("cmdline"), p.argv0+"\x00data.csv\x00")
 	if p.executable != "" {
-		file := harness.WriteFile(t, filepath.Join(c.proc, p.executable), "")
+		file := harness.WriteFile(t, filepath.Join(c.proc, p.executable), p.content)
 		if err := os.Symlink(file, c.path("exe")); err != nil {
 			t.Fatal(err)
 		}
@@ -63,6 +64,8 @@ func TestCallersGetTheirRoles(t *testing.T) {
 		{"busybox as grep", fakeProcess{executable: "busybox", name: "grep", argv0: "grep"}, roleOther},
 		{"busybox as sh", fakeProcess{executable: "busybox", name: "sh", argv0: "-sh"}, roleMultiCallShell},
 		{"hard-linked find", fakeProcess{executable: "find", hardLinked: true, name: "find", argv0: "find"}, roleLooker},
+		{"hard-linked grep", fakeProcess{executable: "grep", hardLinked: true, name: "grep", argv0: "grep"}, roleOther},
+		{"hard-linked GNU grep", fakeProcess{executable: "grep", hardLinked: true, content: "(C) Free Software Foundation"}, roleSizeIgnorer},
 		{"tar in hard-linked find", fakeProcess{executable: "find", hardLinked: true, name: "tar", argv0: "find"}, roleOther},
 		{"another user's ls", fakeProcess{name: "ls", argv0: "ls"}, roleLooker},
 		{"another user's head", fakeProcess{name: "head", argv0: "head"}, roleStreamer},

@@ -2,7 +2,10 @@
 
 package fs
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"sync"
+)
 
 // knownPrograms lists the programs of each role. A streamer joins only with a test of
 // each thing that its role claims. A program that copies by the size that it was told
@@ -24,10 +27,11 @@ func knownPrograms() map[role][]string {
 type programs struct {
 	builtIn map[string]role
 	added   map[string]role // by the user
+	gnu     *sync.Map       // what isGNU said, by fileVersion
 }
 
 func newPrograms(options Options) programs {
-	p := programs{builtIn: map[string]role{}, added: map[string]role{}}
+	p := programs{builtIn: map[string]role{}, added: map[string]role{}, gnu: new(sync.Map)}
 	for role, names := range knownPrograms() {
 		for _, name := range names {
 			p.builtIn[name] = role
@@ -52,14 +56,30 @@ func (p programs) roleOf(c caller) role {
 	case "", "busybox", "toybox", "coreutils":
 		return p.roleByName(c)
 	}
-	if c.executableIsHardLinked() { // it may be busybox, by the name of another applet
+	role := p.builtIn[executable]
+	if p.mayBeMultiCall(c, role) {
 		return p.roleByName(c)
 	}
-	role := p.builtIn[executable]
 	if role == roleAwk && c.hasGawkExtension() { // filefuncs and readfile go by the size of the input too
 		return roleOther
 	}
 	return role
+}
+
+// mayBeMultiCall reports whether an executable, whose name gives it a role, may be busybox under
+// the name of an applet. Hard links suggest that, but Nix and OSTree link ordinary programs
+// too, so a streamer that is GNU's keeps its role.
+func (p programs) mayBeMultiCall(c caller, byName role) bool {
+	file, linked := c.linkedExecutable()
+	if !linked || policy[byName].read != readAsProduced {
+		return linked
+	}
+	gnu, known := p.gnu.Load(file)
+	if !known {
+		gnu = c.isGNU()
+		p.gnu.Store(file, gnu)
+	}
+	return !gnu.(bool)
 }
 
 // addedRole looks in the user's lists, which may name an executable or a script.

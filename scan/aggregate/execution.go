@@ -85,7 +85,7 @@ func (e *execution) aggregate(ctx context.Context) ([]scan.Part, error) {
 
 func (e *execution) readAll(ctx context.Context) ([]hashagg.Partition, error) {
 	if len(e.keys) == 0 { // the one group is there even if no row is
-		if err := e.groups.NewWriter().Add(nil, 1, func([]accumulator, []int32) {}); err != nil {
+		if err := e.groups.NewWriter().Add(ctx, nil, 1, func([]accumulator, []int32) {}); err != nil {
 			return nil, err
 		}
 	}
@@ -110,7 +110,7 @@ func (e *execution) readPart(ctx context.Context, part runs.NumberedPart) error 
 	}
 	groups := e.groups.NewWriter()
 	if proven := e.fromMetadata(part.Part); proven != nil {
-		return e.run.Env.Budget.Work(ctx, func() error { return e.addProven(groups, proven) })
+		return e.run.Env.Budget.Work(ctx, func() error { return e.addProven(ctx, groups, proven) })
 	}
 	pairs := make([]*writer, len(e.distinct))
 	for i, d := range e.distinct {
@@ -124,26 +124,26 @@ func (e *execution) readPart(ctx context.Context, part runs.NumberedPart) error 
 	return part.Produce(ctx, func(batch *vector.Batch) error {
 		for i, d := range e.distinct {
 			columns := append(slices.Clone(batch.Columns[:len(e.keys)]), batch.Columns[e.measures[d.measure].first])
-			if err := pairs[i].Add(columns, batch.Rows, func([]accumulator, []int32) {}); err != nil {
+			if err := pairs[i].Add(ctx, columns, batch.Rows, func([]accumulator, []int32) {}); err != nil {
 				return err
 			}
 		}
 		if len(e.distinct) > 0 && len(e.distinct) == len(e.measures) {
 			return nil // countDistinct will make every group
 		}
-		err := e.addBatch(groups, key, batch, position)
+		err := e.addBatch(ctx, groups, key, batch, position)
 		position += int64(batch.Rows)
 		return err
 	})
 }
 
 // addBatch adds rows to their groups. A key that is not nil is that of all the rows.
-func (e *execution) addBatch(w *writer, key []*vector.Vector, batch *vector.Batch, position int64) error {
+func (e *execution) addBatch(ctx context.Context, w *writer, key []*vector.Vector, batch *vector.Batch, position int64) error {
 	keys, rows := key, 1
 	if key == nil {
 		keys, rows = batch.Columns[:len(e.keys)], batch.Rows
 	}
-	return w.Add(keys, rows, func(accumulators []accumulator, groups []int32) {
+	return w.Add(ctx, keys, rows, func(accumulators []accumulator, groups []int32) {
 		for i, m := range e.measures {
 			switch {
 			case m.kind == distinctCount:
@@ -156,8 +156,8 @@ func (e *execution) addBatch(w *writer, key []*vector.Vector, batch *vector.Batc
 	})
 }
 
-func (e *execution) addProven(w *writer, proven *provenGroup) error {
-	return w.Add(proven.key, 1, func(accumulators []accumulator, groups []int32) {
+func (e *execution) addProven(ctx context.Context, w *writer, proven *provenGroup) error {
+	return w.Add(ctx, proven.key, 1, func(accumulators []accumulator, groups []int32) {
 		for i, value := range proven.values {
 			if c, ok := accumulators[i].(*counter); ok {
 				*c.all().at(groups[0]) += value.Int
@@ -181,7 +181,7 @@ func (e *execution) countDistinct(ctx context.Context, d distinctValues) error {
 				for column := range keys {
 					keys[column], rows = pairs.Key(column, s.from, s.to), s.len()
 				}
-				return w.Add(keys, rows, func(accumulators []accumulator, groups []int32) {
+				return w.Add(ctx, keys, rows, func(accumulators []accumulator, groups []int32) {
 					accumulators[d.measure].(*counter).addValues(groups, pairs.Key(len(keys), s.from, s.to))
 				})
 			})

@@ -1,6 +1,8 @@
 package order
 
 import (
+	"context"
+
 	"prunefs/scan/expr"
 	"prunefs/scan/order/runs"
 	"prunefs/scan/order/sortkey"
@@ -53,7 +55,7 @@ func (b *buffer) discard() {
 }
 
 // add copies the rows that may be wanted, and makes a run if the buffer is then full.
-func (b *buffer) add(batch *vector.Batch) error {
+func (b *buffer) add(ctx context.Context, batch *vector.Batch) error {
 	s := b.sorting
 	if cutoff := s.top.cutoff(); cutoff == nil {
 		for _, key := range b.encodeKeys(batch.Columns, batch.Rows) {
@@ -69,10 +71,10 @@ func (b *buffer) add(batch *vector.Batch) error {
 	}
 	if !b.lease.Cover(size) {
 		defer b.discard()
-		return b.flush()
+		return b.flush(ctx)
 	}
 	if rows := int64(b.keys.Len()); rows >= runRows || s.top != nil && rows >= 2*s.wanted {
-		return b.flush()
+		return b.flush(ctx)
 	}
 	return nil
 }
@@ -117,12 +119,13 @@ func (b *buffer) appendColumns(columns []*vector.Vector, rows int) {
 }
 
 // flush sorts the rows into a run, and keeps the buffer's memory.
-func (b *buffer) flush() error {
+func (b *buffer) flush(ctx context.Context) error {
 	s := b.sorting
+	b.sorter.Yield = func() { _ = s.run.Env.Budget.Yield(ctx) } // Add reports a cancellation
 	order := b.sorter.Sort(b.keys)
 	order = order[:min(int64(len(order)), s.wanted)]
 	s.top.offer(b.place.Part, b.keys, order)
-	err := s.set.Add(b.place, runs.Rows{Keys: b.keys, Pick: b.pick}, order)
+	err := s.set.Add(ctx, b.place, runs.Rows{Keys: b.keys, Pick: b.pick}, order)
 	b.place.Piece++
 	b.keys.Reset()
 	for _, column := range b.columns {

@@ -188,6 +188,39 @@ func TestTopReadsPartsThatItsCutoffDoesNotRuleOut(t *testing.T) {
 	}
 }
 
+// filterSpy is a table that notes whether its filters may skip by statistics.
+type filterSpy struct {
+	scan.Plan
+	prunes *[]bool
+}
+
+func (s filterSpy) Limited() scan.Plan { return s }
+
+func (s filterSpy) Choose(_ []vector.Field, columns []*expr.Column) scan.Plan {
+	return s.Project(scan.IndexesOf(columns))
+}
+
+func (s filterSpy) Filter(predicate scan.Predicate) scan.Plan {
+	*s.prunes = append(*s.prunes, predicate.Prune)
+	return scan.Where(s.Plan, predicate.Expr)
+}
+
+func TestTheFilterOfACutoffPrunesOnlyIfAllowed(t *testing.T) {
+	row := func(n int64) []any { return []any{n, n, n} }
+	table := &rowtest.Table{Types: slices.Repeat([]*vector.Type{vector.Int64Type}, 3), Parts: [][][]any{{row(2), row(1), row(3)}}}
+	for _, useStatistics := range []bool{false, true} {
+		var prunes []bool
+		plan, err := Top(filterSpy{table.Plan(), &prunes}, []Key{{Expr: table.Column(0)}}, 0, 1, useStatistics)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 1, 1<<30), plan), [][]any{row(1)}, rowtest.Identical)
+		if !slices.Equal(prunes, []bool{useStatistics}) {
+			t.Errorf("with statistics %v, the filters prune: %v", useStatistics, prunes)
+		}
+	}
+}
+
 func TestWideRowsKeepEveryValue(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 11))
 	table := &rowtest.Table{}

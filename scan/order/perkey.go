@@ -154,7 +154,7 @@ func (s *selection) rankRows(ctx context.Context, part runs.NumberedPart, writer
 	err := projectPart(part.Part, s.keys).Produce(ctx, func(batch *vector.Batch) error {
 		position := part.Position(rows)
 		rows += int64(batch.Rows)
-		return writer.Add(batch.Columns[:keyCount], batch.Rows, func(accumulators []*firstRows, groups []int32) {
+		return writer.Add(ctx, batch.Columns[:keyCount], batch.Rows, func(accumulators []*firstRows, groups []int32) {
 			accumulators[0].add(groups, batch.Columns[keyCount:], position)
 		})
 	})

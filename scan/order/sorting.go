@@ -91,16 +91,16 @@ func (s *sorting) readPart(ctx context.Context, part runs.NumberedPart) error {
 			b.place = runs.Place{Part: part.Number}
 		}
 		seen += int64(batch.Rows)
-		if err := b.add(batch); err != nil || seen != part.Rows {
+		if err := b.add(ctx, batch); err != nil || seen != part.Rows {
 			return err
 		}
-		return b.flush() // while the thread is still ours
+		return b.flush(ctx) // while the thread is still ours
 	})
 	if b == nil {
 		return err
 	}
 	if err == nil && b.keys.Len() > 0 {
-		err = s.run.Env.Budget.Work(ctx, b.flush)
+		err = s.run.Env.Budget.Work(ctx, func() error { return b.flush(ctx) })
 	}
 	if err != nil {
 		b.discard()

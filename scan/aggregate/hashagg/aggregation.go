@@ -118,7 +118,7 @@ func (a *Aggregation[A]) giveBack(t *Table[A]) {
 }
 
 // Writer adds the rows of one goroutine. It borrows a table only for the length of a call,
-// which must be made on a thread of the budget, so there are no more tables than threads.
+// which must be made on a thread of the budget, so there are seldom more tables than threads.
 type Writer[A Accumulator] struct {
 	aggregation *Aggregation[A]
 	last        *Table[A] // likeliest to be in this processor's cache
@@ -128,11 +128,11 @@ type Writer[A Accumulator] struct {
 func (a *Aggregation[A]) NewWriter() *Writer[A] { return &Writer[A]{aggregation: a} }
 
 // Add finds or makes the group of each row of keys, and lets update add to their states.
-func (w *Writer[A]) Add(keys []*vector.Vector, rows int, update func(accumulators []A, groups []int32)) error {
+func (w *Writer[A]) Add(ctx context.Context, keys []*vector.Vector, rows int, update func(accumulators []A, groups []int32)) error {
 	t := w.aggregation.take(w.last)
 	defer w.aggregation.giveBack(t)
 	w.last = t
-	if err := t.makeRoom(rows); err != nil {
+	if err := t.makeRoom(ctx, rows); err != nil {
 		return err
 	}
 	groups := t.find(keys, rows)
@@ -146,7 +146,7 @@ func (a *Aggregation[A]) Finish(ctx context.Context) ([]Partition, error) {
 	err := parallel.Each(ctx, len(tables), b.Threads, func(ctx context.Context, i int) error {
 		return b.Work(ctx, func() error {
 			defer tables[i].discard()
-			return tables[i].flush(a.flushed)
+			return tables[i].flush(ctx, a.flushed)
 		})
 	})
 	partitions := a.flushed.joinSmall()

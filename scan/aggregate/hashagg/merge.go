@@ -20,7 +20,7 @@ func (t *Table[A]) merge(ctx context.Context, p Partition, level int, visit func
 		case err != nil || t.hasRoom(b.rows, b.chunk.Size()):
 		case divisible:
 			divided = true
-			err = t.flush(overflow)
+			err = t.flush(ctx, overflow)
 			t.reset(level)
 		default:
 			err = t.shrink(ctx, overflow.store)
@@ -36,7 +36,7 @@ func (t *Table[A]) merge(ctx context.Context, p Partition, level int, visit func
 	if !divided {
 		return visit(t)
 	}
-	if err := t.flush(overflow); err != nil {
+	if err := t.flush(ctx, overflow); err != nil {
 		return err
 	}
 	for _, blocks := range overflow.blocks {

@@ -1,6 +1,7 @@
 package hashagg
 
 import (
+	"context"
 	"slices"
 
 	"prunefs/scan/spill"
@@ -105,7 +106,7 @@ func (t *Table[A]) hasRoom(groups, bytes int) bool {
 }
 
 // makeRoom flushes the table, if that is needed or worthwhile before more rows are added.
-func (t *Table[A]) makeRoom(rows int) error {
+func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 	limit := trialGroups
 	if t.staysSmall {
 		limit = smallGroups
@@ -114,7 +115,7 @@ func (t *Table[A]) makeRoom(rows int) error {
 	if (!fewRepeats || t.Len()+rows <= limit) && !t.hasLargeGroups() && t.hasRoom(rows, 0) {
 		return nil
 	}
-	err := t.flush(t.aggregation.flushed)
+	err := t.flush(ctx, t.aggregation.flushed)
 	if fewRepeats && !t.staysSmall && t.Len() > smallGroups {
 		t.staysSmall = true
 		t.discard()
@@ -148,10 +149,13 @@ func (t *Table[A]) lookUp(keys []*vector.Vector, rows int) []int32 {
 }
 
 // flush deals copies of the groups into partitions.
-func (t *Table[A]) flush(into *partitions) error {
+func (t *Table[A]) flush(ctx context.Context, into *partitions) error {
 	var columns []*vector.Vector
 	for partition, groups := range t.index.byPartition() {
 		for len(groups) > 0 {
+			if err := t.aggregation.env.Budget.Yield(ctx); err != nil {
+				return err
+			}
 			rows := min(len(groups), t.aggregation.BatchRows())
 			columns = t.export(columns[:0], groups[:rows])
 			if fitting := rowsInBatch(columns, rows); fitting < rows {

@@ -28,7 +28,7 @@ func fill(t *testing.T, set *Set, values []any, runLength int) {
 			}
 			return append(columns, numbers)
 		}
-		if err := set.Add(Place{Part: from}, Rows{Keys: &keys, Pick: pick}, new(sortkey.Sorter).Sort(&keys)); err != nil {
+		if err := set.Add(t.Context(), Place{Part: from}, Rows{Keys: &keys, Pick: pick}, new(sortkey.Sorter).Sort(&keys)); err != nil {
 			t.Fatal(err)
 		}
 	}

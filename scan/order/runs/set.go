@@ -106,13 +106,16 @@ type Rows struct {
 }
 
 // Add stores the given rows, which are in key order, as a run. Threads may add at once.
-func (s *Set) Add(place Place, rows Rows, order []int32) error {
+func (s *Set) Add(ctx context.Context, place Place, rows Rows, order []int32) error {
 	if len(order) == 0 {
 		return nil
 	}
 	w := newWriter(s.store, place)
 	columns := []*vector.Vector{new(vector.Vector)}
 	for picked := range slices.Chunk(order, s.nextBlockRows()) {
+		if err := s.env.Budget.Yield(ctx); err != nil {
+			return err
+		}
 		keys := columns[0].Reset(vector.BinaryType, len(picked))
 		for i, row := range picked {
 			keys.Strings[i] = rows.Keys.At(row)

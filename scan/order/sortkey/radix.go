@@ -10,6 +10,10 @@ import (
 // Sorter puts keys in order a word at a time: it sorts them by their first word,
 // then each stretch of ties by the next. Every step is stable.
 type Sorter struct {
+	// Yield, if set, is called every few milliseconds, so that other work may run.
+	Yield func()
+
+	loaded  int // words since the last Yield
 	keys    *List
 	entries []entry
 	spare   []entry
@@ -42,6 +46,7 @@ func (s *Sorter) sortFrom(entries []entry, depth int) {
 	for len(entries) > 1 {
 		differing, more := s.loadWords(entries, depth)
 		depth += WordSize
+		s.yieldAfter(len(entries))
 		if differing == 0 && more {
 			continue
 		}
@@ -50,6 +55,15 @@ func (s *Sorter) sortFrom(entries []entry, depth int) {
 			s.sortTies(entries, depth)
 		}
 		return
+	}
+}
+
+func (s *Sorter) yieldAfter(words int) {
+	const wordsPerYield = 1 << 14
+	s.loaded += words
+	if s.loaded >= wordsPerYield && s.Yield != nil {
+		s.loaded = 0
+		s.Yield()
 	}
 }
 

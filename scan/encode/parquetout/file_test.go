@@ -120,6 +120,26 @@ func TestChangingDictionariesWithRepeatedEntries(t *testing.T) {
 	}
 }
 
+func TestOnlyColumnsOfFewEnoughValuesKeepADictionary(t *testing.T) {
+	run, random := newRun(t), rand.New(rand.NewPCG(3, 4))
+	for drawnFrom, kept := range map[int]bool{5: true, 30_000: true, 100_000: false} {
+		want, distinct := make([]string, 80_000), map[string]bool{}
+		for i := range want {
+			want[i] = fmt.Sprint("value ", random.IntN(drawnFrom))
+			distinct[want[i]] = true
+		}
+		content, err := write(run, texts(want...))
+		file, got, _ := readBack(t, content, err)
+		if !slices.Equal(got, want) {
+			t.Errorf("values drawn from %d differ", drawnFrom)
+		}
+		chunk := file.Metadata().RowGroups[0].Columns[0].MetaData
+		if has := chunk.DictionaryPageOffset > 0; has != kept || kept && chunk.Statistics.DistinctCount != int64(len(distinct)) {
+			t.Errorf("%d different values: dictionary %v, with %d entries", len(distinct), has, chunk.Statistics.DistinctCount)
+		}
+	}
+}
+
 func TestSegmentsGiveTheSameBytesInAnyOrder(t *testing.T) {
 	run, random := newRun(t), rand.New(rand.NewPCG(1, 2))
 	var parts []scan.Part

@@ -241,6 +241,11 @@ func storeDecimals(dst *vector.Vector, at int, arrays []string, storage vector.S
 			dst.Ints[at+i] = n
 			continue
 		}
+		if storage == vector.Wides && len(s) > 8 && len(s) <= 16 { // two loads, which may overlap
+			high, low := binary.BigEndian.Uint64([]byte(s[:8])), binary.BigEndian.Uint64([]byte(s[len(s)-8:]))
+			dst.Wides[at+i] = vector.Int128{Hi: int64(high) >> (8 * (16 - len(s))), Lo: low}
+			continue
+		}
 		var sign byte
 		if s != "" && s[0] >= 0x80 {
 			sign = 0xFF

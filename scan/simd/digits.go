@@ -18,20 +18,21 @@ func EightDigits(n uint64) uint64 {
 	return tens | (pairs-10*tens)<<8
 }
 
-func (r *digitRow) setWords(words ...uint64) {
-	for i, digits := range words {
-		binary.LittleEndian.PutUint64(r[8*i:], digits|ASCIIZeros)
-	}
+func (r *digitRow) setWords(a, b, c, d uint64) {
+	binary.LittleEndian.PutUint64(r[0:], a|ASCIIZeros)
+	binary.LittleEndian.PutUint64(r[8:], b|ASCIIZeros)
+	binary.LittleEndian.PutUint64(r[16:], c|ASCIIZeros)
+	binary.LittleEndian.PutUint64(r[24:], d|ASCIIZeros)
 }
 
 // nonZeros has a bit for each digit of the row that is not 0.
-func (r *digitRow) nonZeros() (mask uint32) {
-	const lowBits, gather = 0x0101010101010101, 0x0102040810204080
-	for i := wholeStart; i < len(r); i += 8 {
-		ones := (binary.LittleEndian.Uint64(r[i:]) + 0x0F*lowBits) >> 6 & lowBits // '1' + 15 reaches bit 6
-		mask |= uint32(ones*gather>>56) << i
+func (r *digitRow) nonZeros() uint32 {
+	ofWord := func(at int) uint32 {
+		const lowBits, gather = 0x0101010101010101, 0x0102040810204080
+		ones := (binary.LittleEndian.Uint64(r[at:]) + 0x0F*lowBits) >> 6 & lowBits // '1' + 15 reaches bit 6
+		return uint32(ones*gather>>56) << at
 	}
-	return mask
+	return ofWord(0) | ofWord(8) | ofWord(16) | ofWord(24)
 }
 
 func asWords(floats []float64) []int64 {

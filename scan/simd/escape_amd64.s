@@ -175,10 +175,7 @@ tail:
 
 loaded:
 	VMOVDQU   Y0, (R9)(DI*1)
-	VPMOVMSKB Y0, DX
-	ANDL      Plain_beyondASCII(R8), DX
 	FIND
-	ORL       DX, AX
 	BZHIL     R13, AX, AX
 	JNZ       done
 	ADDQ      R13, SI

@@ -32,6 +32,10 @@ type floatScale struct {
 // plainFrom is the least magnitude, but for zero, that is written with no exponent.
 const plainFrom = 1e-4
 
+// Magnitudes from exponentFrom on, and below exponentBelow, surely have an exponent. The float32
+// for plainFrom is a little below it, and has none.
+const exponentFrom, exponentBelow = 1e16, 0.9999 * plainFrom
+
 // Float32Format and Float64Format return the two formats. The first gives up on plain
 // notation sooner, where the point would leave a digitRow.
 var (

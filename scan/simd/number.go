@@ -4,9 +4,10 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
-// numberWriter writes numbers in plain decimal notation, a tile of them at a time and in
+// numberWriter writes numbers, a tile of them at a time and in
 // three passes: each value becomes a decimal, the decimals become rows of digits, and the
 // digits that matter are copied out around a point.
 type numberWriter struct {
@@ -15,8 +16,8 @@ type numberWriter struct {
 	whole, tenths [numberTile]float64
 	// points has the position of each value's point in its row, perhaps with flags.
 	points [numberTile]int64
-	// A row has the 16 digits of whole and then tenths, between zeros. Copying may read
-	// into the row after the last.
+	// A row has the 16 digits of whole and then tenths, between zeros. A larger integer starts
+	// sooner. Copying may read into the row after the last.
 	rows [numberTile + 1]digitRow
 
 	suffix      string
@@ -31,46 +32,67 @@ const (
 	wholeStart, wholeEnd = 8, 24
 
 	// The flags, which stop the copying, lie above the 32 bits of a position.
-	notPlain = 1 << 32 // the value is for the caller to write
+	notPlain = 1 << 32 // the value is not for layOut
 	unproven = 1 << 33 // and its digits may not be the right ones
 )
 
-// Other appends the value of a row that AppendFloats or AppendDecimals leaves to it.
-type Other func(dst []byte, row int, shortest Scientific) []byte
-
-// Scientific is the magnitude of a float: its first Length digits, with a point after the
-// first, times 10^Exponent. A Length of zero says that it is not known.
-type Scientific struct {
-	Digits           [17]byte
-	Length, Exponent int
-}
-
 // AppendFloats appends each value and a suffix, and records in spans where they lie in dst.
-// A value has the fewest digits that read back as it, and at least one after its point.
-// Values that would better have an exponent, and a very few more, are left to other.
-func AppendFloats(dst []byte, spans []Span, values []float64, format *FloatFormat, suffix string, other Other) []byte {
+// A value has the fewest digits that read back as it, and an exponent or a digit after its
+// point. Those with no digits, and a very few more, are left to other.
+func AppendFloats(dst []byte, spans []Span, values []float64, format *FloatFormat, suffix string, other func(dst []byte, row int) []byte) []byte {
 	var w numberWriter
 	w.setSuffix(suffix)
 	for from := 0; from < len(values); from += numberTile {
 		tile := values[from:min(from+numberTile, len(values))]
+		spans := spans[from:][:len(tile)]
 		w.shortest(tile, format)
-		dst = w.appendTile(dst, spans[from:][:len(tile)], asWords(tile), 1, from, other)
+		w.spell(len(tile))
+		dst = w.makeRoom(dst, len(tile))
+		for i := 0; i < len(tile); i++ {
+			if uint64(w.points[i]) < notPlain {
+				dst, i = w.layOut(dst, spans, asWords(tile), 1, i)
+			}
+			if i == len(tile) {
+				break
+			}
+			start := len(dst)
+			if x := math.Abs(tile[i]); w.points[i]&unproven == 0 && (x >= exponentFrom || x < exponentBelow) {
+				dst = w.appendScientific(dst, i, math.Float64bits(tile[i])>>63)
+			} else {
+				dst = w.makeRoom(append(other(dst, from+i), suffix...), len(tile))
+			}
+			spans[i] = Span{uint32(start), uint32(len(dst) - start)}
+		}
 	}
 	return dst
 }
 
 // AppendDecimals is AppendFloats for integers that stand for a multiple of 10^-scale. They
-// have scale digits after the point, and no point if that is 0. Those beyond 2^51 are left
-// to other. The scale is at most 18.
-func AppendDecimals(dst []byte, spans []Span, values []int64, scale int, suffix string, other Other) []byte {
+// have scale digits after the point, and no point if that is 0. The scale is at most LargestScale.
+func AppendDecimals(dst []byte, spans []Span, values []int64, scale int, suffix string) []byte {
 	var w numberWriter
 	w.setSuffix(suffix)
 	for from := 0; from < len(values); from += numberTile {
 		tile := values[from:min(from+numberTile, len(values))]
+		spans := spans[from:][:len(tile)]
 		w.magnitudes(tile, int64(wholeEnd-scale))
-		dst = w.appendTile(dst, spans[from:][:len(tile)], tile, scale, from, other)
+		w.spell(len(tile))
+		var done int
+		dst, done = w.layOut(w.makeRoom(dst, len(tile)), spans, tile, scale, 0)
+		if done < len(tile) {
+			w.spellLarge(tile, done, int64(wholeEnd-scale))
+			dst, _ = w.layOut(dst, spans, tile, scale, done)
+		}
 	}
 	return dst
+}
+
+// LargestScale is the most digits that AppendDecimals writes after a point.
+const LargestScale = 18
+
+// makeRoom grows dst for so many values, and for what copying the last overwrites.
+func (w *numberWriter) makeRoom(dst []byte, values int) []byte {
+	return slices.Grow(dst, values*(len(digitRow{})+len(w.suffix))+2*Stride)
 }
 
 func (w *numberWriter) setSuffix(suffix string) {
@@ -89,21 +111,15 @@ func (w *numberWriter) magnitudesPortable(values []int64, from int, point int64)
 	}
 }
 
-// appendTile is the last two passes. Of signs, only the top bits count. A value has at
-// least decimals digits after its point.
-func (w *numberWriter) appendTile(dst []byte, spans []Span, signs []int64, decimals, firstRow int, other Other) []byte {
-	w.spell(len(spans))
-	for i := 0; i < len(spans); i++ {
-		dst = slices.Grow(dst, (len(spans)-i)*(len(digitRow{})+len(w.suffix))+2*Stride)
-		dst, i = w.layOut(dst, spans, signs, decimals, i)
-		if i == len(spans) {
-			break
-		}
-		start := len(dst)
-		dst = append(other(dst, firstRow+i, w.scientific(i)), w.suffix...)
-		spans[i] = Span{uint32(start), uint32(len(dst) - start)}
+// spellLarge fills the rows from one on with integers of any size, which floats cannot hold.
+func (w *numberWriter) spellLarge(values []int64, from int, point int64) {
+	for i := from; i < len(values); i++ {
+		negative := values[i] >> 63
+		n := uint64(values[i] ^ negative - negative)
+		high := n / 1e8
+		w.rows[i].setWords(EightDigits(high/1e8), EightDigits(high%1e8), EightDigits(n%1e8), 0)
+		w.points[i] = point
 	}
-	return dst
 }
 
 func (w *numberWriter) spellPortable(n int) {
@@ -114,6 +130,7 @@ func (w *numberWriter) spellPortable(n int) {
 }
 
 // layOutPortable appends the values from i on up to one that has a flag, and returns its row.
+// Of signs, only the top bits count. A value has at least decimals digits after its point.
 func (w *numberWriter) layOutPortable(dst []byte, spans []Span, signs []int64, decimals, i int) ([]byte, int) {
 	for ; i < len(spans) && uint64(w.points[i]) < notPlain; i++ {
 		start, row, point := len(dst), &w.rows[i], int(w.points[i])
@@ -131,12 +148,31 @@ func (w *numberWriter) layOutPortable(dst []byte, spans []Span, signs []int64, d
 	return dst, i
 }
 
-func (w *numberWriter) scientific(i int) (s Scientific) {
-	if w.points[i]&unproven != 0 {
-		return s
-	}
+// appendScientific appends a row as strconv would, as in 1.5e-07, and the suffix. negative is 0 or 1.
+func (w *numberWriter) appendScientific(dst []byte, i int, negative uint64) []byte {
+	type half = [Stride / 2]byte // the most that the compiler copies without a call
 	shown := w.rows[i].nonZeros()
 	first := bits.TrailingZeros32(shown)
-	s.Length, s.Exponent = copy(s.Digits[:], w.rows[i][first:bits.Len32(shown)]), int(int32(w.points[i]))-first-1
-	return s
+	count, exponent := bits.Len32(shown)-first, int(int32(w.points[i]))-first-1
+	digits := (*[1 + len(half{})]byte)(unsafe.Add(unsafe.Pointer(&w.rows[i]), first))
+
+	out, n := (*[2 * Stride]byte)(dst[len(dst):cap(dst)]), int(negative&1)
+	out[0] = '-'
+	out[n], out[n+1], *(*half)(out[n+2:]) = digits[0], '.', half(digits[1:])
+	n += count + min(count-1, 1)
+	out[n], out[n+1] = 'e', '+'
+	if exponent < 0 {
+		out[n+1], exponent = '-', -exponent
+	}
+	if exponent >= 100 {
+		out[n+2] = byte('0' + exponent/100)
+		n, exponent = n+1, exponent%100
+	}
+	out[n+2], out[n+3] = byte('0'+uint(exponent)/10), byte('0'+uint(exponent)%10)
+	n += 4
+	if len(w.suffix) > len(half{}) {
+		return append(dst[:len(dst)+n], w.suffix...)
+	}
+	*(*half)(out[n:]) = half(w.suffixStart[:])
+	return dst[:len(dst)+n+len(w.suffix)]
 }

@@ -272,9 +272,9 @@ value:
 	ORL       DX, AX
 	TZCNTL    AX, DX             // the first digit shown
 	BSRL      AX, AX             // and the last
-	VMOVDQU   (SI)(DX*1), X0
+	VMOVDQU   (SI)(DX*1), Y0
 	VMOVDQU   1(SI)(CX*1), Y1
-	VMOVDQU   X0, (R9)(DI*1)
+	VMOVDQU   Y0, (R9)(DI*1)
 	SUBQ      DX, DI
 	LEAQ      (DI)(CX*1), DX
 	MOVB      $'.', 1(R9)(DX*1)

@@ -1,17 +1,11 @@
 package simd
 
-import (
-	"math"
-	"slices"
-	"strings"
-	"unicode/utf8"
-)
+import "slices"
 
 // Plain writes a column of strings of which most need no escapes, with no call for each.
 // It is for one goroutine.
 type Plain struct {
 	special     ByteSet // a string with one of these is not plain
-	beyondASCII uint32  // all ones if such bytes are special too
 	quote       int     // 1 if a plain string is written in quotes, or else 0
 	emptyQuotes int     // how many quotes the empty string has before the ending
 	ending      []byte  // the closing quote and the suffix, with room for a Stride after them
@@ -23,7 +17,7 @@ const longestPlain = 256
 // Quoting says which plain strings are written in quotes.
 type Quoting uint8
 
-// The ways to quote. With QuoteAll, which is for JSON, only ASCII is plain.
+// The ways to quote.
 const (
 	QuoteNone Quoting = iota
 	QuoteEmpty
@@ -37,7 +31,7 @@ func NewPlain(special *ByteSet, quoting Quoting) *Plain {
 	case QuoteEmpty:
 		p.emptyQuotes = 2
 	case QuoteAll:
-		p.beyondASCII, p.quote, p.emptyQuotes = math.MaxUint32, 1, 1
+		p.quote, p.emptyQuotes = 1, 1
 	}
 	return p
 }
@@ -66,10 +60,9 @@ func (p *Plain) room() int { return p.quote + longestPlain + len(p.ending) + Str
 // copyPortable appends the values from i on while they are plain and there is room, and returns
 // the row at which it stopped.
 func (p *Plain) copyPortable(dst []byte, spans []Span, values []string, i int) ([]byte, int) {
-	beyondASCII := func(r rune) bool { return r >= utf8.RuneSelf }
 	for ; i < len(values) && len(dst) <= cap(dst)-p.room(); i++ {
 		s, start := values[i], len(dst)
-		if len(s) > longestPlain || p.special.inPortable(s) || p.beyondASCII != 0 && strings.ContainsFunc(s, beyondASCII) {
+		if len(s) > longestPlain || p.special.inPortable(s) {
 			break
 		}
 		opening := `"`[:p.quote]

@@ -1,8 +1,6 @@
 package text
 
 import (
-	"math"
-
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
@@ -43,7 +41,9 @@ func (s Style) ColumnAppenderOf(t *vector.Type) ColumnAppender {
 	case t.Kind == vector.Float:
 		return s.floatColumn(t, s.AppenderOf(t))
 	case t.IsNumber() && t.Storage() == vector.Ints:
-		return s.exactColumn(t)
+		return exactColumn(t.Scale)
+	case t.IsNumber() && t.Storage() == vector.Wides && t.Scale <= simd.LargestScale:
+		return wideColumn(exactColumn(t.Scale), EachRow(s.AppenderOf(t)))
 	default:
 		return EachRow(s.AppenderOf(t))
 	}
@@ -74,7 +74,19 @@ func (s Style) stringColumn(t *vector.Type) ColumnAppender {
 	if !t.IsText() {
 		return EachRow(s.stringAppender(t))
 	}
-	return PlainColumn(simd.NewPlain(jsonEscaper.Set(), simd.QuoteAll), AppendJSONString)
+	// One check of all the text for bytes that are not UTF-8 costs far less than one for each value.
+	unchecked := PlainColumn(simd.NewPlain(jsonEscaper.Set(), simd.QuoteAll), func(dst []byte, s string) []byte {
+		dst, _ = jsonEscaper.Append(append(dst, '"'), s)
+		return append(dst, '"')
+	})
+	checked := EachRow(s.stringAppender(t))
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		out := unchecked(dst, spans, v, null, suffix)
+		if validUTF8(vector.AsString(out[len(dst):])) {
+			return out
+		}
+		return checked(out[:len(dst)], spans, v, null, suffix)
+	}
 }
 
 // PlainColumn returns the ColumnAppender for text of which little needs escaping. For a
@@ -92,23 +104,30 @@ func (s Style) floatColumn(t *vector.Type, slow Appender) ColumnAppender {
 		format = simd.Float32Format
 	}
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
-		dst = simd.AppendFloats(dst, spans, v.Floats[:v.Len], format(), suffix, func(dst []byte, row int, shortest simd.Scientific) []byte {
-			if f := v.Floats[row]; shortest.Length > 0 && hasExponent(math.Abs(f)) {
-				return appendScientific(dst, f < 0, shortest.Digits[:shortest.Length], shortest.Exponent)
-			}
-			return slow(dst, v, row)
-		})
+		dst = simd.AppendFloats(dst, spans, v.Floats[:v.Len], format(), suffix, func(dst []byte, row int) []byte { return slow(dst, v, row) })
 		return markNulls(dst, spans, v.Nulls, null, suffix)
 	}
 }
 
-func (s Style) exactColumn(t *vector.Type) ColumnAppender {
-	slow := s.AppenderOf(t)
+func exactColumn(scale int) ColumnAppender {
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
-		dst = simd.AppendDecimals(dst, spans, v.Ints[:v.Len], t.Scale, suffix, func(dst []byte, row int, _ simd.Scientific) []byte {
-			return slow(dst, v, row)
-		})
-		return markNulls(dst, spans, v.Nulls, null, suffix)
+		return markNulls(simd.AppendDecimals(dst, spans, v.Ints[:v.Len], scale, suffix), spans, v.Nulls, null, suffix)
+	}
+}
+
+// wideColumn uses narrow for a vector whose values all fit in 64 bits, as most do.
+func wideColumn(narrow, wide ColumnAppender) ColumnAppender {
+	var narrowed vector.Vector
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		narrowed.Len, narrowed.Nulls, narrowed.Ints = v.Len, v.Nulls, vector.Resize(narrowed.Ints, v.Len)
+		for i, value := range v.Wides[:v.Len] {
+			n, fits := value.Int64()
+			if !fits {
+				return wide(dst, spans, v, null, suffix)
+			}
+			narrowed.Ints[i] = n
+		}
+		return narrow(dst, spans, &narrowed, null, suffix)
 	}
 }
 

@@ -3,6 +3,7 @@ package text
 import (
 	"flag"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -69,6 +70,31 @@ func TestEveryFloat32MatchesStrconv(t *testing.T) {
 			checkFloats(t, vector.Float32Type, floats)
 			floats = floats[:0]
 		}
+	}
+}
+
+func TestExactColumnsMatchBigRationals(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for round := range 200 {
+		ints := []int64{0, math.MinInt64, math.MaxInt64, 1 << 51, -1 << 51, 1e16, 1e18}
+		for range r.IntN(150) {
+			ints = append(ints, anyLength(r))
+		}
+		r.Shuffle(len(ints), func(i, j int) { ints[i], ints[j] = ints[j], ints[i] })
+		v := &vector.Vector{Type: vector.DecimalType(18, round%19), Len: len(ints), Ints: ints}
+		if round%2 == 0 {
+			v = &vector.Vector{Type: vector.DecimalType(38, round/2%25), Len: len(ints)}
+			for _, n := range ints {
+				v.Wides = append(v.Wides, vector.Widen(n))
+			}
+			if round%4 == 0 {
+				v.Wides[0], v.Wides[1] = vector.Int128{Lo: math.MaxUint64}, vector.Int128{Hi: anyLength(r) >> 2, Lo: r.Uint64()}
+			}
+		}
+		one := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(v.Type.Scale)), nil)
+		checkColumn(t, v, Style{}.ColumnAppenderOf(v.Type), func(dst []byte, v *vector.Vector, i int) []byte {
+			return append(dst, new(big.Rat).SetFrac(vector.Unscaled(v.Type, v.Value(i)), one).FloatString(v.Type.Scale)...)
+		}, ",")
 	}
 }
 

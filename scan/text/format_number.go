@@ -58,6 +58,9 @@ func appendDecimal(dst []byte, unscaled int64, scale int) []byte {
 
 func appendWideDecimal(dst []byte, unscaled vector.Int128, scale int) []byte {
 	start := len(dst)
+	if unscaled.Hi == 0 {
+		return insertPoint(appendUint(dst, unscaled.Lo), start, scale)
+	}
 	if n, fits := unscaled.Int64(); fits {
 		return insertPoint(appendInt(dst, n), start, scale)
 	}
@@ -82,7 +85,11 @@ func insertPoint(dst []byte, start, scale int) []byte {
 	for len(dst)-start <= scale {
 		dst = slices.Insert(dst, start, '0')
 	}
-	return slices.Insert(dst, len(dst)-scale, '.')
+	point := len(dst) - scale
+	dst = append(dst, 0)
+	copy(dst[point+1:], dst[point:])
+	dst[point] = '.'
+	return dst
 }
 
 // hasExponent reports whether a finite float of this magnitude is written with an exponent.
@@ -109,20 +116,4 @@ func appendFloat(dst []byte, f float64, size int) []byte {
 		dst = append(dst, ".0"...)
 	}
 	return dst
-}
-
-// appendScientific writes digits and a power of ten as strconv does, as in 1.5e-07.
-func appendScientific(dst []byte, negative bool, digits []byte, exponent int) []byte {
-	if negative {
-		dst = append(dst, '-')
-	}
-	dst = append(dst, digits[0])
-	if len(digits) > 1 {
-		dst = append(append(dst, '.'), digits[1:]...)
-	}
-	sign := byte('+')
-	if exponent < 0 {
-		sign, exponent = '-', -exponent
-	}
-	return appendPadded(append(dst, 'e', sign), uint64(exponent), 2+min(exponent/100, 1))
 }

@@ -76,6 +76,9 @@ func randomView(random *rand.Rand, table shape) shapeView {
 		}
 	}
 	if random.IntN(3) == 0 {
+		v.path += "/join/a/from/t/select/a/end"
+	}
+	if random.IntN(3) == 0 {
 		v.path += "/order/a.desc"
 		slices.Reverse(v.rows)
 	}

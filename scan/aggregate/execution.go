@@ -122,6 +122,9 @@ func (e *execution) readPart(ctx context.Context, part runs.NumberedPart) error 
 	}
 	position := part.Position(0)
 	return part.Produce(ctx, func(batch *vector.Batch) error {
+		if err := vector.CheckRowSize(batch.Columns...); err != nil {
+			return err
+		}
 		for i, d := range e.distinct {
 			columns := append(slices.Clone(batch.Columns[:len(e.keys)]), batch.Columns[e.measures[d.measure].first])
 			if err := pairs[i].Add(ctx, columns, batch.Rows, func([]accumulator, []int32) {}); err != nil {

@@ -150,6 +150,9 @@ func sketched(plan scan.Plan, sketches []*sketch) scan.Plan {
 			produce := func(ctx context.Context, emit func(*vector.Batch) error) error {
 				var scratch sketchScratch
 				return in.Produce(ctx, func(batch *vector.Batch) error {
+					if err := vector.CheckRowSize(batch.Columns...); err != nil {
+						return err
+					}
 					for i, column := range batch.Columns {
 						sketches[i].add(column, &scratch)
 					}

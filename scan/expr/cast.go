@@ -148,6 +148,9 @@ func binaryAsText(s string) string {
 func (z Zone) formatting(t *vector.Type) kernel {
 	style := text.Style{Zone: z.location, TimeSpace: t.Kind == vector.Timestamp}
 	return func(out *vector.Vector, args []*vector.Vector) error {
+		if err := vector.CheckRowSize(args[0]); err != nil {
+			return err
+		}
 		write := style.AppenderOf(t)
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
 			start := len(dst)

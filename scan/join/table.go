@@ -47,6 +47,10 @@ func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int, grow fun
 	add := func(batch *vector.Batch) error {
 		rows := int64(t.rows) + int64(batch.Rows)
 		size := rows * indexBytesPerRow
+		// One row can spell out to any size, so it is measured before it is copied.
+		if batch.Rows == 1 && int64(batch.Size()) > env.Budget.Tables.Size() {
+			return budget.ErrTableTooLarge
+		}
 		for i, builder := range builders {
 			builder.Append(batch.Columns[i])
 			size += builder.Size()

@@ -56,6 +56,9 @@ func (b *buffer) discard() {
 
 // add copies the rows that may be wanted, and makes a run if the buffer is then full.
 func (b *buffer) add(ctx context.Context, batch *vector.Batch) error {
+	if err := vector.CheckRowSize(batch.Columns...); err != nil {
+		return err
+	}
 	s := b.sorting
 	if cutoff := s.top.cutoff(); cutoff == nil {
 		for _, key := range b.encodeKeys(batch.Columns, batch.Rows) {

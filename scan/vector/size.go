@@ -1,5 +1,7 @@
 package vector
 
+import "fmt"
+
 // BatchBytes is the most that a batch of more than one row should hold, as Size counts it.
 const BatchBytes = 4 << 20
 
@@ -31,6 +33,29 @@ func (v *Vector) Size(from, to int) int {
 		}
 	}
 	return size
+}
+
+// Size is the sum of its columns' Size.
+func (b *Batch) Size() (size int) {
+	for _, column := range b.Columns {
+		size += column.Size(0, b.Rows)
+	}
+	return size
+}
+
+// CheckRowSize fails if the columns are a single row that is too large to be copied. A list of
+// a dictionary's strings can spell out to any size, however small its file. Only the encoders,
+// which write it piece by piece, can do without this check.
+func CheckRowSize(columns ...*Vector) error {
+	const largestRow = 1536 << 20 // as large as the largest page
+	if len(columns) == 0 || columns[0].Len != 1 {
+		return nil
+	}
+	if size := (&Batch{Rows: 1, Columns: columns}).Size(); size > largestRow {
+		return fmt.Errorf("a row of %d MiB is past the limit of %d MiB for sorts, aggregates and casts; drop its large columns, or unnest them first",
+			size>>20, largestRow>>20)
+	}
+	return nil
 }
 
 // RowsWithin returns how many of the rows from up to to, counting from the first, have a Size

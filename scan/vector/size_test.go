@@ -18,3 +18,14 @@ func TestRowsWithinCountsEveryUseOfADictionaryInAList(t *testing.T) {
 		}
 	}
 }
+
+func TestARowThatSpellsOutToGigabytesIsRefused(t *testing.T) {
+	entries := &Vector{Type: StringType, Len: 1, Strings: []string{string(make([]byte, 1<<20))}}
+	for uses, refused := range map[int]bool{1500: false, 1600: true} {
+		elements := &Vector{Type: StringType, Len: uses, Dict: entries, Codes: make([]int32, uses)}
+		list := &Vector{Type: &Type{Kind: List}, Len: 1, Offsets: []int32{0, int32(uses)}, Children: []*Vector{elements}}
+		if err := CheckRowSize(list); (err != nil) != refused {
+			t.Errorf("a row of %d MiB gives %v", uses, err)
+		}
+	}
+}

@@ -10,7 +10,9 @@ type floatSum struct {
 	small states[smallSum]
 	large states[largeSum]
 	flat  [2]vector.Vector
-	sole  []int32
+
+	lanes  states[smallSum]
+	laneOf []int32
 }
 
 func (s *floatSum) Resize(groups int) {
@@ -58,7 +60,11 @@ func (s *floatSum) total(group int) largeSum {
 
 func (s *floatSum) addEach(groups []int32, in arguments) {
 	s.makeRoom(groups)
-	sums, xs := s.small.all(), in.first.Flat(&s.flat[0]).Floats[:len(groups)]
+	s.addTo(s.small.all(), groups, in)
+}
+
+func (s *floatSum) addTo(sums stateArray[smallSum], groups []int32, in arguments) {
+	xs := in.first.Flat(&s.flat[0]).Floats[:len(groups)]
 	switch in.second {
 	case nil:
 		addFloats(sums, groups, xs)
@@ -88,8 +94,18 @@ func (s *floatSum) makeRoom(groups []int32) {
 	}
 }
 
+// addAll deals the rows out to several sums first, so that one row need not wait for the one before.
 func (s *floatSum) addAll(group int32, in arguments) {
-	s.sole = vector.Resize(s.sole, in.rows)
-	vector.Fill(s.sole, group)
-	s.addEach(s.sole, in)
+	const laneCount = 8
+	for len(s.laneOf) < in.rows {
+		s.laneOf = append(s.laneOf, int32(len(s.laneOf)%laneCount))
+	}
+	s.lanes.Resize(0)
+	s.lanes.Resize(laneCount)
+	lanes, total := s.lanes.all(), s.large.all().at(group)
+	s.addTo(lanes, s.laneOf[:in.rows], in)
+	for lane := range int32(laneCount) {
+		sum := convertSum[int64](lanes.at(lane))
+		total.merge(&sum)
+	}
 }

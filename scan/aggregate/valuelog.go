@@ -172,7 +172,7 @@ func (l *valueLog) Spill(save func([]byte) (hashagg.Saved, error)) error {
 		to := min(from+pieceValues, v.Len)
 		groups, groupsErr := save(spill.Bytes(l.groups[from:to]))
 		values, err := save(spill.Bytes(v.Ints[from:to]))
-		if err = cmp.Or(groupsErr, err); err != nil {
+		if err := cmp.Or(groupsErr, err); err != nil {
 			return err
 		}
 		l.spilled = append(l.spilled, spilledValues{groups, values})

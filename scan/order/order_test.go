@@ -61,7 +61,8 @@ func TestSortMatchesNaiveSort(t *testing.T) {
 			for _, column := range r.Perm(3)[:1+r.IntN(2)] {
 				keys = append(keys, Key{table.Column(column), r.IntN(2) == 0})
 			}
-			if table.Parts = [][][]any{rows}; r.IntN(3) == 0 { // clustered, so that bounds skip parts
+			table.Parts = [][][]any{rows}
+			if r.IntN(3) == 0 { // clustered, so that bounds skip parts
 				rows = naiveSort(table, []Key{{keys[0].Expr, r.IntN(2) == 0}})
 			}
 			table.Parts = slices.Collect(slices.Chunk(rows, 1+len(rows)/(1+r.IntN(1<<r.IntN(9)))))

@@ -51,7 +51,8 @@ func (t *Table) part(run *scan.Run, number int) scan.Part {
 	rows := t.Parts[number]
 	columns := make([]*vector.Vector, len(t.Types))
 	for i, typ := range t.Types {
-		if columns[i] = Vector(typ, Column(rows, i)); number%2 == 1 && typ.Storage() != vector.Nested {
+		columns[i] = Vector(typ, Column(rows, i))
+		if number%2 == 1 && typ.Storage() != vector.Nested {
 			columns[i] = coded(typ, Column(rows, i))
 		}
 	}

@@ -20,8 +20,8 @@ func icebergSuite() suite {
 	}}
 }
 
-// icebergTable is table for one that write makes. Iceberg records a table's location, which is in a root.
-func (b *bench) icebergTable(root, name string, write func(*icebergtable.Table)) string {
+// icebergTable has write make a table if it is missing. Iceberg records a table's location, which is in a root.
+func (b *bench) icebergTable(root, name string, write func(*icebergtable.Table)) {
 	path := filepath.Join(b.data, name)
 	if _, err := os.Stat(path); err != nil && b.err == nil {
 		unfinished := filepath.Join(b.data, "."+name+".unfinished")
@@ -31,7 +31,6 @@ func (b *bench) icebergTable(root, name string, write func(*icebergtable.Table))
 			b.fail(os.Rename(unfinished, path))
 		}
 	}
-	return path
 }
 
 func (b *bench) scaled(n int) int { return max(int(float64(n)*b.scale), 1) }

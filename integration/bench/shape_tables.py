@@ -22,8 +22,15 @@ def write_texts(out: Path, sizes: list[int], group_rows: int) -> None:
     random = np.random.default_rng(1)
     texts = [random.bytes(min(size, 4096) // 2).hex() * max(size // 4096, 1) for size in sizes]
     table = pa.table({"id": np.arange(len(texts)), "text": pa.array(texts, pa.large_string())})
-    pq.write_table(table, out, row_group_size=group_rows, write_batch_size=1,
-                   use_dictionary=False, write_statistics=False, compression="zstd")
+    pq.write_table(
+        table,
+        out,
+        row_group_size=group_rows,
+        write_batch_size=1,
+        use_dictionary=False,
+        write_statistics=False,
+        compression="zstd",
+    )
 
 
 def repeated_string(out: Path, scale: float) -> None:

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -75,12 +76,15 @@ func AppendDecimals(dst []byte, spans []Span, values []int64, scale int, suffix 
 	for from := 0; from < len(values); from += numberTile {
 		tile := values[from:min(from+numberTile, len(values))]
 		spans := spans[from:][:len(tile)]
-		w.magnitudes(tile, int64(wholeEnd-scale))
-		w.spell(len(tile))
-		var done int
-		dst, done = w.layOut(w.makeRoom(dst, len(tile)), spans, tile, scale, 0)
+		dst = w.makeRoom(dst, len(tile))
+		done := 0
+		if first := tile[0]; -largestMagnitude <= first && first < largestMagnitude { // if not, most are likely large
+			w.magnitudes(tile, int64(wholeEnd-scale))
+			w.spell(len(tile))
+			dst, done = w.layOut(dst, spans, tile, scale, 0)
+		}
 		if done < len(tile) {
-			w.spellLarge(tile, done, int64(wholeEnd-scale))
+			w.spellLarge(tile, int64(wholeEnd-scale))
 			dst, _ = w.layOut(dst, spans, tile, scale, done)
 		}
 	}
@@ -111,14 +115,20 @@ func (w *numberWriter) magnitudesPortable(values []int64, from int, point int64)
 	}
 }
 
-// spellLarge fills the rows from one on with integers of any size, which floats cannot hold.
-func (w *numberWriter) spellLarge(values []int64, from int, point int64) {
-	for i := from; i < len(values); i++ {
-		negative := values[i] >> 63
-		n := uint64(values[i] ^ negative - negative)
-		high := n / 1e8
-		w.rows[i].setWords(EightDigits(high/1e8), EightDigits(high%1e8), EightDigits(n%1e8), 0)
-		w.points[i] = point
+// spellLarge is the first two passes for integers of any size. A float holds the last 15 digits
+// of one, and the four before them are added to its row afterwards.
+func (w *numberWriter) spellLarge(values []int64, point int64) {
+	var leading [numberTile]uint32
+	for i, value := range values {
+		negative := value >> 63
+		n := uint64(value ^ negative - negative)
+		leading[i], w.whole[i], w.points[i] = uint32(n/1e15), float64(int64(n%1e15)), point
+	}
+	w.spell(len(values))
+	for i, n := range leading[:len(values)] {
+		pairs := n/100 | n%100<<16
+		tens := pairs * 103 >> 10 & 0x000F000F
+		binary.LittleEndian.PutUint32(w.rows[i][wholeEnd-19:], tens|(pairs-10*tens)<<8|ASCIIZeros>>32)
 	}
 }
 

@@ -41,8 +41,8 @@ func TestEachPassOverNumbersMatchesItsTwin(t *testing.T) {
 		fast.spell(len(signs))
 		portable.spellPortable(len(signs))
 		if round%6 == 0 {
-			fast.spellLarge(ints, 0, int64(wholeEnd-decimals))
-			portable.spellLarge(ints, 0, int64(wholeEnd-decimals))
+			fast.spellLarge(ints, int64(wholeEnd-decimals))
+			portable.spellLarge(ints, int64(wholeEnd-decimals))
 		}
 		suffix := strings.Repeat("ab,", r.IntN(30))
 		fast.setSuffix(suffix)

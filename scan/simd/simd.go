@@ -33,7 +33,8 @@ func Expand(dst, src []int32, present []uint64, filler int32) {
 	src, present = src[:len(dst)], present[:(len(dst)+63)/64]
 	used, done := expandBlocks(dst, src, present, filler)
 	for i := done; i < len(dst); i++ {
-		if dst[i] = filler; present[i/64]>>(i%64)&1 != 0 {
+		dst[i] = filler
+		if present[i/64]>>(i%64)&1 != 0 {
 			dst[i] = src[used]
 			used++
 		}

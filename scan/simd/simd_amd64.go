@@ -12,7 +12,8 @@ var setLanes, ranks = func() (setLanes, ranks [256][8]int8) {
 	for mask := range 256 {
 		var count int8
 		for lane := range int8(8) {
-			if ranks[mask][lane] = -1; mask>>lane&1 != 0 {
+			ranks[mask][lane] = -1
+			if mask>>lane&1 != 0 {
 				setLanes[mask][count], ranks[mask][lane] = lane, count
 				count++
 			}
@@ -30,7 +31,8 @@ func inBlocks(n int) int {
 }
 
 func highestBlocks(values []int32) (highest uint32, done int) {
-	if done = inBlocks(len(values)); done > 0 {
+	done = inBlocks(len(values))
+	if done > 0 {
 		highest = highestAVX2(&values[0], done)
 	}
 	return highest, done
@@ -60,7 +62,8 @@ func selectBlocks(out, codes []int32, truths []int64) (selected, done int) {
 }
 
 func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done int) {
-	if done = inBlocks(len(dst)); done > 0 {
+	done = inBlocks(len(dst))
+	if done > 0 {
 		used = expandAVX2(&dst[0], &src[0], done, &present[0], &ranks, filler)
 	}
 	return used, done

@@ -41,7 +41,8 @@ func TestSelectAndExpandMatchPlainLoops(t *testing.T) {
 		codes, present := randomCodes(r, n, int32(len(truths))), make([]uint64, n/64+1)
 		var positions, expanded []int32
 		for i, code := range codes {
-			if expanded = append(expanded, -7); truths[code] == 1 {
+			expanded = append(expanded, -7)
+			if truths[code] == 1 {
 				expanded[i] = codes[len(positions)]
 				positions = append(positions, int32(i))
 				present[i/64] |= 1 << (i % 64)

@@ -51,7 +51,8 @@ func (s Style) JSONAppenderOf(t *vector.Type) Appender {
 func (s Style) orNull(t *vector.Type) Appender {
 	value := s.JSONAppenderOf(t)
 	return func(dst []byte, v *vector.Vector, i int) []byte {
-		if v, i = v.Resolve(i); v.IsNull(i) {
+		v, i = v.Resolve(i)
+		if v.IsNull(i) {
 			return append(dst, "null"...)
 		}
 		return value(dst, v, i)
@@ -63,7 +64,8 @@ const nullKey = `"null"`
 func (s Style) keyAppender(t *vector.Type) Appender {
 	key := s.stringAppender(t)
 	return func(dst []byte, v *vector.Vector, i int) []byte {
-		if v, i = v.Resolve(i); v.IsNull(i) {
+		v, i = v.Resolve(i)
+		if v.IsNull(i) {
 			return append(dst, nullKey...)
 		}
 		return key(dst, v, i)

@@ -47,7 +47,7 @@ func (w *timestampWriter) append(dst []byte, ticks int64) []byte {
 		w.day, w.date = day, append(appendDate(w.date[:0], day), w.separator)
 	}
 	dst = appendClock(append(dst, w.date...), uint64(seconds), uint64(nanos))
-	for _, b := range w.suffix {
+	for _, b := range w.suffix { //nolint:staticcheck // for so few bytes, quicker than a call to copy them
 		dst = append(dst, b)
 	}
 	return dst

@@ -110,12 +110,15 @@ func (r *Rows) Release() {
 
 // inOrder is the index of a column that has a cell for each row, and sameCell that of one
 // whose rows share a cell.
-var inOrder, sameCell = func() (inOrder, sameCell [vector.BatchRows]int32) {
-	for i := range inOrder {
-		inOrder[i] = int32(i)
-	}
-	return inOrder, sameCell
-}()
+var (
+	inOrder = func() (index [vector.BatchRows]int32) {
+		for i := range index {
+			index[i] = int32(i)
+		}
+		return index
+	}()
+	sameCell [vector.BatchRows]int32
+)
 
 // Append appends the rows to a slice that has the capacity that Format returned. If spans is
 // not nil, it records there where each row lies.

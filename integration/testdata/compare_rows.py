@@ -105,9 +105,9 @@ def from_text(kind: pa.DataType, text: str) -> Any:
     if types.is_timestamp(kind):
         day, time = spelled("(.*)T([^Z]*)" + ("Z" if kind.tz else ""), text).groups()
         return days(day) * 86_400 * 10**9 + time_of_day(time)
-    if kind == pa.binary(16) and UUID.fullmatch(text):
-        return bytes.fromhex(text.replace("-", ""))
     if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
+        if UUID.fullmatch(text):  # the expected rows have a UUID as its 16 bytes
+            return bytes.fromhex(text.replace("-", ""))
         return (
             spelled(r"(?:[ -\[\]-~]|\\x[0-9A-Fa-f]{2})*", text)[0]
             .encode()

@@ -239,7 +239,9 @@ def check_columns_that_cannot_be_united():
         write(f"clash{i}/left", pa.table({"amount": [2**62 + 1]}))
         write(f"clash{i}/right", pa.table({"amount": values}))
         message = error_of(f"clash{i}/data.csv")
-        assert all(word in message for word in ("left.parquet", "right.parquet", "amount")), message
+        # An integer and a double do unite, so there the fault is the one value's.
+        cause = str(2**62 + 1) if values == [0.5] else "right.parquet"
+        assert all(word in message for word in ("left.parquet", "amount", cause)), message
 
 
 def check_sorting_lets_a_filter_skip():

@@ -168,3 +168,21 @@ func TestTheViewThatHoldsLeastGetsMemoryFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestScansThatCannotUseTheDiskRunOneAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool, start := New(2, 1000).Scans, time.Now()
+		var both sync.WaitGroup
+		for range 2 {
+			both.Go(func() {
+				r, _ := pool.ReserveAtLeast(t.Context(), Local, 2*pool.Size(), 2*pool.Size())
+				time.Sleep(time.Second)
+				r.Release()
+			})
+		}
+		both.Wait()
+		if took := time.Since(start); took != 2*time.Second {
+			t.Errorf("two scans of a second took %v", took)
+		}
+	})
+}

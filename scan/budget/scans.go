@@ -11,7 +11,7 @@ import (
 // turn, those of the view that holds least first. Three rules keep any one view or source
 // from holding up the others:
 //
-//   - No scan is given more than half the pool, and keeps the rest of its pages on disk.
+//   - A scan is given at most half the pool, if it can keep the rest of its pages on disk.
 //   - A view that holds nothing need not wait if it asks for little. It borrows from a
 //     reserve of half the pool's size, and takes at most half of what is left there.
 //   - A source that holds nothing need not wait for other sources, which may hang.
@@ -94,9 +94,15 @@ func (p *ScanPool) Reserve(ctx context.Context, n int64) (release func(), err er
 // ReserveFor waits for n bytes, or for Largest if that is less. source names the bucket or
 // server that the holder may wait for. The caller must not hold a thread.
 func (p *ScanPool) ReserveFor(ctx context.Context, source string, n int64) (*Reservation, error) {
+	return p.ReserveAtLeast(ctx, source, n, 0)
+}
+
+// ReserveAtLeast is ReserveFor work that cannot keep least of its bytes on disk. It is given
+// those, up to the whole pool, so that it does not start beside others and then overdraw.
+func (p *ScanPool) ReserveAtLeast(ctx context.Context, source string, n, least int64) (*Reservation, error) {
 	r := &Reservation{
 		pool: p, view: taskOf(ctx).view, source: source,
-		bytes: min(max(n, 0), p.Largest()), granted: make(chan struct{}),
+		bytes: max(min(n, p.Largest()), min(least, p.size), 0), granted: make(chan struct{}),
 	}
 	p.mu.Lock()
 	p.waiting = append(p.waiting, r)

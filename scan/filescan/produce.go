@@ -13,6 +13,7 @@ import (
 // footprint is about how much memory producing a split takes.
 type footprint struct {
 	pages     int64 // the readers' buffers, which they allocate as they go
+	resident  int64 // the part of pages that the disk cannot take, since each column is in use
 	batches   int64 // a batch, and what its consumer makes of it
 	readAhead int64 // for a remote file that is read as its pages are reached
 	fetched   int64 // for one that is fetched before it is decoded
@@ -27,6 +28,7 @@ func (p *split) footprint(slots []int) (f footprint) {
 		chunk := &p.group().Chunks[leaf.Leaf]
 		held, whileLoading := chunk.PageBytes(leaf)
 		f.pages += held
+		f.resident += min(held, budget.MappingUnit)
 		loading = max(loading, whileLoading)
 		decoded += chunk.DecodedBytes()
 	}
@@ -50,7 +52,7 @@ func (p *split) produce(ctx context.Context, emit func(*vector.Batch) error) err
 	ctx = budget.InTask(ctx)
 	env, slots := p.run.Env, p.slotsToRead()
 	f := p.footprint(slots)
-	reservation, err := env.Budget.Scans.ReserveFor(ctx, sourceOf(p.file.Object.Store), f.pages+f.batches+f.readAhead+f.fetched)
+	reservation, err := env.Budget.Scans.ReserveAtLeast(ctx, sourceOf(p.file.Object.Store), f.pages+f.batches+f.readAhead+f.fetched, f.resident)
 	if err != nil {
 		return err
 	}

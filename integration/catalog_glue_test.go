@@ -82,7 +82,7 @@ func newGlueLake(t *testing.T) *glueLake {
 	addPartition("mixed", "2", glueStorage("days/day=2", "org.apache.hadoop.hive.ql.io.orc.OrcSerde"))
 	addPartition("crawled_delta", "1", glueParquet("events/day=2026-03-01"))
 
-	iceberg, day := icebergInBucket(t, l.bucket, "t"), []jsonObject{{"Name": "day", "Type": "int"}}
+	iceberg, day := icebergInBucket(t, l.bucket), []jsonObject{{"Name": "day", "Type": "int"}}
 	spark, local := glueStorage("db/events-__PLACEHOLDER__", ""), glueParquet("")
 	spark["SerdeInfo"], local["Location"] = jsonObject{"Parameters": jsonObject{"path": "s3a://lake/events"}}, "file://"+harness.Lake()+"/sales"
 	l.tables = map[string]jsonObject{

@@ -21,9 +21,9 @@ type (
 	icebergTables = map[string]*icebergtable.Table
 )
 
-// icebergInBucket returns a table of 27 rows, some of them deleted, in a folder of a server's bucket.
-func icebergInBucket(t *testing.T, server s3server.Target, folder string) *icebergtable.Table {
-	table := deletedAndPartitioned(t, t.TempDir(), "s3://"+s3server.Bucket+"/"+folder)
+// icebergInBucket returns a table of 27 rows, some of them deleted, in the folder t of a server's bucket.
+func icebergInBucket(t *testing.T, server s3server.Target) *icebergtable.Table {
+	table := deletedAndPartitioned(t, t.TempDir(), "s3://"+s3server.Bucket+"/t")
 	uploadIceberg(t, server, table)
 	return table
 }
@@ -58,7 +58,7 @@ func wantFailure(t *testing.T, cause string, args ...string) {
 
 func TestRESTCatalog(t *testing.T) {
 	bucket := s3server.ForTest(t)
-	table := icebergInBucket(t, bucket, "t")
+	table := icebergInBucket(t, bucket)
 	tables := icebergTables{"bad.local": deletedAndPartitioned(t, t.TempDir(), "")}
 	for _, name := range []string{"a.t", "a.x y+z/%", "a.b.c.deep", "a.dropped", "bad.denied", "bad.damaged", "bad.signed", "bad.planned", "bad.masked"} {
 		tables[name] = table
@@ -220,7 +220,7 @@ func TestCatalogTokens(t *testing.T) {
 func TestVendedCredentials(t *testing.T) {
 	const requestsPerKey = 12
 	bucket := s3server.ForTest(t)
-	table := icebergInBucket(t, bucket, "t")
+	table := icebergInBucket(t, bucket)
 	var vended atomic.Int64
 	uses := map[string]int{}
 	bucket.SetFaults(func(r s3server.Request) s3server.Fault {
@@ -259,7 +259,7 @@ func TestVendedCredentials(t *testing.T) {
 
 func TestOwnKeysStayFromACatalogsEndpoint(t *testing.T) {
 	own, chosen := s3server.ForTest(t), s3server.ForTest(t)
-	table := icebergInBucket(t, own, "t")
+	table := icebergInBucket(t, own)
 	uploadIceberg(t, chosen, table)
 	catalog := catalogserver.Start(t, catalogserver.Settings{
 		Tables: icebergTables{"a.t": table},

@@ -63,7 +63,9 @@ def events(rng: np.random.Generator, rows: int = 300) -> pa.Table:
         {
             "id": np.arange(1, rows + 1),
             "tags": [sorted(rng.choice(tags, count, replace=False)) for count in rng.integers(0, 4, rows)],
-            "payload": [json.dumps({"device": {"kind": kind}}) for kind in rng.choice(["kiosk", "phone"], rows)],
+            "payload": [
+                json.dumps({"device": {"kind": kind}}) for kind in rng.choice(["kiosk", "phone"], rows)
+            ],
         }
     )
 

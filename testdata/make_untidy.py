@@ -269,7 +269,8 @@ def delta_tables() -> None:
 
 def variants() -> None:
     queries = [
-        "select 1 as id, {'a': 1, 'list': [1.5::double, 2.5::double], 'o': {'s': 'x'}}::variant as v union all select 2, 'text'::variant",
+        "select 1 as id, {'a': 1, 'list': [1.5::double, 2.5::double], 'o': {'s': 'x'}}::variant as v"
+        " union all select 2, 'text'::variant",
         "select 3 as id, {'a': 'one', 'day': date '2025-06-01'}::variant as v",
     ]
     (ROOT / "variants").mkdir()

@@ -29,13 +29,17 @@ readers = {
 }
 views = {
     "flights/where/dep_delay.gt.60/select/carrier,distance/": "dep_delay > 60",
-    "flights/where/carrier.in.AA,D%4C/where/distance%20%25%202%20%3D%200/": "carrier in ('AA', 'DL') and distance % 2 = 0",
+    "flights/where/carrier.in.AA,D%4C/where/distance%20%25%202%20%3D%200/": (
+        "carrier in ('AA', 'DL') and distance % 2 = 0"
+    ),
 }
 
 problems = []
 for name, read in readers.items():
     for view, condition in views.items():
-        want = db.sql(f"select count(*), sum(distance) from '{lake}/flights.parquet' where {condition}").fetchone()
+        want = db.sql(
+            f"select count(*), sum(distance) from '{lake}/flights.parquet' where {condition}"
+        ).fetchone()
         frame = read(url + view)
         if (got := (len(frame), frame["distance"].sum())) != want:
             problems.append(f"{name}: {view}: got {got}, want {want}")

@@ -182,16 +182,6 @@ func (r *resolver) take(ctx context.Context, q *Query, filter *table.PartitionFi
 	return err
 }
 
-// innerQueries returns those of the view's steps, in order.
-func (q *Query) innerQueries() (queries []*Query) {
-	for _, s := range q.View.Steps {
-		if s.Inner != nil {
-			queries = append(queries, q.inner[s.Inner])
-		}
-	}
-	return queries
-}
-
 // HasInnerViews reports whether any step takes rows from another view.
 func (q *Query) HasInnerViews() bool { return len(q.inner) > 0 }
 

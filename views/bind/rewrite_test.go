@@ -102,7 +102,7 @@ func (l sampleLake) rows(t *testing.T, path string) ([]string, error) {
 	}
 	rows, run := []string{header}, scan.NewRun(l.lake.Env)
 	defer run.Close()
-	add := func(batch *vector.Batch) error {
+	add := func(batch *vector.Batch) error { //nolint:unparam // Produce asks for this signature
 		for row := range batch.Rows {
 			var values []vector.Value
 			for _, column := range batch.Columns {

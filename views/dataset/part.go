@@ -34,7 +34,7 @@ type Part struct {
 // Query is the view that the part was listed for, which may no longer be the current one.
 func (p *Part) Query() *bind.Query { return p.naming.query }
 
-// Identity, with the part's name, decides its bytes. It outlasts commits to other files.
+// Identity and the part's name decide its bytes. It outlasts commits to other files.
 func (p *Part) Identity() string {
 	if p.span.file == wholeView {
 		return p.Query().Identity

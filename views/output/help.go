@@ -129,7 +129,7 @@ func (h Help) examples() (lines []string) {
 		candidates = []string{"rows.csv", "rows.txt", "rows.jsonl"}
 	}
 	// In the middle of a step no step can follow, so the examples go back out of it first.
-	for up := 0; up <= len(h.Route.Path) ; up++ {
+	for up := 0; up <= len(h.Route.Path); up++ {
 		for _, candidate := range candidates {
 			if IsFile(candidate) && slices.Contains(h.Entries, candidate) {
 				candidate = "@" + candidate

@@ -183,7 +183,7 @@ func (p *addsPlan) produce(ctx context.Context, list *fileList, from, rows int, 
 func deletedRows(ctx context.Context, file table.File) (int64, error) {
 	switch {
 	case file.Err != nil:
-		return scan.Unknown, nil
+		return scan.Unknown, nil //nolint:nilerr // meta/adds is how a user finds such a file
 	case file.LiveRows() != scan.Unknown:
 		return file.Rows - file.LiveRows(), nil
 	}

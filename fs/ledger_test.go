@@ -137,7 +137,8 @@ func TestNoOrderOfRepliesPadsOrCutsAFile(t *testing.T) {
 
 func TestTheLedgerKeepsToOneSize(t *testing.T) {
 	var l ledger
-	if !l.learn(5) || !l.learn(5) || l.learn(6) || l.allowGuess(1, hugeSize) {
+	first, again := l.learn(5), l.learn(5)
+	if !first || !again || l.learn(6) || l.allowGuess(1, hugeSize) {
 		t.Error("a second size or a guess was accepted")
 	}
 }

@@ -65,6 +65,7 @@ func TestNewViewsDoNotStarveAnOldOne(t *testing.T) {
 		for range 3 {
 			clients.Go(func() {
 				for spin(WithView(ctx), b, &running, 10*time.Millisecond) == nil {
+					continue
 				}
 			})
 		}

@@ -213,7 +213,7 @@ func (r *Reservation) Release() {
 	r.pool.grant()
 }
 
-// Alone, called inside Work, runs a step that needs more memory than can be reserved, such
+// Alone is called inside Work. It runs a step that needs more memory than can be reserved, such
 // as writing one huge row. Only one such step runs at a time. It must not call Alone again.
 func (b *Budget) Alone(ctx context.Context, step func() error) error {
 	p := b.Scans

@@ -28,7 +28,7 @@ func (b *Budget) Work(ctx context.Context, compute func() error) error {
 	return Guard(compute)
 }
 
-// Yield, called inside Work, lets views that have had less time run first. It returns the
+// Yield is called inside Work. It lets views that have had less time run first. It returns the
 // context's error, and is cheap enough to call for each batch.
 func (b *Budget) Yield(ctx context.Context) error {
 	if !b.threads.isAhead(taskOf(ctx)) {

@@ -80,7 +80,7 @@ func (b binder) bindVariantMember(node *Node, field, member vector.Field) (*Colu
 		return nil, err
 	}
 	position := fieldNamed(field.Type, member.Name)
-	pick := func(v *vector.Vector) (*vector.Vector, error) { return v.Children[position], nil }
+	pick := func(v *vector.Vector) (*vector.Vector, error) { return v.Children[position], nil } //nolint:unparam // A converter may fail.
 	c.typ, c.conversions = member.Type, append(c.conversions, conversion{start: func() converter { return pick }})
 	return c, nil
 }

@@ -32,7 +32,7 @@ AIRPORTS = 350
 CARRIERS = "['AA','DL','UA','WN','B6','AS','NK','F9','G4','OO','MQ','YX','9E','OH','HA']"
 
 MACROS = f"""
-create macro pick(i, salt, n) as (hash(i * 64 + salt) % n)::integer;
+create macro pick(i, salt, n) as (hash(i * 64 + salt) % n::ubigint)::integer;
 create macro unit(i, salt) as (pick(i, salt, 1000000) + 1) / 1000001.0;
 create macro skewed(i, salt, n) as floor(n * unit(i, salt) ** 2)::integer;
 create macro airport(n) as chr(65 + n // 26 % 26) || chr(65 + n % 26) || chr(65 + n * 7 % 26);

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -130,14 +131,19 @@ const q1 = "/where/l_shipdate.le.1998-09-02/group/l_returnflag,l_linestatus/agg/
 	"count(*) as count_order/data.csv"
 
 func pricingSummary(b *bench) {
+	engines := []string{duckDB, polars, deltalake}
 	for _, factor := range []int{1, 10} {
 		name, title := fmt.Sprint("lineitem_", factor), fmt.Sprint("TPC-H Q1, scale factor ", factor)
 		t := task{Query: "q1", Source: b.table(name), Format: "csv"}
 		r := reading{paths: paths(name + q1)}
 		ours := b.ours(t.Query, r)
 		r.name, r.flags = "our hash plan", []string{"--pushdown-partition-info=false"}
-		o := b.withPeers([]contender{ours, b.ours(t.Query, r)}, t, duckDB, polars, deltalake)
-		b.race(title, o[0], o[2:]...)
+		o := b.withPeers([]contender{ours, b.ours(t.Query, r)}, t, engines...)
+		peers := o[2:]
+		b.race(title, o[0], peers...)
+		engines = slices.DeleteFunc(engines, func(engine string) bool { // too far behind to wait for on a larger table
+			return peers[slices.IndexFunc(peers, func(o outcome) bool { return o.name == engine })].Wall > 3*fastest(peers).Wall
+		})
 		b.compare(title+", against hashing", o[0], o[1])
 	}
 	b.compare("Its aggregation alone, 1M rows in memory",

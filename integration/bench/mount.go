@@ -208,7 +208,12 @@ func (b *bench) checked(r reading, script string, args ...string) contender {
 	if b.fail(err) {
 		return c
 	}
-	b.once(r, file)
+	first := b.once(r, file)
+	if first.Wall > b.timeLimit.Seconds() { // it stands, though it had a file to write
+		if info, err := file.Stat(); !b.fail(err) && info.Size() < 1<<20 {
+			c.measure = func() sample { return first }
+		}
+	}
 	b.fail(file.Close())
 	c.answer = b.python(script, append(args, file.Name())...)
 	b.fail(os.Remove(file.Name())) // before the kernel starts to write it out

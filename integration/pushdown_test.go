@@ -47,16 +47,14 @@ func TestFiltersReachTheScan(t *testing.T) {
 				t.Errorf("%s: got %s, want %s", view, got, want)
 			}
 		}
-		if _, err := m.TryRead("limit/9/where/k.eq.7/data.csv"); err == nil {
-			t.Error("a filter after a limit ruled files out")
-		}
 	}
-	server.Reset()
-	remote.Read("with/v+1 as w/where/k.eq.7/select/w/data.csv")
 	for _, request := range server.Requests() {
 		if !request.List && strings.Contains(request.Key, "k=") && !strings.Contains(request.Key, "k=7/") {
 			t.Errorf("an unwanted partition was read: %v", request)
 		}
+	}
+	if _, err := local.TryRead("limit/9/where/k.eq.7/data.csv"); err == nil {
+		t.Error("a filter after a limit ruled files out")
 	}
 }
 

@@ -1,7 +1,7 @@
 package harness
 
 import (
-	"fmt"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,24 +58,18 @@ func NeedRoot(t testing.TB) {
 	}
 }
 
-// Corpus returns the folder of the conformance corpus: $PRUNEFS_CORPUS, or
-// shared/corpus beside the project.
+// Corpus returns the folder of the conformance corpus: $PRUNEFS_CORPUS, or shared/corpus
+// beside the project. No package installs it, so even CI goes without unless it is named.
 func Corpus(t testing.TB) string {
 	t.Helper()
-	folder, err := findCorpus()
-	if err != nil {
-		Missing(t, "%v", err)
+	named := os.Getenv("PRUNEFS_CORPUS")
+	folder := cmp.Or(named, filepath.Join(Root(), "..", "shared", "corpus"))
+	_, err := os.Stat(filepath.Join(folder, "cases.tsv"))
+	switch {
+	case err != nil && named != "":
+		t.Fatalf("PRUNEFS_CORPUS: %v", err)
+	case err != nil:
+		t.Skipf("needs the conformance corpus (set PRUNEFS_CORPUS): %v", err)
 	}
 	return folder
-}
-
-func findCorpus() (string, error) {
-	folder := os.Getenv("PRUNEFS_CORPUS")
-	if folder == "" {
-		folder = filepath.Join(Root(), "..", "shared", "corpus")
-	}
-	if _, err := os.Stat(filepath.Join(folder, "cases.tsv")); err != nil {
-		return "", fmt.Errorf("needs the conformance corpus (set PRUNEFS_CORPUS): %w", err)
-	}
-	return folder, nil
 }

@@ -221,9 +221,9 @@ func (l *layout) planQuantile(call Call, arg expr.Expr, t *vector.Type) finisher
 	if !arg.Type().IsInteger() || arg.Type().Storage() != vector.Ints { // those become floats only at the end
 		arg = l.cast(arg, t)
 	}
-	counts, measure, q := l.planCount(arg), l.keep(allValues, arg), newQuantile(call, arg.Type(), t)
+	measure, q := l.keep(allValues, arg), newQuantile(call, arg.Type(), t)
 	return func(f finished) (*vector.Vector, error) {
-		return q.column(f.table.Accumulators[measure].(*valueLog), f.span, counts(f))
+		return q.column(f.table.Accumulators[measure].(*valueLog), f.span)
 	}
 }
 

@@ -57,18 +57,18 @@ func (q *quantile) neighbours(n int64) (lower int64, weight float64) {
 	return rank, beyond
 }
 
-// column returns the quantile of some groups, given how many values each has.
-func (q *quantile) column(log *valueLog, groups span, counts []int64) (*vector.Vector, error) {
+// column returns the quantile of some groups.
+func (q *quantile) column(log *valueLog, groups span) (*vector.Vector, error) {
 	out := vector.NewBuilder(q.to)
-	for i, n := range counts {
-		group := groups.from + i
-		switch {
+	for group := groups.from; group < groups.to; group++ {
+		ints, keys := log.inMemory(group)
+		switch n := int64(len(ints)+len(keys)) + log.spilledCounts[int32(group)]; {
 		case n == 0:
 			out.AppendValue(vector.Value{Null: true})
-		case log.values.Vector().Type.Storage() == vector.Strings:
-			out.Append(q.ofSortKeys(log.inMemory(group).Strings))
+		case len(keys) > 0:
+			out.Append(q.ofSortKeys(keys))
 		case len(log.spilled) == 0:
-			out.AppendValue(q.ofRanks(log.inMemory(group).Ints))
+			out.AppendValue(q.ofRanks(ints))
 		default:
 			pieces := func(visit func([]int64)) error { return log.eachPiece(group, visit) }
 			value, err := q.ofLookUps(n, func(rank int64) (int64, error) { return selectByDigits(pieces, rank) })
@@ -84,10 +84,11 @@ func (q *quantile) column(log *valueLog, groups span, counts []int64) (*vector.V
 func (q *quantile) ofSortKeys(keys []string) *vector.Vector {
 	slices.Sort(keys)
 	lower, weight := q.neighbours(int64(len(keys)))
+	// Decode uses its keys up, and another quantile may need them.
 	if weight == 0 {
-		return sortkey.Decode(q.from, keys[lower:lower+1])
+		return sortkey.Decode(q.from, []string{keys[lower]})
 	}
-	pair := sortkey.Decode(q.from, keys[lower:lower+2])
+	pair := sortkey.Decode(q.from, []string{keys[lower], keys[lower+1]})
 	return vector.Of(q.to, q.between(pair.Value(0), pair.Value(1), weight))
 }
 

@@ -22,17 +22,21 @@ type valueLog struct {
 
 	groupCount int
 	values     *vector.Builder
-	groups     []int32
-	spilled    []spilledValues
+	// Added values have an entry of groups each. Merged ones come in runs, which have an
+	// entry and a length each. A table does one or the other until it is emptied.
+	groups, lengths []int32
+	spilled         []spilledValues
+	spilledCounts   map[int32]int64 // by group
 
-	// The values of group g are those numbered order[starts[g]:starts[g+1]]. Adding empties starts.
-	order, starts []int32
+	// The values of group g are those of sorted from starts[g] to starts[g+1]. Adding empties starts.
+	sorted vector.Vector
+	starts []int32
 
-	encoder               sortkey.Encoder
-	flat, encoded, picked vector.Vector
-	exported              vector.Vector
-	rows                  []int32
-	text                  []byte
+	encoder                 sortkey.Encoder
+	flat, encoded, picked   vector.Vector
+	exported, exportedItems vector.Vector
+	rows                    []int32
+	text                    []byte
 }
 
 type spilledValues struct{ groups, values hashagg.Saved }
@@ -44,53 +48,56 @@ func newValueLog(t *vector.Type, withPositions bool) *valueLog {
 	}
 	l := &valueLog{withPositions: withPositions, values: vector.NewBuilder(stored)}
 	l.exported.Type = &vector.Type{Kind: vector.List, Fields: []vector.Field{{Name: "element", Type: stored}}}
-	l.exported.Children = []*vector.Vector{&l.picked}
+	l.exported.Children = []*vector.Vector{&l.exportedItems}
 	return l
 }
 
 func (l *valueLog) Resize(groups int) {
 	if groups == 0 {
 		l.values.Reset()
-		l.groups, l.spilled = l.groups[:0], nil
+		l.groups, l.lengths, l.spilled, l.spilledCounts = l.groups[:0], l.lengths[:0], nil, nil
 	}
 	l.groupCount, l.starts = groups, l.starts[:0]
 }
 
 // Size includes what reading the values will need.
 func (l *valueLog) Size() int64 {
-	return l.values.Size() + int64(4*cap(l.groups)+12*len(l.groups)+4*l.groupCount)
+	v := l.values.Vector()
+	sorted := 8*len(v.Ints) + 16*len(v.Strings)
+	return l.values.Size() + int64(4*(cap(l.groups)+cap(l.lengths)+l.groupCount)+sorted)
 }
 
 func (l *valueLog) addEach(groups []int32, in arguments) {
 	v := in.first.Flat(&l.flat)
 	values := l.encode(v, in.position)
 	if firstNull(v) >= 0 {
-		l.rows = l.rows[:0]
+		l.rows = vector.Resize(l.rows, len(v.Nulls))
+		known := 0
 		for row, null := range v.Nulls {
-			if !null {
-				l.rows = append(l.rows, int32(row))
-			}
+			l.rows[known] = int32(row)
+			known += int(oneIf(!null))
 		}
-		values = l.picked.Gather(values, l.rows)
-		groups = vector.Pick(l.rows, groups, l.rows)
+		values = l.picked.Gather(values, l.rows[:known])
+		groups = vector.Pick(l.rows, groups, l.rows[:known])
 	}
 	l.makeRoom(values.Len)
 	l.values.Append(values)
-	l.groups = append(l.groups, groups...)
+	l.groups = append(budget.GrowArray(l.groups, len(groups)), groups...)
 }
 
 func (l *valueLog) makeRoom(more int) {
-	l.groups = budget.GrowArray(l.groups, more)
 	if v := l.values.Vector(); v.Type.Storage() == vector.Ints {
 		v.Ints = budget.GrowArray(v.Ints, more)
 	}
 }
 
 func (l *valueLog) encode(v *vector.Vector, position int64) *vector.Vector {
+	if v.Type.Storage() == vector.Ints {
+		l.encoded = vector.Vector{Type: vector.Int64Type, Len: v.Len, Ints: v.Ints}
+		return &l.encoded
+	}
 	out := l.encoded.Reset(l.values.Vector().Type, v.Len)
 	switch storage := v.Type.Storage(); {
-	case storage == vector.Ints:
-		copy(out.Ints, v.Ints)
 	case storage == vector.Floats:
 		for i, f := range v.Floats {
 			out.Ints[i] = sortkey.FloatRank(f)
@@ -107,45 +114,64 @@ func (l *valueLog) encode(v *vector.Vector, position int64) *vector.Vector {
 	return out
 }
 
-// rowsOf returns the numbers of a group's values in memory.
-func (l *valueLog) rowsOf(group int32) []int32 {
+// inMemory returns a group's integers or its strings. The caller may reorder them.
+func (l *valueLog) inMemory(group int) (ints []int64, texts []string) {
+	v := l.values.Vector()
 	if len(l.starts) == 0 {
-		l.sortByGroup()
+		l.starts = resized(l.starts, l.groupCount+2)
+		l.sorted.Ints = sortByGroup(l, l.sorted.Ints, v.Ints)
+		l.sorted.Strings = sortByGroup(l, l.sorted.Strings, v.Strings)
 	}
-	return l.order[l.starts[group]:l.starts[group+1]]
+	from, to := l.starts[group], l.starts[group+1]
+	if v.Type.Storage() == vector.Ints {
+		return l.sorted.Ints[from:to], nil
+	}
+	return nil, l.sorted.Strings[from:to]
 }
 
-// sortByGroup is a counting sort. Each group's count begins two places on, becomes its start
-// one place on, and is then moved along to its end, which is the next group's start.
-func (l *valueLog) sortByGroup() {
-	l.starts, l.order = resized(l.starts, l.groupCount+2), vector.Resize(l.order, len(l.groups))
-	starts, order := l.starts, l.order
-	for _, group := range l.groups {
-		starts[group+2]++
+// sortByGroup is a counting sort that fills in l.starts. Each group's count begins two places on,
+// becomes its start one place on, and is then moved along to its end, which is the next group's start.
+func sortByGroup[T any](l *valueLog, sorted, values []T) []T {
+	if len(values) == 0 {
+		return sorted[:0]
+	}
+	sorted = budget.GrowArray(sorted[:0], len(values))[:len(values)]
+	starts, inRuns := l.starts, len(l.lengths) > 0
+	for i, group := range l.groups {
+		if inRuns {
+			starts[group+2] += l.lengths[i]
+		} else {
+			starts[group+2]++
+		}
 	}
 	for i := 1; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
-	for row, group := range l.groups {
-		order[starts[group+1]] = int32(row)
+	if inRuns {
+		for i, length := range l.lengths {
+			next := &starts[l.groups[i]+1]
+			copy(sorted[*next:], values[:length])
+			*next, values = *next+length, values[length:]
+		}
+		return sorted
+	}
+	for i, group := range l.groups {
+		sorted[starts[group+1]] = values[i]
 		starts[group+1]++
 	}
-}
-
-// inMemory returns a copy of a group's values, lent until the next call.
-func (l *valueLog) inMemory(group int) *vector.Vector {
-	return l.picked.Gather(l.values.Vector(), l.rowsOf(int32(group)))
+	return sorted
 }
 
 // Export gives a list of values for each group.
 func (l *valueLog) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
-	v := &l.exported
-	v.Len, v.Offsets, l.rows = len(groups), append(v.Offsets[:0], 0), l.rows[:0]
+	v, items := &l.exported, l.exportedItems.Reset(l.values.Vector().Type, 0)
+	v.Len, v.Offsets = len(groups), append(v.Offsets[:0], 0)
 	for _, group := range groups {
-		l.rows = append(l.rows, l.rowsOf(group)...)
-		v.Offsets = append(v.Offsets, int32(len(l.rows)))
+		ints, texts := l.inMemory(int(group))
+		items.Ints, items.Strings = append(items.Ints, ints...), append(items.Strings, texts...)
+		items.Len += len(ints) + len(texts)
+		v.Offsets = append(v.Offsets, int32(items.Len))
 	}
-	l.picked.Gather(l.values.Vector(), l.rows)
 	return append(columns, v)
 }
 
@@ -153,10 +179,9 @@ func (l *valueLog) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 	offsets, values := columns[0].Offsets, columns[0].Children[0]
 	l.makeRoom(values.Len)
 	l.values.Append(values)
-	start := len(l.groups)
-	l.groups = l.groups[:start+values.Len]
-	for i, group := range groups {
-		vector.Fill(l.groups[start:][offsets[i]:offsets[i+1]], group)
+	l.groups = append(l.groups, groups...)
+	for i := range groups {
+		l.lengths = append(l.lengths, offsets[i+1]-offsets[i])
 	}
 	return columns[1:]
 }
@@ -168,16 +193,26 @@ func (l *valueLog) Spill(save func([]byte) (hashagg.Saved, error)) error {
 	if v.Type.Storage() != vector.Ints {
 		return nil
 	}
+	if l.spilledCounts == nil {
+		l.spilledCounts = map[int32]int64{}
+	}
+	groupOf := make([]int32, 0, v.Len)
+	for i, length := range l.lengths { // only a table that merges is spilled
+		groupOf = groupOf[:len(groupOf)+int(length)]
+		vector.Fill(groupOf[len(groupOf)-int(length):], l.groups[i])
+		l.spilledCounts[l.groups[i]] += int64(length)
+	}
 	for from := 0; from < v.Len; from += pieceValues {
 		to := min(from+pieceValues, v.Len)
-		groups, groupsErr := save(spill.Bytes(l.groups[from:to]))
+		groups, groupsErr := save(spill.Bytes(groupOf[from:to]))
 		values, err := save(spill.Bytes(v.Ints[from:to]))
 		if err := cmp.Or(groupsErr, err); err != nil {
 			return err
 		}
 		l.spilled = append(l.spilled, spilledValues{groups, values})
 	}
-	l.values, l.groups, l.order, l.starts = vector.NewBuilder(v.Type), nil, nil, nil
+	l.values, l.sorted = vector.NewBuilder(v.Type), vector.Vector{}
+	l.groups, l.lengths, l.starts = nil, nil, nil
 	return nil
 }
 
@@ -205,13 +240,15 @@ func (l *valueLog) eachPiece(group int, visit func([]int64)) error {
 		}
 		visit(kept)
 	}
-	visit(l.inMemory(group).Ints)
+	values, _ = l.inMemory(group)
+	visit(values)
 	return nil
 }
 
 // joined returns a group's texts in the order of their rows.
 func (l *valueLog) joined(group int, separator string) string {
-	texts := l.inMemory(group).Strings
+	_, texts := l.inMemory(group)
+	texts = slices.Clone(texts)
 	slices.Sort(texts)
 	for i, text := range texts {
 		texts[i] = text[positionBytes:]

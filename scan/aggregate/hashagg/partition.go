@@ -66,7 +66,7 @@ func (p *partitions) add(partition int, b block) {
 
 // joinSmall returns the partitions, with neighbours joined where each is too little work for a task.
 func (p *partitions) joinSmall() (joined []Partition) {
-	const taskRows, taskBytes = 8 * vector.BatchRows, vector.BatchBytes
+	const taskRows, taskBytes = 8 * vector.BatchRows, spill.ChunkSize // packed, so perhaps an eighth of their size
 	var rows, bytes int
 	for _, blocks := range p.blocks {
 		if len(blocks) == 0 {

@@ -127,8 +127,9 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 // hasLargeGroups reports whether groups keep so many rows that a flush would cost little more
 // than copying them. It is better done now, while they are in the cache and the copies are small.
 func (t *Table[A]) hasLargeGroups() bool {
-	const bytesPerGroup = 1 << 10
-	return t.aggregation.spec.KeepsRows && t.size()-t.emptySize > max(vector.BatchBytes, bytesPerGroup*int64(t.Len()))
+	const rowsInCache, rowsPerGroup, bytesPerGroup = 64 << 10, 128, 1 << 10
+	return t.aggregation.spec.KeepsRows && (t.rowsAdded > max(rowsInCache, rowsPerGroup*t.Len()) ||
+		t.size()-t.emptySize > max(vector.BatchBytes, bytesPerGroup*int64(t.Len())))
 }
 
 // find returns the group of each row, lent until the next call.

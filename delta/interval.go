@@ -3,15 +3,15 @@ package delta
 import (
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
 // intervalLiteral matches Spark's text for an interval, such as INTERVAL '-1 02:30' DAY TO MINUTE.
-var intervalLiteral = regexp.MustCompile(`^INTERVAL '(-?)(\d{1,19}(?:[- :]\d{1,2}){0,3}(?:\.\d{1,6})?)' (\w+)(?: TO \w+)?$`)
+var intervalLiteral = lazyregexp.New(`^INTERVAL '(-?)(\d{1,19}(?:[- :]\d{1,2}){0,3}(?:\.\d{1,6})?)' (\w+)(?: TO \w+)?$`)
 
 // intervalField is one of the numbers in an interval's text, and its size in months or microseconds.
 type intervalField struct {
@@ -26,7 +26,7 @@ var intervalFields = map[vector.Kind][]intervalField{
 
 // parseInterval reads a partition value of either kind of interval.
 func parseInterval(t *vector.Type, s string) (vector.Value, bool) {
-	match := intervalLiteral.FindStringSubmatch(s)
+	match := intervalLiteral().FindStringSubmatch(s)
 	if match == nil {
 		return vector.Value{}, false
 	}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 )
 
@@ -38,9 +38,9 @@ const versionDigits = 20
 
 // What may follow the version in a name.
 var (
-	wholeCheckpoint = regexp.MustCompile(`^\.checkpoint\.(parquet|[0-9a-fA-F-]{36}\.(json|parquet))$`)
-	checkpointPart  = regexp.MustCompile(`^\.checkpoint\.(\d{10})\.(\d{10})\.parquet$`)
-	compaction      = regexp.MustCompile(`^\.(\d{20})\.compacted\.json$`)
+	wholeCheckpoint = lazyregexp.New(`^\.checkpoint\.(parquet|[0-9a-fA-F-]{36}\.(json|parquet))$`)
+	checkpointPart  = lazyregexp.New(`^\.checkpoint\.(\d{10})\.(\d{10})\.parquet$`)
+	compaction      = lazyregexp.New(`^\.(\d{20})\.compacted\.json$`)
 )
 
 // list returns the log's files of version from and later.
@@ -68,16 +68,16 @@ func classify(objects []store.Object) *listing {
 		case rest == ".json":
 			found.commits = append(found.commits, logFile{o, version, version})
 		case o.Size == 0: // a checkpoint or compaction whose writer died
-		case wholeCheckpoint.MatchString(rest):
+		case wholeCheckpoint().MatchString(rest):
 			found.checkpoints = append(found.checkpoints, checkpoint{version, []store.Object{o}})
-		case checkpointPart.MatchString(rest):
-			match := checkpointPart.FindStringSubmatch(rest)
+		case checkpointPart().MatchString(rest):
+			match := checkpointPart().FindStringSubmatch(rest)
 			set := partSet{version, parseVersion(match[2])}
 			if parseVersion(match[1]) == int64(len(parts[set]))+1 {
 				parts[set] = append(parts[set], o)
 			}
-		case compaction.MatchString(rest):
-			if last := parseVersion(compaction.FindStringSubmatch(rest)[1]); last >= version {
+		case compaction().MatchString(rest):
+			if last := parseVersion(compaction().FindStringSubmatch(rest)[1]); last >= version {
 				found.compactions[version] = append(found.compactions[version], logFile{o, version, last})
 			}
 		}

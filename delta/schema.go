@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
@@ -201,25 +201,25 @@ var (
 		"timestamp": instantType, "timestamp_ntz": vector.TimestampType(vector.Micros, false),
 	}
 	instantType = vector.TimestampType(vector.Micros, true)
-	decimalName = regexp.MustCompile(`^decimal\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
+	decimalName = lazyregexp.New(`^decimal\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
 	// Spark's two kinds of interval, which are stored as a count of months or of microseconds.
-	monthsName = regexp.MustCompile(`^interval (year|month|year to month)$`)
-	microsName = regexp.MustCompile(`^interval (day|hour|minute|second)( to (hour|minute|second))?$`)
-	charName   = regexp.MustCompile(`^(var)?char\(\d+\)$`)
+	monthsName = lazyregexp.New(`^interval (year|month|year to month)$`)
+	microsName = lazyregexp.New(`^interval (day|hour|minute|second)( to (hour|minute|second))?$`)
+	charName   = lazyregexp.New(`^(var)?char\(\d+\)$`)
 )
 
 func namedType(name string) (*vector.Type, error) {
 	switch {
 	case flatTypes[name] != nil:
 		return flatTypes[name], nil
-	case monthsName.MatchString(name):
+	case monthsName().MatchString(name):
 		return &vector.Type{Kind: vector.Interval}, nil
-	case microsName.MatchString(name):
+	case microsName().MatchString(name):
 		return &vector.Type{Kind: vector.Duration, Unit: vector.Micros}, nil
-	case charName.MatchString(name):
+	case charName().MatchString(name):
 		return vector.StringType, nil
 	}
-	if match := decimalName.FindStringSubmatch(name); match != nil {
+	if match := decimalName().FindStringSubmatch(name); match != nil {
 		precision, _ := strconv.Atoi(match[1])
 		scale, _ := strconv.Atoi(match[2])
 		if precision >= 1 && precision <= vector.MaxWideDigits && scale <= precision {

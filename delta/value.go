@@ -3,11 +3,11 @@ package delta
 import (
 	"encoding/hex"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
@@ -48,11 +48,11 @@ func parseValue(t *vector.Type, s string) (value vector.Value, ok bool) {
 }
 
 // decimalNumber keeps the exponent short, so that no number is costly to expand.
-var decimalNumber = regexp.MustCompile(`^[-+]?\d{1,80}(\.\d{0,80})?([eE][-+]?\d{1,2})?$`)
+var decimalNumber = lazyregexp.New(`^[-+]?\d{1,80}(\.\d{0,80})?([eE][-+]?\d{1,2})?$`)
 
 // parseDecimal rounds half away from zero, as Spark's cast does.
 func parseDecimal(t *vector.Type, s string) (vector.Value, bool) {
-	if !decimalNumber.MatchString(s) {
+	if !decimalNumber().MatchString(s) {
 		return vector.Value{}, false
 	}
 	number, ok := new(big.Rat).SetString(s)
@@ -84,12 +84,12 @@ func parseTimestamp(t *vector.Type, s string) (vector.Value, bool) {
 	return vector.Value{Int: at.UnixMicro()}, err == nil && (t.UTC || offset == 0)
 }
 
-var escapedBytes = regexp.MustCompile(`^(\\u00[0-9a-fA-F]{2})+$`)
+var escapedBytes = lazyregexp.New(`^(\\u00[0-9a-fA-F]{2})+$`)
 
 // unescapeBinary reads bytes as delta-rs spells them, each as \u00XX. Other
 // writers give the bytes themselves.
 func unescapeBinary(s string) string {
-	if !escapedBytes.MatchString(s) {
+	if !escapedBytes().MatchString(s) {
 		return s
 	}
 	decoded, _ := hex.DecodeString(strings.ReplaceAll(s, `\u00`, ""))

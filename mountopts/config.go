@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 	"prunefs/views/suggest"
 )
@@ -132,7 +132,7 @@ func looksLikeSetting(name string, value any) bool {
 	case string, []any:
 		text := fmt.Sprint(value)
 		return slices.Contains(strings.Fields(reservedNames), canonical(name)) &&
-			(!strings.ContainsAny(text, "/.*") || fractionalAmount.MatchString(text))
+			(!strings.ContainsAny(text, "/.*") || fractionalAmount().MatchString(text))
 	}
 	return findSetting(name) != nil
 }
@@ -142,7 +142,7 @@ func looksLikeSetting(name string, value any) bool {
 const reservedNames = `table config foreground log-file refresh pin-snapshot pushdown-filters pushdown-partition-info
 	threads memory cache-dir cache-size max-scan endpoint region profile anonymous allow-other allow-external streamers listers`
 
-var fractionalAmount = regexp.MustCompile(`^\d*\.\d+ ?[a-zA-Z]*$`)
+var fractionalAmount = lazyregexp.New(`^\d*\.\d+ ?[a-zA-Z]*$`)
 
 // misplaced explains TOML's usual trap: a line added at the end joins the last section.
 func misplaced(key string) error {

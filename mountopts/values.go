@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 )
 
@@ -93,11 +93,11 @@ func parsePushdown(text string) (string, error) {
 }
 
 // quantity is a number and its unit. It has no comma, since 1,500 can be read two ways.
-var quantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([a-z]*)$`)
+var quantity = lazyregexp.New(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([a-z]*)$`)
 
 // parseSize reads GB as 10^9 bytes, and GiB and a bare G as 2^30, as dd and Docker do.
 func parseSize(text string) (int64, error) {
-	if parts := quantity.FindStringSubmatch(canonical(text)); parts != nil {
+	if parts := quantity().FindStringSubmatch(canonical(text)); parts != nil {
 		number, unit := parts[1], parts[2]
 		if len(unit) == 1 && unit != "b" {
 			unit += "ib"
@@ -132,14 +132,14 @@ var timeUnits = map[string]time.Duration{
 	"d": 24 * time.Hour, "day": 24 * time.Hour,
 }
 
-var spaceBesideUnit = regexp.MustCompile(`([a-z])\s+|\s+([a-z])`)
+var spaceBesideUnit = lazyregexp.New(`([a-z])\s+|\s+([a-z])`)
 
 func parseDuration(text string) (time.Duration, error) {
-	compact := spaceBesideUnit.ReplaceAllString(canonical(text), "$1$2")
+	compact := spaceBesideUnit().ReplaceAllString(canonical(text), "$1$2")
 	if duration, err := time.ParseDuration(compact); err == nil && duration >= 0 {
 		return duration, nil
 	}
-	if parts := quantity.FindStringSubmatch(canonical(text)); parts != nil {
+	if parts := quantity().FindStringSubmatch(canonical(text)); parts != nil {
 		number, _ := strconv.ParseFloat(parts[1], 64)
 		if unit, ok := timeUnits[strings.TrimSuffix(parts[2], "s")]; ok && number*float64(unit) < math.MaxInt64 {
 			return time.Duration(number * float64(unit)), nil

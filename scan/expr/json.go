@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/parquet-go/jsonlite"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
@@ -22,7 +22,7 @@ type jsonStep struct {
 }
 
 // jsonPathStep matches .key, ."any key", [2], and [#-1] or [-1] for the last element.
-var jsonPathStep = regexp.MustCompile(`^(?:\.([^.\["*][^.\[]*)|\."([^"]*)"|\[(?:#?(-[1-9]\d{0,8})|(\d{1,9}))\])`)
+var jsonPathStep = lazyregexp.New(`^(?:\.([^.\["*][^.\[]*)|\."([^"]*)"|\[(?:#?(-[1-9]\d{0,8})|(\d{1,9}))\])`)
 
 // jsonPathArgument takes DuckDB's forms: $.a[0], the pointer /a/0, one key, or one index.
 func jsonPathArgument(name string, arg Expr) ([]jsonStep, error) {
@@ -41,7 +41,7 @@ func jsonPathArgument(name string, arg Expr) ([]jsonStep, error) {
 		}
 	case path[0] == '$':
 		for rest := path[1:]; rest != ""; {
-			match := jsonPathStep.FindStringSubmatch(rest)
+			match := jsonPathStep().FindStringSubmatch(rest)
 			if match == nil {
 				return nil, fmt.Errorf(`%s cannot follow %s at %q; a path leads to one value, as in '$.items[0]."unit price"'`, name, arg, rest)
 			}

@@ -26,6 +26,9 @@ func (s selection) offset(i int) int32 {
 // pick returns the selection's rows at first plus each of the positions, in the memory of dst.
 func (s selection) pick(dst []int32, first int, positions []int32) selection {
 	dst = append(dst[:0], positions...)
+	if first == 0 && s.offsets == nil {
+		return selectionOf(dst)
+	}
 	for i, position := range dst {
 		dst[i] = s.offset(first + int(position))
 	}

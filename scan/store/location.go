@@ -7,9 +7,10 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"prunefs/scan/lazyregexp"
 )
 
 // Scheme returns the scheme of a URL in lower case, or "" for a plain path. Hadoop
@@ -86,14 +87,14 @@ func ParseEndpoint(text string) (string, error) {
 	return strings.TrimSuffix(u.String(), "/"), nil
 }
 
-var hostName = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*\.?$`)
+var hostName = lazyregexp.New(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*\.?$`)
 
 // isServerURL is stricter than url.Parse, which takes slips such as http:/host:9000 and
 // host;9000 for the names of other servers.
 func isServerURL(u *url.URL) bool {
 	host := u.Hostname()
 	_, addressErr := netip.ParseAddr(host)
-	isName := hostName.MatchString(host) && strings.Trim(host, "0123456789.") != "" && !strings.EqualFold(host, "http") && !strings.EqualFold(host, "https")
+	isName := hostName().MatchString(host) && strings.Trim(host, "0123456789.") != "" && !strings.EqualFold(host, "http") && !strings.EqualFold(host, "https")
 	port, portErr := strconv.ParseUint(u.Port(), 10, 16)
 	hasGoodPort := portErr == nil && port > 0 || u.Port() == "" && !strings.HasSuffix(u.Host, ":")
 	return (u.Scheme == "http" || u.Scheme == "https") && (isName || addressErr == nil) && hasGoodPort &&

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 	"sync"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 	"prunefs/scan/store/local"
 )
@@ -112,7 +112,7 @@ func climbs(name string) bool {
 
 // absoluteURI matches a scheme and perhaps an authority. A slash must follow the
 // colon, since writers leave colons unescaped in relative paths.
-var absoluteURI = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*):(?://([^/]*)|/)`)
+var absoluteURI = lazyregexp.New(`^([a-zA-Z][a-zA-Z0-9+.-]*):(?://([^/]*)|/)`)
 
 // SplitLocation cuts a URL before the slash that starts its path. The origin is its scheme
 // and bucket, with Hadoop's names for S3 replaced. It is "" for a path or a local file: URL.
@@ -120,7 +120,7 @@ func SplitLocation(location string) (origin, rest string) {
 	if !strings.Contains(location, ":/") {
 		return "", location
 	}
-	match := absoluteURI.FindStringSubmatch(location)
+	match := absoluteURI().FindStringSubmatch(location)
 	if match == nil {
 		return "", location
 	}

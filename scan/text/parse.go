@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
@@ -144,10 +144,10 @@ func parsedTicks(t *vector.Type, seconds, nanos int64) *big.Rat {
 // The length and the exponent are bounded so that no text can ask for a huge number.
 const longestNumber = 800
 
-var parsableNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+var parsableNumber = lazyregexp.New(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
 
 func parseExactNumber(s string) (*big.Rat, bool) {
-	if len(s) > longestNumber || !parsableNumber.MatchString(s) {
+	if len(s) > longestNumber || !parsableNumber().MatchString(s) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(s)

@@ -2,10 +2,10 @@ package text
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
@@ -162,7 +162,7 @@ func (s *parsedSpan) add(n *big.Rat, unit string) bool {
 	return size != 0
 }
 
-var parsableSpanTerm = regexp.MustCompile(`^([-+]?\d{1,20}(?:\.\d{1,9})?) *([a-z]+) *`)
+var parsableSpanTerm = lazyregexp.New(`^([-+]?\d{1,20}(?:\.\d{1,9})?) *([a-z]+) *`)
 
 // parseSpan reads "1 year 2 days 03:00:00", "90m" or the ISO form "P1Y2DT3H".
 func parseSpan(s string) (*parsedSpan, bool) {
@@ -173,7 +173,7 @@ func parseSpan(s string) (*parsedSpan, bool) {
 		s = strings.ReplaceAll(date, "m", "mon") + clock
 	}
 	span, p := new(parsedSpan), timeParser{rest: s, failed: s == ""}
-	for term := parsableSpanTerm.FindStringSubmatch(s); term != nil; term = parsableSpanTerm.FindStringSubmatch(p.rest) {
+	for term := parsableSpanTerm().FindStringSubmatch(s); term != nil; term = parsableSpanTerm().FindStringSubmatch(p.rest) {
 		n, _ := new(big.Rat).SetString(term[1])
 		if negative {
 			n.Neg(n)

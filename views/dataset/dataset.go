@@ -7,13 +7,13 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"prunefs/scan"
 	"prunefs/scan/filescan"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 	"prunefs/views/bind"
 	"prunefs/views/grammar"
@@ -40,11 +40,11 @@ func New(env *scan.Env) *Datasets { return &Datasets{env: env} }
 
 // inside returns the path that a route leads to within its dataset.
 func inside(r *route.Route) string {
-	return urlEscapes.ReplaceAllStringFunc(strings.Join(r.Dataset[1:], "/"), grammar.Unescape)
+	return urlEscapes().ReplaceAllStringFunc(strings.Join(r.Dataset[1:], "/"), grammar.Unescape)
 }
 
 // urlEscapes are those that a URL needs and that escapeHive never writes.
-var urlEscapes = regexp.MustCompile(`(?i)%(?:20|60|[89A-F][0-9A-F])`)
+var urlEscapes = lazyregexp.New(`(?i)%(?:20|60|[89A-F][0-9A-F])`)
 
 func noFolder(r *route.Route) error {
 	return route.NotFound(fmt.Errorf("%s has no folder %s", route.Join(r.Directory()), inside(r)))

@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"prunefs/scan"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/table"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
@@ -84,10 +84,10 @@ func (d *naming) pathOf(p span) string {
 	return d.folderOf(d.query.Snapshot.Files.File(p.file)) + name
 }
 
-var partName = regexp.MustCompile(`^part-(\d{6,9})-(\d{5,9})-([0-9a-f]+)\.parquet$`)
+var partName = lazyregexp.New(`^part-(\d{6,9})-(\d{5,9})-([0-9a-f]+)\.parquet$`)
 
 func parsePartName(name string) (p span, hash string, ok bool) {
-	match := partName.FindStringSubmatch(name)
+	match := partName().FindStringSubmatch(name)
 	if match == nil {
 		return span{}, "", false
 	}

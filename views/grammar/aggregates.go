@@ -138,7 +138,7 @@ func (a *aggregation) explainFailure(raw string, err error) error {
 	_, known := aggregateFunctions[strings.ToLower(word)]
 	known = known || strings.EqualFold(word, "distinct")
 	column, _ := a.input.findRaw(rest)
-	if hasColumn && (known || column == nil || !wordKey.MatchString(word)) || !hasColumn && (!known || word == "count") {
+	if hasColumn && (known || column == nil || !wordKey().MatchString(word)) || !hasColumn && (!known || word == "count") {
 		return err
 	}
 	if advice := functionAdvice[strings.ToLower(word)]; advice != "" {

@@ -110,7 +110,7 @@ func (b *binder) quotingMistake(n *sql.Node) error {
 	first := n.Args[0]
 	_, compares := comparisons[n.Text]
 	switch {
-	case n.Is("-") && first.Is("-") && first.Args[0].Kind == sql.Number && bareDate.MatchString(n.String()):
+	case n.Is("-") && first.Is("-") && first.Args[0].Kind == sql.Number && bareDate().MatchString(n.String()):
 		return fmt.Errorf("%s would be a subtraction; for the date, write '%[1]s' in single quotes", n)
 	case compares && first.Kind == sql.String && n.Args[1].IsLiteral() && b.exact[first.Text] != nil:
 		return fmt.Errorf("%s is text, not the column; write %s", first, sql.QuoteName(first.Text))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"prunefs/scan/expr"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
 )
@@ -16,9 +17,9 @@ import (
 
 var (
 	// wordKey cannot be taken for anything else, in SQL or in the word form.
-	wordKey = regexp.MustCompile(`^[\pL\pN\pM_]+$`)
+	wordKey = lazyregexp.New(`^[\pL\pN\pM_]+$`)
 	// headerKey, such as user-agent, is a key only where it is not valid SQL.
-	headerKey = regexp.MustCompile(`^[\pL\pN\pM_:@$-]+$`)
+	headerKey = lazyregexp.New(`^[\pL\pN\pM_:@$-]+$`)
 )
 
 func hasEntries(t *vector.Type) bool {
@@ -53,8 +54,8 @@ func (b *binder) entry(parts []string, refused func(key string) bool) *namedValu
 }
 
 // rawEntry reads COLUMN.KEY as it stands in the path, for keys of the given shape.
-func (b *binder) rawEntry(raw string, shape *regexp.Regexp) *namedValue {
-	return b.entry(strings.Split(strings.TrimSpace(Unescape(raw)), "."), func(key string) bool { return !shape.MatchString(key) })
+func (b *binder) rawEntry(raw string, shape func() *regexp.Regexp) *namedValue {
+	return b.entry(strings.Split(strings.TrimSpace(Unescape(raw)), "."), func(key string) bool { return !shape().MatchString(key) })
 }
 
 // sqlEntry reads a dotted name that is not a column's.
@@ -81,7 +82,7 @@ func (b *binder) value(raw string) (*namedValue, error) {
 }
 
 // entryPredicate reads the word form, or COLUMN=VALUE, on an entry with a key of the given shape.
-func (b *binder) entryPredicate(argument string, key *regexp.Regexp) (p Predicate, isEntry bool, err error) {
+func (b *binder) entryPredicate(argument string, key func() *regexp.Regexp) (p Predicate, isEntry bool, err error) {
 	if !slices.ContainsFunc(b.real, func(c *expr.Column) bool { return hasEntries(c.Type()) }) {
 		return p, false, nil
 	}

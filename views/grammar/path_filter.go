@@ -135,7 +135,7 @@ func (p *path) spellPredicate(n *sql.Node) string {
 	}
 	spelled, separator := Escape(subject.Text)+"."+op, "."
 	for _, value := range values {
-		if value.Kind == sql.Cast && value.Text == "date" && bareDate.MatchString(value.Args[0].Text) && value.Args[0].Kind == sql.String {
+		if value.Kind == sql.Cast && value.Text == "date" && bareDate().MatchString(value.Args[0].Text) && value.Args[0].Kind == sql.String {
 			value = value.Args[0]
 		}
 		isFloat := value.Kind == sql.Number && strings.ContainsAny(value.Text, "eE")

@@ -2,11 +2,11 @@ package grammar
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"prunefs/scan/expr"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 	"prunefs/views/grammar/sql"
 )
@@ -60,13 +60,13 @@ func (b *binder) predicate(argument string) (Predicate, error) {
 	if err != nil {
 		return b.predicateOtherThanSQL(argument, forms, err)
 	}
-	if number := leadingNumber.FindString(argument); number != "" && b.exact[number] != nil && len(expr.Columns(e)) == 0 {
+	if number := leadingNumber().FindString(argument); number != "" && b.exact[number] != nil && len(expr.Columns(e)) == 0 {
 		return Predicate{}, fmt.Errorf(`in SQL %s is a number; for the column, write "%[1]s" in double quotes, or the word form, as in %[1]s.gt.5`, number)
 	}
 	return conditionOf(e)
 }
 
-var leadingNumber = regexp.MustCompile(`^[0-9.]+`)
+var leadingNumber = lazyregexp.New(`^[0-9.]+`)
 
 var errTooLong = fmt.Errorf("the argument is longer than the limit of %d KiB", sql.MaxLength>>10)
 
@@ -78,10 +78,13 @@ func conditionOf(e expr.Expr) (Predicate, error) {
 	return Predicate{Expr: condition}, nil
 }
 
-var endsInBracket = regexp.MustCompile(`(\)|\](\.[\pL\pN_]+)*)$`)
+var endsInBracket = lazyregexp.New(`(\)|\](\.[\pL\pN_]+)*)$`)
 
 // isComputed reports whether the subject of a word form is SQL, as year(ts) and items[1].price are.
-func isComputed(subject string) bool { return endsInBracket.MatchString(Unescape(subject)) }
+func isComputed(subject string) bool {
+	subject = Unescape(subject)
+	return strings.ContainsAny(subject, ")]") && endsInBracket().MatchString(subject)
+}
 
 // predicateOtherThanSQL reads the word form on a computed value, as in year(ts).eq.2026.
 // Failing that, it picks the error that best fits what the user probably meant.
@@ -95,7 +98,7 @@ func (b *binder) predicateOtherThanSQL(argument string, forms []wordForm, sqlErr
 			return b.bindWords(e, form)
 		}
 	}
-	if err := b.joinedMistake(argument); err != nil && wordOperator.MatchString(argument) {
+	if err := b.joinedMistake(argument); err != nil && wordOperator().MatchString(argument) {
 		return Predicate{}, err
 	}
 	if len(forms) > 0 && !strings.ContainsAny(forms[len(forms)-1].subject, "'<>=") {
@@ -112,14 +115,14 @@ func (b *binder) predicateOtherThanSQL(argument string, forms []wordForm, sqlErr
 }
 
 var (
-	equalsSign = regexp.MustCompile(`=|%3[Dd]`)
+	equalsSign = lazyregexp.New(`=|%3[Dd]`)
 	// sqlInValue finds what keeps the text after an equals sign from being a plain value.
-	sqlInValue = regexp.MustCompile(`(?i)[='"()<>|]|^\s|^%2[27]|\s(and|or|is|as|like|between)\s`)
+	sqlInValue = lazyregexp.New(`(?i)[='"()<>|]|^\s|^%2[27]|\s(and|or|is|as|like|between)\s`)
 )
 
 // splitPlain splits COLUMN=VALUE if the value is plain: it has nothing of SQL in it.
 func splitPlain(argument string) (form wordForm, ok bool) {
-	at := equalsSign.FindStringIndex(argument)
+	at := equalsSign().FindStringIndex(argument)
 	if at == nil {
 		return form, false
 	}
@@ -128,7 +131,7 @@ func splitPlain(argument string) (form wordForm, ok bool) {
 	if argument[at[0]] == '%' { // then any SQL after it is encoded too
 		value = Unescape(value)
 	}
-	return form, strings.TrimRight(subject, " <>!") == subject && !sqlInValue.MatchString(value)
+	return form, strings.TrimRight(subject, " <>!") == subject && !sqlInValue().MatchString(value)
 }
 
 // plainEquality reads COLUMN=VALUE. It leaves to SQL what is not a value of the

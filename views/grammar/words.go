@@ -3,11 +3,11 @@ package grammar
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"prunefs/scan/expr"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 	"prunefs/views/suggest"
 )
@@ -121,7 +121,7 @@ func (f wordForm) takesList() bool { return sqlOperators[f.op] == "in" || f.op =
 
 // listMistake catches commas that were probably not meant as they would be read.
 func (f wordForm) listMistake(t *vector.Type, raws []string) error {
-	list := bracketedList.FindStringSubmatch(f.value)
+	list := bracketedList().FindStringSubmatch(f.value)
 	switch {
 	case f.op == "between" && len(raws) != 2:
 		return fmt.Errorf("between takes two values, as in %s.between.1,5, but has %d", f.subject, len(raws))
@@ -132,7 +132,7 @@ func (f wordForm) listMistake(t *vector.Type, raws []string) error {
 			f.subject, f.op, list[2], Escape(list[1]))
 	case f.takesList():
 		return nil
-	case wordOperator.MatchString(raws[1]):
+	case wordOperator().MatchString(raws[1]):
 		return fmt.Errorf("a comma does not join conditions; repeat the step, as in where/%s.%s.%s/where/%s", f.subject, f.op, raws[0], raws[1])
 	case t.IsNumber():
 		return fmt.Errorf("%s takes one value, and %q has a comma; write a number like 1500 or 1.5, or a list as %s.in.%[2]s", f.op, f.value, f.subject)
@@ -155,15 +155,15 @@ func (b *binder) conditionInList(list wordForm, raws []string) error {
 }
 
 var (
-	bracketedList = regexp.MustCompile(`^([(\[{])(.*)[)\]}]$`)
-	otherQuotes   = regexp.MustCompile(`^\s*["“‘]([^"]*)["”’]\s*$`)
-	bareDate      = regexp.MustCompile(`^\s*[-+]?\d{4,}[-/]\d\d?[-/]\d\d?\s*$`)
+	bracketedList = lazyregexp.New(`^([(\[{])(.*)[)\]}]$`)
+	otherQuotes   = lazyregexp.New(`^\s*["“‘]([^"]*)["”’]\s*$`)
+	bareDate      = lazyregexp.New(`^\s*[-+]?\d{4,}[-/]\d\d?[-/]\d\d?\s*$`)
 )
 
 // meansMidnight reports whether the operator, given a date for a timestamp, would
 // take the first instant of the day where the whole day may be meant.
 func meansMidnight(op, value string) bool {
-	return op != "ge" && op != "lt" && bareDate.MatchString(value)
+	return op != "ge" && op != "lt" && bareDate().MatchString(value)
 }
 
 // valueMistake catches an unquoted value that would quietly match the wrong rows.
@@ -171,9 +171,9 @@ func (f wordForm) valueMistake(t *vector.Type, raw string) error {
 	switch {
 	case strings.EqualFold(strings.TrimSpace(raw), "null"):
 		return fmt.Errorf("no value equals null; write %s.null or %[1]s.notnull, or '%s' in single quotes for the text", f.subject, raw)
-	case t.IsText() && f.op != "contains" && otherQuotes.MatchString(raw):
+	case t.IsText() && f.op != "contains" && otherQuotes().MatchString(raw):
 		return fmt.Errorf("only single quotes are dropped from a value; write '%s', or '%s' if the marks are part of it",
-			otherQuotes.FindStringSubmatch(raw)[1], raw)
+			otherQuotes().FindStringSubmatch(raw)[1], raw)
 	case t.Kind == vector.Timestamp && meansMidnight(f.op, Unescape(raw)):
 		return fmt.Errorf("%s is a timestamp, so %s with the date %s would mean its first instant; "+
 			"use ge and lt with dates, or give the time, as in %[3]sT00:00:00", f.subject, f.op, raw)
@@ -184,18 +184,18 @@ func (f wordForm) valueMistake(t *vector.Type, raw string) error {
 }
 
 var (
-	wordOperator = regexp.MustCompile(`(?i)\S\.(` + strings.Join(operatorWords, "|") + `)(\.|\s|$)`)
-	joiner       = regexp.MustCompile(`(?i)\s(and|or)\s+|\s*(&&?|\|\|)\s*`)
-	sqlTest      = regexp.MustCompile(`(?i)^(?:not\s+)?([^\s<>=!]+)(\s*[<>=!]|\s+(is|in|like|between)\b)`)
+	wordOperator = lazyregexp.New(`(?i)\S\.(` + strings.Join(operatorWords, "|") + `)(\.|\s|$)`)
+	joiner       = lazyregexp.New(`(?i)\s(and|or)\s+|\s*(&&?|\|\|)\s*`)
+	sqlTest      = lazyregexp.New(`(?i)^(?:not\s+)?([^\s<>=!]+)(\s*[<>=!]|\s+(is|in|like|between)\b)`)
 )
 
 // joinedMistake catches a second condition after AND or OR in the word form.
 func (b *binder) joinedMistake(raw string) error {
 	const maxJoiners = 20
-	for _, at := range joiner.FindAllStringIndex(raw, maxJoiners) {
+	for _, at := range joiner().FindAllStringIndex(raw, maxJoiners) {
 		rest := raw[at[1]:]
-		isCondition := wordOperator.MatchString(rest)
-		if test := sqlTest.FindStringSubmatch(rest); test != nil && !isCondition {
+		isCondition := wordOperator().MatchString(rest)
+		if test := sqlTest().FindStringSubmatch(rest); test != nil && !isCondition {
 			column, _ := b.findRaw(test[1])
 			isCondition = column != nil
 		}
@@ -212,7 +212,7 @@ func (b *binder) joinedMistake(raw string) error {
 }
 
 var (
-	wordOnly         = regexp.MustCompile(`^[\pL_]+$`)
+	wordOnly         = lazyregexp.New(`^[\pL_]+$`)
 	operatorSynonyms = suggest.Synonyms{
 		"gte": "ge", "lte": "le", "neq": "ne", "is": "null", "isnull": "null", "like": "contains", "nin": "notin",
 		"equals": "eq", "startswith": "starts", "endswith": "ends",
@@ -225,7 +225,7 @@ func (b *binder) unknownOperator(argument string) error {
 	parts := strings.SplitN(argument, ".", maxDots)
 	for i := len(parts) - 1; i > 0; i-- {
 		column, _ := b.findRaw(strings.Join(parts[:i], "."))
-		if column == nil || column.Type().Kind == vector.Struct && !hasEntries(column.Type()) || !wordOnly.MatchString(parts[i]) {
+		if column == nil || column.Type().Kind == vector.Struct && !hasEntries(column.Type()) || !wordOnly().MatchString(parts[i]) {
 			continue
 		}
 		if hasEntries(column.Type()) && i+1 < len(parts) {

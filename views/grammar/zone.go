@@ -3,13 +3,13 @@ package grammar
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // for hosts that have no zone database
 
 	"prunefs/scan/expr"
+	"prunefs/scan/lazyregexp"
 )
 
 // zoneFolders are the names in the zone database that have others below them.
@@ -18,7 +18,7 @@ var zoneFolders = strings.Fields(`Africa America America/Argentina America/India
 
 // Each part of a zone's name starts with a capital. The other files that a host keeps
 // beside its zones, such as localtime and right/UTC, do not.
-var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+var zoneName = lazyregexp.New(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
 
 // ZoneNamed reads the segments after tz/, as they stand in the path. It returns the zone
 // that they name, nil if they are only the start of a name, or else an error.
@@ -38,14 +38,14 @@ func ZoneNamed(segments ...string) (*time.Location, error) {
 
 // loadZone returns nil for a name that is no zone, or whose meaning depends on the host.
 func loadZone(name string) *time.Location {
-	if name == "Local" || !zoneName.MatchString(name) {
+	if name == "Local" || !zoneName().MatchString(name) {
 		return nil
 	}
 	zone, _ := time.LoadLocation(name)
 	return zone
 }
 
-var lettersOnly = regexp.MustCompile(`[a-z]+`)
+var lettersOnly = lazyregexp.New(`[a-z]+`)
 
 // nearestZone finds a zone whose city is written in the wrong case, with spaces, or
 // without its region.
@@ -54,7 +54,7 @@ func nearestZone(name string) *time.Location {
 	if zone := loadZone(strings.ToUpper(city)); zone != nil {
 		return zone
 	}
-	city = lettersOnly.ReplaceAllStringFunc(city, func(word string) string {
+	city = lettersOnly().ReplaceAllStringFunc(city, func(word string) string {
 		if word == "au" || word == "es" || word == "of" { // as in Port-au-Prince and Isle_of_Man
 			return word
 		}

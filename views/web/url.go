@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/views/grammar"
 	"prunefs/views/route"
 )
@@ -57,9 +57,9 @@ func viewPath(raw string) ([]string, error) {
 
 var (
 	// quoted is a text or a name in raw quotes.
-	quoted = regexp.MustCompile(`'(?:[^']|'')*'|"(?:[^"]|"")*"`)
+	quoted = lazyregexp.New(`'(?:[^']|'')*'|"(?:[^"]|"")*"`)
 	// forcedEscapes are those of a space, <, >, the four signs that browsers add, and non-ASCII bytes.
-	forcedEscapes = regexp.MustCompile(`(?i)%(?:20|3[CE]|5E|7[BCD])|(?:%[89A-F][0-9A-F])+`)
+	forcedEscapes = lazyregexp.New(`(?i)%(?:20|3[CE]|5E|7[BCD])|(?:%[89A-F][0-9A-F])+`)
 )
 
 // decodeQuoted undoes what a client did to a segment with raw quotes. Only the escape of a
@@ -68,13 +68,13 @@ func decodeQuoted(segment string) string {
 	if !strings.ContainsAny(segment, `'"`) {
 		return segment
 	}
-	segment = quoted.ReplaceAllStringFunc(segment, func(text string) string {
+	segment = quoted().ReplaceAllStringFunc(segment, func(text string) string {
 		if text[0] == '"' {
 			return text
 		}
 		return strings.ReplaceAll(text, "%22", `"`)
 	})
-	return forcedEscapes.ReplaceAllStringFunc(segment, func(escapes string) string {
+	return forcedEscapes().ReplaceAllStringFunc(segment, func(escapes string) string {
 		if decoded := grammar.Unescape(escapes); utf8.ValidString(decoded) {
 			return decoded
 		}
@@ -83,21 +83,21 @@ func decodeQuoted(segment string) string {
 }
 
 // wordForm matches what comes before the value of a predicate such as name.eq.'a b'.
-var wordForm = regexp.MustCompile(`^[^']*\.(?i:eq|ne|lt|le|gt|ge|in|notin|between|starts|ends|contains)\.`)
+var wordForm = lazyregexp.New(`^[^']*\.(?i:eq|ne|lt|le|gt|ge|in|notin|between|starts|ends|contains)\.`)
 
 // urlSegment spells a segment of a view's path so that it means the same in a URL, and no
 // client changes it. Outside quotes, plain is applied to it first.
 func urlSegment(segment string, plain *strings.Replacer) string {
 	var url strings.Builder
 	start := 0
-	for _, span := range quoted.FindAllStringIndex(segment, -1) {
+	for _, span := range quoted().FindAllStringIndex(segment, -1) {
 		url.WriteString(escapeUnsafe(plain.Replace(segment[start:span[0]])))
 		start = span[1]
 		text := strings.NewReplacer("%2F", "/", "%2f", "/").Replace(segment[span[0]:span[1]])
 		switch escaped := escapeUnsafe(text); {
 		case text[0] == '\'' && !strings.Contains(text, "%") && decodeQuoted(escaped) == strings.ReplaceAll(text, "/", "%2F"):
 			url.WriteString(escaped)
-		case text[0] == '\'' && wordForm.MatchString(segment): // there, escaped quotes would be part of the value
+		case text[0] == '\'' && wordForm().MatchString(segment): // there, escaped quotes would be part of the value
 			url.WriteString(escapeUnsafe(grammar.Escape(strings.ReplaceAll(text[1:len(text)-1], "''", "'"))))
 		default:
 			url.WriteString(escapeUnsafe(grammar.Escape(text)))

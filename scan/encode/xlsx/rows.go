@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
@@ -215,13 +215,13 @@ var (
 		}
 		return simd.NewEscaper(escapes)
 	}()
-	likeAnEscape  = regexp.MustCompile(`_(x[[:xdigit:]]{4})`)
+	likeAnEscape  = lazyregexp.New(`_(x[[:xdigit:]]{4})`)
 	nonCharacters = strings.NewReplacer("\uFFFE", "_xFFFE_", "\uFFFF", "_xFFFF_")
 )
 
 func appendEscaped(dst []byte, s string) []byte {
 	if strings.Contains(s, "_x") {
-		s = likeAnEscape.ReplaceAllString(s, "_x005F_$1")
+		s = likeAnEscape().ReplaceAllString(s, "_x005F_$1")
 	}
 	if strings.Contains(s, "\xEF\xBF") {
 		s = nonCharacters.Replace(s)

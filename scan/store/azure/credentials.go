@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 	"prunefs/scan/store/remote"
 )
@@ -21,7 +21,7 @@ import (
 const developmentStorage = "BlobEndpoint=http://127.0.0.1:10000/devstoreaccount1;AccountName=devstoreaccount1;" +
 	"AccountKey=Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
 
-var signInCode = regexp.MustCompile(`AADSTS\d+`)
+var signInCode = lazyregexp.New(`AADSTS\d+`)
 
 // settings are what the environment says of one storage account.
 type settings struct {
@@ -102,7 +102,7 @@ func loadIdentity(ctx context.Context) (store.Credentials, error) {
 // explainIdentity leaves out the library's text, which quotes servers and programs.
 func explainIdentity(err error) error {
 	cause := "none gave a token"
-	if code := signInCode.FindString(err.Error()); code != "" {
+	if code := signInCode().FindString(err.Error()); code != "" {
 		cause = "the sign-in failed with " + code
 	}
 	return fmt.Errorf("%w: no usable Azure credentials (%s); run `az login`, set AZURE_STORAGE_SAS_TOKEN or "+

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 	"prunefs/scan/store/remote"
 )
@@ -19,8 +19,8 @@ import (
 const publicCloud = "core.windows.net"
 
 var (
-	containerName = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9_-]*$`)
-	accountHost   = regexp.MustCompile(`^([a-z0-9-]+)(?:\.(?:dfs|blob)\.([a-z0-9.-]+))?$`)
+	containerName = lazyregexp.New(`^[A-Za-z0-9$][A-Za-z0-9_-]*$`)
+	accountHost   = lazyregexp.New(`^([a-z0-9-]+)(?:\.(?:dfs|blob)\.([a-z0-9.-]+))?$`)
 )
 
 type driver struct {
@@ -64,8 +64,8 @@ func parse(location string) (a address, path string, err error) {
 		host, hasHost = authority, true
 		container, path, _ = strings.Cut(path, "/")
 	}
-	parts := accountHost.FindStringSubmatch(strings.ToLower(host))
-	if !containerName.MatchString(container) || hasHost && parts == nil {
+	parts := accountHost().FindStringSubmatch(strings.ToLower(host))
+	if !containerName().MatchString(container) || hasHost && parts == nil {
 		return a, "", fmt.Errorf("%q does not name an Azure container; write az://CONTAINER/PREFIX or abfss://CONTAINER@ACCOUNT.dfs.%s/PREFIX",
 			store.Redact(location), publicCloud)
 	}
@@ -116,7 +116,7 @@ func (d *driver) connect(a address, options store.Options) (remote.Config, error
 // accountEndpoint returns the Blob endpoint of an account. It must be one of Microsoft's,
 // because a table or a catalog may have chosen the URL, and the user's token goes there.
 func accountEndpoint(account, domain string) (string, error) {
-	if !accountHost.MatchString(account) {
+	if !accountHost().MatchString(account) {
 		return "", errors.New("no Azure storage account is set; set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING, " +
 			"or write abfss://CONTAINER@ACCOUNT.dfs." + publicCloud + "/PREFIX")
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"regexp"
 	"strconv"
 	"time"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 )
 
@@ -25,11 +25,11 @@ var (
 	ErrNoBucket = errors.New("no such bucket")
 
 	errPastEnd = errors.New("it is shorter than expected: it was cut short or replaced")
-	plainWord  = regexp.MustCompile(`^[A-Za-z0-9._-]{1,48}$`)
+	plainWord  = lazyregexp.New(`^[A-Za-z0-9._-]{1,48}$`)
 )
 
 // IsPlainWord reports whether text that a server or catalog chose is safe in a message or a host's name.
-func IsPlainWord(text string) bool { return plainWord.MatchString(text) }
+func IsPlainWord(text string) bool { return plainWord().MatchString(text) }
 
 // ResponseError is an answer other than success. Its status decides what it means,
 // unless the driver knows better.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 )
 
@@ -17,7 +17,7 @@ import (
 // delta_A_B, perhaps with the number of a statement after it. Compaction writes a new folder
 // and removes the old ones later. In between, only the metastore knows which are valid.
 
-var hiveFolderName = regexp.MustCompile(`^(?:base|(delete_)?delta_(\d{7,18}))_(\d{7,18})(?:_(\d{4,}))?(?:_v\d+)?$`)
+var hiveFolderName = lazyregexp.New(`^(?:base|(delete_)?delta_(\d{7,18}))_(\d{7,18})(?:_(\d{4,}))?(?:_v\d+)?$`)
 
 // hiveWrites is the writes that one such folder holds.
 type hiveWrites struct {
@@ -28,7 +28,7 @@ type hiveWrites struct {
 }
 
 func parseHiveFolder(path string) (hiveWrites, bool) {
-	match := hiveFolderName.FindStringSubmatch(baseName(path))
+	match := hiveFolderName().FindStringSubmatch(baseName(path))
 	if match == nil {
 		return hiveWrites{}, false
 	}

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/table"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
@@ -18,8 +18,8 @@ import (
 const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 
 var (
-	percentEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
-	plainNumber   = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$`)
+	percentEscape = lazyregexp.New(`%[0-9a-fA-F]{2}`)
+	plainNumber   = lazyregexp.New(`^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$`)
 )
 
 // partition is what the key=value folders above a file say, for each key of its set.
@@ -161,7 +161,7 @@ func unescape(s string) string {
 	if !strings.Contains(s, "%") {
 		return s
 	}
-	decoded := percentEscape.ReplaceAllStringFunc(s, func(escape string) string {
+	decoded := percentEscape().ReplaceAllStringFunc(s, func(escape string) string {
 		b, _ := url.PathUnescape(escape)
 		return b
 	})
@@ -194,7 +194,7 @@ func convertColumn(partitions []partition, k int) *vector.Type {
 }
 
 func candidateTypes(sample string) []*vector.Type {
-	if !plainNumber.MatchString(sample) {
+	if !plainNumber().MatchString(sample) {
 		if sample == "" {
 			return nil
 		}
@@ -211,7 +211,7 @@ func parseAll(t *vector.Type, written map[string]bool) (map[string]vector.Value,
 	values := make(map[string]vector.Value, len(written))
 	for s := range written {
 		v, err := text.Parse(t, s)
-		if err != nil || t.IsNumber() && !plainNumber.MatchString(s) || string(text.Append(nil, t, v)) != s {
+		if err != nil || t.IsNumber() && !plainNumber().MatchString(s) || string(text.Append(nil, t, v)) != s {
 			return nil, false
 		}
 		values[s] = v

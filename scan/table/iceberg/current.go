@@ -13,6 +13,7 @@ import (
 
 	"prunefs/metacache"
 	"prunefs/scan"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/table"
@@ -26,7 +27,7 @@ func isMetadataFile(name string) bool {
 }
 
 // numberedName matches v12.metadata.json and 00012-UUID.metadata.json, gzipped or not.
-var numberedName = lazyPattern(`^(?:v(\d{1,18})|(\d{1,18})-[^.]+)(?:\.gz)?\.metadata\.json(?:\.gz)?$`)
+var numberedName = lazyregexp.New(`^(?:v(\d{1,18})|(\d{1,18})-[^.]+)(?:\.gz)?\.metadata\.json(?:\.gz)?$`)
 
 type numberedFile struct {
 	store.Object

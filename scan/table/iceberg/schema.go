@@ -4,15 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/expr"
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
@@ -167,14 +166,9 @@ var (
 		"variant": vector.VariantType,
 	}
 	instantType = vector.TimestampType(vector.Micros, true)
-	decimalName = lazyPattern(`^decimal\s*\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
-	fixedName   = lazyPattern(`^fixed\s*\[\s*([1-9]\d{0,8})\s*\]$`)
+	decimalName = lazyregexp.New(`^decimal\s*\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
+	fixedName   = lazyregexp.New(`^fixed\s*\[\s*([1-9]\d{0,8})\s*\]$`)
 )
-
-// lazyPattern keeps the cost of compiling out of the program's start.
-func lazyPattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
 
 func primitiveType(name string) (*vector.Type, error) {
 	lower := strings.ToLower(name)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/vector"
 )
 
@@ -46,7 +47,7 @@ const (
 var (
 	plainTransforms = map[string]transform{"identity": identity, "year": year, "month": month, "day": day, "hour": hour, "void": void}
 	sizedTransforms = map[string]transform{"bucket": bucket, "truncate": truncate}
-	sizedName       = lazyPattern(`^(\w+)\[([1-9]\d{0,9})\]$`)
+	sizedName       = lazyregexp.New(`^(\w+)\[([1-9]\d{0,9})\]$`)
 )
 
 // prepare fills in what the JSON leaves out or spells as text.

@@ -7,10 +7,10 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
+	"prunefs/scan/lazyregexp"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
@@ -110,7 +110,7 @@ func (f file) readCSV(ctx context.Context) (*file, error) {
 }
 
 // separatorHint is the line that some programs write above the header, for Excel.
-var separatorHint = regexp.MustCompile(`^sep=.?$`)
+var separatorHint = lazyregexp.New(`^sep=.?$`)
 
 // header returns the first row as a separator cuts it, with any padding. It is forgiving:
 // readWith reports the faults.
@@ -137,7 +137,7 @@ func (f *file) firstRow(ctx context.Context) (row, error) {
 }
 
 func (f *file) isHint(r row) bool {
-	return r.line == 1 && separatorHint.MatchString(strings.Join(r.values, string(f.separator)))
+	return r.line == 1 && separatorHint().MatchString(strings.Join(r.values, string(f.separator)))
 }
 
 // readWith reads a file that has a header and a given separator.
@@ -196,12 +196,12 @@ func (f file) readRows(ctx context.Context) (*file, error) {
 	return &f, nil
 }
 
-var number = regexp.MustCompile(`^[-+]?[\d.,]*\d$`)
+var number = lazyregexp.New(`^[-+]?[\d.,]*\d$`)
 
 // nameColumns leaves out the columns that have neither a name nor a value, which
 // spreadsheets add. Only the first may lack a name, as the row labels of pandas and R do.
 func (f *file) nameColumns(names []string, used []bool) error {
-	if !slices.ContainsFunc(names, func(name string) bool { return name != "" && !number.MatchString(name) }) {
+	if !slices.ContainsFunc(names, func(name string) bool { return name != "" && !number().MatchString(name) }) {
 		return f.errorAt(f.headerLine, "the first row has only numbers, so it may be data; add a header, or name a list of values .txt")
 	}
 	seen := map[string]bool{}

@@ -20,7 +20,7 @@ func (c *singleColumn) observe(r row, headerLine int) {
 	}
 	c.shared = heldBy(r.values[0], c.shared)
 	switch {
-	case number.MatchString(r.values[0]):
+	case number().MatchString(r.values[0]):
 		c.numbers++
 	case c.numbers == 0 && r.line > max(c.lastLine, headerLine)+1:
 		c.heading = r.line

@@ -2,10 +2,11 @@ package sql
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"prunefs/scan/lazyregexp"
 )
 
 type tokenKind uint8
@@ -27,9 +28,8 @@ type token struct {
 }
 
 var (
-	wordPattern   = regexp.MustCompile(`^@?[\pL_][\pL\pN\pM_$]*`)
-	numberPattern = regexp.MustCompile(`^(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?`)
-	symbolPattern = regexp.MustCompile(`^(<=|>=|<>|!=|==|\|\||::|//|\*\*|->>?|[-+*/%^<>=(),.;\[\]])`)
+	numberPattern = lazyregexp.New(`^(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?`)
+	symbolPattern = lazyregexp.New(`^(<=|>=|<>|!=|==|\|\||::|//|\*\*|->>?|[-+*/%^<>=(),.;\[\]])`)
 	symbolAliases = map[string]string{"==": "=", "!=": "<>", "**": "^"}
 )
 
@@ -38,16 +38,16 @@ func next(s string) (token, int, error) {
 	if s[0] == '\'' || s[0] == '"' || s[0] == '`' {
 		return quoted(s)
 	}
-	if word := wordPattern.FindString(s); word != "" {
+	if word := leadingWord(s); word != "" {
 		return token{kind: wordToken, text: word, key: strings.ToLower(word)}, len(word), nil
 	}
-	if number := numberPattern.FindString(s); number != "" {
-		if rest := wordPattern.FindString(s[len(number):]); rest != "" {
+	if number := numberPattern().FindString(s); number != "" {
+		if rest := leadingWord(s[len(number):]); rest != "" {
 			return token{}, 0, fmt.Errorf("%s is neither a number nor a name; put text in single quotes, and such a name in double quotes", number+rest)
 		}
 		return token{kind: numberToken, text: strings.ReplaceAll(number, "_", "")}, len(number), nil
 	}
-	symbol := symbolPattern.FindString(s)
+	symbol := symbolPattern().FindString(s)
 	if usual, ok := symbolAliases[symbol]; ok {
 		return token{kind: symbolToken, text: symbol, key: usual}, len(symbol), nil
 	} else if symbol != "" {
@@ -117,4 +117,14 @@ func excerpt(s string) string {
 		return fmt.Sprintf("%.*q…", most, s)
 	}
 	return fmt.Sprintf("%q", s)
+}
+
+// leadingWord returns the bare name or keyword that s starts with, or "".
+func leadingWord(s string) string {
+	body := strings.TrimPrefix(s, "@")
+	if first, _ := utf8.DecodeRuneInString(body); first != '_' && !unicode.IsLetter(first) {
+		return ""
+	}
+	rest := strings.TrimLeftFunc(body, func(c rune) bool { return c == '_' || c == '$' || unicode.In(c, unicode.L, unicode.N, unicode.M) })
+	return s[:len(s)-len(rest)]
 }

@@ -8,9 +8,10 @@
 package sql
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"prunefs/scan/lazyregexp"
 )
 
 // Kind says what a Node is.
@@ -131,11 +132,11 @@ func join(nodes []*Node, separator string, least int) string {
 	return strings.Join(spelled, separator)
 }
 
-var bareName = regexp.MustCompile(`^@?[\pL_][\pL\pN_]*$`)
+var bareName = lazyregexp.New(`^@?[\pL_][\pL\pN_]*$`)
 
 // QuoteName returns a name as SQL, in double quotes if it needs them.
 func QuoteName(name string) string {
-	if bareName.MatchString(name) && !reserved[strings.ToLower(name)] {
+	if bareName().MatchString(name) && !reserved[strings.ToLower(name)] {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

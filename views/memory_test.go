@@ -23,7 +23,7 @@ const (
 	mib         = 1 << 20
 	smallBudget = 64 * mib
 	// unaccounted is what the heap may hold besides: the least that each scan and writer is
-	// allowed, idle buffers, and what is allocated while the collector runs.
+	// allowed, and idle buffers.
 	unaccounted = 32 * mib
 )
 
@@ -194,9 +194,15 @@ func sample(pause time.Duration, measure func()) (stop func()) {
 	}
 }
 
+// liveHeap leaves out what is allocated during the collection, which Go counts as live even
+// if it is garbage, and which is the more the busier the machine is.
 func liveHeap() int64 {
+	read := func(name string) int64 {
+		samples := []metrics.Sample{{Name: name}}
+		metrics.Read(samples)
+		return int64(samples[0].Value.Uint64())
+	}
+	allocated := read("/gc/heap/allocs:bytes")
 	runtime.GC()
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	return int64(live[0].Value.Uint64())
+	return read("/gc/heap/live:bytes") - (read("/gc/heap/allocs:bytes") - allocated)
 }

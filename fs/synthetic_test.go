@@ -56,6 +56,9 @@ func serveSynthetic(folder string) error {
 	if err != nil {
 		return err
 	}
+	if err := os.WriteFile(filepath.Join(folder, "mounted"), nil, 0o644); err != nil {
+		return err
+	}
 	server.Wait()
 	files.Close()
 	return nil
@@ -287,7 +290,9 @@ func mountSyntheticWith(t testing.TB, options Options, cloneFlags uintptr) synth
 			t.Errorf("the daemon's log:\n%s", log.String())
 		}
 	})
-	harness.Eventually(t, "the mount answers", func() bool { return exists(s.path("d")) })
+	// The mount answers before Mount returns, but Mount then opens a file in it. A daemon that
+	// is killed while it waits for its own answer cannot exit.
+	harness.Eventually(t, "Mount has returned", func() bool { return exists(filepath.Join(s.folder, "mounted")) })
 	return s
 }
 

@@ -105,9 +105,9 @@ def from_text(kind: pa.DataType, text: str) -> Any:
     if types.is_timestamp(kind):
         day, time = spelled("(.*)T([^Z]*)" + ("Z" if kind.tz else ""), text).groups()
         return days(day) * 86_400 * 10**9 + time_of_day(time)
+    if kind == pa.binary(16) and UUID.fullmatch(text):
+        return bytes.fromhex(text.replace("-", ""))
     if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
-        if UUID.fullmatch(text):  # the expected rows have a UUID as its 16 bytes
-            return bytes.fromhex(text.replace("-", ""))
         return (
             spelled(r"(?:[ -\[\]-~]|\\x[0-9A-Fa-f]{2})*", text)[0]
             .encode()
@@ -219,8 +219,17 @@ def large_tables_equal(expected: pa.Table, path: Path) -> bool:
     return bool(actual.cast(expected.schema).sort_by(order).equals(expected.sort_by(order)))
 
 
+def read_expected(path: str) -> pa.Table:
+    """Some files give a UUID as binary of no fixed size, so a column of 16-byte values may be one."""
+    table = pq.ParquetFile(path).read()
+    for i, column in enumerate(table.columns):
+        if types.is_binary(column.type) and {len(v) for v in column.drop_null().to_pylist()} == {16}:
+            table = table.set_column(i, table.column_names[i], column.cast(pa.binary(16)))
+    return table
+
+
 def difference(expected_path: str, path: Path) -> str:
-    expected = pq.ParquetFile(expected_path).read()
+    expected = read_expected(expected_path)
     if expected.num_rows > (LARGE_PLAIN_TABLE_ROWS if is_plain(expected.schema) else LARGE_TABLE_ROWS):
         return "" if large_tables_equal(expected, path) else "the rows differ"
     wanted = rows_of(expected)

@@ -66,6 +66,7 @@ func TestLargeTablesTakeTurnsAndLoadOnce(t *testing.T) {
 			t.Errorf("%d tables took %d loads", views+1, loads.Load())
 		}
 		time.Sleep(2 * tableKept)
+		synctest.Wait()
 		if b.Tables.used != 0 || b.Reserved() != 0 {
 			t.Errorf("%d bytes of idle tables are left, and %d reserved", b.Tables.used, b.Reserved())
 		}

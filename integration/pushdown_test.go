@@ -53,8 +53,10 @@ func TestFiltersReachTheScan(t *testing.T) {
 			t.Errorf("an unwanted partition was read: %v", request)
 		}
 	}
-	if _, err := local.TryRead("limit/9/where/k.eq.7/data.csv"); err == nil {
-		t.Error("a filter after a limit ruled files out")
+	for _, m := range []*harness.Mounted{local, remote} {
+		if _, err := m.TryRead("limit/9/where/k.eq.7/data.csv"); err == nil {
+			t.Error("a filter after a limit ruled files out")
+		}
 	}
 }
 

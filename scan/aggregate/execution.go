@@ -216,13 +216,6 @@ func (e *execution) finish(ctx context.Context, t *table, emit func(*vector.Batc
 			}
 			batch.Columns = append(batch.Columns, column)
 		}
-		for from := 0; from < batch.Rows; {
-			to := from + vector.RowsWithin(batch.Columns, from, batch.Rows, vector.BatchBytes)
-			if err := emit(batch.Slice(from, to)); err != nil {
-				return err
-			}
-			from = to
-		}
-		return nil
+		return batch.EachWithin(vector.BatchBytes, emit)
 	})
 }

@@ -80,15 +80,9 @@ func (l *valueLog) addEach(groups []int32, in arguments) {
 		values = l.picked.Gather(values, l.rows[:known])
 		groups = vector.Pick(l.rows, groups, l.rows[:known])
 	}
-	l.makeRoom(values.Len)
+	l.values.Grow(values.Len)
 	l.values.Append(values)
 	l.groups = append(budget.GrowArray(l.groups, len(groups)), groups...)
-}
-
-func (l *valueLog) makeRoom(more int) {
-	if v := l.values.Vector(); v.Type.Storage() == vector.Ints {
-		v.Ints = budget.GrowArray(v.Ints, more)
-	}
 }
 
 func (l *valueLog) encode(v *vector.Vector, position int64) *vector.Vector {
@@ -177,7 +171,7 @@ func (l *valueLog) Export(columns []*vector.Vector, groups []int32) []*vector.Ve
 
 func (l *valueLog) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	offsets, values := columns[0].Offsets, columns[0].Children[0]
-	l.makeRoom(values.Len)
+	l.values.Grow(values.Len)
 	l.values.Append(values)
 	l.groups = append(l.groups, groups...)
 	for i := range groups {

@@ -97,7 +97,7 @@ func (l layout) parts(ctx context.Context, run *scan.Run, grain scan.Grain, inpu
 					if err := run.Env.Budget.Yield(ctx); err != nil {
 						return err
 					}
-					return emitInPieces(&output, emit)
+					return output.EachWithin(vector.BatchBytes, emit) // repeating long strings makes it large
 				})
 			})
 		}
@@ -106,25 +106,6 @@ func (l layout) parts(ctx context.Context, run *scan.Run, grain scan.Grain, inpu
 		}
 		return out
 	})
-}
-
-// emitInPieces cuts up a batch that has grown too large, as it does if long strings are repeated.
-func emitInPieces(batch *vector.Batch, emit func(*vector.Batch) error) error {
-	for from := 0; from < batch.Rows; {
-		rows := vector.RowsWithin(batch.Columns, from, batch.Rows, vector.BatchBytes)
-		if rows == batch.Rows {
-			return emit(batch)
-		}
-		piece := &vector.Batch{Rows: rows}
-		for _, column := range batch.Columns {
-			piece.Columns = append(piece.Columns, column.Slice(from, from+rows))
-		}
-		if err := emit(piece); err != nil {
-			return err
-		}
-		from += rows
-	}
-	return nil
 }
 
 // pairs gathers output rows, each from a row of the input and a row of something else.

@@ -1,9 +1,6 @@
 package order
 
-import (
-	"prunefs/scan/budget"
-	"prunefs/scan/vector"
-)
+import "prunefs/scan/vector"
 
 // column collects a column of a buffer. It copies a dictionary once and keeps the
 // codes, which are a quarter the size of strings to hold and to put in order.
@@ -21,7 +18,7 @@ func (c *column) append(v *vector.Vector) {
 	const entriesPerRow = 8 // worth copying, given that more batches will follow
 	start := int32(c.entries.Vector().Len)
 	if v.Dict == nil || v.Dict != c.dict && v.Dict.Len > entriesPerRow*v.Len {
-		c.makeRoom(v.Len)
+		c.entries.Grow(v.Len)
 		c.entries.Append(v)
 		if c.dict != nil {
 			c.appendCodes(start, start+int32(v.Len))
@@ -41,19 +38,6 @@ func (c *column) append(v *vector.Vector) {
 		for i := range added {
 			added[i] += c.dictStart
 		}
-	}
-}
-
-func (c *column) makeRoom(rows int) {
-	switch v := c.entries.Vector(); v.Type.Storage() {
-	case vector.Ints:
-		v.Ints = budget.GrowArray(v.Ints, rows)
-	case vector.Floats:
-		v.Floats = budget.GrowArray(v.Floats, rows)
-	case vector.Wides:
-		v.Wides = budget.GrowArray(v.Wides, rows)
-	case vector.Strings:
-		v.Strings = budget.GrowArray(v.Strings, rows)
 	}
 }
 

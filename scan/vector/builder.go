@@ -1,8 +1,9 @@
 package vector
 
 import (
-	"slices"
 	"unsafe"
+
+	"prunefs/scan/budget"
 )
 
 // Builder collects rows into a flat vector that owns all its memory.
@@ -35,13 +36,13 @@ func (b *Builder) Vector() *Vector { return &b.out }
 func (b *Builder) Grow(rows int) {
 	switch v := &b.out; v.Type.Storage() {
 	case Ints:
-		v.Ints = slices.Grow(v.Ints, rows)
+		v.Ints = budget.GrowArray(v.Ints, rows)
 	case Floats:
-		v.Floats = slices.Grow(v.Floats, rows)
+		v.Floats = budget.GrowArray(v.Floats, rows)
 	case Wides:
-		v.Wides = slices.Grow(v.Wides, rows)
+		v.Wides = budget.GrowArray(v.Wides, rows)
 	case Strings:
-		v.Strings = slices.Grow(v.Strings, rows)
+		v.Strings = budget.GrowArray(v.Strings, rows)
 	}
 }
 

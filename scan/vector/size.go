@@ -43,6 +43,21 @@ func (b *Batch) Size() (size int) {
 	return size
 }
 
+// EachWithin lends emit the rows in order, in pieces of one row or of a Size of at most limit.
+func (b *Batch) EachWithin(limit int, emit func(*Batch) error) error {
+	for from := 0; from < b.Rows; {
+		piece, rows := b, RowsWithin(b.Columns, from, b.Rows, limit)
+		if rows < b.Rows {
+			piece = b.Slice(from, from+rows)
+		}
+		if err := emit(piece); err != nil {
+			return err
+		}
+		from += rows
+	}
+	return nil
+}
+
 // CheckRowSize fails if the columns are a single row that is too large to be copied. A list of
 // a dictionary's strings can spell out to any size, however small its file. Only the encoders,
 // which write it piece by piece, can do without this check.

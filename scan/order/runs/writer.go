@@ -24,17 +24,7 @@ func newWriter(store *spill.Store, place Place) *writer {
 
 // write adds rows, whose first column is the keys, as one block or as many as their size needs.
 func (w *writer) write(rows *vector.Batch) error {
-	for from := 0; from < rows.Rows; {
-		part := rows
-		if n := vector.RowsWithin(rows.Columns, from, rows.Rows, blockBytes); n < rows.Rows {
-			part = rows.Slice(from, from+n)
-		}
-		if err := w.writeBlock(part); err != nil {
-			return err
-		}
-		from += part.Rows
-	}
-	return nil
+	return rows.EachWithin(blockBytes, w.writeBlock)
 }
 
 func (w *writer) writeBlock(rows *vector.Batch) error {

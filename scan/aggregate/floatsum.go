@@ -1,17 +1,20 @@
 package aggregate
 
-import "prunefs/scan/vector"
+import (
+	"prunefs/scan/aggregate/binned"
+	"prunefs/scan/vector"
+)
 
 // floatSum adds floats, or with two arguments their products. Null rows hold zero.
 //
 // A group's total is its two states together. Only a group of many thousand rows outgrows
 // the small one.
 type floatSum struct {
-	small states[smallSum]
-	large states[largeSum]
-	flat  [2]vector.Vector
+	small states[binned.Sum]
+	large states[binned.Total]
 
-	lanes  states[smallSum]
+	flat   [2]vector.Vector
+	lanes  states[binned.Sum]
 	laneOf []int32
 }
 
@@ -30,68 +33,49 @@ func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Ve
 
 func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	others, columns := s.small.imported(columns)
-	s.makeRoom(groups)
 	sums := s.small.all()
 	for i := range others {
 		sum := sums.at(groups[i])
-		sum.merge(&others[i])
-		if sum.nearlyFull() {
+		sum.Merge(&others[i])
+		if sum.Full() {
 			s.promote(groups[i])
 		}
 	}
-	return s.large.mergeBy(groups, columns, (*largeSum).merge)
+	return s.large.mergeBy(groups, columns, (*binned.Total).Merge)
 }
 
 // promote moves a group's small sum into its large one.
-func (s *floatSum) promote(group int32) {
-	*s.large.all().at(group) = s.total(int(group))
-	*s.small.all().at(group) = smallSum{}
+func (s *floatSum) promote(group int32) { s.moveInto(group, s.small.all().at(group)) }
+
+func (s *floatSum) moveInto(group int32, small *binned.Sum) {
+	total := small.Total()
+	s.large.all().at(group).Merge(&total)
+	*small = binned.Sum{}
 }
 
-func (s *floatSum) total(group int) largeSum {
+// value returns the sum of a group whose terms each have so many factors.
+func (s *floatSum) value(group, factors int) binned.Value {
 	small := s.small.at(group)
-	sum := convertSum[int64](&small)
+	total := small.Total()
 	if s.large.used() {
 		large := s.large.at(group)
-		sum.merge(&large)
+		total.Merge(&large)
 	}
-	return sum
+	return total.Value(factors)
 }
 
 func (s *floatSum) addEach(groups []int32, in arguments) {
-	s.makeRoom(groups)
-	s.addTo(s.small.all(), groups, in)
+	s.addTo(s.small.all(), groups, in, s.promote)
 }
 
-func (s *floatSum) addTo(sums stateArray[smallSum], groups []int32, in arguments) {
-	xs := in.first.Flat(&s.flat[0]).Floats[:len(groups)]
-	switch in.second {
-	case nil:
-		addFloats(sums, groups, xs)
-	case in.first:
-		addSquares(sums, groups, xs)
-	default:
-		addProducts(sums, groups, xs, in.second.Flat(&s.flat[1]).Floats)
+func (s *floatSum) addTo(sums stateArray[binned.Sum], groups []int32, in arguments, empty func(group int32)) {
+	xs, ys := in.first.Flat(&s.flat[0]).Floats, []float64(nil)
+	if in.second == in.first {
+		ys = xs
+	} else if in.second != nil {
+		ys = in.second.Flat(&s.flat[1]).Floats
 	}
-}
-
-// makeRoom lets each of the groups take a batch of terms. Being a short loop, it also has the
-// processor fetch many of their states at once, which the long loop that adds would not.
-func (s *floatSum) makeRoom(groups []int32) {
-	sums := s.small.all()
-	if s.small.groups < len(groups) {
-		for group := range int32(s.small.groups) {
-			if sums.at(group).nearlyFull() {
-				s.promote(group)
-			}
-		}
-		return
-	}
-	for _, group := range groups {
-		if sums.at(group).nearlyFull() {
-			s.promote(group)
-		}
-	}
+	binned.Sums{Words: sums.words, Stride: sums.width}.Add(groups, xs, ys, empty)
 }
 
 // addAll deals the rows out to several sums first, so that one row need not wait for the one before.
@@ -100,12 +84,11 @@ func (s *floatSum) addAll(group int32, in arguments) {
 	for len(s.laneOf) < in.rows {
 		s.laneOf = append(s.laneOf, int32(len(s.laneOf)%laneCount))
 	}
-	s.lanes.Resize(0)
 	s.lanes.Resize(laneCount)
-	lanes, total := s.lanes.all(), s.large.all().at(group)
-	s.addTo(lanes, s.laneOf[:in.rows], in)
+	lanes := s.lanes.all()
+	empty := func(lane int32) { s.moveInto(group, lanes.at(lane)) }
+	s.addTo(lanes, s.laneOf[:in.rows], in, empty)
 	for lane := range int32(laneCount) {
-		sum := convertSum[int64](lanes.at(lane))
-		total.merge(&sum)
+		empty(lane)
 	}
 }

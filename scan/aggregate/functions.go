@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"prunefs/scan/aggregate/binned"
 	"prunefs/scan/aggregate/hashagg"
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
@@ -127,10 +128,6 @@ func perGroup(t *vector.Type, groups span, counts []int64, value func(group int,
 	return v
 }
 
-func (f finished) floatTotal(measure, group int) largeSum {
-	return f.table.Accumulators[measure].(*floatSum).total(group)
-}
-
 func (l *layout) planSum(call Call, arg expr.Expr, t *vector.Type) finisher {
 	if arg.Type().Kind != vector.Float {
 		return l.planExactSum(call, arg, t)
@@ -138,11 +135,11 @@ func (l *layout) planSum(call Call, arg expr.Expr, t *vector.Type) finisher {
 	counts, sums := l.planCount(arg), l.keep(total, arg)
 	return func(f finished) (*vector.Vector, error) {
 		return perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
-			sum := f.floatTotal(sums, group)
+			sum := f.table.Accumulators[sums].(*floatSum).value(group, 1)
 			if call.Func == Avg {
-				return vector.Value{Float: sum.rounded() / float64(count)}
+				return vector.Value{Float: sum.Float() / float64(count)}
 			}
-			return vector.Value{Float: sum.rounded()}
+			return vector.Value{Float: sum.Float()}
 		}), nil
 	}
 }
@@ -229,7 +226,7 @@ func (l *layout) planQuantile(call Call, arg expr.Expr, t *vector.Type) finisher
 
 // planMoment returns each group's sum of one number, or of the products of two. Integers are
 // added as integers where their products cannot overflow, which is faster and as exact.
-func (l *layout) planMoment(factors ...expr.Expr) func(f finished, group int) largeSum {
+func (l *layout) planMoment(factors ...expr.Expr) func(f finished, group int) binned.Value {
 	needsFloat := func(e expr.Expr) bool {
 		t := e.Type()
 		return !t.IsInteger() || t.Bits > 32 || t.Kind == vector.Uint && t.Bits == 32
@@ -243,12 +240,12 @@ func (l *layout) planMoment(factors ...expr.Expr) func(f finished, group int) la
 		terms[i] = l.cast(factor, as)
 	}
 	measure := l.keep(total, terms...)
-	return func(f finished, group int) largeSum {
+	return func(f finished, group int) binned.Value {
 		if sums, ok := f.table.Accumulators[measure].(*exactSum); ok {
 			sum, _ := sums.total(group).wide() // it fits, being fewer than 2^63 terms of 63 bits
-			return binnedInteger(sum, len(factors))
+			return binned.Integer(sum)
 		}
-		return f.floatTotal(measure, group)
+		return f.table.Accumulators[measure].(*floatSum).value(group, len(factors))
 	}
 }
 

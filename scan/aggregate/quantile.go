@@ -156,7 +156,7 @@ func (q *quantile) between(a, b vector.Value, weight float64) vector.Value {
 	return vector.FromUnscaled(q.to, truncated)
 }
 
-func isFloatBig(n *big.Int) bool { return n.BitLen() <= fractionBits+1 }
+func isFloatBig(n *big.Int) bool { return n.BitLen() <= floatBits }
 
 // selectNth reorders values so that the one at n is where sorting would put it, with none
 // greater before it and none less after it.

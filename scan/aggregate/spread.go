@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 
+	"prunefs/scan/aggregate/binned"
 	"prunefs/scan/vector"
 )
 
@@ -19,30 +20,34 @@ type moments struct {
 	spreadX, spreadY, shared big.Float
 }
 
-// productBits holds the product of two exact sums.
-const productBits = 512
+const (
+	// productBits holds the product of two exact sums.
+	productBits = 512
+	// floatBits is the precision of a float64.
+	floatBits = 53
+)
 
 // comoment sets z to n·Σxy − Σx·Σy, which is n² times the covariance.
-func (m *moments) comoment(z *big.Float, n int64, x, y, xy *largeSum) *big.Float {
-	m.left.SetPrec(productBits).Mul(m.count.SetInt64(n), xy.exact(&m.xy, 2, &m.integer))
-	m.right.SetPrec(productBits).Mul(x.exact(&m.x, 1, &m.integer), y.exact(&m.y, 1, &m.integer))
+func (m *moments) comoment(z *big.Float, n int64, x, y, xy *binned.Value) *big.Float {
+	m.left.SetPrec(productBits).Mul(m.count.SetInt64(n), xy.Big(&m.xy, &m.integer))
+	m.right.SetPrec(productBits).Mul(x.Big(&m.x, &m.integer), y.Big(&m.y, &m.integer))
 	return z.SetPrec(2*64).Sub(&m.left, &m.right)
 }
 
 func (m *moments) quotient(a, b *big.Float) float64 {
-	f, _ := m.ratio.SetPrec(fractionBits+1).Quo(a, b).Float64()
+	f, _ := m.ratio.SetPrec(floatBits).Quo(a, b).Float64()
 	return f
 }
 
 // spread returns a variance or a standard deviation of n values.
-func (m *moments) spread(f Func, n int64, sum, squares largeSum) vector.Value {
+func (m *moments) spread(f Func, n int64, sum, squares binned.Value) vector.Value {
 	freedom := n - oneIf(f == VarSamp || f == StddevSamp)
 	switch {
 	case freedom == 0:
 		return vector.Value{Null: true}
 	case n == 1:
 		return vector.Value{}
-	case sum.special != 0:
+	case !sum.Finite():
 		return vector.Value{Float: math.NaN()}
 	}
 	m.comoment(&m.spreadX, n, &sum, &sum, &squares)
@@ -55,8 +60,8 @@ func (m *moments) spread(f Func, n int64, sum, squares largeSum) vector.Value {
 }
 
 // correlation returns Pearson's r of n pairs, or NaN if either side is constant.
-func (m *moments) correlation(n int64, x, y, xx, yy, xy largeSum) float64 {
-	if x.special|y.special != 0 ||
+func (m *moments) correlation(n int64, x, y, xx, yy, xy binned.Value) float64 {
+	if !x.Finite() || !y.Finite() ||
 		m.comoment(&m.spreadX, n, &x, &x, &xx).Sign() <= 0 || m.comoment(&m.spreadY, n, &y, &y, &yy).Sign() <= 0 {
 		return math.NaN()
 	}

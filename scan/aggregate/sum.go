@@ -181,7 +181,7 @@ func (a int192) mean(count int64, scale int) float64 {
 	sum.Lsh(sum, 64).Add(sum, new(big.Int).SetUint64(a.lo))
 	bigDivisor := vector.Pow10(scale).Big()
 	bigDivisor.Mul(bigDivisor, big.NewInt(count))
-	mean, _ := new(big.Float).SetPrec(53).Quo(new(big.Float).SetInt(sum), new(big.Float).SetInt(bigDivisor)).Float64()
+	mean, _ := new(big.Float).SetPrec(floatBits).Quo(new(big.Float).SetInt(sum), new(big.Float).SetInt(bigDivisor)).Float64()
 	return mean
 }
 

@@ -33,58 +33,6 @@ func TestOnlyAFinalSumOverflows(t *testing.T) {
 	}
 }
 
-func TestFloatSumsIgnoreOrderAndRoundOnce(t *testing.T) {
-	for seed := range uint64(3000) {
-		r := rand.New(rand.NewPCG(seed, 6))
-		lowest, spread := r.IntN(2000)-1080, []int{1, 60, 2000}[seed%3]
-		terms := make([]any, 1+r.IntN(20))
-		var inTurn smallSum
-		for i := range terms {
-			terms[i] = math.Ldexp(math.Copysign(1+r.Float64(), r.NormFloat64()), min(lowest+r.IntN(spread), 1000))
-			inTurn.add(terms[i].(float64))
-		}
-		var shares [3]smallSum
-		for _, i := range r.Perm(len(terms)) {
-			shares[r.IntN(3)].add(terms[i].(float64))
-		}
-		shares[0].merge(&shares[1])
-		shares[0].merge(&shares[2])
-		if shares[0] != inTurn || spread <= 60 && inTurn.rounded() != trueSum(terms) {
-			t.Fatalf("%v: %v in turn and %v in shares, want %v", terms, inTurn.rounded(), shares[0].rounded(), trueSum(terms))
-		}
-	}
-}
-
-func TestBatchesOfFloatsAddAsSingleOnesDo(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 12))
-	for range 2000 {
-		lowest, spread := r.IntN(2100)-1080, 1+r.IntN(200)
-		random := func() float64 {
-			if r.IntN(30) == 0 {
-				return []float64{0, math.Inf(-1), math.NaN(), math.MaxFloat64, math.SmallestNonzeroFloat64}[r.IntN(5)]
-			}
-			return math.Ldexp(r.NormFloat64(), lowest+r.IntN(spread))
-		}
-		var want [3]smallSum
-		var xs, ys []float64
-		for range 12 {
-			x, y := random(), random()
-			xs, ys = append(xs, x), append(ys, y)
-			want[0].add(x)
-			want[1].addProduct(x, x)
-			want[2].addProduct(x, y)
-		}
-		got := states[smallSum]{groups: len(want)}
-		to := func(group int32) []int32 { return slices.Repeat([]int32{group}, len(xs)) }
-		addFloats(got.all(), to(0), xs)
-		addSquares(got.all(), to(1), xs)
-		addProducts(got.all(), to(2), xs, ys)
-		if sums := got.copyOf(span{0, len(want)}); !slices.Equal(sums, want[:]) {
-			t.Fatalf("%v and %v give %v, want %v", xs, ys, sums, want)
-		}
-	}
-}
-
 func TestSmallIntegersSpreadAsTheirFloatsDo(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 13))
 	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Int32Type, vector.Int32Type, vector.Float64Type, vector.Float64Type}}
@@ -106,7 +54,7 @@ func TestSmallIntegersSpreadAsTheirFloatsDo(t *testing.T) {
 
 func TestFloatSumsOutgrowTheSmallState(t *testing.T) {
 	rows := make([][]any, 150_000)
-	for i := range rows { // each carries out of a word about every other time
+	for i := range rows {
 		rows[i] = []any{int64(i % 2), float64(1-2*(i%2)) * (8000.1 + float64(i%997))}
 	}
 	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Float64Type}}

@@ -3,6 +3,7 @@ package budget
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -92,14 +93,21 @@ func (s *scheduler) acquire(ctx context.Context, t *task) error {
 // release gives back a thread of the task, and reports whether it had one.
 func (s *scheduler) release(t *task) bool {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	if t.threads == 0 {
+		s.mu.Unlock()
 		return false
 	}
 	s.charge(t)
 	t.threads--
 	s.free++
+	handedOn := len(s.waiting) > 0
 	s.grant()
+	s.mu.Unlock()
+	if handedOn {
+		// This lets the next task start on the same system thread. Otherwise Go wakes another, which
+		// the kernel often puts on a core that is busy, and this core idles for milliseconds.
+		runtime.Gosched()
+	}
 	return true
 }
 

@@ -1,8 +1,8 @@
 // Package parallel fans work out to goroutines.
 //
-// Both of its functions report the error of the first item that failed, not of the one
+// Its functions report the error of the first item that failed, not of the one
 // that failed soonest, so that a message does not depend on timing. A panic in the work
-// becomes an error, and no goroutine outlives the call. Neither takes a thread from the
+// becomes an error, and no goroutine outlives the call. None takes a thread from the
 // budget: each item is a task of its own (budget.WithTask), and takes one if it computes.
 package parallel
 
@@ -10,7 +10,6 @@ import (
 	"context"
 	"iter"
 	"sync"
-	"sync/atomic"
 
 	"prunefs/scan/budget"
 )
@@ -18,58 +17,99 @@ import (
 // Each calls work for 0 to n-1, at most limit at a time. A failure cancels the items
 // after it, and lets those before it finish.
 func Each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) error {
+	numbers := func(yield func(int, error) bool) {
+		for i := 0; i < n && yield(i, nil); i++ {
+		}
+	}
+	return EachOf(ctx, numbers, func(int) int { return min(limit, n) }, work)
+}
+
+// EachOf is Each for items that are pulled as they are needed. limit says how many may be under
+// way once an item has started.
+//
+// A worker goes from one item to the next without sleeping. Waking a thread for each would
+// leave cores idle, since the kernel often puts it on one that is busy.
+func EachOf[I any](ctx context.Context, items iter.Seq2[I, error], limit func(I) int, work func(context.Context, I) error) error {
+	next, stop := iter.Pull2(items)
+	defer stop()
 	var (
 		workers sync.WaitGroup
-		next    atomic.Int64
+		results = outcome{running: map[int]context.CancelFunc{}}
 
-		mu       sync.Mutex
-		running  = map[int]context.CancelFunc{}
-		failedAt = n
-		failure  error
+		pulling         sync.Mutex // guards next and these
+		pulled, started = 0, 1
+		worker          func()
 	)
-	start := func(i int) (context.Context, bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		if i >= failedAt {
-			return nil, false
+	take := func() (item I, number int, ok bool) {
+		pulling.Lock()
+		defer pulling.Unlock()
+		if results.failed() {
+			return item, 0, false
 		}
-		itemCtx, cancel := context.WithCancel(budget.WithTask(ctx))
-		running[i] = cancel
-		return itemCtx, true
-	}
-	finish := func(i int, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		running[i]()
-		delete(running, i)
-		if err == nil || i > failedAt {
-			return
-		}
-		failedAt, failure = i, err
-		for other, cancel := range running {
-			if other > i {
-				cancel()
-			}
-		}
-	}
-	for range min(max(limit, 1), n) {
-		workers.Go(func() {
-			for {
-				i := int(next.Add(1) - 1)
-				itemCtx, ok := start(i)
-				if !ok {
-					return
-				}
-				err := ctx.Err()
-				if err == nil {
-					err = budget.Guard(func() error { return work(itemCtx, i) })
-				}
-				finish(i, err)
-			}
+		err := budget.Guard(func() (err error) {
+			item, err, ok = next()
+			return err
 		})
+		pulled++
+		if err != nil {
+			results.finish(pulled, err)
+		} else if ok && started < limit(item) {
+			started++
+			workers.Go(worker)
+		}
+		return item, pulled, ok && err == nil
 	}
+	worker = func() {
+		for item, number, ok := take(); ok; item, number, ok = take() {
+			itemCtx := results.start(ctx, number)
+			err := itemCtx.Err()
+			if err == nil {
+				err = budget.Guard(func() error { return work(itemCtx, item) })
+			}
+			results.finish(number, err)
+		}
+	}
+	worker()
 	workers.Wait()
-	return failure
+	return results.failure
+}
+
+// outcome keeps the failure of the first item that has one, and cancels the items after that.
+type outcome struct {
+	mu       sync.Mutex
+	running  map[int]context.CancelFunc
+	failedAt int
+	failure  error
+}
+
+func (o *outcome) failed() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.failure != nil
+}
+
+func (o *outcome) start(ctx context.Context, number int) context.Context {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	ctx, o.running[number] = context.WithCancel(budget.WithTask(ctx))
+	if o.failure != nil && o.failedAt < number {
+		o.running[number]()
+	}
+	return ctx
+}
+
+func (o *outcome) finish(number int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err != nil && (o.failure == nil || number < o.failedAt) {
+		o.failedAt, o.failure = number, err
+	}
+	for other, cancel := range o.running {
+		if other == number || o.failure != nil && other > o.failedAt {
+			cancel()
+		}
+	}
+	delete(o.running, number)
 }
 
 // Map runs work on items as they are pulled, and yields the results in the items' order.

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -41,16 +42,13 @@ func Number(parts iter.Seq2[scan.Part, error]) iter.Seq2[NumberedPart, error] {
 
 // EachPart does work on the parts in parallel, and returns the first part's error.
 func EachPart[P interface{ Remote() bool }](ctx context.Context, env *scan.Env, parts iter.Seq2[P, error], work func(context.Context, P) error) error {
-	// Parts that are done keep their place until those before them are, so the window has room for some.
-	window := func(part P, _ int) int { return env.Parallelism(part.Remote()) + 2*env.Budget.Threads }
-	for _, err := range parallel.Map(ctx, parts, window, func(ctx context.Context, part P) (struct{}, error) {
-		return struct{}{}, work(ctx, part)
-	}) {
-		if err != nil {
-			return err
+	workers := func(part P) int {
+		if part.Remote() {
+			return env.Parallelism(true)
 		}
+		return env.Budget.Threads
 	}
-	return ctx.Err()
+	return cmp.Or(parallel.EachOf(ctx, parts, workers, work), ctx.Err())
 }
 
 // Work runs compute as a part must: with its memory reserved first, then a thread.

@@ -31,6 +31,7 @@ func runDaemon(ctx context.Context, options *mountopts.Options, config views.Con
 	stopping, release := signal.NotifyContext(ctx, stopSignals()...)
 	defer release()
 	signal.Ignore(syscall.SIGPIPE) // a closed log must not kill the daemon
+	useHugePages(config.Memory)
 	return profiled(func() error {
 		// A signal cancels the checks of the sources. After that, it is for offer to heed.
 		opening, cancel := context.WithCancel(ctx)

@@ -8,6 +8,8 @@ import (
 	"runtime/metrics"
 	"syscall"
 	"time"
+
+	"prunefs/scan/budget"
 )
 
 const (
@@ -26,12 +28,21 @@ const (
 // limitMemory tunes the collector for a budget of so many bytes. The budget counts
 // what is in use; up to a fifth more is for garbage, which with the program's own code
 // keeps resident memory within 1.5 times the budget. GOMEMLIMIT and GOGC win.
-func limitMemory(budget int64) {
+func limitMemory(size int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(min(budget+budget/5, budget+budget/2-outsideHeap), leastHeapLimit))
+		debug.SetMemoryLimit(max(min(size+size/5, size+size/2-outsideHeap), leastHeapLimit))
 	}
 	if os.Getenv("GOGC") == "" {
 		keepHeapSlack(struct{}{})
+	}
+}
+
+// useHugePages is for a daemon with a budget of so many bytes. Such pages add 10 to 25 MiB that
+// nothing uses, for which a small budget has no room.
+func useHugePages(size int64) {
+	const leastBudget, hugeHeap = 512 << 20, 256 << 20
+	if size >= leastBudget {
+		budget.UseHugePages(hugeHeap)
 	}
 }
 
@@ -94,6 +105,7 @@ func releaseMemoryWhenIdle(ctx context.Context) {
 		if idle <= lastRelease && idle&(idle-1) == 0 {
 			runtime.GC() // pools let go only of what outlasts a collection unused
 			runtime.GC()
+			budget.RestHugePages()
 			debug.FreeOSMemory()
 			allocatedAtRelease = allocated
 		}

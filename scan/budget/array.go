@@ -11,7 +11,8 @@ func GrowArray[T any](s []T, n int) []T {
 	grown := make([]T, len(s), max(len(s)+n, 2*cap(s)))
 	first := unsafe.SliceData(grown)
 	memory := unsafe.Slice((*byte)(unsafe.Pointer(first)), cap(grown)*int(unsafe.Sizeof(*first)))
-	prefault(preferHugePages(memory))
+	adviseHugePages(uintptr(unsafe.Pointer(first)), uintptr(len(memory)), true)
+	prefault(memory)
 	copy(grown, s)
 	return grown
 }

@@ -39,6 +39,7 @@ func Buffer(n int) []byte {
 		}
 		class, larger = sizeClass(larger + 1)
 	}
+	wakeHugePages()
 	return prefault(make([]byte, n, capacity))
 }
 

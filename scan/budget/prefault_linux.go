@@ -11,11 +11,14 @@ func prefault(b []byte) []byte {
 	return b
 }
 
-// preferHugePages asks that b be mapped in pages of 2 MiB, which are cheaper to fault in and to
-// look up. A kernel that refuses does no harm.
-func preferHugePages(b []byte) []byte {
-	if len(b) >= 2<<20 {
-		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
+// adviseHugePages says whether some addresses should be mapped in pages of 2 MiB, which are cheaper
+// to fault in and to look up. A kernel that refuses does no harm.
+func adviseHugePages(start, size uintptr, wanted bool) {
+	advice := uintptr(unix.MADV_NOHUGEPAGE)
+	if wanted {
+		advice = unix.MADV_HUGEPAGE
 	}
-	return b
+	if size >= 2<<20 {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, size, advice)
+	}
 }

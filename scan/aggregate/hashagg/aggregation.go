@@ -66,6 +66,7 @@ type Aggregation[A Accumulator] struct {
 	spec       Spec[A]
 	env        *scan.Env
 	blockTypes []*vector.Type // the encoded keys, then the exported states
+	keyWidth   int            // how many of those are keys
 	flushed    *partitions
 
 	mu       sync.Mutex
@@ -77,13 +78,13 @@ type Aggregation[A Accumulator] struct {
 // New returns an aggregation of no rows.
 func New[A Accumulator](env *scan.Env, spec Spec[A]) *Aggregation[A] {
 	a := &Aggregation[A]{spec: spec, env: env, flushed: newPartitions(env)}
-	for _, t := range spec.KeyTypes {
-		a.blockTypes = append(a.blockTypes, encodedType(t))
-	}
+	columns := newIndex(spec.KeyTypes).export(nil, nil)
+	a.keyWidth = len(columns)
 	for _, accumulator := range spec.NewAccumulators() {
-		for _, column := range accumulator.Export(nil, nil) {
-			a.blockTypes = append(a.blockTypes, column.Type)
-		}
+		columns = accumulator.Export(columns, nil)
+	}
+	for _, column := range columns {
+		a.blockTypes = append(a.blockTypes, column.Type)
 	}
 	return a
 }

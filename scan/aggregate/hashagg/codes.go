@@ -131,7 +131,7 @@ func (c *combinationCache) find(keys []*vector.Vector, rows int, lookUp lookUpFu
 		return lookUp(keys, rows)
 	}
 	for _, key := range keys[len(c.numberings):] {
-		c.numberings = append(c.numberings, numbering{index: newIndex([]*vector.Type{encodedType(key.Type)})})
+		c.numberings = append(c.numberings, numbering{index: newIndex([]*vector.Type{key.Type})})
 	}
 	c.codes = vector.Resize(c.codes, rows)
 	clear(c.codes)

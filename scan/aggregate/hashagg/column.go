@@ -2,6 +2,7 @@ package hashagg
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"runtime"
 	"unsafe"
 
@@ -9,7 +10,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-// keyColumn holds one encoded key column of all the groups of an index.
+// keyColumn holds one key of all the groups of an index. Its methods that take encoded columns
+// use the first ones, which are its own.
 type keyColumn struct {
 	isText bool
 	len    int
@@ -17,57 +19,44 @@ type keyColumn struct {
 	ints   []int64
 
 	cells      []cell
-	blocks     [][]byte // the long strings
+	blocks     [][]byte // the long strings, each after its length
 	blockBytes int
 
-	picked []cell
+	exported textKeys
+	picked   []cell
 }
 
-// A cell is a string in 16 bytes with no pointer. A short one is in the cell itself, so comparing
-// it takes one cache miss: its bytes, zeros, and its length. A long one is the number of its block,
-// its offset there, and its length with longMark.
-type cell [16]byte
+// A cell is the two words of a string key, so comparing a short one takes one cache miss. The
+// second is rotated, which puts the bytes of a short string in a row. The first word of a
+// long one is the number of its block and its offset there.
+type cell struct{ low, high uint64 }
 
-const (
-	maxShort = len(cell{}) - 1
-	longMark = 1 << 63
-)
+func toCell(high int64) uint64   { return bits.RotateLeft64(uint64(high), -8) }
+func fromCell(high uint64) int64 { return int64(bits.RotateLeft64(high, 8)) }
 
-func (c *cell) words() (low, high uint64) {
-	return binary.LittleEndian.Uint64(c[:8]), binary.LittleEndian.Uint64(c[8:])
-}
+func (c *cell) isLong() bool { return c.high>>56 == longMark }
 
-func (c *cell) set(low, high uint64) {
-	binary.LittleEndian.PutUint64(c[:8], low)
-	binary.LittleEndian.PutUint64(c[8:], high)
-}
-
-// shortWords returns the words of a short string's cell. It reads the string in overlapping
-// pieces, which is faster than copying it.
-func shortWords(s string) (low, high uint64) {
-	b, n := unsafe.Slice(unsafe.StringData(s), len(s)), uint(len(s))
-	switch {
-	case n >= 8:
-		low, high = binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[n-8:])>>(8*(16-n))
-	case n >= 4:
-		low = uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint32(b[n-4:]))<<(8*(n-4))
-	case n > 0:
-		low = uint64(b[0]) | uint64(b[n/2])<<(8*(n/2)) | uint64(b[n-1])<<(8*(n-1))
-	}
-	return low, high | uint64(n)<<56
-}
+const lengthBytes = 4
 
 // text returns the string of a cell. A short one points into it.
 func (k *keyColumn) text(c *cell) string {
-	low, high := c.words()
-	if high < longMark {
-		return unsafe.String(&c[0], high>>56)
+	if !c.isLong() {
+		return unsafe.String((*byte)(unsafe.Pointer(c)), c.high>>56)
 	}
-	return unsafe.String(&k.blocks[low>>32][uint32(low)], high-longMark)
+	kept := k.blocks[c.low>>32][uint32(c.low):]
+	return vector.AsString(kept[lengthBytes:][:binary.LittleEndian.Uint32(kept)])
+}
+
+// width returns how many columns the key is encoded as.
+func (k *keyColumn) width() int {
+	if k.isText {
+		return textColumns
+	}
+	return 1
 }
 
 func (k *keyColumn) size() int64 {
-	return int64(cap(k.nulls) + 8*cap(k.ints) + len(cell{})*cap(k.cells) + k.blockBytes)
+	return int64(cap(k.nulls) + 8*cap(k.ints) + int(unsafe.Sizeof(cell{}))*cap(k.cells) + k.blockBytes)
 }
 
 func (k *keyColumn) reset() {
@@ -86,27 +75,31 @@ func (k *keyColumn) grow(more int) {
 	}
 }
 
-// add appends some rows of v, for which there must be room.
-func (k *keyColumn) add(v *vector.Vector, rows []int32) {
-	start := k.len
+// add appends some rows, for which there must be room.
+func (k *keyColumn) add(columns []*vector.Vector, rows []int32) {
+	first, start := columns[0], k.len
 	k.len += len(rows)
-	if len(v.Nulls) > 0 || len(k.nulls) > 0 {
+	if len(first.Nulls) > 0 || len(k.nulls) > 0 {
 		k.nulls = append(k.nulls, make([]bool, k.len-len(k.nulls))...)
 	}
-	if len(v.Nulls) > 0 {
-		vector.Pick(k.nulls[start:], v.Nulls, rows)
+	if len(first.Nulls) > 0 {
+		vector.Pick(k.nulls[start:], first.Nulls, rows)
 	}
 	if !k.isText {
 		k.ints = k.ints[:k.len]
-		vector.Pick(k.ints[start:], v.Ints, rows)
+		vector.Pick(k.ints[start:], first.Ints, rows)
 		return
 	}
 	k.cells = k.cells[:k.len]
+	cells, lows, highs := k.cells[start:][:len(rows)], first.Ints, columns[1].Ints[:len(first.Ints)]
 	for i, row := range rows {
-		if s := v.Strings[row]; len(s) <= maxShort {
-			k.cells[start+i].set(shortWords(s))
-		} else {
-			k.cells[start+i].set(k.keep(s), uint64(len(s))|longMark)
+		cells[i] = cell{uint64(lows[row]), toCell(highs[row])}
+	}
+	if long := columns[2]; long.Len > 0 {
+		for i, row := range rows {
+			if cells[i].isLong() {
+				cells[i].low = k.keep(long.Strings[row])
+			}
 		}
 	}
 }
@@ -114,68 +107,100 @@ func (k *keyColumn) add(v *vector.Vector, rows []int32) {
 // keep copies a long string, and returns its block and its offset as one word.
 func (k *keyColumn) keep(s string) uint64 {
 	const maxBlock = 256 << 10
-	last := len(k.blocks) - 1
-	if last < 0 || len(s) > cap(k.blocks[last])-len(k.blocks[last]) {
-		block := budget.Buffer(max(len(s), min(k.blockBytes, maxBlock)))[:0]
+	last, size := len(k.blocks)-1, lengthBytes+len(s)
+	if last < 0 || size > cap(k.blocks[last])-len(k.blocks[last]) {
+		block := budget.Buffer(max(size, min(k.blockBytes, maxBlock)))[:0]
 		k.blocks, k.blockBytes, last = append(k.blocks, block), k.blockBytes+cap(block), last+1
 	}
 	offset := len(k.blocks[last])
-	k.blocks[last] = append(k.blocks[last], s...)
+	k.blocks[last] = append(binary.LittleEndian.AppendUint32(k.blocks[last], uint32(len(s))), s...)
 	return uint64(last)<<32 | uint64(offset)
 }
 
-// gather sets v to the keys of some groups. Its strings last until the column next changes.
-func (k *keyColumn) gather(v *vector.Vector, groups []int32) *vector.Vector {
-	if k.isText {
-		v.Reset(vector.BinaryType, len(groups))
+// export appends the encoded keys of some groups, which last until the column is next used.
+func (k *keyColumn) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	out := &k.exported
+	lows := out.low.Reset(vector.Int64Type, len(groups)).Ints[:len(groups)]
+	if len(k.nulls) > 0 {
+		out.low.Nulls = vector.Pick(out.low.Nulls, k.nulls, groups)
+	}
+	if !k.isText {
+		vector.Pick(lows, k.ints, groups)
+		return append(columns, &out.low)
+	}
+	cells, highs := k.cells, out.high.Reset(vector.Int64Type, len(groups)).Ints[:len(groups)]
+	for i, group := range groups {
+		c := cells[group]
+		lows[i], highs[i] = int64(c.low), fromCell(c.high)
+	}
+	out.long.Reset(vector.BinaryType, 0)
+	if len(k.blocks) > 0 {
+		long := out.long.Reset(vector.BinaryType, len(groups)).Strings
 		for i, group := range groups {
-			v.Strings[i] = k.text(&k.cells[group])
+			long[i] = ""
+			if c := &cells[group]; c.isLong() {
+				lows[i], long[i] = 0, k.text(c)
+			}
+		}
+	}
+	return append(columns, &out.low, &out.high, &out.long)
+}
+
+// values sets v to the integers or strings of the groups from up to to. The strings last until
+// the column next changes.
+func (k *keyColumn) values(v *vector.Vector, from, to int) *vector.Vector {
+	if k.isText {
+		strings := v.Reset(vector.BinaryType, to-from).Strings
+		for i := range strings {
+			strings[i] = k.text(&k.cells[from+i])
 		}
 	} else {
-		vector.Pick(v.Reset(vector.Int64Type, len(groups)).Ints, k.ints, groups)
+		copy(v.Reset(vector.Int64Type, to-from).Ints, k.ints[from:to])
 	}
 	if len(k.nulls) > 0 {
-		v.Nulls = vector.Pick(v.Nulls, k.nulls, groups)
+		v.Nulls = append(v.Nulls, k.nulls[from:to]...)
 	}
 	return v
 }
 
-// appendUnequal appends the rows of v that are not the key of their group, some perhaps twice.
-func (k *keyColumn) appendUnequal(rows []int32, v *vector.Vector, groups []int32) []int32 {
+// appendUnequal appends the rows that are not the key of their group, some perhaps twice.
+func (k *keyColumn) appendUnequal(rows []int32, columns []*vector.Vector, groups []int32) []int32 {
+	first := columns[0]
 	if k.isText {
-		rows = k.appendUnequalStrings(rows, v.Strings, groups)
+		rows = k.appendUnequalTexts(rows, columns, groups)
 	} else {
 		stored := k.ints
-		for row, key := range v.Ints[:len(groups)] {
+		for row, key := range first.Ints[:len(groups)] {
 			if key != stored[groups[row]] {
 				rows = append(rows, int32(row))
 			}
 		}
 	}
-	if len(v.Nulls) == 0 && len(k.nulls) == 0 {
+	if len(first.Nulls) == 0 && len(k.nulls) == 0 {
 		return rows
 	}
 	for row, group := range groups {
-		if (len(v.Nulls) > 0 && v.Nulls[row]) != (len(k.nulls) > 0 && k.nulls[group]) {
+		if (len(first.Nulls) > 0 && first.Nulls[row]) != (len(k.nulls) > 0 && k.nulls[group]) {
 			rows = append(rows, int32(row))
 		}
 	}
 	return rows
 }
 
-func (k *keyColumn) appendUnequalStrings(rows []int32, keys []string, groups []int32) []int32 {
+func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, groups []int32) []int32 {
 	k.picked = vector.Pick(k.picked, k.cells, groups)
-	if len(k.blocks) > 0 {
+	picked := k.picked
+	lows, highs, long := columns[0].Ints[:len(picked)], columns[1].Ints[:len(picked)], columns[2].Strings
+	if columns[2].Len > 0 {
 		k.prefetchPicked()
 	}
-	for row, key := range keys[:len(k.picked)] {
-		var equal bool
-		if stored := &k.picked[row]; len(key) <= maxShort {
-			low, high := shortWords(key)
-			storedLow, storedHigh := stored.words()
-			equal = (low^storedLow)|(high^storedHigh) == 0
-		} else {
-			equal = key == k.text(stored)
+	for row := range picked {
+		stored := &picked[row]
+		equal := stored.high == toCell(highs[row])
+		if equal && stored.isLong() {
+			equal = k.text(stored) == long[row]
+		} else if equal {
+			equal = stored.low == uint64(lows[row])
 		}
 		if !equal {
 			rows = append(rows, int32(row))
@@ -184,12 +209,14 @@ func (k *keyColumn) appendUnequalStrings(rows []int32, keys []string, groups []i
 	return rows
 }
 
-// prefetchPicked loads both ends of each string, so that the processor waits for many at once.
+// prefetchPicked loads the start of each long string, so that the processor waits for many at once.
 func (k *keyColumn) prefetchPicked() {
+	const nextLine = 64
 	var sum byte
 	for i := range k.picked {
-		if s := k.text(&k.picked[i]); s != "" {
-			sum += s[0] + s[len(s)-1]
+		if c := &k.picked[i]; c.isLong() {
+			kept := k.blocks[c.low>>32][uint32(c.low):]
+			sum += kept[0] + kept[min(nextLine, len(kept)-1)]
 		}
 	}
 	runtime.KeepAlive(sum)

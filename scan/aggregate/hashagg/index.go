@@ -18,6 +18,7 @@ type index struct {
 	partitions []uint8 // of each group
 	level      int     // at which partitions are chosen
 	slots      []slot  // open addressing, at most half full
+	appendOnly bool    // every row begins a group, and slots is not used
 
 	hashes               []uint64
 	groups, added, dealt []int32
@@ -31,16 +32,15 @@ type slot struct {
 func newIndex(types []*vector.Type) *index {
 	x := &index{}
 	for _, t := range types {
-		x.keys = append(x.keys, keyColumn{isText: t.Storage() == vector.Strings})
+		x.keys = append(x.keys, keyColumn{isText: isText(t)})
 	}
 	return x
 }
 
 func (x *index) len() int { return len(x.partitions) }
 
-// size includes what byPartition will need.
 func (x *index) size() int64 {
-	size := int64(8*len(x.slots) + 5*cap(x.partitions))
+	size := int64(8*len(x.slots) + cap(x.partitions) + 4*cap(x.dealt))
 	for i := range x.keys {
 		size += x.keys[i].size()
 	}
@@ -51,7 +51,9 @@ func (x *index) reset() {
 	if x.len() == 0 {
 		return
 	}
-	clear(x.slots)
+	if !x.appendOnly {
+		clear(x.slots)
+	}
 	x.partitions = x.partitions[:0]
 	for i := range x.keys {
 		x.keys[i].reset()
@@ -65,16 +67,18 @@ func (x *index) find(keys []*vector.Vector, rows int) []int32 {
 	if x.wouldGrow(rows) {
 		x.grow(rows)
 	}
-	x.hashes, x.groups = hashRows(x.hashes, keys, rows), vector.Resize(x.groups, rows)
-	x.lookUp(keys, x.hashes, x.groups)
+	x.groups = vector.Resize(x.groups, rows)
+	x.lookUp(keys, x.hash(keys, rows), x.groups)
 	return x.groups
 }
 
 func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
-	x.findTags(hashes, groups)
-	for i, key := range keys {
-		x.keys[i].add(key, x.added)
+	if x.appendOnly {
+		x.numberAll(groups)
+	} else {
+		x.findTags(hashes, groups)
 	}
+	x.add(keys, hashes)
 	if len(x.added) == len(hashes) {
 		return
 	}
@@ -84,7 +88,9 @@ func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
 	}
 	keys, hashes = slices.Clone(keys), vector.Pick(nil, hashes, collided)
 	for i, key := range keys {
-		keys[i] = new(vector.Vector).Gather(key, collided)
+		if key.Len > 0 {
+			keys[i] = new(vector.Vector).Gather(key, collided)
+		}
 	}
 	for i, hash := range hashes {
 		// The upper half stays, since it chooses the partition. An odd step visits every tag.
@@ -128,17 +134,45 @@ func (x *index) findTags(hashes []uint64, groups []int32) {
 		}
 		groups[i] = s.group - 1
 	}
-	x.added, x.partitions = added, x.partitions[:first+len(added)]
+	x.added = added
+}
+
+// numberAll is findTags that lets every row begin a group.
+func (x *index) numberAll(groups []int32) {
+	x.added = vector.Resize(x.added, len(groups))
+	added, first := x.added[:len(groups)], int32(x.len())
+	for i := range groups {
+		added[i], groups[i] = int32(i), first+int32(i)
+	}
+}
+
+// add keeps the keys of the rows that began a group.
+func (x *index) add(keys []*vector.Vector, hashes []uint64) {
+	first := x.len()
+	x.partitions = x.partitions[:first+len(x.added)]
 	partitions, level := x.partitions[first:], x.level
-	for i, row := range added {
+	for i, row := range x.added[:len(partitions)] {
 		partitions[i] = partitionOf(hashes[row], level)
 	}
+	for i := range x.keys {
+		x.keys[i].add(keys, x.added)
+		keys = keys[x.keys[i].width():]
+	}
+}
+
+// export appends the encoded keys of some groups, lent until the index is next used.
+func (x *index) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	for i := range x.keys {
+		columns = x.keys[i].export(columns, groups)
+	}
+	return columns
 }
 
 // mismatches returns, in order, the rows whose key is not that of their group.
 func (x *index) mismatches(keys []*vector.Vector, groups []int32) (rows []int32) {
-	for i, key := range keys {
-		rows = x.keys[i].appendUnequal(rows, key, groups)
+	for i := range x.keys {
+		rows = x.keys[i].appendUnequal(rows, keys, groups)
+		keys = keys[x.keys[i].width():]
 	}
 	slices.Sort(rows)
 	return slices.Compact(rows)
@@ -168,19 +202,19 @@ func (x *index) grow(more int) {
 	}
 }
 
-// byPartition returns the groups of each partition, lent until the next call.
-func (x *index) byPartition() (groups [partitionCount][]int32) {
+// byPartition returns the groups from up to to of each partition, lent until the next call.
+func (x *index) byPartition(from, to int) (groups [partitionCount][]int32) {
 	var counts [partitionCount]int
-	for _, p := range x.partitions {
+	for _, p := range x.partitions[from:to] {
 		counts[p]++
 	}
-	x.dealt = vector.Resize(x.dealt, x.len())
+	x.dealt = vector.Resize(x.dealt, to-from)
 	all := x.dealt
 	for p, count := range counts {
 		groups[p], all = all[:0:count], all[count:]
 	}
-	for group, p := range x.partitions {
-		groups[p] = append(groups[p], int32(group))
+	for i, p := range x.partitions[from:to] {
+		groups[p] = append(groups[p], int32(from+i))
 	}
 	return groups
 }

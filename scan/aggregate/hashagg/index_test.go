@@ -17,7 +17,7 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 	}
 	for range 2 {
 		groups := make([]int32, 5)
-		x.lookUp(keys, slices.Repeat([]uint64{42}, 5), groups)
+		x.lookUp(new(keyEncoder).encode(keys), slices.Repeat([]uint64{42}, 5), groups)
 		if !slices.Equal(groups, []int32{0, 1, 2, 3, 1}) {
 			t.Fatalf("groups %v", groups)
 		}
@@ -40,13 +40,19 @@ func TestStringsThatDifferInOneByteStayApart(t *testing.T) {
 	}
 	k := keyColumn{isText: true}
 	k.grow(len(texts))
-	k.add(v, rows)
-	if got := k.gather(new(vector.Vector), rows).Strings; !slices.Equal(got, texts) {
+	keys := new(keyEncoder).encode([]*vector.Vector{v})
+	for i, text := range texts {
+		if len(text) > maxShort {
+			keys[1].Ints[i] = longMark // as if their hashes were equal
+		}
+	}
+	k.add(keys, rows)
+	if got := k.values(new(vector.Vector), 0, len(texts)).Strings; !slices.Equal(got, texts) {
 		t.Fatalf("it holds %q", got)
 	}
 	for group := range rows {
 		want := slices.Delete(slices.Clone(rows), group, group+1)
-		if got := k.appendUnequal(nil, v, slices.Repeat(rows[group:group+1], len(rows))); !slices.Equal(got, want) {
+		if got := k.appendUnequal(nil, keys, slices.Repeat(rows[group:group+1], len(rows))); !slices.Equal(got, want) {
 			t.Errorf("%q differs from %d others, want %d", texts[group], len(got), len(want))
 		}
 	}

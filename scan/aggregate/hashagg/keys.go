@@ -2,46 +2,51 @@ package hashagg
 
 import (
 	"bytes"
-	"math/bits"
-
-	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
 
-// keyEncoder turns keys of any type into flat columns of integers or of bytes, which are
-// equal exactly when SQL takes the keys to be. Integers and strings stay as they are, floats
-// become their ranks, and all else becomes sort keys.
+// keyEncoder turns keys of any type into flat columns that are equal exactly when SQL takes the
+// keys to be. Integers stay as they are, floats become their ranks, and all else becomes text
+// (see textKeys): strings as they are, and the rest as sort keys.
 type keyEncoder struct {
 	scratch []keyScratch
 	columns []*vector.Vector
 }
 
+func isText(t *vector.Type) bool { return t.Storage() != vector.Ints && t.Storage() != vector.Floats }
+
 type keyScratch struct {
 	flat, converted vector.Vector
 	ranks           []int64
 	sortKeys        sortkey.Encoder
-}
-
-func encodedType(t *vector.Type) *vector.Type {
-	if storage := t.Storage(); storage == vector.Ints || storage == vector.Floats {
-		return vector.Int64Type
-	}
-	return vector.BinaryType
+	text            textEncoder
 }
 
 // encode returns columns that are lent until its next call.
 func (e *keyEncoder) encode(keys []*vector.Vector) []*vector.Vector {
 	e.scratch, e.columns = vector.Resize(e.scratch, len(keys)), e.columns[:0]
 	for i, key := range keys {
-		e.columns = append(e.columns, e.scratch[i].encode(key))
+		s, first := &e.scratch[i], len(e.columns)
+		switch {
+		case key.Type.Storage() == vector.Strings:
+			e.columns = s.text.encode(e.columns, key)
+		case isText(key.Type):
+			e.columns = s.text.encode(e.columns, s.convert(key))
+		default:
+			e.columns = append(e.columns, s.convert(key))
+		}
+		if v := e.columns[first]; bytes.IndexByte(spill.Bytes(v.Nulls), 1) < 0 {
+			v.Nulls = v.Nulls[:0]
+		}
 	}
 	return e.columns
 }
 
-func (s *keyScratch) encode(v *vector.Vector) *vector.Vector {
+// convert returns v as flat integers or strings.
+func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
 	switch v.Type.Storage() {
 	case vector.Ints, vector.Strings:
 		s.converted = *v.Flat(&s.flat)
@@ -58,13 +63,10 @@ func (s *keyScratch) encode(v *vector.Vector) *vector.Vector {
 	default:
 		s.converted = vector.Vector{Type: vector.BinaryType, Len: v.Len, Strings: s.sortKeys.EncodeColumn(v)}
 	}
-	if bytes.IndexByte(spill.Bytes(s.converted.Nulls), 1) < 0 {
-		s.converted.Nulls = nil
-	}
 	return &s.converted
 }
 
-// decodeKey undoes a keyEncoder. It may change v, but not the bytes of its strings.
+// decodeKey undoes keyScratch.convert. It may change v, but not the bytes of its strings.
 func decodeKey(t *vector.Type, v *vector.Vector) *vector.Vector {
 	switch t.Storage() {
 	case vector.Ints, vector.Strings:
@@ -78,48 +80,4 @@ func decodeKey(t *vector.Type, v *vector.Vector) *vector.Vector {
 	}
 	v.Type = t
 	return v
-}
-
-// Hasher hashes the rows of a column, alike where SQL takes them to be equal.
-type Hasher struct {
-	scratch keyScratch
-	hashes  []uint64
-}
-
-// Hash returns the hash of each row, lent until the next call.
-func (h *Hasher) Hash(v *vector.Vector) []uint64 {
-	h.hashes = hashRows(h.hashes, []*vector.Vector{h.scratch.encode(v)}, v.Len)
-	return h.hashes
-}
-
-// hashRows returns the hash of each row of encoded keys, in the memory of dst.
-func hashRows(dst []uint64, keys []*vector.Vector, rows int) []uint64 {
-	const seed = 0x243F6A8885A308D3
-	hashes := vector.Resize(dst, rows)
-	vector.Fill(hashes, seed)
-	for _, key := range keys {
-		if key.Type.Storage() == vector.Ints {
-			for i, n := range key.Ints[:len(hashes)] {
-				hashes[i] = Mix(hashes[i] ^ uint64(n))
-			}
-		} else {
-			for i, s := range key.Strings[:len(hashes)] {
-				hashes[i] = Mix(hashes[i] ^ xxh3.HashString(s))
-			}
-		}
-		for i, null := range key.Nulls {
-			if null { // it holds a zero, and should not collide with one
-				hashes[i] = ^hashes[i]
-			}
-		}
-	}
-	return hashes
-}
-
-// Mix makes each bit of its result depend on all bits of n.
-func Mix(n uint64) uint64 {
-	const goldenRatio = 0x9E3779B97F4A7C15
-	hi, lo := bits.Mul64(n, goldenRatio)
-	hi, lo = bits.Mul64(hi^lo, goldenRatio)
-	return hi ^ lo
 }

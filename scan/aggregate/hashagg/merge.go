@@ -54,8 +54,8 @@ func (t *Table[A]) mergeBlock(store *spill.Store, b block) error {
 	if err := t.block.Load(store, b.chunk, t.aggregation.blockTypes); err != nil {
 		return err
 	}
-	keyCount := len(t.index.keys)
-	groups, states := t.index.find(t.block.Columns[:keyCount], b.rows), t.block.Columns[keyCount:]
+	width := t.aggregation.keyWidth
+	groups, states := t.index.find(t.block.Columns[:width], b.rows), t.block.Columns[width:]
 	t.resizeStates()
 	for _, a := range t.Accumulators {
 		states = a.Merge(groups, states)

@@ -14,7 +14,10 @@ const (
 	// A large table pays for its cache misses only if keys repeat. One that gets to
 	// trialGroups with almost no repeats is from then on flushed at smallGroups.
 	trialGroups = 1 << 17
-	smallGroups = 1 << 16
+	smallGroups = 1 << 15
+	// Such a table looks its keys up only each so many times that it is filled, to see whether
+	// they have begun to repeat.
+	fillsPerTrial = 16
 )
 
 // Table is some groups and their states.
@@ -31,17 +34,17 @@ type Table[A Accumulator] struct {
 	rowsAdded  int   // since it was last empty
 	emptySize  int64 // its size then
 	staysSmall bool  // see trialGroups
+	vainFills  int   // how often in a row it was filled with almost no repeats
 
-	packer   spill.Packer
-	packed   []byte
-	exported []vector.Vector // for each key
-	span     []int32
-	block    spill.Block
+	packer spill.Packer
+	packed []byte
+	keys   []vector.Vector
+	block  spill.Block
 }
 
 func newTable[A Accumulator](a *Aggregation[A]) *Table[A] {
 	t := &Table[A]{aggregation: a, lease: spill.WorkLease(a.env.Budget, max(a.spec.Aggregations, 1))}
-	t.exported = make([]vector.Vector, len(a.spec.KeyTypes))
+	t.keys = make([]vector.Vector, len(a.spec.KeyTypes))
 	t.discard()
 	return t
 }
@@ -51,17 +54,13 @@ func (t *Table[A]) Len() int { return t.index.len() }
 
 // Key returns one key column of the groups from up to to, lent until the next call for that column.
 func (t *Table[A]) Key(column, from, to int) *vector.Vector {
-	t.span = vector.Resize(t.span, to-from)
-	for i := range t.span {
-		t.span[i] = int32(from + i)
-	}
-	return decodeKey(t.aggregation.spec.KeyTypes[column], t.index.keys[column].gather(&t.exported[column], t.span))
+	return decodeKey(t.aggregation.spec.KeyTypes[column], t.index.keys[column].values(&t.keys[column], from, to))
 }
 
 // discard empties the table and gives up its memory.
 func (t *Table[A]) discard() {
 	a := t.aggregation
-	t.index, t.Accumulators = newIndex(a.blockTypes[:len(a.spec.KeyTypes)]), a.spec.NewAccumulators()
+	t.index, t.Accumulators = newIndex(a.spec.KeyTypes), a.spec.NewAccumulators()
 	t.byCodes.forget()
 	t.byNumbers = combinationCache{}
 	t.rowsAdded, t.emptySize = 0, 0
@@ -78,7 +77,7 @@ func (t *Table[A]) reset(level int) {
 	if !t.lease.Cover(t.emptySize) {
 		t.discard()
 	}
-	t.index.level = level
+	t.index.level, t.index.appendOnly = level, false
 }
 
 func (t *Table[A]) resizeStates() {
@@ -120,7 +119,12 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 		t.staysSmall = true
 		t.discard()
 	}
+	t.vainFills++
+	if !fewRepeats {
+		t.vainFills = 0
+	}
 	t.reset(0)
+	t.index.appendOnly = t.staysSmall && t.vainFills%fillsPerTrial != 0
 	return err
 }
 
@@ -149,10 +153,19 @@ func (t *Table[A]) lookUp(keys []*vector.Vector, rows int) []int32 {
 	return t.index.find(t.encoder.encode(keys), rows)
 }
 
-// flush deals copies of the groups into partitions.
+// flush deals copies of the groups into partitions, as many at a time as stay in the processor's cache.
 func (t *Table[A]) flush(ctx context.Context, into *partitions) error {
+	for from := 0; from < t.Len(); from += smallGroups {
+		if err := t.flushSome(ctx, into, from, min(from+smallGroups, t.Len())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table[A]) flushSome(ctx context.Context, into *partitions, from, to int) error {
 	var columns []*vector.Vector
-	for partition, groups := range t.index.byPartition() {
+	for partition, groups := range t.index.byPartition(from, to) {
 		for len(groups) > 0 {
 			if err := t.aggregation.env.Budget.Yield(ctx); err != nil {
 				return err
@@ -175,9 +188,7 @@ func (t *Table[A]) flush(ctx context.Context, into *partitions) error {
 }
 
 func (t *Table[A]) export(columns []*vector.Vector, groups []int32) []*vector.Vector {
-	for i := range t.index.keys {
-		columns = append(columns, t.index.keys[i].gather(&t.exported[i], groups))
-	}
+	columns = t.index.export(columns, groups)
 	for _, a := range t.Accumulators {
 		columns = a.Export(columns, groups)
 	}
@@ -198,7 +209,7 @@ func (t *Table[A]) store(store *spill.Store, columns []*vector.Vector, rows int)
 	chunk, err := store.Put(packed)
 	b := block{chunk: chunk, rows: rows}
 	if rows == 1 {
-		b.soleHash = hashRows(nil, columns[:len(t.index.keys)], 1)[0]
+		b.soleHash = t.index.hash(columns, 1)[0]
 	}
 	return b, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
@@ -41,7 +42,7 @@ func (l *layout) countKeys(parts iter.Seq2[scan.Part, error]) (int64, error) {
 			return 0, err
 		}
 		if key, ok := l.soleKey(part); ok {
-			seen[string(encoder.Encode(key, 1)[0])] = true
+			seen[strings.Clone(encoder.Encode(key, 1)[0])] = true
 		}
 	}
 	return int64(len(seen)), nil

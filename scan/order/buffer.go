@@ -61,9 +61,7 @@ func (b *buffer) add(ctx context.Context, batch *vector.Batch) error {
 	}
 	s := b.sorting
 	if cutoff := s.top.cutoff(); cutoff == nil {
-		for _, key := range b.encodeKeys(batch.Columns, batch.Rows) {
-			b.keys.Append(key)
-		}
+		b.encoder.AppendTo(b.keys, b.keysAmong(batch.Columns), batch.Rows)
 		b.appendColumns(batch.Columns, batch.Rows)
 	} else if err := b.addBefore(cutoff, batch); err != nil {
 		return err
@@ -92,8 +90,8 @@ func (b *buffer) addBefore(cutoff *rowKey, batch *vector.Batch) error {
 		b.gathered[position].Gather(batch.Columns[position], rows)
 	}
 	b.kept = b.kept[:0]
-	for i, key := range b.encodeKeys(b.gathered, len(rows)) {
-		if !cutoff.precedes(vector.AsString(key), b.place.Part) {
+	for i, key := range b.encoder.Encode(b.keysAmong(b.gathered), len(rows)) {
+		if !cutoff.precedes(key, b.place.Part) {
 			b.keys.Append(key)
 			b.kept = append(b.kept, rows[i])
 		}
@@ -105,9 +103,9 @@ func (b *buffer) addBefore(cutoff *rowKey, batch *vector.Batch) error {
 	return nil
 }
 
-func (b *buffer) encodeKeys(columns []*vector.Vector, rows int) [][]byte {
+func (b *buffer) keysAmong(columns []*vector.Vector) []*vector.Vector {
 	b.keyColumns = vector.Pick(b.keyColumns, columns, b.sorting.keys)
-	return b.encoder.Encode(b.keyColumns, rows)
+	return b.keyColumns
 }
 
 func (b *buffer) appendColumns(columns []*vector.Vector, rows int) {

@@ -60,8 +60,7 @@ func (f *firstRows) Size() int64 {
 // add offers rows to their groups, given their sort columns and the position of the first.
 func (f *firstRows) add(groups []int32, columns []*vector.Vector, position int64) {
 	f.prefetch(groups)
-	for i, bytes := range f.encoder.Encode(columns, len(groups)) {
-		key := vector.AsString(bytes)
+	for i, key := range f.encoder.Encode(columns, len(groups)) {
 		word, heap := sortkey.Word(key, 0), f.heaps[groups[i]]
 		if int64(len(heap)) < f.limit || word <= heap[0].word {
 			f.offer(groups[i], candidate{word, key[min(len(key), sortkey.WordSize):], position + int64(i)})

@@ -76,7 +76,7 @@ func (s *sorting) listPartsAt(ctx context.Context, grain scan.Grain) (parts []bo
 		listed := boundedPart{NumberedPart: part}
 		if part.Bounds != nil && hasBounds(t) {
 			if first, ok := firstValue(t, part.Bounds(s.keys[0]), s.descending[0]); ok {
-				listed.leastKey = string(encoder.Encode([]*vector.Vector{vector.Of(t, first)}, 1)[0])
+				listed.leastKey = strings.Clone(encoder.EncodeColumn(vector.Of(t, first))[0])
 			}
 		}
 		parts = append(parts, listed)

@@ -31,10 +31,7 @@ type rowJoiner struct {
 // join returns a vector that is lent until the next call.
 func (j *rowJoiner) join(columns []*vector.Vector, rows int) *vector.Vector {
 	j.encoder.Exact = true
-	j.joined.Reset(vector.BinaryType, rows)
-	for i, row := range j.encoder.Encode(columns, rows) {
-		j.joined.Strings[i] = vector.AsString(row)
-	}
+	j.joined = vector.Vector{Type: vector.BinaryType, Len: rows, Strings: j.encoder.Encode(columns, rows)}
 	return &j.joined
 }
 

@@ -64,6 +64,14 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 		}
 		return p.storeArrays(dst, at, arrays)
 	}
+	if t := p.leaf.Field.Type; p.areStoredAs(t) {
+		words := dst.Ints
+		if t.Storage() == vector.Floats {
+			words = vector.Cast[int64](dst.Floats)
+		}
+		vector.Pick(words[at:], vector.Cast[int64](p.data), positions)
+		return nil
+	}
 	p.gathered = vector.Resize(p.gathered, width*len(positions))
 	switch width {
 	case 4:

@@ -40,3 +40,23 @@ func Expand(dst, src []int32, present []uint64, filler int32) {
 		}
 	}
 }
+
+// Range returns the least and the greatest of some integers, of which there is at least one.
+func Range(values []int64) (low, high int64) {
+	low, high, done := rangeBlocks(values)
+	for _, value := range values[done:] {
+		low, high = min(low, value), max(high, value)
+	}
+	return low, high
+}
+
+// FloatRange is Range for floats. It gives NaN if any is, and either zero for both.
+func FloatRange(values []float64) (low, high float64) {
+	low, high, done := floatRangeBlocks(values)
+	for _, value := range values[done:] {
+		if inside := low <= value && value <= high; !inside { // rare, and min and max of floats are slow
+			low, high = min(low, value), max(high, value)
+		}
+	}
+	return low, high
+}

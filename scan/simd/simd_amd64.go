@@ -38,6 +38,22 @@ func highestBlocks(values []int32) (highest uint32, done int) {
 	return highest, done
 }
 
+func rangeBlocks(values []int64) (low, high int64, done int) {
+	low, high, done = values[0], values[0], inBlocks(len(values))
+	if done > 0 {
+		low, high = rangeAVX2(&values[0], done)
+	}
+	return low, high, done
+}
+
+func floatRangeBlocks(values []float64) (low, high float64, done int) {
+	low, high, done = values[0], values[0], inBlocks(len(values))
+	if done > 0 {
+		low, high = floatRangeAVX2(&values[0], done)
+	}
+	return low, high, done
+}
+
 // truthBits holds the truths of a small dictionary in two registers, where looking up
 // eight codes takes no loads.
 type truthBits [64]byte
@@ -88,6 +104,12 @@ func (j *Joiner) joinBlocks(dst []byte, columns []Cells, rows int) (written, don
 
 //go:noescape
 func highestAVX2(values *int32, n int) uint32
+
+//go:noescape
+func rangeAVX2(values *int64, n int) (low, high int64)
+
+//go:noescape
+func floatRangeAVX2(values *float64, n int) (low, high float64)
 
 //go:noescape
 func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int

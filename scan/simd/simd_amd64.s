@@ -268,3 +268,78 @@ stride:
 	DECL    R8
 	JNZ     cell
 	JMP     copied
+
+// NARROW keeps the lesser lanes of low and lows in low, and the greater of high and highs in high.
+#define NARROW(lows, highs, low, high) \
+	VPCMPGTQ  lows, low, Y6       \
+	VPCMPGTQ  high, highs, Y7     \
+	VBLENDVPD Y6, lows, low, low  \
+	VBLENDVPD Y7, highs, high, high
+
+// func rangeAVX2(values *int64, n int) (low, high int64)
+TEXT ·rangeAVX2(SB), NOSPLIT, $0-32
+	MOVQ    values+0(FP), SI
+	MOVQ    n+8(FP), CX
+	VMOVDQU (SI), Y0
+	VMOVDQA Y0, Y1
+	VMOVDQA Y0, Y2
+	VMOVDQA Y0, Y3
+
+block:
+	VMOVDQU (SI), Y4
+	VMOVDQU 32(SI), Y5
+	NARROW(Y4, Y4, Y0, Y1)
+	NARROW(Y5, Y5, Y2, Y3)
+	ADDQ    $64, SI
+	SUBQ    $8, CX
+	JNZ     block
+
+	NARROW(Y2, Y3, Y0, Y1)
+	VPERMQ $0x4E, Y0, Y2
+	VPERMQ $0x4E, Y1, Y3
+	NARROW(Y2, Y3, Y0, Y1)
+	VPERMQ $0xB1, Y0, Y2
+	VPERMQ $0xB1, Y1, Y3
+	NARROW(Y2, Y3, Y0, Y1)
+	VMOVQ  X0, low+16(FP)
+	VMOVQ  X1, high+24(FP)
+	VZEROUPPER
+	RET
+
+// func floatRangeAVX2(values *float64, n int) (low, high float64)
+TEXT ·floatRangeAVX2(SB), NOSPLIT, $0-32
+	MOVQ    values+0(FP), SI
+	MOVQ    n+8(FP), CX
+	VMOVUPD (SI), Y0
+	VMOVAPD Y0, Y1
+	VPXOR   Y2, Y2, Y2 // all ones, which is a NaN, in the lanes that had one
+
+block:
+	VMOVUPD (SI), Y3
+	VMOVUPD 32(SI), Y4
+	VCMPPD  $3, Y3, Y4, Y5
+	VORPD   Y5, Y2, Y2
+	VMINPD  Y3, Y4, Y5
+	VMAXPD  Y3, Y4, Y4
+	VMINPD  Y5, Y0, Y0
+	VMAXPD  Y4, Y1, Y1
+	ADDQ    $64, SI
+	SUBQ    $8, CX
+	JNZ     block
+
+#define FOLD(lanes) \
+	VPERMPD lanes, Y0, Y3 \
+	VPERMPD lanes, Y1, Y4 \
+	VPERMPD lanes, Y2, Y5 \
+	VMINPD  Y3, Y0, Y0    \
+	VMAXPD  Y4, Y1, Y1    \
+	VORPD   Y5, Y2, Y2
+
+	FOLD($0x4E)
+	FOLD($0xB1)
+	VORPD  Y2, Y0, Y0
+	VORPD  Y2, Y1, Y1
+	VMOVSD X0, low+16(FP)
+	VMOVSD X1, high+24(FP)
+	VZEROUPPER
+	RET

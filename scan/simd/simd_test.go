@@ -2,6 +2,7 @@ package simd
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -85,5 +86,23 @@ func TestJoinMatchesAppending(t *testing.T) {
 	portable = portable[:joinPortable(portable, columns, 0, rows)]
 	if got := new(Joiner).Join(make([]byte, 0, len(want)+Stride), columns, rows); !bytes.Equal(got, want) || !bytes.Equal(portable, want) {
 		t.Errorf("joined %d and portably %d bytes, and not both are the %d wanted", len(got), len(portable), len(want))
+	}
+}
+
+func TestRangesMatchMinAndMax(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	same := func(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
+	for round := range 3000 {
+		ints, floats := make([]int64, 1+round%40), make([]float64, 1+round%40)
+		for i := range ints {
+			ints[i], floats[i] = int64(r.Uint64())>>r.IntN(64), r.NormFloat64()
+		}
+		floats[r.IntN(len(floats))] = []float64{0, math.Inf(-1), math.NaN()}[round%3]
+		if low, high := Range(ints); low != slices.Min(ints) || high != slices.Max(ints) {
+			t.Fatalf("%v range from %d to %d", ints, low, high)
+		}
+		if low, high := FloatRange(floats); !same(low, slices.Min(floats)) || !same(high, slices.Max(floats)) {
+			t.Fatalf("%v range from %v to %v", floats, low, high)
+		}
 	}
 }

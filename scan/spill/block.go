@@ -3,11 +3,12 @@ package spill
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
+	"math/bits"
 	"runtime"
 	"slices"
 	"unsafe"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -82,20 +83,23 @@ func (p *Packer) packStrings(dst []byte, values []string) []byte {
 }
 
 func packInts(dst []byte, values []int64) []byte {
-	least, most := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, n := range values {
-		least, most = min(least, n), max(most, n)
+	var least, most int64
+	if len(values) > 0 {
+		least, most = simd.Range(values)
 	}
-	width := 0
-	for span := uint64(most - least); span > 0; span >>= 8 {
-		width++
+	width := (bits.Len64(uint64(most-least)) + 7) / 8
+	if width >= wordSize-1 {
+		return append(append(dst, 0, wordSize), Bytes(values)...)
 	}
 	dst = append(binary.AppendVarint(dst, least), byte(width))
+	if width == 0 {
+		return dst
+	}
 	// Each value is written as a whole word, whose spare bytes the next overwrites.
 	at, end := len(dst), len(dst)+width*len(values)+wordSize
 	dst = slices.Grow(dst, end-at)[:end]
 	for _, n := range values {
-		binary.LittleEndian.PutUint64(dst[at:], uint64(n-least))
+		binary.LittleEndian.PutUint64(dst[at:at+wordSize], uint64(n-least))
 		at += width
 	}
 	return dst
@@ -186,9 +190,18 @@ func (b *Block) unpackNested(v *vector.Vector) {
 func (b *Block) unpackInts(values []int64) {
 	least, size := binary.Varint(b.rest)
 	width, packed := int(b.rest[size]), b.rest[size+1:]
+	b.rest = packed
+	switch width {
+	case 0:
+		vector.Fill(values, least)
+		return
+	case wordSize:
+		b.fill(Bytes(values))
+		return
+	}
 	mask, at := uint64(1)<<(8*width)-1, 0
 	for i := range values {
-		values[i] = least + int64(binary.LittleEndian.Uint64(packed[at:])&mask)
+		values[i] = least + int64(binary.LittleEndian.Uint64(packed[at:at+wordSize])&mask)
 		at += width
 	}
 	b.rest = packed[at+wordSize:]

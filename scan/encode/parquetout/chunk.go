@@ -210,11 +210,21 @@ func (w *chunkWriter) addCoded(codes []int32, v *vector.Vector) error {
 // intern sets codes to those of a flat vector. Only new entries can move the bounds.
 func (w *chunkWriter) intern(codes []int32, v *vector.Vector) error {
 	values, err := w.converter.convert(w.leaf, v)
-	if err == nil {
-		w.fresh = w.dictionary.intern(codes, values, w.fresh[:0])
-		w.extremes.observe(w.added.Gather(v, w.fresh))
+	if err != nil {
+		return err
 	}
-	return err
+	d := &w.dictionary
+	// Wide decimals come in both forms. From the first that is no word, the dictionary has arrays.
+	if len(values.arrays) > 0 && len(d.words) > 0 {
+		entries := new(converter).asArrays(w.leaf, d.words)
+		d.reset()
+		d.intern(make([]int32, entries.len()), entries, nil)
+	} else if len(values.words) > 0 && len(d.ends) > 0 {
+		values = w.converter.asArrays(w.leaf, values.words)
+	}
+	w.fresh = d.intern(codes, values, w.fresh[:0])
+	w.extremes.observe(w.added.Gather(v, w.fresh))
+	return nil
 }
 
 // dictionaryBytes returns the size of the dictionary's page.

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
 
@@ -113,6 +114,10 @@ func (d *dictionary) internArrays(codes []int32, values []string, from int, adde
 	}
 	for i := from; i < len(values); i++ {
 		array := values[i]
+		if i > 0 && array == values[i-1] { // as in sorted rows
+			codes[i] = codes[i-1]
+			continue
+		}
 		hash := xxh3.HashString(array)
 		slot, tag, number := hash>>shift, int32(hash&^mask), int32(mask)
 		for slots[slot] != 0 && (slots[slot]&^number != tag || d.array(slots[slot]&number-1) != array) {
@@ -136,17 +141,19 @@ func (d *dictionary) addArray(array string) {
 	d.ends = append(d.ends, int32(len(d.arrays)))
 }
 
-// warm reads the table in order before n lookups that would touch most of it. Decoding
+// warm reads the dictionary in order before n lookups that would touch most of it. Decoding
 // the batch has pushed it out of the processor's cache, and fetching it back line by
 // line at random costs several times as much.
 func (d *dictionary) warm(n int) {
-	const slotsPerLine = 16
-	if 4*n*slotsPerLine < len(d.slots) {
+	const lineBytes, linesPerLookUp = 64, 8
+	if d.memory() > n*linesPerLookUp*lineBytes {
 		return
 	}
-	var sum int32
-	for i := 0; i < len(d.slots); i += slotsPerLine {
-		sum += d.slots[i]
+	var sum byte
+	for _, memory := range [][]byte{spill.Bytes(d.slots), spill.Bytes(d.words), spill.Bytes(d.ends), d.arrays} {
+		for i := 0; i < len(memory); i += lineBytes {
+			sum += memory[i]
+		}
 	}
 	runtime.KeepAlive(sum)
 }

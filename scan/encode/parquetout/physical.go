@@ -13,7 +13,7 @@ import (
 )
 
 // stored is non-null values in their physical type: the bits of numbers and
-// booleans as words, or else byte arrays.
+// booleans as words, or else byte arrays. Wide decimals are words if they all fit.
 type stored struct {
 	words  []int64
 	arrays []string
@@ -34,7 +34,7 @@ func (n *node) wordSize() int {
 		return 4
 	case n.physical == format.Int64, n.physical == format.Double:
 		return 8
-	case n.typ.Kind == vector.Decimal && n.typ.Storage() == vector.Ints:
+	case n.typ.Kind == vector.Decimal && n.typ.Storage() != vector.Strings:
 		return n.length
 	}
 	return 0
@@ -64,6 +64,8 @@ func putBigEndian(dst []byte, words []int64, size int) {
 	for _, word := range words {
 		if size <= 8 && len(dst) >= 8 { // the excess is overwritten by the next
 			binary.BigEndian.PutUint64(dst, uint64(word)<<(64-8*size))
+		} else if size == wideSize {
+			putWide(dst, vector.Widen(word))
 		} else {
 			var wide [wideSize]byte
 			putWide(wide[:], vector.Widen(word))
@@ -88,6 +90,8 @@ func (c *converter) convert(leaf *node, v *vector.Vector) (stored, error) {
 	switch storage := v.Type.Storage(); {
 	case v.Type.Kind == vector.Interval:
 		return c.fixed(v.Len, intervalSize, func(dst []byte, i int) error { return putInterval(dst, v.Wides[i]) })
+	case v.Type.Kind == vector.Decimal && storage == vector.Wides && leaf.length >= 8 && c.narrow(v.Wides):
+		return stored{words: c.words}, nil
 	case v.Type.Kind == vector.Decimal && storage != vector.Ints:
 		return c.fixed(v.Len, leaf.length, func(dst []byte, i int) error { return putDecimal(dst, v, i) })
 	case v.Type.Kind == vector.Decimal && leaf.wordSize() < 8:
@@ -105,6 +109,26 @@ func (c *converter) convert(leaf *node, v *vector.Vector) (stored, error) {
 	}
 	c.words = vector.Resize(c.words, v.Len)
 	return stored{words: c.words}, toWords(c.words, leaf, v)
+}
+
+// narrow sets c.words to wide decimals, and reports whether they all fit. Sums usually do.
+func (c *converter) narrow(wides []vector.Int128) bool {
+	c.words = vector.Resize(c.words, len(wides))
+	words, excess := c.words[:len(wides)], int64(0)
+	for i, wide := range wides {
+		words[i] = int64(wide.Lo)
+		excess |= wide.Hi ^ int64(wide.Lo)>>63
+	}
+	return excess == 0
+}
+
+// asArrays returns the words of a leaf of wide decimals as arrays.
+func (c *converter) asArrays(leaf *node, words []int64) stored {
+	arrays, _ := c.fixed(len(words), leaf.length, func(dst []byte, i int) error {
+		putBigEndian(dst, words[i:i+1], len(dst))
+		return nil
+	})
+	return arrays
 }
 
 func toWords(words []int64, leaf *node, v *vector.Vector) error {

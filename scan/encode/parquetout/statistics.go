@@ -1,7 +1,6 @@
 package parquetout
 
 import (
-	"cmp"
 	"math"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +10,7 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/expr"
 	"prunefs/scan/parquet"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -71,7 +71,7 @@ func (n *node) setBounds(s *statistics, low, high vector.Value) error {
 	if err != nil {
 		return err
 	}
-	words := make([]byte, 2*n.wordSize())
+	words := make([]byte, len(stored.words)*n.wordSize())
 	n.putWords(words, stored.words)
 	both := string(words) + strings.Join(stored.arrays, "")
 	s.min, s.max, s.bounded = both[:len(both)/2], both[len(both)/2:], true
@@ -139,12 +139,12 @@ func (e *extremes) observe(v *vector.Vector) {
 	var low, high vector.Value
 	switch v.Type.Storage() {
 	case vector.Ints:
-		low.Int, high.Int = numberRange(v.Ints)
+		low.Int, high.Int = simd.Range(v.Ints)
 	case vector.Floats:
-		low.Float, high.Float = numberRange(v.Floats)
+		low.Float, high.Float = simd.FloatRange(v.Floats)
 		e.nan = e.nan || math.IsNaN(low.Float)
 	case vector.Wides:
-		low.Wide, high.Wide = rangeBy(v.Wides, vector.Int128.Cmp)
+		low.Wide, high.Wide = wideRange(v.Wides)
 	default:
 		low.Text, high.Text = stringRange(v.Strings)
 	}
@@ -163,12 +163,15 @@ func kept(v vector.Value) vector.Value {
 	return v
 }
 
-// numberRange gives NaN if any value is NaN.
-func numberRange[T cmp.Ordered](values []T) (low, high T) {
+func wideRange(values []vector.Int128) (low, high vector.Int128) {
 	low, high = values[0], values[0]
 	for _, value := range values {
-		if inside := low <= value && value <= high; !inside { // rare, and min and max of floats are slow
-			low, high = min(low, value), max(high, value)
+		if value.Hi == high.Hi && value.Hi == low.Hi {
+			low.Lo, high.Lo = min(low.Lo, value.Lo), max(high.Lo, value.Lo)
+		} else if value.Cmp(high) > 0 {
+			high = value
+		} else if value.Cmp(low) < 0 {
+			low = value
 		}
 	}
 	return low, high
@@ -185,18 +188,6 @@ func stringRange(values []string) (low, high string) {
 			high = s
 		} else if s < low {
 			low = s
-		}
-	}
-	return low, high
-}
-
-func rangeBy[T any](values []T, compare func(a, b T) int) (low, high T) {
-	low, high = values[0], values[0]
-	for _, value := range values {
-		if compare(value, high) > 0 {
-			high = value
-		} else if compare(value, low) < 0 {
-			low = value
 		}
 	}
 	return low, high

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"prunefs/scan/spill"
@@ -27,8 +28,14 @@ type cursor struct {
 	next  int   // the block of the run to load after this one
 	block int32 // in merger.blocks
 	keys  []string
-	sizes []int // of the block's rows, as vector.Size counts them
+	steps []step // for each of them
 	row   int
+}
+
+// step is all that the merge usually needs to know of a row.
+type step struct {
+	code uint64 // after the row before it in the run
+	size int    // as vector.Size counts it
 }
 
 type pick struct{ block, row int32 }
@@ -57,27 +64,30 @@ func (m *merger) load(c *cursor) error {
 		return err
 	}
 	c.keys, c.row, c.next = b.Columns[0].Strings, 0, c.next+1
-	c.sizes = rowSizes(c.sizes, b.Columns)
+	c.steps = describeRows(c.steps, b.Columns)
 	return nil
 }
 
-// rowSizes measures each row of flat columns, in the memory of dst.
-func rowSizes(dst []int, columns []*vector.Vector) []int {
-	sizes := vector.Resize(dst, columns[0].Len)
-	vector.Fill(sizes, vector.ValueBytes*len(columns))
-	for _, column := range columns {
+// describeRows returns the steps of a block's flat columns, in the memory of dst. The first has no code yet.
+func describeRows(dst []step, columns []*vector.Vector) []step {
+	keys := columns[0].Strings
+	steps, previous := vector.Resize(dst, len(keys)), keys[0]
+	for i, key := range keys {
+		steps[i], previous = step{codeAfter(previous, key), vector.ValueBytes*len(columns) + len(key)}, key
+	}
+	for _, column := range columns[1:] {
 		switch column.Type.Storage() {
 		case vector.Strings:
 			for i, s := range column.Strings {
-				sizes[i] += len(s)
+				steps[i].size += len(s)
 			}
 		case vector.Nested:
-			for i := range sizes {
-				sizes[i] += column.Size(i, i+1)
+			for i := range steps {
+				steps[i].size += column.Size(i, i+1)
 			}
 		}
 	}
-	return sizes
+	return steps
 }
 
 // leaveBlock moves a cursor that is past its block to the next one, if there is one.
@@ -85,22 +95,27 @@ func (m *merger) leaveBlock(c *cursor) error {
 	if c.row < len(c.keys) || c.next == len(c.run.blocks) {
 		return nil
 	}
+	last := c.keys[len(c.keys)-1]
 	m.finished = append(m.finished, c.block)
-	return m.load(c)
+	if err := m.load(c); err != nil {
+		return err
+	}
+	c.steps[0].code = codeAfter(last, c.keys[0])
+	return nil
 }
 
 // pickRows notes the next rows: as many as given, or fewer if they are too large for a batch.
 func (m *merger) pickRows(rows int) error {
 	m.unused, m.finished = append(m.unused, m.finished...), m.finished[:0]
 	m.picks = m.picks[:0]
+	m.prefetch(rows)
 	for size := 0; len(m.picks) < rows; {
 		c := m.cursors[m.nodes[0].cursor]
-		size += c.sizes[c.row]
+		size += c.steps[c.row].size
 		if size > vector.BatchBytes && len(m.picks) > 0 {
 			break
 		}
 		m.picks = append(m.picks, pick{c.block, int32(c.row)})
-		picked := c.keys[c.row]
 		c.row++
 		if c.row == len(c.keys) {
 			if err := m.leaveBlock(c); err != nil {
@@ -108,12 +123,27 @@ func (m *merger) pickRows(rows int) error {
 			}
 		}
 		if c.row < len(c.keys) {
-			m.replaceWinner(codeAfter(picked, c.keys[c.row]))
+			m.replaceWinner(c.steps[c.row].code)
 		} else {
 			m.replaceWinner(exhausted)
 		}
 	}
 	return nil
+}
+
+// prefetch loads what each cursor is likely to give to the next so many rows. Whatever took the
+// last batch has pushed it out of the processor's cache, and a short loop waits for much of it at once.
+func (m *merger) prefetch(rows int) {
+	const rowsPerLine = 4
+	sum := 0
+	for _, c := range m.cursors {
+		for row := c.row; row < min(c.row+rows/len(m.cursors)+2*rowsPerLine, len(c.keys)); row += rowsPerLine / 2 {
+			if key := c.keys[row]; key != "" {
+				sum += c.steps[row].size + int(key[0])
+			}
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // merge lends emit the wanted rows. It must run on a thread of the budget.

@@ -143,12 +143,11 @@ func decodeValue(storage vector.Storage, key string) (value vector.Value, rest s
 }
 
 func decodeString(key string) (text, rest string) {
-	end := strings.IndexByte(key, endMark)
-	text = key[1:end]
-	if strings.IndexByte(text, escapeMark) >= 0 {
-		text = unescaper.Replace(text)
+	if end := 1 + findMark(key[1:]); key[end] == endMark {
+		return key[1:end], key[end+1:]
 	}
-	return text, key[end+1:]
+	end := strings.IndexByte(key, endMark)
+	return unescaper.Replace(key[1:end]), key[end+1:]
 }
 
 func decodeInt(key string) (int64, string) {

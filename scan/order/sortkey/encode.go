@@ -50,56 +50,81 @@ type Encoder struct {
 	// Exact keeps every bit of a float, for rows that are to be decoded and not compared.
 	Exact bool
 
-	keys    [][]byte
-	strings []string
-	starts  []int
-	flat    vector.Vector
+	columns []column
+	list    List
+	keys    []string
+}
+
+// column is what the inner loop needs of a vector.
+type column struct {
+	*vector.Vector         // flat
+	codes          []int32 // nil unless the rows are those of a dictionary
+	storage        vector.Storage
+	descending     bool
 }
 
 // Encode returns a key for each row, lent until the next call.
-func (e *Encoder) Encode(columns []*vector.Vector, rows int) [][]byte {
-	for len(e.keys) < rows {
-		e.keys = append(e.keys, nil)
+func (e *Encoder) Encode(columns []*vector.Vector, rows int) []string {
+	if cap(e.list.bytes) > 2*vector.BatchBytes {
+		e.list = List{}
+		clear(e.keys[:cap(e.keys)])
 	}
-	// The memory of each key is kept for the next batch, unless there is too much in all.
-	kept := 0
-	for i, key := range e.keys {
-		e.keys[i] = key[:0]
-		kept += cap(key)
+	e.list.Reset()
+	e.AppendTo(&e.list, columns, rows)
+	e.keys = vector.Resize(e.keys, rows)
+	for i := range e.keys {
+		e.keys[i] = e.list.At(int32(i))
 	}
-	if kept > 2*vector.BatchBytes {
-		clear(e.keys)
-	}
-	keys := e.keys[:rows]
-	for i, column := range columns {
-		if i < len(e.Descending) && e.Descending[i] {
-			e.appendDescending(keys, column.Flat(&e.flat))
-		} else {
-			appendColumn(keys, column.Flat(&e.flat), e.Exact)
-		}
-	}
-	return keys
+	return e.keys
 }
 
-// EncodeColumn is Encode for one column, with the keys as strings.
+// EncodeColumn is Encode for one column.
 func (e *Encoder) EncodeColumn(v *vector.Vector) []string {
-	e.strings = vector.Resize(e.strings, v.Len)
-	for i, key := range e.Encode([]*vector.Vector{v}, v.Len) {
-		e.strings[i] = vector.AsString(key)
-	}
-	return e.strings
+	return e.Encode([]*vector.Vector{v}, v.Len)
 }
 
-func (e *Encoder) appendDescending(keys [][]byte, v *vector.Vector) {
-	e.starts = vector.Resize(e.starts, len(keys))
-	for i, key := range keys {
-		e.starts[i] = len(key)
+// AppendTo adds the key of each row to a list.
+func (e *Encoder) AppendTo(list *List, vectors []*vector.Vector, rows int) {
+	columns := e.columns[:0]
+	for i, v := range vectors {
+		c := column{Vector: v, storage: v.Type.Storage(), descending: i < len(e.Descending) && e.Descending[i]}
+		if v.Dict != nil {
+			c.Vector, c.codes = v.Dict, v.Codes
+		}
+		columns = append(columns, c)
 	}
-	appendColumn(keys, v, e.Exact)
-	for i, key := range keys {
-		invert(key[e.starts[i]:])
+	e.columns = columns
+	keys, starts := list.bytes, list.extend(rows)
+	for row := range starts {
+		keys = makeRoom(keys, usualKey)
+		for i := range columns {
+			c, at, start := &columns[i], row, len(keys)
+			if c.codes != nil {
+				at = int(c.codes[row])
+			}
+			switch {
+			case at < len(c.Nulls) && c.Nulls[at]:
+				keys = append(keys, nullMark)
+			case c.storage == vector.Ints:
+				keys = appendInt(keys, c.Ints[at])
+			case c.storage == vector.Strings:
+				keys = appendString(keys, c.Strings[at])
+			case c.storage == vector.Floats && !e.Exact:
+				keys = appendFloat(keys, c.Floats[at])
+			default:
+				keys = appendRow(keys, c.Vector, at, e.Exact)
+			}
+			if c.descending {
+				invert(keys[start:])
+			}
+		}
+		starts[row] = len(keys)
 	}
+	list.bytes = makeRoom(keys, WordSize)
 }
+
+// usualKey is the room that is made before each key. A longer one makes its own.
+const usualKey = 256
 
 // invert turns an ascending spelling into the descending one, and back.
 func invert(spelling []byte) {
@@ -111,31 +136,6 @@ func invert(spelling []byte) {
 	}
 	for i, b := range spelling {
 		spelling[i] = ^b
-	}
-}
-
-func appendColumn(keys [][]byte, v *vector.Vector, exact bool) {
-	switch storage := v.Type.Storage(); {
-	case storage == vector.Ints:
-		appendEach(keys, v.Ints, v.Nulls, appendInt)
-	case storage == vector.Floats && !exact:
-		appendEach(keys, v.Floats, v.Nulls, appendFloat)
-	case storage == vector.Strings:
-		appendEach(keys, v.Strings, v.Nulls, appendString)
-	default:
-		for row := range keys {
-			keys[row] = appendRow(keys[row], v, row, exact)
-		}
-	}
-}
-
-func appendEach[T any](keys [][]byte, values []T, nulls []bool, spell func([]byte, T) []byte) {
-	for i, value := range values[:len(keys)] {
-		if len(nulls) > 0 && nulls[i] {
-			keys[i] = append(keys[i], nullMark)
-		} else {
-			keys[i] = spell(keys[i], value)
-		}
 	}
 }
 
@@ -212,27 +212,43 @@ func RankedFloat(rank int64) float64 { return math.Float64frombits(uint64(flipNe
 func flipNegative(n int64) int64 { return n ^ int64(uint64(n>>63)>>1) }
 
 func appendString(key []byte, s string) []byte {
-	key = append(key, valueMark)
-	plain := 0
-	for i := plainPrefix(s); i < len(s); i++ {
-		if s[i] <= escapeMark {
-			key = append(append(key, s[plain:i]...), escapeMark, s[i]+1)
-			plain = i + 1
+	// The usual string is tested and copied as two words, which may overlap.
+	if at, n := len(key), len(s); n >= WordSize && n <= 2*WordSize && at+n+2 <= cap(key) {
+		b := unsafe.Slice(unsafe.StringData(s), n)
+		if first, last := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[n-WordSize:]); marksIn(first)|marksIn(last) == 0 {
+			key = key[:at+n+2]
+			binary.LittleEndian.PutUint64(key[at+1:], first)
+			binary.LittleEndian.PutUint64(key[at+1+n-WordSize:], last)
+			key[at], key[at+1+n] = valueMark, endMark
+			return key
 		}
 	}
-	return append(append(key, s[plain:]...), endMark)
+	key = append(key, valueMark)
+	for i := findMark(s); i < len(s); i = findMark(s) {
+		key, s = append(append(key, s[:i]...), escapeMark, s[i]+1), s[i+1:]
+	}
+	return append(append(key, s...), endMark)
 }
 
-// plainPrefix returns a length up to which s has no byte to escape. It tests eight at a time.
-func plainPrefix(s string) (n int) {
+// marksIn returns zero unless a word has an endMark or an escapeMark. The lowest bit that
+// is set is in the first of them.
+func marksIn(word uint64) uint64 {
 	const ones = 0x0101010101010101
+	return (word - ones*(escapeMark+1)) &^ word & (ones << 7)
+}
+
+// findMark returns the position of the first endMark or escapeMark in s, or its length.
+func findMark(s string) (n int) {
 	b := unsafe.Slice(unsafe.StringData(s), len(s))
 	for n < len(b) && len(b) >= WordSize {
 		at := min(n, len(b)-WordSize) // the last word may overlap the one before
-		if word := binary.LittleEndian.Uint64(b[at:]); (word-ones*(escapeMark+1))&^word&(ones<<7) != 0 {
-			break
+		if marks := marksIn(binary.LittleEndian.Uint64(b[at:])); marks != 0 {
+			return at + bits.TrailingZeros64(marks)/8
 		}
 		n = at + WordSize
+	}
+	for n < len(b) && b[n] > escapeMark {
+		n++
 	}
 	return n
 }

@@ -10,39 +10,45 @@ import (
 
 // List holds keys end to end, where the garbage collector need not look at them.
 type List struct {
-	bytes []byte
-	ends  []int
+	bytes  []byte // with room for a word after them
+	starts []int  // of each key and then of the next, or empty
 }
 
 // Len returns the number of keys.
-func (l *List) Len() int { return len(l.ends) }
+func (l *List) Len() int { return max(len(l.starts)-1, 0) }
 
 // Size returns the bytes that it holds, and those that sorting the keys will need.
 func (l *List) Size() int64 {
 	const perKey = 4 + 2*unsafe.Sizeof(entry{})
-	return int64(cap(l.bytes) + 8*cap(l.ends) + int(perKey)*len(l.ends))
+	return int64(cap(l.bytes) + 8*cap(l.starts) + int(perKey)*l.Len())
 }
 
 // Append adds a copy of key.
-func (l *List) Append(key []byte) {
-	if len(key) > cap(l.bytes)-len(l.bytes) || len(l.ends) == cap(l.ends) {
-		l.bytes, l.ends = budget.GrowArray(l.bytes, len(key)), budget.GrowArray(l.ends, 1)
+func (l *List) Append(key string) {
+	l.bytes = append(makeRoom(l.bytes, len(key)+WordSize), key...)
+	l.extend(1)[0] = len(l.bytes)
+}
+
+// extend adds so many keys, and returns where to note their ends.
+func (l *List) extend(keys int) []int {
+	first := l.Len() + 1
+	l.starts = makeRoom(l.starts, keys+1)[:first+keys]
+	return l.starts[first:]
+}
+
+// makeRoom spares a call in the usual case.
+func makeRoom[T any](s []T, n int) []T {
+	if n > cap(s)-len(s) {
+		return budget.GrowArray(s, n)
 	}
-	l.bytes = append(l.bytes, key...)
-	l.ends = append(l.ends, len(l.bytes))
+	return s
 }
 
 // At returns key i, lent until Reset.
-func (l *List) At(i int32) string {
-	start := 0
-	if i > 0 {
-		start = l.ends[i-1]
-	}
-	return vector.AsString(l.bytes[start:l.ends[i]])
-}
+func (l *List) At(i int32) string { return vector.AsString(l.bytes[l.starts[i]:l.starts[i+1]]) }
 
 // Reset empties the list and keeps its memory.
-func (l *List) Reset() { l.bytes, l.ends = l.bytes[:0], l.ends[:0] }
+func (l *List) Reset() { l.bytes, l.starts = l.bytes[:0], l.starts[:0] }
 
 // WordSize is the number of key bytes that are compared at once.
 const WordSize = 8

@@ -1,8 +1,8 @@
 package sortkey
 
 import (
+	"encoding/binary"
 	"math/bits"
-	"runtime"
 
 	"prunefs/scan/vector"
 )
@@ -22,8 +22,7 @@ type Sorter struct {
 
 type entry struct {
 	word uint64
-	row  int32
-	more bool // the key goes on past the word
+	row  int
 }
 
 // Sort returns the positions of the keys in stable order, lent until the next call.
@@ -31,12 +30,12 @@ func (s *Sorter) Sort(keys *List) []int32 {
 	n := keys.Len()
 	s.keys, s.entries, s.spare = keys, vector.Resize(s.entries, n), vector.Resize(s.spare, n)
 	for i := range s.entries {
-		s.entries[i].row = int32(i)
+		s.entries[i].row = i
 	}
 	s.sortFrom(s.entries, 0)
 	s.keys, s.order = nil, vector.Resize(s.order, n)
 	for i, e := range s.entries {
-		s.order[i] = e.row
+		s.order[i] = int32(e.row)
 	}
 	return s.order
 }
@@ -67,43 +66,35 @@ func (s *Sorter) yieldAfter(words int) {
 	}
 }
 
-// loadWords returns the bits in which the words differ, and whether any key is longer.
+// loadWords returns the bits in which the words differ, and whether any key is longer. It has no
+// branch that depends on a key, so the processor waits for many of them at once.
 func (s *Sorter) loadWords(entries []entry, depth int) (differing uint64, more bool) {
-	if depth > 0 {
-		s.prefetch(entries, depth)
-	}
+	bytes, starts := s.keys.bytes[:cap(s.keys.bytes)], s.keys.starts
+	longest, common := 0, ^uint64(0)
 	for i := range entries {
 		e := &entries[i]
-		key := s.keys.At(e.row)
-		e.word, e.more = Word(key, depth), len(key) > depth+WordSize
-		differing |= e.word ^ entries[0].word
-		more = more || e.more
+		at := starts[e.row] + depth
+		rest := starts[e.row+1] - at
+		e.word = binary.BigEndian.Uint64(bytes[at:at+WordSize]) & leadingBytes[min(rest, WordSize)]
+		differing, common, longest = differing|e.word, common&e.word, max(longest, rest)
 	}
-	return differing, more
+	return differing ^ common, longest > WordSize
 }
 
-// prefetch loads a byte of each key in a short loop, so that the processor waits for many at once.
-func (s *Sorter) prefetch(entries []entry, depth int) {
-	const cachedKeys = 4096 // more would push the first out again
-	var sum byte
-	if len(entries) <= cachedKeys {
-		for _, e := range entries {
-			if key := s.keys.At(e.row); depth < len(key) {
-				sum += key[depth]
-			}
-		}
+// leadingBytes has the mask of the first so many bytes of a word.
+var leadingBytes = func() (masks [WordSize + 1]uint64) {
+	for n := range masks {
+		masks[n] = ^(^uint64(0) >> (8 * n))
 	}
-	runtime.KeepAlive(sum)
-}
+	return masks
+}()
 
+// sortTies relies on no key being the start of another: if one of a tie goes on, all do.
 func (s *Sorter) sortTies(entries []entry, depth int) {
 	for from, to := 0, 0; from < len(entries); from = to {
-		more := false
-		for to < len(entries) && entries[to].word == entries[from].word {
-			more = more || entries[to].more
-			to++
+		for to = from + 1; to < len(entries) && entries[to].word == entries[from].word; to++ {
 		}
-		if more {
+		if to-from > 1 && len(s.keys.At(int32(entries[from].row))) > depth {
 			s.sortFrom(entries[from:to], depth)
 		}
 	}

@@ -1,7 +1,6 @@
 package sortkey_test
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -21,9 +20,9 @@ func TestKeysKeepOrderAndValues(t *testing.T) {
 		keys := new(sortkey.Encoder).Encode(columns, len(rows))
 		rests := make([]string, len(rows))
 		for i, a := range rows {
-			rests[i] = string(keys[i])
+			rests[i] = keys[i]
 			for j, b := range rows {
-				if got, want := bytes.Compare(keys[i], keys[j]), rowtest.Compare(a, b); got != want {
+				if got, want := strings.Compare(keys[i], keys[j]), rowtest.Compare(a, b); got != want {
 					t.Fatalf("%s against %s: %d, want %d", rowtest.Spell(a), rowtest.Spell(b), got, want)
 				}
 			}

@@ -65,8 +65,19 @@ type Part struct {
 	// Take, if set, returns only the rows at these ascending positions in the part, and
 	// reads only the pages that hold them.
 	Take func(rows []int64) Part
+	// Strips, if set, is for a consumer that takes one column after another. It may read the rows'
+	// filters, and returns the same rows a few columns at a time, which stay in the processor's cache.
+	// Rows that hold more than about maxBytes come as one strip, and no rows perhaps as none.
+	Strips func(ctx context.Context, maxBytes int64) ([]Strip, error)
+
 	// Origin is set if the rows come straight from one file.
 	Origin Origin
+}
+
+// Strip is the next so many columns of a part.
+type Strip struct {
+	Part
+	Columns int
 }
 
 // Origin is where a part's rows are stored. The scan that made the part knows more, and

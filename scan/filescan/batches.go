@@ -30,6 +30,7 @@ type batchReader struct {
 	window    parquet.RowRange
 	deletions roaring64.IntPeekable64 // nil if no row is deleted
 	picker    *picker                 // nil unless only some of the rows that pass are taken
+	knownDone int                     // how many of the known survivors lie before the window
 	offsets   []int32
 	out       vector.Batch
 }
@@ -52,7 +53,12 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 	if len(r.wanted) == 0 {
 		return nil
 	}
-	r.counts.RowGroups = r.rowGroupShare()
+	if r.found != nil {
+		r.found.ranges = r.wanted
+	}
+	if r.known == nil { // or else it was counted when they were found
+		r.counts.RowGroups = r.rowGroupShare()
+	}
 	b := &batchReader{splitReader: r, ctx: ctx, emit: emit, stages: r.planStages()}
 	b.out.Columns = make([]*vector.Vector, len(r.outputs))
 	if r.deleted != nil {
@@ -83,9 +89,11 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 // batchRows returns the rows in a window: the most for which a batch of average rows is not too large.
 func (p *split) batchRows() int64 {
 	var bytes float64
-	for slot := range p.slots {
-		for _, leaf := range p.leaves([]int{slot}) {
-			bytes += float64(p.group().Chunks[leaf.Leaf].DecodedBytes())
+	if p.found != nil || p.known != nil {
+		bytes = p.decodedBytes(p.slotsToRead())
+	} else { // all the slots count, so that a projection is cut at the same rows
+		for slot := range p.slots {
+			bytes += p.decodedBytes([]int{slot})
 		}
 	}
 	rows := int64(vector.BatchRows)
@@ -224,6 +232,9 @@ func (b *batchReader) runPiece(i int, selected selection, first, size int) error
 	}
 	s := &b.stages[i]
 	if s.filter == nil {
+		if b.found != nil {
+			b.noteSurvivors(selected, first, s.piece.Rows)
+		}
 		b.out.Rows, b.out.Columns = s.piece.Rows, vector.Pick(b.out.Columns, s.piece.Columns, b.outputs)
 		return b.aloneIfHuge(size, func() error { return b.emit(&b.out) })
 	}

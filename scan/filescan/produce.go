@@ -63,8 +63,9 @@ func (p *split) produce(ctx context.Context, emit func(*vector.Batch) error) err
 	memory.Charge(min(f.batches+f.fetched, reservation.Size()-min(f.pages, reservation.Size()/2)))
 
 	r := &splitReader{split: p, memory: memory}
-	if p.rows.From == 0 { // a row group's bytes are counted with its first slice
-		r.counts.Bytes = p.storedBytes(slots)
+	// A row group's bytes are counted with its first slice, or with the filters of its strips.
+	if p.rows.From == 0 && p.known == nil {
+		r.counts.Bytes = p.storedBytes(slots) + p.laterBytes
 	}
 	if err := r.record(); err != nil {
 		return err
@@ -160,13 +161,13 @@ func (r *splitReader) fetch(ctx context.Context, ranges []store.Range) error {
 
 // splitKey identifies a split among all those of a run.
 type splitKey struct {
-	snapshot, file string
-	rowGroup       int
-	firstRow       int64
+	snapshot, file  string
+	rowGroup, strip int
+	firstRow        int64
 }
 
 func (r *splitReader) record() error {
-	return r.run.Record(splitKey{r.snapshot.Identity, r.file.Object.Path, r.rowGroup, r.rows.From}, r.counts)
+	return r.run.Record(splitKey{r.snapshot.Identity, r.file.Object.Path, r.rowGroup, r.strip, r.rows.From}, r.counts)
 }
 
 func (r *splitReader) release() {

@@ -22,6 +22,11 @@ type split struct {
 	positions []int64
 
 	shared *parquet.Shared // by the slices of a row group; nil for a whole one
+
+	// For strips: one pass over the filters' columns fills in found, and each strip then has that as known.
+	found, known *survivors
+	strip        int   // counting from 1
+	laterBytes   int64 // what the strips will read besides the filters' columns
 }
 
 func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGroup] }
@@ -53,7 +58,7 @@ func (p *split) part() scan.Part {
 		part.Rows = p.liveRows()
 	}
 	if p.positions == nil {
-		part.Take = p.take
+		part.Take, part.Strips = p.take, p.strips
 	} else {
 		part.Rows = int64(len(p.positions))
 	}
@@ -105,6 +110,14 @@ func (p *split) leaves(slots []int) (leaves []*parquet.Node) {
 func (p *split) storedBytes(slots []int) (bytes int64) {
 	for _, leaf := range p.leaves(slots) {
 		bytes += p.group().Chunks[leaf.Leaf].Bytes.Length
+	}
+	return bytes
+}
+
+// decodedBytes returns about the size of their values.
+func (p *split) decodedBytes(slots []int) (bytes float64) {
+	for _, leaf := range p.leaves(slots) {
+		bytes += float64(p.group().Chunks[leaf.Leaf].DecodedBytes())
 	}
 	return bytes
 }

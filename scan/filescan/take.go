@@ -18,9 +18,12 @@ func (p *split) locatesTaken() bool {
 	return p.positions != nil && len(p.open) == 0 && len(p.positions) <= mostRanges
 }
 
-// takenRanges returns the rows at p.positions, or else all. Knowing them beforehand spares
+// takenRanges returns the rows at p.positions, or those of a strip, or else all. Knowing them beforehand spares
 // the fetching of the other pages, and not only their decoding.
 func (p *split) takenRanges() []parquet.RowRange {
+	if p.known != nil {
+		return p.known.ranges
+	}
 	if !p.locatesTaken() {
 		return []parquet.RowRange{p.rows}
 	}

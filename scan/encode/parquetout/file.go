@@ -264,19 +264,14 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]
 			f.writers.Put(w)
 		}
 	}()
-	for _, part := range rows {
-		if !allColumns {
-			part = keep(part, from, to)
-		}
-		if err := produceAll(ctx, part, w.append); err != nil {
-			return nil, err
-		}
+	if !allColumns {
+		rows = span{keep(rows[0], from, to)}
 	}
-	if w.rows > 0 {
-		if err := env.Budget.Work(ctx, w.flush); err != nil {
-			return nil, err
-		}
+	if w.cutWhenLarge && rows[0].Strips != nil {
+		err = w.writeStrips(ctx, rows[0])
+	} else {
+		err = w.write(ctx, rows...)
 	}
-	ended = true
-	return w.groups, nil
+	ended = err == nil
+	return w.groups, err
 }

@@ -2,6 +2,7 @@ package parquetout
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -48,6 +49,41 @@ func newGroupWriter(columns []*node) *groupWriter {
 func (w *groupWriter) begin(env *scan.Env, memory *budget.Allocator, emit func([]byte) error) {
 	*w.store = pageStore{env: env, memory: memory}
 	w.emit, w.groups, w.openBytes = emit, nil, 0
+}
+
+// write encodes parts, and ends the last row group.
+func (w *groupWriter) write(ctx context.Context, parts ...scan.Part) error {
+	for _, part := range parts {
+		if err := produceAll(ctx, part, w.append); err != nil {
+			return err
+		}
+	}
+	if w.rows == 0 {
+		return nil
+	}
+	return w.store.env.Budget.Work(ctx, w.flush)
+}
+
+// writeStrips is write for a part that can give a few columns at a time.
+func (w *groupWriter) writeStrips(ctx context.Context, part scan.Part) error {
+	strips, err := part.Strips(ctx, maxGroupBytes)
+	if err != nil {
+		return err
+	}
+	columns, chunks := w.columns, w.chunks
+	defer func() { w.columns, w.chunks, w.cutWhenLarge = columns, chunks, true }()
+	w.cutWhenLarge = len(strips) == 1 // the chunks of a row group must all end at one row
+	rest := columns
+	for _, strip := range strips {
+		w.columns, w.chunks, rest = rest[:strip.Columns], nil, rest[strip.Columns:]
+		for _, column := range w.columns {
+			w.chunks = append(w.chunks, column.chunks()...)
+		}
+		if err := w.write(ctx, strip.Part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *groupWriter) append(batch *vector.Batch) error {

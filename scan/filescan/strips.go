@@ -6,6 +6,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/parquet"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -79,15 +80,12 @@ func (b *batchReader) noteSurvivors(selected selection, first, rows int) {
 // selectKnown returns the known survivors in the current window.
 func (b *batchReader) selectKnown() selection {
 	from, rest := int32(b.window.From), b.known.rows[b.knownDone:]
-	count, _ := slices.BinarySearch(rest, int32(b.window.To))
+	count, _ := slices.BinarySearch(rest[:min(len(rest), vector.BatchRows)], int32(b.window.To))
 	b.knownDone += count
 	if int64(count) == b.window.To-b.window.From {
 		return selection{rows: count}
 	}
 	b.offsets = vector.Resize(b.offsets, count)
-	offsets := b.offsets
-	for i, row := range rest[:len(offsets)] {
-		offsets[i] = row - from
-	}
-	return selectionOf(offsets)
+	simd.Add(b.offsets, rest[:count], -from)
+	return selectionOf(b.offsets)
 }

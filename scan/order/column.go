@@ -1,6 +1,9 @@
 package order
 
-import "prunefs/scan/vector"
+import (
+	"prunefs/scan/simd"
+	"prunefs/scan/vector"
+)
 
 // column collects a column of a buffer. It copies a dictionary once and keeps the
 // codes, which are a quarter the size of strings to hold and to put in order.
@@ -33,12 +36,8 @@ func (c *column) append(v *vector.Vector) {
 		c.entries.Append(v.Dict)
 	}
 	c.codes = append(c.codes, v.Codes...)
-	if c.dictStart > 0 {
-		added := c.codes[len(c.codes)-v.Len:]
-		for i := range added {
-			added[i] += c.dictStart
-		}
-	}
+	added := c.codes[len(c.codes)-v.Len:]
+	simd.Add(added, added, c.dictStart)
 }
 
 func (c *column) appendCodes(from, to int32) {

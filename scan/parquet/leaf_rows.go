@@ -99,7 +99,10 @@ func (r *leafReader) decodeFlat() error {
 		end := min(q.end, r.firstRow+int64(r.header.values))
 		var err error
 		if q.selective {
-			n, _ := slices.BinarySearch(q.selection, int32(end-q.base))
+			n := len(q.selection)
+			if end < q.end {
+				n, _ = slices.BinarySearch(q.selection, int32(end-q.base))
+			}
 			r.positions = r.present.locate(&r.validity, r.positions, q.selection[:n], int(q.base-r.firstRow))
 			err = r.appendValues(0, r.positions)
 		} else {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -110,9 +111,7 @@ func (p *presence) locate(f *validity, positions, offsets []int32, shift int) []
 	positions = vector.Resize(positions, len(offsets))
 	f.reset(len(offsets), len(offsets))
 	if p.all {
-		for i, offset := range offsets {
-			positions[i] = offset + int32(shift)
-		}
+		simd.Add(positions, offsets, int32(shift))
 		return positions
 	}
 	words, before, values := p.words, p.before, 0
@@ -121,11 +120,10 @@ func (p *presence) locate(f *validity, positions, offsets []int32, shift int) []
 		for i, offset := range offsets[64*block : min(64*block+64, len(offsets))] {
 			entry := uint(int(offset) + shift)
 			// With the entry's own bit on top, the others are those ahead of it.
-			if upTo := words[entry/64] << (63 - entry%64); int64(upTo) < 0 {
-				positions[values] = before[entry/64] + int32(bits.OnesCount64(upTo)) - 1
-				filled |= 1 << (i & 63)
-				values++
-			}
+			upTo := words[entry/64] << (63 - entry%64)
+			positions[values] = before[entry/64] + int32(bits.OnesCount64(upTo)) - 1
+			filled |= upTo >> 63 << (i & 63)
+			values += int(upTo >> 63)
 		}
 		f.words[block] = filled
 	}

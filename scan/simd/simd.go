@@ -60,3 +60,11 @@ func FloatRange(values []float64) (low, high float64) {
 	}
 	return low, high
 }
+
+// Add sets the start of dst to each of the values plus addend. dst may be values.
+func Add(dst, values []int32, addend int32) {
+	dst = dst[:len(values)]
+	for i := addBlocks(dst, values, addend); i < len(values); i++ {
+		dst[i] = values[i] + addend
+	}
+}

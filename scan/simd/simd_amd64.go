@@ -54,6 +54,14 @@ func floatRangeBlocks(values []float64) (low, high float64, done int) {
 	return low, high, done
 }
 
+func addBlocks(dst, values []int32, addend int32) (done int) {
+	done = inBlocks(len(values))
+	if done > 0 {
+		addAVX2(&dst[0], &values[0], done, addend)
+	}
+	return done
+}
+
 // truthBits holds the truths of a small dictionary in two registers, where looking up
 // eight codes takes no loads.
 type truthBits [64]byte
@@ -110,6 +118,9 @@ func rangeAVX2(values *int64, n int) (low, high int64)
 
 //go:noescape
 func floatRangeAVX2(values *float64, n int) (low, high float64)
+
+//go:noescape
+func addAVX2(dst, values *int32, n int, addend int32)
 
 //go:noescape
 func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int

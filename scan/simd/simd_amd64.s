@@ -343,3 +343,22 @@ block:
 	VMOVSD X1, high+24(FP)
 	VZEROUPPER
 	RET
+
+// func addAVX2(dst, values *int32, n int, addend int32)
+TEXT ·addAVX2(SB), NOSPLIT, $0-28
+	MOVQ         dst+0(FP), DI
+	MOVQ         values+8(FP), SI
+	MOVQ         n+16(FP), CX
+	MOVL         addend+24(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	XORL         BX, BX
+
+block:
+	VPADDD  (SI)(BX*4), Y0, Y1
+	VMOVDQU Y1, (DI)(BX*4)
+	ADDQ    $8, BX
+	CMPQ    BX, CX
+	JB      block
+	VZEROUPPER
+	RET

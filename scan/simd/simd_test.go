@@ -106,3 +106,17 @@ func TestRangesMatchMinAndMax(t *testing.T) {
 		}
 	}
 }
+
+func TestAddMatchesAPlainLoop(t *testing.T) {
+	r := rand.New(rand.NewPCG(8, 8))
+	for n := range 40 {
+		values, got := randomCodes(r, n, 1000), make([]int32, n+1)
+		want := slices.Clone(got)
+		for i, value := range values {
+			want[i] = value - 7
+		}
+		if Add(got, values, -7); !slices.Equal(got, want) {
+			t.Fatalf("%v less 7 gave %v", values, got)
+		}
+	}
+}

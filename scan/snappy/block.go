@@ -6,8 +6,8 @@ type block struct {
 	written, read int
 }
 
-// margin is more than the assembly reads or writes past where an element starts.
-const margin = 2 * longestShort
+// margin is more than the assembly reads or writes past where a literal and a copy start.
+const margin = 3 * longestShort
 
 // decode goes on until at least so many bytes are written.
 func (b *block) decode(until int) error {

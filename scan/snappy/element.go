@@ -43,19 +43,18 @@ const longestShort = 64
 // tagTable holds what each tag says, for the assembly to look up.
 type tagTable struct {
 	stride [256]place // 0 for a literal whose length is not in the tag
-	length [256]uint32
+	length [256]uint64
 	// A copy's offset is the bytes after the tag under mask, plus high. A literal gets an
-	// offset equal to its length, which passes the checks that are meant for copies, and an
-	// element that is not short gets 0, which fails them.
+	// offset equal to its length, and an element that is not short gets 0.
 	mask, high [256]uint32
-	// The least offset at which one move of 16 bytes writes the element.
+	// The least offset at which one move of 32 bytes writes a copy.
 	oneMove [256]uint32
 }
 
 var tags = func() (t tagTable) {
 	for tag := range 256 {
 		length, offset, size := element([]byte{byte(tag), 0, 0, 0, 0})
-		t.oneMove[tag] = math.MaxUint32
+		t.oneMove[tag] = math.MaxInt32
 		switch kind := tag & 3; {
 		case kind == literal && size > 1:
 			continue
@@ -64,8 +63,8 @@ var tags = func() (t tagTable) {
 		case kind != copy4:
 			t.mask[tag], t.high[tag] = 1<<(8*kind)-1, uint32(offset)
 		}
-		t.stride[tag], t.length[tag] = placeAt(size, length), uint32(length)
-		if length <= 16 {
+		t.stride[tag], t.length[tag] = placeAt(size, length), uint64(length)
+		if length <= 32 && tag&3 != literal {
 			t.oneMove[tag] = uint32(length)
 		}
 	}

@@ -1,7 +1,8 @@
 // Package snappy decompresses Snappy pages, whole or only where they are needed.
 //
 // Columns of numbers compress to elements of a few bytes in no predictable order, on which
-// the usual decoders mispredict a branch for each. This one takes literals and copies alike.
+// the usual decoders mispredict a branch for each. This one takes each copy with the
+// literal before it, which may be of no bytes.
 //
 // Most writers compress each 64 KiB on its own:
 //

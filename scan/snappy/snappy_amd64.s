@@ -1,85 +1,172 @@
 #include "textflag.h"
 #include "go_asm.h"
 
+#define START R8
+#define UNTIL R9
+#define WINDOW_END R10
+#define TAGS R15
+#define IN SI
+#define OUT DI
+
+// decodeShort takes a literal of up to 15 bytes, or of none, and the copy after it as a pair.
+// Where a pair ends follows from two tags, and waiting for each in turn would set the pace. So it
+// first notes, for each byte of a window of the source, what a pair that started there would be.
+#define WINDOW 512
+#define NOTES R14 // plus IN, the place of a byte's notes
+#define REACH (3*WINDOW)(SP)
+#define PAIR_SIZE 0
+#define LITERAL_SIZE WINDOW // with its tag
+#define LITERAL_LENGTH (2*WINDOW)
+
+#define EACH_BYTE(value, x, y) \
+	MOVL         value, AX \
+	VMOVD        AX, x     \
+	VPBROADCASTB x, y
+
+DATA places<>+0(SB)/8, $0x7776757473727170
+DATA places<>+8(SB)/8, $0x7F7E7D7C7B7A7978
+GLOBL places<>(SB), RODATA|NOPTR, $16
+
 // func decodeShort(b *block, until int, tags *tagTable)
-TEXT ·decodeShort(SB), NOSPLIT, $0-24
-	MOVQ    b+0(FP), R11
-	MOVQ    tags+16(FP), R15
-	MOVQ    block_dst(R11), R8
-	MOVQ    block_written(R11), DI
-	MOVQ    until+8(FP), R9
-	ADDQ    R8, DI
-	ADDQ    R8, R9
-	MOVQ    block_src(R11), SI
-	MOVQ    block_src+8(R11), R10
-	LEAQ    -const_margin(SI)(R10*1), R10
-	ADDQ    block_read(R11), SI
-	MOVBLZX (SI), AX
+TEXT ·decodeShort(SB), 0, $1544-24
+	MOVQ           b+0(FP), R11
+	MOVQ           tags+16(FP), TAGS
+	MOVQ           block_dst(R11), START
+	MOVQ           block_written(R11), OUT
+	MOVQ           until+8(FP), UNTIL
+	ADDQ           START, OUT
+	ADDQ           START, UNTIL
+	MOVQ           block_src(R11), IN
+	ADDQ           block_read(R11), IN
+	EACH_BYTE($3, X8, Y8)
+	EACH_BYTE($0xFF, X9, Y9)
+	EACH_BYTE($0x80, X10, Y10)
+	EACH_BYTE($0x0F, X11, Y11)
+	EACH_BYTE($(0x80-4*15+3), X12, Y12)
+	VPXOR          Y14, Y14, Y14
+	VBROADCASTI128 places<>(SB), Y13
+	MOVQ           $32, REACH
+
+window: // it starts small, since a long literal may soon end the call
+	MOVQ    block_src(R11), WINDOW_END
+	ADDQ    block_src+8(R11), WINDOW_END
+	SUBQ    $const_margin, WINDOW_END
+	CMPQ    IN, WINDOW_END
+	JAE     done
+	MOVQ    REACH, AX
+	CMPQ    AX, $WINDOW
+	JAE     2(PC)
+	SHLQ    $2, REACH
+	ADDQ    IN, AX
+	CMPQ    AX, WINDOW_END
+	CMOVQCS AX, WINDOW_END
+	MOVQ    SP, NOTES
+	SUBQ    IN, NOTES
+	MOVQ    IN, BX
+
+note:
+	VMOVDQU  (BX), Y0
+	VPAND    Y8, Y0, Y1
+	VPADDB   Y9, Y1, Y1  // negative for a literal
+	VPADDUSB Y12, Y0, Y2 // and this unless it is short
+	VPANDN   Y1, Y2, Y1
+	VPCMPGTB Y1, Y14, Y1
+	VPSRLW   $2, Y0, Y2
+	VPAND    Y11, Y2, Y2
+	VPSUBB   Y9, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VMOVDQU  Y2, LITERAL_LENGTH(NOTES)(BX*1)
+	VPSUBB   Y1, Y2, Y2
+	VMOVDQU  Y2, LITERAL_SIZE(NOTES)(BX*1)
+
+	// The copy's tag is among these 16 bytes or the next. An index from 0x80 up picks nothing.
+	VPADDB  Y13, Y2, Y3
+	VPSHUFB Y3, Y0, Y0
+	VMOVDQU 16(BX), Y1
+	VPXOR   Y10, Y3, Y3
+	VPSHUFB Y3, Y1, Y1
+	VPOR    Y1, Y0, Y0
+	VPAND   Y8, Y0, Y0
+	VPSUBB  Y9, Y2, Y2
+	VPADDB  Y2, Y0, Y0
+	VMOVDQU Y0, PAIR_SIZE(NOTES)(BX*1)
+	ADDQ    $32, BX
+	CMPQ    BX, WINDOW_END
+	JB      note
 	PCALIGN $64
 
-element:
-	// AX is the tag at SI. The chain from one tag to the next sets the pace, so it comes
-	// first: R12 is the element's size less one.
-	MOVL    AX, R12
-	MOVL    AX, BX
-	SHRL    $2, BX
-	INCL    BX
-	ANDL    $3, R12
-	CMOVLEQ BX, R12
-	MOVBLZX 1(SI)(R12*1), R13
+pair:
+	MOVBLZX PAIR_SIZE(NOTES)(IN*1), R12
+	MOVBLZX LITERAL_SIZE(NOTES)(IN*1), R13
+	MOVBLZX LITERAL_LENGTH(NOTES)(IN*1), CX
+	VMOVDQU 1(IN), X0
+	MOVBLZX (IN)(R13*1), AX
+	MOVL    1(IN)(R13*1), DX
+	ANDL    tagTable_mask(TAGS)(AX*4), DX
+	ADDL    tagTable_high(TAGS)(AX*4), DX
 
-	// CX is the length, DX the offset, and BX where the bytes come from. Literals and
-	// copies take no different branches.
-	MOVL    tagTable_length(R15)(AX*4), CX
-	MOVL    1(SI), DX
-	ANDL    tagTable_mask(R15)(AX*4), DX
-	ADDL    tagTable_high(R15)(AX*4), DX
-	MOVQ    DI, BX
+	// DX is how far the copy starts before the literal. It is loaded before that is stored, since
+	// a load that overlaps two recent stores has to wait for them.
+	SUBL    CX, DX
+	CMPL    DX, tagTable_oneMove(TAGS)(AX*4)
+	JLT     unusual
+	MOVQ    OUT, BX
 	SUBQ    DX, BX
-	CMPQ    BX, R8
+	CMPQ    BX, START
 	JB      done
-	LEAQ    1(SI), R14
-	TESTB   $3, AX
-	CMOVQEQ R14, BX
-	CMPL    DX, tagTable_oneMove(R15)(AX*4)
-	JB      unusual
-	VMOVDQU (BX), X0
-	VMOVDQU X0, (DI)
+	VMOVDQU (BX), Y1
+	VMOVDQU X0, (OUT)
+	ADDQ    CX, OUT
+	VMOVDQU Y1, (OUT)
 
 copied:
-	ADDQ CX, DI
-	LEAQ 1(SI)(R12*1), SI
-	MOVL R13, AX
-	CMPQ SI, R10
+	ADDQ tagTable_length(TAGS)(AX*8), OUT
+	ADDQ R12, IN
+	CMPQ OUT, UNTIL
 	JAE  done
-	CMPQ DI, R9
-	JB   element
+	CMPQ IN, WINDOW_END
+	JB   pair
+	JMP  window
 
 done:
-	SUBQ R8, DI
-	SUBQ block_src(R11), SI
-	MOVQ DI, block_written(R11)
-	MOVQ SI, block_read(R11)
+	SUBQ START, OUT
+	SUBQ block_src(R11), IN
+	MOVQ OUT, block_written(R11)
+	MOVQ IN, block_read(R11)
 	VZEROUPPER
 	RET
 
-unusual:
-	// It is longer, or overlaps its own output. Each round writes all that lies between
-	// the source and itself, and so doubles it.
-	TESTL DX, DX
-	JZ    done
-	XORL  R14, R14
+unusual: // the literal is taken alone, and then whatever follows it
+	VMOVDQU X0, (OUT)
+	ADDQ    CX, OUT
+	ADDQ    R13, IN
+	SUBL    R13, R12
+	ADDL    CX, DX
+	JZ      done
+	MOVQ    tagTable_length(TAGS)(AX*8), CX
+	XORL    R13, R13
+	TESTB   $3, AX
+	JZ      longerLiteral
+	MOVQ    OUT, BX
+	SUBQ    DX, BX
+	CMPQ    BX, START
+	JB      done
 
-double:
+double: // each round writes all that lies between the source and itself, and so doubles it
 	VMOVDQU (BX), Y0
 	VMOVDQU 32(BX), Y1
-	VMOVDQU Y0, (DI)(R14*1)
-	VMOVDQU Y1, 32(DI)(R14*1)
-	ADDL    DX, R14
+	VMOVDQU Y0, (OUT)(R13*1)
+	VMOVDQU Y1, 32(OUT)(R13*1)
+	ADDL    DX, R13
 	ADDL    DX, DX
-	CMPL    R14, CX
+	CMPL    R13, CX
 	JB      double
 	JMP     copied
+
+longerLiteral:
+	LEAQ 1(IN), BX
+	LEAL 1(CX), R12
+	JMP  double
 
 #define EACH_SCOUT(DO) DO(0, BX); DO(1, DX); DO(2, R8); DO(3, R9); DO(4, R10); DO(5, R11); DO(6, R12); DO(7, R13)
 #define LOAD(n, place) MOVQ (8*n)(DI), place

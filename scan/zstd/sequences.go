@@ -9,6 +9,7 @@ import (
 // sequences decodes and carries out the sequences of a frame's blocks.
 type sequences struct {
 	states [3 * tableSize]state
+	codes  [3][mostCodes]code
 	logs   [3]int // of the size of each table, or -1 if there is none yet
 
 	// What the assembly starts from and leaves. The addresses hold for one call of execute.
@@ -55,7 +56,7 @@ func (s *sequences) execute(dst []byte, written int, literals, stream []byte, co
 	}
 	finalBit := s.firstBit
 	for _, position := range s.current {
-		finalBit -= uintptr(s.states[position].stateBits)
+		finalBit -= uintptr(s.states[position].stateBits % longLength)
 	}
 	if !s.run(1) || s.bit != finalBit {
 		return 0, nil, false

@@ -24,20 +24,19 @@
 	MOVQ position, shift     \
 	ORL  $56, shift
 
-// NUMBER takes a state's extra bits from the low end of AX.
-#define NUMBER(position, number) \
-	MOVBLZX FIELD(state_extraBits, position), CX \
-	BZHIL   CX, AX, number                       \
-	SHRXQ   CX, AX, AX                           \
-	ADDL    FIELD(state_base, position), number
+// LENGTH turns the number of a code into a length, with extra bits from the low end of AX.
+#define LENGTH(which, number) \
+	LEAQ    (sequences_codes+which*const_mostCodes*code__size)(S)(number*8), BX \
+	MOVL    code_extraBits(BX), CX \
+	BZHIL   CX, AX, number         \
+	SHRXQ   CX, AX, AX             \
+	ADDL    code_base(BX), number
 
-// ADVANCE moves to the next state by the low bits of DX.
-#define ADVANCE(position) \
-	MOVBLZX FIELD(state_stateBits, position), CX  \
-	MOVWLZX FIELD(state_next, position), position \
-	BZHIL   CX, DX, AX                            \
-	SHRXQ   CX, DX, DX                            \
-	ADDL    AX, position
+// ADVANCE moves to the next state by the low bits of a register.
+#define ADVANCE(position, bits) \
+	ORL     FIELD(state_unused, position), bits     \
+	MOVWLZX FIELD(state_lastNext, position), position \
+	ANDL    bits, position
 
 // func runAVX2(s *sequences, count int) bool
 //
@@ -57,28 +56,38 @@ TEXT ·runAVX2(SB), NOSPLIT, $0-17
 sequence:
 	CMPQ    BIT, sequences_firstBit(S)
 	JB      fail
-	MOVL    FIELD(0, OFFSET_STATE), AX
-	ADDL    FIELD(0, MATCH_STATE), AX
-	ADDL    FIELD(0, LITERALS_STATE), AX // the low byte counts the extra bits
-	RORXL   $8, AX, BX                   // and this one's the state bits
+	MOVL    FIELD(0, OFFSET_STATE), BX
+	ADDL    FIELD(0, MATCH_STATE), BX
+	ADDL    FIELD(0, LITERALS_STATE), BX // the low byte counts all the bits, and the next the state bits
 	WINDOW(BIT, DX, CX)
-	SUBL    AX, CX
-	ADDL    BX, AX
-	MOVBLZX AX, LITERALS
-	SUBQ    LITERALS, BIT
-	SHRXQ   CX, DX, AX
-	CMPL    LITERALS, $56
+	SUBL    BX, CX
+	SHRXQ   CX, DX, DX                   // the state bits
+	MOVBLZX BX, CX
+	SUBQ    CX, BIT
+	RORXL   $8, BX, BX
+	SHRXQ   BX, DX, AX                   // the extra bits
+	CMPL    CX, $56
 	JA      secondWindow
 
-stateBits:
-	SUBL  BX, CX
-	SHRXQ CX, DX, DX
-	NUMBER(LITERALS_STATE, LITERALS)
-	NUMBER(MATCH_STATE, MATCH)
-	NUMBER(OFFSET_STATE, BX)
-	ADVANCE(OFFSET_STATE)
-	ADVANCE(MATCH_STATE)
-	ADVANCE(LITERALS_STATE)
+numbers:
+	MOVWLZX FIELD(state_number, LITERALS_STATE), LITERALS
+	MOVWLZX FIELD(state_number, MATCH_STATE), MATCH
+	TESTB   $(3*const_longLength), BX
+	JNZ     longLengths
+
+offset:
+	MOVWLZX FIELD(state_number, OFFSET_STATE), CX
+	BZHIL   CX, AX, BX
+	BTSL    CX, BX
+
+	// From one state to the next is the longest chain in the loop, so no shift waits for another.
+	MOVBLZX FIELD(state_stateBits, OFFSET_STATE), CX
+	SHRXQ   CX, DX, AX
+	ADDB    FIELD(state_stateBits, MATCH_STATE), CX
+	SHRXQ   CX, DX, CX
+	ADVANCE(OFFSET_STATE, DX)
+	ADVANCE(MATCH_STATE, AX)
+	ADVANCE(LITERALS_STATE, CX)
 
 	SUBQ $3, BX
 	JBE  recentOffset
@@ -99,23 +108,22 @@ copy: // whole registers, and what comes next overwrites the excess
 	JA      fail
 	CMPQ    DX, sequences_end(S)
 	JA      fail
-	VMOVDQU (LITERAL), X0
-	VMOVDQU X0, (OUT)
-	CMPL    LITERALS, $16
-	JA      moreLiterals
-
-match:
-	MOVQ    AX, LITERAL
 	MOVQ    BX, CX
-	SUBQ    OFFSET, CX
+	SUBQ    OFFSET, CX                // where it comes from
 	CMPQ    CX, sequences_start(S)
 	JLT     fail
-	CMPL    MATCH, OFFSET
-	JA      overlap
-	CMPL    MATCH, $16
-	JA      longMatch
-	VMOVDQU (CX), X0
-	VMOVDQU X0, (BX)
+	VMOVDQU (LITERAL), Y0
+	ADDL    LITERALS, MATCH
+	CMPL    MATCH, $32
+	JA      inOrder
+	CMPQ    MATCH, OFFSET
+	JA      inOrder
+
+	// The match is loaded first, since a load that overlaps two recent stores has to wait for them.
+	VMOVDQU (CX), Y1
+	VMOVDQU Y0, (OUT)
+	VMOVDQU Y1, (BX)
+	MOVQ    AX, LITERAL
 
 next:
 	MOVQ DX, OUT
@@ -138,16 +146,29 @@ fail:
 	VZEROUPPER
 	RET
 
-secondWindow: // the first held only the extra bits, if even those
-	MOVBLZX BX, BX
-	SUBL    BX, LITERALS
-	CMPL    LITERALS, $56
-	JA      fail
-	LEAQ    (BIT)(BX*1), MATCH
-	CMPQ    MATCH, sequences_firstBit(S)
-	JB      fail
+longLengths:
+	LENGTH(const_literalLength, LITERALS)
+	LENGTH(const_matchLength, MATCH)
+	JMP offset
+
+secondWindow: // the first holds only the extra bits, if even those
+	LEAQ  (BIT)(CX*1), MATCH
+	MOVL  BX, DX
+	ANDL  $(const_longLength-1), DX
+	SUBL  DX, CX
+	MOVL  CX, LITERALS
+	CMPL  CX, $56
+	JA    fail
+	WINDOW(MATCH, AX, CX)
+	SUBL  LITERALS, CX
+	SHRXQ CX, AX, AX
+	SUBQ  LITERALS, MATCH
+	CMPQ  MATCH, sequences_firstBit(S)
+	JB    fail
 	WINDOW(MATCH, DX, CX)
-	JMP     stateBits
+	SUBL  BX, CX
+	SHRXQ CX, DX, DX
+	JMP   numbers
 
 recentOffset: // BX is -2, -1 or 0 for the three, and one more with no literals
 	CMPL LITERALS, $1
@@ -165,15 +186,22 @@ latestLessOne:
 	JNZ  pushOffset
 	JMP  fail
 
+inOrder:
+	VMOVDQU Y0, (OUT)
+	CMPL    LITERALS, $32
+	JLE     match
+
 moreLiterals:
-	VMOVDQU 16(LITERAL), Y0
-	VMOVDQU Y0, 16(OUT)
+	VMOVDQU 32(LITERAL), Y0
+	VMOVDQU Y0, 32(OUT)
 	ADDQ    $32, LITERAL
 	ADDQ    $32, OUT
 	SUBL    $32, LITERALS
-	CMPL    LITERALS, $16
+	CMPL    LITERALS, $32
 	JGT     moreLiterals
-	JMP     match
+
+match:
+	MOVQ AX, LITERAL
 
 overlap: // a copy is good only for the distance that it spans, which it then doubles
 	MOVQ    BX, AX

@@ -1,6 +1,11 @@
 package zstd
 
-import "math/bits"
+import (
+	"math/bits"
+	"sync"
+
+	"prunefs/scan/vector"
+)
 
 // A sequence is a run of literals and then a match. Its three numbers each have a code, which
 // a finite-state machine yields, and extra bits that the stream holds as they are.
@@ -10,18 +15,26 @@ const (
 	matchLength
 )
 
-// state is one state of such a machine. The assembly relies on the order of the first fields,
-// since it adds up those of three states as one word.
+// state is one state of such a machine. The assembly relies on the order of the fields, since
+// it adds up the first two of three states as one word. So does build.
 type state struct {
-	extraBits, stateBits uint8
-	next                 uint16 // plus the state bits, the position of the next state in all the tables
-	base                 uint32 // plus the extra bits, the number
+	allBits   uint8  // the extra bits and the state bits
+	stateBits uint8  // those that choose the next state, plus longLength
+	lastNext  uint16 // the position in all the tables of the next state, if they are all ones
+	unused    uint16 // a mask of the bits above them
+	number    uint16 // the length if it has no extra bits, and else its place in sequences.codes
 }
+
+// longLength marks a length that has extra bits, which few do. A shift ignores this bit of its count.
+const longLength = 64
+
+// code is what a length's code stands for: base plus its extra bits.
+type code struct{ base, extraBits uint32 }
 
 const tableSize = 512
 
-// alphabet describes the codes of one of the three numbers. Each code's base follows on from
-// the numbers of the code before.
+// alphabet describes the codes of one of the three numbers. A length's base follows on from
+// the numbers of the code before, and an offset's is two to the power of its code.
 type alphabet struct {
 	extraBits  []uint8
 	firstBase  uint32
@@ -39,8 +52,8 @@ var alphabets = [3]alphabet{
 		defaultCounts: []int16{4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1},
 	},
 	offset: {
-		extraBits: []uint8{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30},
-		firstBase: 1, largestLog: 8, defaultLog: 5,
+		extraBits:  []uint8{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30},
+		largestLog: 8, defaultLog: 5,
 		defaultCounts: []int16{1, 1, 1, 1, 1, 1, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1},
 	},
 	matchLength: {
@@ -124,38 +137,56 @@ func readCounts(c *cursor, counts []int16) (log int, ok bool) {
 // build spreads the codes over the states of a table, and links each to its successors.
 func (s *sequences) build(which int, counts []int16, log int) {
 	var (
-		codes    [tableSize]uint8
-		template [mostCodes]state
+		spread   [tableSize]uint8
+		template [mostCodes]uint64
 		seen     [mostCodes]uint16
 	)
 	a, size := &alphabets[which], 1<<log
 	common, base := size, a.firstBase
-	for code, count := range counts {
-		template[code], seen[code] = state{extraBits: a.extraBits[code], base: base}, uint16(max(count, 1))
-		base += 1 << a.extraBits[code]
+	for i, count := range counts {
+		extraBits, number := uint64(a.extraBits[i]), uint32(i)+a.firstBase
+		template[i], seen[i] = extraBits|uint64(number)<<48, uint16(max(count, 1))
+		if which != offset {
+			template[i] |= min(extraBits, 1) * longLength << 8
+			s.codes[which][number] = code{base, uint32(extraBits)}
+			base += 1 << extraBits
+		}
 		if count < 0 {
 			common--
-			codes[common] = uint8(code)
+			spread[common] = uint8(i)
 		}
 	}
 	at, step := 0, size/2+size/8+3
-	for code, count := range counts {
+	for i, count := range counts {
 		for range count {
-			codes[at%tableSize] = uint8(code)
+			spread[at%tableSize] = uint8(i)
 			at = (at + step) & (size - 1)
 			for at >= common {
 				at = (at + step) & (size - 1)
 			}
 		}
 	}
-	table := s.states[which*tableSize:][:size]
-	for i, code := range codes[:size] {
+	table, links := vector.Cast[uint64](s.states[which*tableSize:][:size]), linksByLog[log]()
+	shift := uint64(which*tableSize) << 16
+	for i, code := range spread[:len(table)] {
 		code %= mostCodes
-		rank := seen[code]
+		table[i] = template[code] + links[seen[code]%(2*tableSize)] + shift
 		seen[code]++
-		stateBits := (log + 1 - bits.Len16(rank)) & 15
-		table[i] = template[code]
-		table[i].stateBits, table[i].next = uint8(stateBits), rank<<stateBits+uint16(which*tableSize-size)
 	}
 	s.logs[which] = log
 }
+
+// linksByLog has, for each size of table, the fields of a state that follow from its rank.
+var linksByLog = func() (all [10]func() *[2 * tableSize]uint64) {
+	for log := range all {
+		all[log] = sync.OnceValue(func() *[2 * tableSize]uint64 {
+			var links [2 * tableSize]state
+			for rank := 1; rank < 2<<log; rank++ {
+				n := uint8(log + 1 - bits.Len(uint(rank)))
+				links[rank] = state{allBits: n, stateBits: n, lastNext: uint16((rank+1)<<n - 1<<log - 1), unused: 0xFFFF << n}
+			}
+			return (*[2 * tableSize]uint64)(vector.Cast[uint64](links[:]))
+		})
+	}
+	return all
+}()

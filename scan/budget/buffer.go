@@ -2,6 +2,7 @@ package budget
 
 import (
 	"math/bits"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -40,7 +41,15 @@ func Buffer(n int) []byte {
 		class, larger = sizeClass(larger + 1)
 	}
 	wakeHugePages()
-	return prefault(make([]byte, n, capacity))
+	return prefault(uncleared(capacity))[:n]
+}
+
+// uncleared is make without the clearing, which only a strings.Builder offers.
+func uncleared(n int) []byte {
+	var b strings.Builder
+	b.Grow(n)
+	b.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(b.String()), n)
 }
 
 // Recycle offers a slice for reuse by Buffer. Nothing may refer to it afterwards.

@@ -153,16 +153,23 @@ func (p *split) slices(ctx context.Context, grain scan.Grain) []*split {
 }
 
 // sliceRows returns the least rows in a slice. Each has its own cost to start, so they are
-// as long as even output and busy threads allow.
+// as long as even output and busy threads allow. They get shorter towards the end of the
+// table, so that the threads finish together.
 func (p *split) sliceRows() int64 {
 	const (
-		shortest  = 128 << 10 // about what DuckDB puts in a row group
-		cells     = 4 << 20
-		perThread = 4
+		usual      = 128 << 10 // about what DuckDB puts in a row group
+		cells      = 4 << 20
+		perThread  = 4
+		leastBytes = 4 << 20
 	)
 	if p.limited { // each slice is counted before any of it is read
-		return shortest
+		return usual
 	}
-	rows := min(cells/int64(max(len(p.outputs), 1)), p.footer.Rows/int64(perThread*max(p.run.Env.Budget.Threads, 1)))
-	return max(rows, shortest)
+	threads := int64(max(p.run.Env.Budget.Threads, 1))
+	rows := max(min(cells/int64(max(len(p.outputs), 1)), p.footer.Rows/(perThread*threads)), usual)
+	if p.index == p.snapshot.Files.Len()-1 && threads > 1 {
+		shortest := min(leastBytes*float64(p.group().Rows)/(p.decodedBytes(p.slotsToRead())+1), usual)
+		rows = min(rows, max((p.footer.Rows-p.group().FirstRow)/(3*threads), int64(shortest), 1))
+	}
+	return rows
 }

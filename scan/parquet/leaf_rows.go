@@ -115,9 +115,16 @@ func (r *leafReader) decodeFlat() error {
 		}
 		q.advance(r.validity.rows)
 		r.decoded.rows += r.validity.rows
+		if r.pinned && len(r.page) >= cachedPage {
+			break
+		}
 	}
 	return nil
 }
+
+// cachedPage is the size from which a page of strings is used up before the next is read. That
+// then takes the same memory, which is still in the processor's cache.
+const cachedPage = 512 << 10
 
 // seekByCounts moves to the page that holds a row of a leaf that is in no list. The pages
 // before it are never decompressed, since their headers count their rows.

@@ -66,7 +66,7 @@ func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
 func (w *chunkWriter) reset() {
 	w.meta = chunk{codec: format.Snappy, encodings: setOf(format.Plain, format.RLE)}
 	w.pieces, w.nonNull, w.extremes, w.lastPlainBytes = nil, 0, extremes{}, 0
-	w.isPlain = w.leaf.physical == format.Boolean
+	w.isPlain, w.page.storedPages = w.leaf.physical == format.Boolean, 0
 }
 
 // memory returns the bytes that the open page and the dictionary take. It depends on the

@@ -29,7 +29,13 @@ type openPage struct {
 	// Plain values ahead of those in plain, which were compressed to make room.
 	earlier                         []piece
 	earlierBytes, earlierCompressed int
+
+	storedPages int // how many of the chunk's next pages are not worth trying to compress
 }
+
+// pagesStoredUntried is how many pages are stored as they are after one that did not shrink, as
+// those of hashes and of measured floats do not.
+const pagesStoredUntried = 7
 
 // memory returns the bytes in the page's slices.
 func (p *openPage) memory() int {
@@ -39,7 +45,7 @@ func (p *openPage) memory() int {
 func (p *openPage) reset() {
 	*p = openPage{
 		definitions: budget.Empty(p.definitions), repetitions: budget.Empty(p.repetitions),
-		codes: budget.Empty(p.codes), plain: budget.Empty(p.plain),
+		codes: budget.Empty(p.codes), plain: budget.Empty(p.plain), storedPages: p.storedPages,
 	}
 }
 
@@ -139,7 +145,14 @@ func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunk) ([]piece, er
 	}
 	header.uncompressed = len(w.head) + p.earlierBytes + len(p.plain)
 	w.stream = append(binary.AppendUvarint(w.stream[:0], uint64(header.uncompressed)), w.compress(w.head)...)
-	values := w.compress(p.plain)
+	values := p.plain
+	if p.storedPages > 0 && len(values) > 0 {
+		// As one literal, whose tag says that four bytes give its length.
+		w.stream = binary.LittleEndian.AppendUint32(append(w.stream, 63<<2), uint32(len(values)-1))
+		p.storedPages--
+	} else if values = w.compress(p.plain); len(values) > len(p.plain)-len(p.plain)/64 && len(p.plain) >= pageBytes/2 {
+		p.storedPages = pagesStoredUntried
+	}
 	header.compressed = len(w.stream) + p.earlierCompressed + len(values)
 	if max(header.uncompressed, header.compressed) > math.MaxInt32 {
 		return nil, errors.New("one row holds more than the 2 GiB that fit in a Parquet page")

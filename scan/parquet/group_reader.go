@@ -13,6 +13,7 @@ import (
 type GroupReader struct {
 	ctx    context.Context
 	source store.Reader
+	local  bool
 	footer *Footer
 	index  int
 	group  *RowGroup

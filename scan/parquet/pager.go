@@ -105,13 +105,18 @@ type pager struct {
 	start  int64
 }
 
+// atHand returns what the window has from offset on.
+func (p *pager) atHand(offset int64) []byte {
+	if offset < p.start || offset >= p.start+int64(len(p.window)) {
+		return nil
+	}
+	return p.window[offset-p.start:]
+}
+
 // view returns the bytes from offset on, at least n of them if the limit allows.
 func (p *pager) view(offset, n int64) ([]byte, error) {
 	n = min(n, p.limit-offset)
-	var kept []byte
-	if offset >= p.start && offset < p.start+int64(len(p.window)) {
-		kept = p.window[offset-p.start:]
-	}
+	kept := p.atHand(offset)
 	if int64(len(kept)) >= n {
 		return kept, nil
 	}
@@ -204,6 +209,9 @@ func (p *pager) check(h pageHeader) error {
 // body returns a page's uncompressed bytes in a padded buffer from memory. If
 // sparse is not nil, some may be left to it, and the pager must not move until it is done.
 func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage) ([]byte, error) {
+	if start := p.atHand(h.body.Offset); p.canReadDirectly(h, len(start)) {
+		return p.readDirectly(h, start, memory)
+	}
 	raw, err := p.view(h.body.Offset, h.body.Length)
 	if err != nil {
 		return nil, err

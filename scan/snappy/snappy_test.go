@@ -62,7 +62,14 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 		}
 		return p.Fill(0, len(dst))
 	}
-	for _, decode := range []func(dst, src []byte) error{Decode, inParts} {
+	directly := func(dst, src []byte) error {
+		return DecodeFrom(dst, src[:min(n+len(src)%300, len(src))], Source{
+			Size:   len(src),
+			ReadAt: func(p []byte, offset int) error { copy(p, src[offset:len(src):len(src)][:len(p)]); return nil },
+			Rest:   func(offset int) ([]byte, error) { return src[offset:], nil },
+		})
+	}
+	for _, decode := range []func(dst, src []byte) error{Decode, inParts, directly} {
 		fenced := make([]byte, fence+size+fence)
 		got := fenced[fence : fence+size]
 		if err := decode(got, page); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) {
@@ -97,7 +104,7 @@ func TestMatchesTheLibrary(t *testing.T) {
 		if i%3 == 0 {
 			size = (2+r.IntN(4))*blockSize + r.IntN(2)*r.IntN(blockSize)
 		}
-		page := inBlocks(compressible(r, size, 2+r.IntN(9)), []int{blockSize, blockSize, blockSize / 2, 2 * blockSize}[r.IntN(4)])
+		page := inBlocks(compressible(r, size, 2+r.IntN(16)), []int{blockSize, blockSize, blockSize / 2, 2 * blockSize}[r.IntN(4)])
 		checkAgainstLibrary(t, page)
 		checkAgainstLibrary(t, page[:r.IntN(len(page))])
 		page[r.IntN(len(page))] ^= 1 << r.IntN(8)

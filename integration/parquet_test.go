@@ -1,8 +1,13 @@
 package integration
 
 import (
+	"math/rand/v2"
+	"reflect"
 	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 
 	"prunefs/integration/harness"
 )
@@ -33,4 +38,36 @@ func TestMisleadingMetadataLosesNoRows(t *testing.T) {
 
 func TestMetaTablesAgreeWithDuckDB(t *testing.T) {
 	runParquetChecks(t, "meta.py", t.TempDir())
+}
+
+// Row groups this large are encoded a few columns at a time, the last ones by several threads.
+func TestFilteredRowsOfLargeRowGroupsAsParquet(t *testing.T) {
+	type row struct {
+		ID         int64
+		A, B, C, D float64
+		Tags       []int64 `parquet:",list"`
+		Note       *string
+	}
+	r, rows, lake := rand.New(rand.NewPCG(2, 9)), make([]row, 250_000), t.TempDir()
+	var want []row
+	for i := range rows {
+		rows[i] = row{int64(i), r.Float64(), r.Float64(), r.Float64(), r.Float64(), []int64{r.Int64(), 7}[:1+i%2], nil}
+		if i%3 > 0 {
+			rows[i].Note = new(strconv.Itoa(r.Int()))
+		}
+		if rows[i].B < 0.1 {
+			want = append(want, rows[i])
+		}
+	}
+	if err := parquet.WriteFile(lake+"/t.parquet", rows, parquet.MaxRowsPerRowGroup(130_000), parquet.Compression(&parquet.Snappy)); err != nil {
+		t.Fatal(err)
+	}
+	const view = "t/where/B.lt.0.1/data.parquet"
+	content := harness.Mount(t, "--threads", "4", lake).Read(view)
+	if got, err := parquet.Read[row](strings.NewReader(content), int64(len(content))); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%d rows came back (%v), want %d or their values differ", len(got), err, len(want))
+	}
+	if harness.Cat(t, "--threads", "1", "--memory", "64MiB", lake, view) != content {
+		t.Error("the bytes depend on threads or memory")
+	}
 }

@@ -65,19 +65,28 @@ type Part struct {
 	// Take, if set, returns only the rows at these ascending positions in the part, and
 	// reads only the pages that hold them.
 	Take func(rows []int64) Part
-	// Strips, if set, is for a consumer that takes one column after another. It may read the rows'
-	// filters, and returns the same rows a few columns at a time, which stay in the processor's cache.
-	// Rows that hold more than about maxBytes come as one strip, and no rows perhaps as none.
-	Strips func(ctx context.Context, maxBytes int64) ([]Strip, error)
+	// Stripping, if set, is for a consumer that takes one column after another. It returns nil
+	// unless that is faster than Produce.
+	Stripping func() *Stripping
 
 	// Origin is set if the rows come straight from one file.
 	Origin Origin
 }
 
-// Strip is the next so many columns of a part.
+// Stripping gives the rows of a part a few columns at a time, which stay in the processor's cache
+// and can go to different threads.
+type Stripping struct {
+	// Shares is how many tasks should share the strips. It is one if other parts keep all threads busy.
+	Shares int
+	// Cut runs the filters and returns the strips, always the same. Rows that hold more than about
+	// maxBytes come as one strip, and no rows as none. Calls at about one time share the work.
+	Cut func(ctx context.Context, maxBytes int64) ([]Strip, error)
+}
+
+// Strip is the columns of a part from one position up to another.
 type Strip struct {
 	Part
-	Columns int
+	From, To int
 }
 
 // Origin is where a part's rows are stored. The scan that made the part knows more, and

@@ -49,7 +49,7 @@ func newEnv(threads int) *scan.Env {
 	return &scan.Env{Budget: budget.New(threads, 64<<20), Cache: metacache.New(8 << 20)}
 }
 
-func writeFile(t *testing.T, name string, rows []reading, options ...peer.WriterOption) table.File {
+func writeFile[Row any](t *testing.T, name string, rows []Row, options ...peer.WriterOption) table.File {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	err := peer.WriteFile(path, rows, options...)

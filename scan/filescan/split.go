@@ -31,6 +31,8 @@ type split struct {
 
 func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGroup] }
 
+func (p *split) inLastFile() bool { return p.index == p.snapshot.Files.Len()-1 }
+
 // liveRows returns how many of its rows are not deleted.
 func (p *split) liveRows() int64 { return p.rows.To - p.rows.From - p.deletedBefore(p.rows.To) }
 
@@ -58,7 +60,7 @@ func (p *split) part() scan.Part {
 		part.Rows = p.liveRows()
 	}
 	if p.positions == nil {
-		part.Take, part.Strips = p.take, p.strips
+		part.Take, part.Stripping = p.take, p.stripping
 	} else {
 		part.Rows = int64(len(p.positions))
 	}
@@ -167,7 +169,7 @@ func (p *split) sliceRows() int64 {
 	}
 	threads := int64(max(p.run.Env.Budget.Threads, 1))
 	rows := max(min(cells/int64(max(len(p.outputs), 1)), p.footer.Rows/(perThread*threads)), usual)
-	if p.index == p.snapshot.Files.Len()-1 && threads > 1 {
+	if p.inLastFile() && threads > 1 {
 		shortest := min(leastBytes*float64(p.group().Rows)/(p.decodedBytes(p.slotsToRead())+1), usual)
 		rows = min(rows, max((p.footer.Rows-p.group().FirstRow)/(3*threads), int64(shortest), 1))
 	}

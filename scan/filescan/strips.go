@@ -3,6 +3,7 @@ package filescan
 import (
 	"context"
 	"slices"
+	"weak"
 
 	"prunefs/scan"
 	"prunefs/scan/parquet"
@@ -23,8 +24,8 @@ type survivors struct {
 	ranges []parquet.RowRange // those that were not pruned
 }
 
-// cutsIntoStrips reports whether strips would pay. Each would be a round trip to a remote
-// file, and the filters' columns are decoded twice.
+// cutsIntoStrips weighs what strips cost: each would be a round trip to a remote file, and the
+// filters' columns are decoded twice.
 func (p *split) cutsIntoStrips() bool {
 	const outputsPerFilter = 4
 	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > maxStripRows || p.file.Object.Store.Remote() {
@@ -44,30 +45,72 @@ func (p *split) heldBytes(slots []int) (bytes int64) {
 	return bytes
 }
 
-// strips implements scan.Part.Strips.
-func (p *split) strips(ctx context.Context, maxBytes int64) ([]scan.Strip, error) {
+// stripper cuts one split into strips.
+type stripper struct {
+	*split
+	turn chan struct{} // full while one caller looks for the survivors
+	// The strips that are being read keep them, so a split that is not takes no memory for long.
+	shared weak.Pointer[survivors]
+}
+
+// stripping returns nil unless strips would pay.
+func (p *split) stripping() *scan.Stripping {
 	if !p.cutsIntoStrips() {
-		return []scan.Strip{{Part: p.part(), Columns: len(p.outputs)}}, nil
+		return nil
 	}
-	filters := *p
+	s := &stripper{split: p, turn: make(chan struct{}, 1)}
+	const leastBytes, sharesPerThread = 4 << 20, 4
+	shares, threads := 1, p.run.Env.Budget.Threads
+	if left := len(p.footer.RowGroups) - p.rowGroup; p.inLastFile() && left <= threads {
+		shares = min(sharesPerThread*threads/left, int(p.storedBytes(p.outputs)/leastBytes)+1)
+	}
+	return &scan.Stripping{Shares: shares, Cut: s.cut}
+}
+
+// survivors runs the filters, unless their result is still at hand.
+func (s *stripper) survivors(ctx context.Context) (*survivors, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if found := s.shared.Value(); found != nil {
+		return found, nil
+	}
+	filters := *s.split
 	filters.outputs, filters.found = nil, new(survivors)
-	filters.laterBytes = p.storedBytes(p.slotsToRead()) - p.storedBytes(filters.slotsToRead())
-	err := filters.produce(ctx, func(*vector.Batch) error { return nil })
-	if err != nil || len(filters.found.rows) == 0 {
+	filters.laterBytes = s.storedBytes(s.slotsToRead()) - s.storedBytes(filters.slotsToRead())
+	if err := filters.produce(ctx, func(*vector.Batch) error { return nil }); err != nil {
 		return nil, err
 	}
-	share := float64(len(filters.found.rows)) / float64(p.group().Rows)
-	whole := share*p.decodedBytes(p.outputs) > float64(maxBytes)
-	var strips []scan.Strip
-	for from, to := 0, 0; from < len(p.outputs); from = to {
-		for held := int64(0); to < len(p.outputs) && (held < stripBytes || whole); to++ {
-			held += p.heldBytes(p.outputs[to : to+1])
+	s.shared = weak.Make(filters.found)
+	return filters.found, nil
+}
+
+func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip, err error) {
+	found, err := s.survivors(ctx)
+	if err != nil || len(found.rows) == 0 {
+		return nil, err
+	}
+	whole := float64(len(found.rows))/float64(s.group().Rows)*s.uncompressedBytes() > float64(maxBytes)
+	for from, to := 0, 0; from < len(s.outputs); from = to {
+		for held := int64(0); to < len(s.outputs) && (held < stripBytes || whole); to++ {
+			held += s.heldBytes(s.outputs[to : to+1])
 		}
-		strip := *p
-		strip.open, strip.outputs, strip.known, strip.strip = nil, p.outputs[from:to], filters.found, len(strips)+1
-		strips = append(strips, scan.Strip{Part: scan.Part{Rows: int64(len(strip.known.rows)), Produce: strip.produce}, Columns: to - from})
+		strip := *s.split
+		strip.open, strip.outputs, strip.known, strip.strip = nil, s.outputs[from:to], found, len(strips)+1
+		strips = append(strips, scan.Strip{Part: scan.Part{Rows: int64(len(found.rows)), Produce: strip.produce}, From: from, To: to})
 	}
 	return strips, nil
+}
+
+// uncompressedBytes returns the size of the outputs' pages.
+func (p *split) uncompressedBytes() (bytes float64) {
+	for _, leaf := range p.leaves(p.outputs) {
+		bytes += float64(p.group().Chunks[leaf.Leaf].Uncompressed)
+	}
+	return bytes
 }
 
 // noteSurvivors adds some rows of a selection in the current window to those found.

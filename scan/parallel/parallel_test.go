@@ -1,6 +1,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,5 +68,30 @@ func TestMapYieldsInOrderWhateverFinishesFirst(t *testing.T) {
 	}
 	if !slices.Equal(got, []int{1, 4, 9}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestEachOfStopsPullingAndPrefersAnEarlierItemsError(t *testing.T) {
+	early, late := errors.New("early"), errors.New("late")
+	for _, want := range []error{early, late} {
+		ended := make(chan struct{})
+		items := func(yield func(int, error) bool) {
+			if yield(0, nil) && yield(1, nil) {
+				close(ended)
+				if yield(0, late) {
+					t.Error("it pulled past an error")
+				}
+			}
+		}
+		err := EachOf(t.Context(), items, func(int) int { return 2 }, func(ctx context.Context, i int) error {
+			if i > 0 || errors.Is(want, late) {
+				return nil
+			}
+			<-ended
+			return cmp.Or(ctx.Err(), early)
+		})
+		if !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
 	}
 }

@@ -93,7 +93,7 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	// Knowing a page's extent saves reading its header first.
 	const worthOneRead = 4 << 20
 	r.dictionaryPager.expected = store.Range{Offset: chunk.Bytes.Offset, Length: min(chunk.DataOffset-chunk.Bytes.Offset, usualReadAhead)}
-	if chunk.likelyPages() == 1 && chunk.Bytes.Length <= worthOneRead {
+	if chunk.likelyPages() == 1 && chunk.Bytes.Length <= worthOneRead && !r.pager.readsDirectly(chunk.Bytes.Length, chunk.Uncompressed) {
 		r.pager.expected = store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset}
 	}
 	return r

@@ -217,9 +217,8 @@ func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage)
 		return nil, err
 	}
 	raw = raw[:h.body.Length]
-	unchecked := !h.hasChecksum || h.checksum == 0 && p.group.footer.writer.has(zeroChecksums)
-	if !unchecked && p.checksum(raw) != h.checksum {
-		return nil, damagedPage(h, errors.New("its checksum does not match"))
+	if p.isChecked(h) && p.checksum(raw) != h.checksum {
+		return nil, damagedPage(h, errChecksum)
 	}
 	codec := p.chunk.Codec
 	if h.stored && !p.group.footer.writer.has(compressedAnyway) {
@@ -242,6 +241,12 @@ func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage)
 		p.dropBefore(h.body.End())
 	}
 	return page, nil
+}
+
+var errChecksum = errors.New("its checksum does not match")
+
+func (p *pager) isChecked(h pageHeader) bool {
+	return h.hasChecksum && (h.checksum != 0 || !p.group.footer.writer.has(zeroChecksums))
 }
 
 // pageStep is how much of a large page is read or decompressed between pauses.

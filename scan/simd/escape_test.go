@@ -2,35 +2,20 @@ package simd
 
 import (
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
+	"prunefs/scan/simd/simdtest"
 )
-
-// fencedPage returns a page of memory with unreadable ones on both sides.
-func fencedPage(t *testing.T) []byte {
-	size := os.Getpagesize()
-	pages, err := unix.Mmap(-1, 0, 3*size, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = unix.Munmap(pages) })
-	if err := unix.Mprotect(pages[size:2*size], unix.PROT_READ|unix.PROT_WRITE); err != nil {
-		t.Fatal(err)
-	}
-	return pages[size : 2*size : 2*size]
-}
 
 func TestFindingAndEscapingMatchPackageStrings(t *testing.T) {
 	const special = "\"\n\x00\x7f"
 	set := NewByteSet(special)
 	escaper := NewEscaper(map[byte]string{'"': `""`, '\n': "", 0: "1234567", 0x7f: "?"})
 	replacer := strings.NewReplacer(`"`, `""`, "\n", "", "\x00", "1234567", "\x7f", "?")
-	r, page := rand.New(rand.NewPCG(4, 4)), fencedPage(t)
+	r, page := rand.New(rand.NewPCG(4, 4)), simdtest.Fenced(t, 4096)
 	for range 300 {
 		rarity := 1 + r.IntN(100)
 		for i := range page {
@@ -62,7 +47,7 @@ func TestFindingAndEscapingMatchPackageStrings(t *testing.T) {
 }
 
 func TestCopyingPlainStringsMatchesItsTwin(t *testing.T) {
-	r, page, output := rand.New(rand.NewPCG(6, 6)), fencedPage(t), fencedPage(t)
+	r, page, output := rand.New(rand.NewPCG(6, 6)), simdtest.Fenced(t, 4096), simdtest.Fenced(t, 4096)
 	for round := range 2000 {
 		p := NewPlain(NewByteSet(",\n"), Quoting(round%3))
 		p.Append(nil, nil, nil, strings.Repeat(";", r.IntN(70)), nil)

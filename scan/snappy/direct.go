@@ -1,45 +1,43 @@
 package snappy
 
-// Source is a compressed page that is still in its file. Offsets count from the page's start.
-type Source struct {
-	Size   int
-	ReadAt func(p []byte, offset int) error
-	// Rest returns all the bytes from an offset on.
-	Rest func(offset int) ([]byte, error)
+// Source is the rest of a compressed page, which is still in its file.
+type Source interface {
+	// ReadNext fills p with the next bytes.
+	ReadNext(p []byte) error
+	// Rest returns all that are left, after so many of the last ones again.
+	Rest(back int) ([]byte, error)
 }
 
-// DecodeFrom is Decode for a page that hardly shrank, of which only start has been read. Such a
-// page is mostly long literals, and reading each straight into its place spares copying them.
-func DecodeFrom(dst, start []byte, src Source) error {
+// DecodeFrom is Decode for a page of some size that hardly shrank, of which only start has been read.
+// Such a page is mostly long literals, and reading each straight into its place spares copying them.
+func DecodeFrom(dst, start []byte, size int, src Source) error {
 	const headSize, freeReads, bytesPerRead = 256, 4, 8 << 10
 	b, err := open(dst, start)
 	if err != nil {
 		return err
 	}
-	head, offset := make([]byte, headSize), len(start) // where b.src ends
+	head, left := make([]byte, headSize), size-len(start)
 	for reads := 0; ; reads++ {
 		missing, err := b.decodeAtHand()
-		if err != nil || len(missing) > src.Size-offset {
+		if err != nil || len(missing) > left {
 			return errDamaged
 		}
-		if err := src.ReadAt(missing, offset); err != nil {
+		if err := src.ReadNext(missing); err != nil {
 			return err
 		}
 		cut := b.src[b.read:] // the start of a header, if anything
-		offset += len(missing)
-		if offset == src.Size || reads > freeReads+b.written/bytesPerRead {
-			b.read = 0
-			if b.src, err = src.Rest(offset - len(cut)); err != nil {
+		left, b.read = left-len(missing), 0
+		if left == 0 || reads > freeReads+b.written/bytesPerRead { // or the literals are short after all
+			if b.src, err = src.Rest(len(cut)); err != nil {
 				return err
 			}
 			return b.decode(len(dst))
 		}
-		kept := copy(head, cut)
-		b.src, b.read = head[:min(headSize, kept+src.Size-offset)], 0
-		if err := src.ReadAt(b.src[kept:], offset); err != nil {
+		b.src = head[:min(headSize, copy(head, cut)+left)]
+		if err := src.ReadNext(b.src[len(cut):]); err != nil {
 			return err
 		}
-		offset += len(b.src) - kept
+		left -= len(b.src) - len(cut)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"prunefs/scan/simd/simdtest"
+
 	library "github.com/klauspost/compress/snappy"
 )
 
@@ -63,11 +65,8 @@ func checkAgainstLibrary(t *testing.T, page []byte) {
 		return p.Fill(0, len(dst))
 	}
 	directly := func(dst, src []byte) error {
-		return DecodeFrom(dst, src[:min(n+len(src)%300, len(src))], Source{
-			Size:   len(src),
-			ReadAt: func(p []byte, offset int) error { copy(p, src[offset:len(src):len(src)][:len(p)]); return nil },
-			Rest:   func(offset int) ([]byte, error) { return src[offset:], nil },
-		})
+		atHand := min(n+len(src)%300, len(src))
+		return DecodeFrom(dst, src[:atHand], len(src), &sourceOf{src, atHand})
 	}
 	for _, decode := range []func(dst, src []byte) error{Decode, inParts, directly} {
 		fenced := make([]byte, fence+size+fence)
@@ -157,4 +156,38 @@ func FuzzDecode(f *testing.F) {
 	f.Add(inBlocks(compressible(r, 2000, 8), blockSize))
 	f.Add(inBlocks(bytes.Repeat(compressible(r, 300, 4), 500), blockSize))
 	f.Fuzz(checkAgainstLibrary)
+}
+
+// sourceOf is a Source that has given so many bytes of a page.
+type sourceOf struct {
+	page []byte
+	read int
+}
+
+func (s *sourceOf) ReadNext(p []byte) error {
+	s.read += copy(p, s.page[s.read:len(s.page):len(s.page)][:len(p)])
+	return nil
+}
+
+func (s *sourceOf) Rest(back int) ([]byte, error) { return s.page[s.read-back:], nil }
+
+func TestItReadsNothingOutsideAPage(t *testing.T) {
+	r, input, output := rand.New(rand.NewPCG(5, 5)), simdtest.Fenced(t, 16<<10), simdtest.Fenced(t, 16<<10)
+	for i := range 2000 {
+		data := compressible(r, 1+r.IntN(8000), 2+r.IntN(6))
+		page := inBlocks(data, blockSize)
+		src, dst := input[:len(page)], output[:len(data)]
+		if i%2 == 0 {
+			src, dst = input[len(input)-len(page):], output[len(output)-len(data):]
+		}
+		copy(src, page)
+		if err := Decode(dst, src); err != nil || !bytes.Equal(dst, data) {
+			t.Fatalf("page %d differs, or gave %v", i, err)
+		}
+		src[r.IntN(len(src))] ^= 1 << r.IntN(8)
+		_, want := library.DecodeStrict(nil, src[:len(src):len(src)])
+		if err := Decode(dst, src); want != nil && err == nil {
+			t.Fatalf("damage to page %d was accepted", i)
+		}
+	}
 }

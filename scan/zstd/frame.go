@@ -109,7 +109,7 @@ func readFrameHeader(c *cursor, size int) (hasChecksum, ok bool) {
 
 // decodeBlock writes a compressed block to dst from written on, and returns where it ends.
 func (f *frame) decodeBlock(dst []byte, written int, c *cursor) (end int, ok bool) {
-	literals, ok := f.readLiterals(c)
+	literals, ok := f.readLiterals(c, dst[written:])
 	if !ok {
 		return 0, false
 	}
@@ -127,11 +127,15 @@ func (f *frame) decodeBlock(dst []byte, written int, c *cursor) (end int, ok boo
 		written, literals, ok = f.execute(dst, written, literals, c.bytes(len(c.data)), count)
 	}
 	ok = ok && !c.short && len(c.data) == 0 && written+len(literals) <= len(dst)
-	return written + copy(dst[written:], literals), ok
+	if ok && len(literals) > 0 && &literals[0] != &dst[written] {
+		copy(dst[written:], literals)
+	}
+	return written + len(literals), ok
 }
 
-// readLiterals returns a block's literals, with Padding after them.
-func (f *frame) readLiterals(c *cursor) (literals []byte, ok bool) {
+// readLiterals returns a block's literals, with Padding after them. If they are the whole block, as
+// they often are for floats, it may decode them straight into dst.
+func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 	first := c.number(1)
 	kind, layout := first&3, first>>2&3
 	if kind == stored || kind == repeated {
@@ -145,8 +149,10 @@ func (f *frame) readLiterals(c *cursor) (literals []byte, ok bool) {
 		literals = f.literals[:size]
 		if kind == repeated {
 			vector.Fill(literals, byte(c.number(1)))
+		} else if held := c.bytes(size); len(c.data) >= Padding {
+			literals = held
 		} else {
-			copy(literals, c.bytes(size))
+			copy(literals, held)
 		}
 		return literals, true
 	}
@@ -164,10 +170,13 @@ func (f *frame) readLiterals(c *cursor) (literals []byte, ok bool) {
 	if !f.hasHuffman {
 		return nil, false
 	}
-	if layout == 0 {
-		literals, err = f.huffman.Decoder().Decompress1X(f.literals[:0:size], coded)
-	} else {
-		literals, err = f.huffman.Decoder().Decompress4X(f.literals[:0:size], coded)
+	if noSequences := len(c.data) == 1 && c.data[0] == 0; !noSequences || size > len(dst) {
+		dst = f.literals[:]
 	}
-	return f.literals[:size], err == nil && len(literals) == size && &literals[0] == &f.literals[0]
+	if layout == 0 {
+		literals, err = f.huffman.Decoder().Decompress1X(dst[:0:size], coded)
+	} else {
+		literals, err = f.huffman.Decoder().Decompress4X(dst[:0:size], coded)
+	}
+	return dst[:size], err == nil && len(literals) == size && &literals[0] == &dst[0]
 }

@@ -6,12 +6,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
+	"prunefs/scan/simd/simdtest"
+
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sys/unix"
 )
 
 // randomPage mixes what gives each kind of block, literals, table and match.
@@ -53,20 +53,6 @@ func encoders(t *testing.T) (all []*zstd.Encoder) {
 	return all
 }
 
-// fenced returns memory that has an unreadable page on each side.
-func fenced(t *testing.T, size int) []byte {
-	fence := os.Getpagesize()
-	memory, err := unix.Mmap(-1, 0, size+2*fence, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
-	if err == nil {
-		t.Cleanup(func() { _ = unix.Munmap(memory) })
-		err = unix.Mprotect(memory[fence:fence+size], unix.PROT_READ|unix.PROT_WRITE)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return memory[fence : fence+size : fence+size]
-}
-
 func needKernel(t *testing.T) {
 	if !hasKernel() {
 		t.Skip("this processor uses only the library")
@@ -75,7 +61,7 @@ func needKernel(t *testing.T) {
 
 func TestTheKernelDecodesOrdinaryFrames(t *testing.T) {
 	needKernel(t)
-	r, all, d, memory := rand.New(rand.NewPCG(1, 1)), encoders(t), new(Decoder), fenced(t, 1<<20)
+	r, all, d, memory := rand.New(rand.NewPCG(1, 1)), encoders(t), new(Decoder), simdtest.Fenced(t, 1<<20)
 	for round := range 400 {
 		page := randomPage(r, 1+r.IntN(1<<(4+r.IntN(16))))
 		got := memory[len(memory)-Padding-len(page):][:len(page)]
@@ -92,7 +78,7 @@ func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	output, input := fenced(t, 64<<10), fenced(t, 64<<10)
+	output, input := simdtest.Fenced(t, 64<<10), simdtest.Fenced(t, 64<<10)
 	for round := range 300 {
 		page := randomPage(r, 1+r.IntN(4000))
 		whole := all[1+round%3*2].EncodeAll(page, nil) // with no checksum

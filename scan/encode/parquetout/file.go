@@ -147,6 +147,11 @@ func (f *file) add(rows span) ([]encode.Segment, error) {
 		return nil, err
 	}
 	part := rows[0]
+	if f.groupRows == 0 && part.Stripping != nil {
+		if stripping := part.Stripping(); stripping != nil {
+			return f.inStrips(rows, stripping), nil
+		}
+	}
 	origin := filescan.OriginOf(part)
 	if len(rows) > 1 || origin == nil || origin.Stored == nil || f.groupRows > 0 && part.Rows > f.groupRows {
 		return []encode.Segment{f.encoded(rows, 0, len(f.columns))}, nil
@@ -208,9 +213,32 @@ func (f *file) admit(rows span) error {
 
 // encoded returns the segment that encodes columns from up to to of some rows.
 func (f *file) encoded(rows span, from, to int) encode.Segment {
+	return f.encodedBy(rows, from, to, func(ctx context.Context, w *groupWriter) error {
+		if to-from < len(f.columns) {
+			return w.write(ctx, keep(rows[0], from, to))
+		}
+		return w.write(ctx, rows...)
+	})
+}
+
+// inStrips returns the segments that encode a part's strips. There may be several, so that
+// even a table of one row group keeps all threads busy.
+func (f *file) inStrips(rows span, stripping *scan.Stripping) (segments []encode.Segment) {
+	for share := range stripping.Shares {
+		segments = append(segments, f.encodedBy(rows, 0, len(f.columns), func(ctx context.Context, w *groupWriter) error {
+			return w.writeStrips(ctx, stripping, share)
+		}))
+	}
+	return segments
+}
+
+// writeFunc gives rows to a writer that is ready for them.
+type writeFunc func(context.Context, *groupWriter) error
+
+func (f *file) encodedBy(rows span, from, to int, write writeFunc) encode.Segment {
 	described := f.newStretch()
 	produce := func(ctx context.Context, emit func([]byte) error) error {
-		groups, err := f.encode(ctx, rows, from, to, emit)
+		groups, err := f.encode(ctx, rows, from, to, write, emit)
 		if err == nil {
 			described.Store(&groups)
 		}
@@ -236,7 +264,7 @@ func (f *file) reserve(ctx context.Context, rows span, columns []*node) (*budget
 	return f.run.Env.Budget.Writers.ReserveFor(ctx, source, min(perLeaf*int64(len(leavesOf(columns...))), withSpareRoom(maxOpenBytes)))
 }
 
-func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]byte) error) ([]group, error) {
+func (f *file) encode(ctx context.Context, rows span, from, to int, write writeFunc, emit func([]byte) error) ([]group, error) {
 	ctx = budget.InTask(ctx)
 	env, allColumns := f.run.Env, to-from == len(f.columns)
 	reservation, err := f.reserve(ctx, rows, f.columns[from:to])
@@ -264,14 +292,7 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, emit func([]
 			f.writers.Put(w)
 		}
 	}()
-	if !allColumns {
-		rows = span{keep(rows[0], from, to)}
-	}
-	if w.cutWhenLarge && rows[0].Strips != nil {
-		err = w.writeStrips(ctx, rows[0])
-	} else {
-		err = w.write(ctx, rows...)
-	}
+	err = write(ctx, w)
 	ended = err == nil
 	return w.groups, err
 }

@@ -3,6 +3,7 @@ package parquetout
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -270,5 +271,44 @@ func TestTooManyRowGroupsAreRefusedBeforeTheFirstByte(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "rowgroup/N") {
 			t.Fatalf("the first segment came with the error %v", err)
 		}
+	}
+}
+
+func TestWideDecimalsMayOutgrowAWordAtAnyRow(t *testing.T) {
+	run, typ := newRun(t), vector.DecimalType(38, 0)
+	small, large := []vector.Int128{vector.Widen(-5), vector.Widen(7)}, []vector.Int128{{Lo: 1 << 63}, vector.Widen(7), {Hi: -2}}
+	for _, order := range [][][]vector.Int128{{small, small}, {small, large, small}, {large, small}} {
+		var parts []scan.Part
+		var want []string
+		for _, wides := range order {
+			wides = slices.Repeat(wides, 20)
+			parts = append(parts, partOf(run, &vector.Vector{Type: typ, Len: len(wides), Wides: wides}))
+			for _, wide := range wides {
+				want = append(want, string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(wide.Hi)), wide.Lo)))
+			}
+		}
+		segments, err := layOut(run, typ, Options{RowGroupRows: 1000}, parts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		content, err := produce(segments...)
+		file, got, _ := readBack(t, content, err)
+		distinct := len(slices.Compact(slices.Sorted(slices.Values(want))))
+		if s := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics; !slices.Equal(got, want) || s.DistinctCount != int64(distinct) || len(s.MinValue) != 16 {
+			t.Errorf("%v became %q, with %+v", order, got, s)
+		}
+	}
+}
+
+func TestPagesThatDoNotShrinkAreStored(t *testing.T) {
+	r, v := rand.New(rand.NewPCG(5, 6)), &vector.Vector{Type: vector.Int64Type, Len: 400_000}
+	var want []string
+	for i := range v.Len {
+		v.Ints = append(v.Ints, int64(r.Uint64())>>(63*min(i/50_000, 1))) // only the first rows are noise
+		want = append(want, fmt.Sprint(v.Ints[i]))
+	}
+	content, err := write(newRun(t), v)
+	if _, got, _ := readBack(t, content, err); !slices.Equal(got, want) || len(content) > 5*v.Len {
+		t.Errorf("the values differ, or %d bytes show that later pages were not compressed", len(content))
 	}
 }

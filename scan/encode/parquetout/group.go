@@ -64,18 +64,17 @@ func (w *groupWriter) write(ctx context.Context, parts ...scan.Part) error {
 	return w.store.env.Budget.Work(ctx, w.flush)
 }
 
-// writeStrips is write for a part that can give a few columns at a time.
-func (w *groupWriter) writeStrips(ctx context.Context, part scan.Part) error {
-	strips, err := part.Strips(ctx, maxGroupBytes)
+// writeStrips is write for one of the shares of a part's strips.
+func (w *groupWriter) writeStrips(ctx context.Context, stripping *scan.Stripping, share int) error {
+	strips, err := stripping.Cut(ctx, maxGroupBytes)
 	if err != nil {
 		return err
 	}
 	columns, chunks := w.columns, w.chunks
 	defer func() { w.columns, w.chunks, w.cutWhenLarge = columns, chunks, true }()
 	w.cutWhenLarge = len(strips) == 1 // the chunks of a row group must all end at one row
-	rest := columns
-	for _, strip := range strips {
-		w.columns, w.chunks, rest = rest[:strip.Columns], nil, rest[strip.Columns:]
+	for _, strip := range strips[share*len(strips)/stripping.Shares : (share+1)*len(strips)/stripping.Shares] {
+		w.columns, w.chunks = columns[strip.From:strip.To], nil
 		for _, column := range w.columns {
 			w.chunks = append(w.chunks, column.chunks()...)
 		}

@@ -101,11 +101,11 @@ func firstValue(t *vector.Type, b expr.Bounds, descending bool) (vector.Value, b
 	}
 }
 
-// filterByCutoff finds the final cutoff by reading only the keys, if they are few of the
-// columns, and returns the input filtered by it. The other columns are then decoded only
+// filterByCutoff finds the final cutoff by reading only the keys, if they are a small
+// part of the rows, and returns the input filtered by it. The other columns are then decoded only
 // where a wanted row may be.
 func (s sorted) filterByCutoff(ctx context.Context, run *scan.Run) (scan.Plan, error) {
-	if s.end > maxTopRows || len(s.columns) <= 2*len(s.keys) || !hasBounds(s.keys[0].Expr.Type()) || !scan.Direct(s.input) {
+	if s.end > maxTopRows || !s.keysAreLight() || !hasBounds(s.keys[0].Expr.Type()) || !scan.Direct(s.input) {
 		return s.input, nil
 	}
 	s.columns = nil
@@ -120,4 +120,12 @@ func (s sorted) filterByCutoff(ctx context.Context, run *scan.Run) (scan.Plan, e
 		}
 	}
 	return s.input, nil
+}
+
+// keysAreLight reports whether the keys are few of the columns, or are numbers beside text.
+func (s sorted) keysAreLight() bool {
+	isHeavy := func(t *vector.Type) bool { return t.Storage() == vector.Strings || t.Storage() == vector.Nested }
+	return len(s.columns) > 2*len(s.keys) ||
+		slices.ContainsFunc(s.columns, func(c *expr.Column) bool { return isHeavy(c.Type()) }) &&
+			!slices.ContainsFunc(s.keys, func(k Key) bool { return isHeavy(k.Expr.Type()) })
 }

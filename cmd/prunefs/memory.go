@@ -17,8 +17,9 @@ const (
 	leastHeapLimit = 48 << 20
 	// outsideHeap is resident memory that the collector does not count, mostly the program's code.
 	outsideHeap = 32 << 20
-	// heapSlack is how much garbage may gather between collections, however small the heap.
-	heapSlack = 64 << 20
+	// leastSlack is how much garbage may gather between collections, however small the heap. A budget
+	// of 1 GiB allows twice that.
+	leastSlack = 64 << 20
 	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
 	goLeastHeap = 4 << 20
 
@@ -33,7 +34,7 @@ func limitMemory(size int64) {
 		debug.SetMemoryLimit(max(min(size+size/5, size+size/2-outsideHeap), leastHeapLimit))
 	}
 	if os.Getenv("GOGC") == "" {
-		keepHeapSlack(struct{}{})
+		keepHeapSlack(uint64(min(max(size/8, leastSlack), 2*leastSlack)))
 	}
 }
 
@@ -46,14 +47,14 @@ func useHugePages(size int64) {
 	}
 }
 
-// keepHeapSlack sets GOGC so that the heap may grow by a quarter or by heapSlack, whichever
+// keepHeapSlack sets GOGC so that the heap may grow by a quarter or by slack, whichever
 // is more, and runs again after each collection. By default a short query on a heap
 // of 4 MiB would collect many times, and lose its pooled buffers each time. A large
 // heap is mostly buffers, which cost the collector little, so it need not double.
-func keepHeapSlack(struct{}) {
+func keepHeapSlack(slack uint64) {
 	live := max(readMetric("/gc/heap/live:bytes"), goLeastHeap)
-	debug.SetGCPercent(int(max(100*heapSlack/live, 25)))
-	runtime.AddCleanup(new(*byte), keepHeapSlack, struct{}{})
+	debug.SetGCPercent(int(max(100*slack/live, 25)))
+	runtime.AddCleanup(new(*byte), keepHeapSlack, slack)
 }
 
 // collectSlowGarbage keeps a long scan from growing. Its garbage comes slowly, but would in

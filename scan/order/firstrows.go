@@ -17,6 +17,7 @@ import (
 type firstRows struct {
 	limit int64
 	heaps [][]candidate // each with the row that sorts last at its root
+	rests []string
 	bytes int64
 
 	encoder  sortkey.Encoder
@@ -25,21 +26,38 @@ type firstRows struct {
 	exported vector.Vector
 }
 
-// candidate is a row that may be among the first of its group.
+// candidate is a row that may be among the first of its group. It has no pointer for the
+// collector to follow, and the start of its sort key, which is usually all of it.
 type candidate struct {
-	word     uint64 // the start of its sort key, which decides most comparisons
-	rest     string
+	word     uint64
+	next     uint32
+	rest     uint32 // its place in firstRows.rests plus one, or zero if the key has no more
 	position int64
 }
 
-const candidateBytes = int64(unsafe.Sizeof(candidate{}))
+// startBytes is how much of a key is in its candidate.
+const startBytes = 12
 
-func (c *candidate) before(other *candidate) bool {
-	if c.word != other.word {
-		return c.word < other.word
+func (f *firstRows) restOf(c *candidate) string {
+	if c.rest == 0 {
+		return ""
 	}
-	return cmp.Or(strings.Compare(c.rest, other.rest), cmp.Compare(c.position, other.position)) < 0
+	return f.rests[c.rest-1]
 }
+
+func (f *firstRows) before(a, b *candidate) bool {
+	if a.word != b.word {
+		return a.word < b.word
+	}
+	return f.compareTied(a, f.restOf(a), b) < 0
+}
+
+// compareTied compares candidates that have one word, given the rest of the first one's key.
+func (f *firstRows) compareTied(a *candidate, rest string, b *candidate) int {
+	return cmp.Or(cmp.Compare(a.next, b.next), strings.Compare(rest, f.restOf(b)), cmp.Compare(a.position, b.position))
+}
+
+const candidateBytes = int64(unsafe.Sizeof(candidate{}))
 
 func newFirstRows(limit int64, descending []bool) *firstRows {
 	return &firstRows{limit: limit, encoder: sortkey.Encoder{Descending: descending}}
@@ -48,13 +66,13 @@ func newFirstRows(limit int64, descending []bool) *firstRows {
 func (f *firstRows) Resize(groups int) {
 	if groups == 0 {
 		clear(f.heaps)
-		f.heaps, f.unused, f.bytes = f.heaps[:0], nil, 0
+		f.heaps, f.rests, f.unused, f.bytes = f.heaps[:0], nil, nil, 0
 	}
 	f.heaps = budget.GrowArray(f.heaps, groups-len(f.heaps))[:groups]
 }
 
 func (f *firstRows) Size() int64 {
-	return f.bytes + int64(cap(f.heaps))*int64(unsafe.Sizeof(f.heaps))
+	return f.bytes + int64(cap(f.heaps)*int(unsafe.Sizeof(f.heaps))+cap(f.rests)*int(unsafe.Sizeof("")))
 }
 
 // add offers rows to their groups, given their sort columns and the position of the first.
@@ -63,7 +81,8 @@ func (f *firstRows) add(groups []int32, columns []*vector.Vector, position int64
 	for i, key := range f.encoder.Encode(columns, len(groups)) {
 		word, heap := sortkey.Word(key, 0), f.heaps[groups[i]]
 		if int64(len(heap)) < f.limit || word <= heap[0].word {
-			f.offer(groups[i], candidate{word, key[min(len(key), sortkey.WordSize):], position + int64(i)})
+			c := candidate{word: word, next: uint32(sortkey.Word(key, sortkey.WordSize) >> 32), position: position + int64(i)}
+			f.offer(groups[i], c, key[min(len(key), startBytes):])
 		}
 	}
 }
@@ -76,30 +95,39 @@ func (f *firstRows) prefetch(groups []int32) {
 	}
 	for _, group := range groups {
 		if heap := f.heaps[group]; len(heap) > 0 {
-			sum += heap[0].word + heap[len(heap)/2].word + uint64(heap[len(heap)-1].position)
+			sum += heap[0].word + uint64(heap[len(heap)-1].position)
 		}
 	}
 	runtime.KeepAlive(sum)
 }
 
-// offer keeps a copy of c if it is among the first of its group.
-func (f *firstRows) offer(group int32, c candidate) {
+// offer keeps c, and a copy of the rest of its key, if it is among the first of its group.
+func (f *firstRows) offer(group int32, c candidate, rest string) {
 	heap := f.heaps[group]
-	full := int64(len(heap)) == f.limit
-	if full && !c.before(&heap[0]) {
-		return
+	if int64(len(heap)) < f.limit {
+		if len(heap) == cap(heap) {
+			heap = f.grow(heap)
+		}
+		c.rest = f.keepRest(0, rest)
+		f.heaps[group] = f.push(heap, c)
+	} else if last := &heap[0]; c.word < last.word || c.word == last.word && f.compareTied(&c, rest, last) < 0 {
+		c.rest = f.keepRest(last.rest, rest)
+		f.replaceRoot(heap, c)
 	}
-	c.rest = string([]byte(c.rest)) // unlike strings.Clone, this allocates nothing for one byte
-	f.bytes += int64(len(c.rest))
-	if full {
-		f.bytes -= int64(len(heap[0].rest))
-		replaceRoot(heap, c)
-		return
+}
+
+// keepRest returns a candidate's place for the rest of its key. It reuses that of the one it replaces.
+func (f *firstRows) keepRest(place uint32, rest string) uint32 {
+	if place == 0 && rest == "" {
+		return 0
 	}
-	if len(heap) == cap(heap) {
-		heap = f.grow(heap)
+	if place == 0 {
+		f.rests = append(f.rests, "")
+		place = uint32(len(f.rests))
 	}
-	f.heaps[group] = push(heap, c)
+	f.bytes += int64(len(rest) - len(f.rests[place-1]))
+	f.rests[place-1] = strings.Clone(rest)
+	return place
 }
 
 // grow returns a copy of a heap with more room. New heaps are cut from larger arrays, which spares
@@ -123,23 +151,23 @@ func (f *firstRows) grow(heap []candidate) []candidate {
 	return heap
 }
 
-func push(heap []candidate, c candidate) []candidate {
+func (f *firstRows) push(heap []candidate, c candidate) []candidate {
 	at := len(heap)
 	heap = heap[:at+1]
-	for ; at > 0 && heap[(at-1)/2].before(&c); at = (at - 1) / 2 {
+	for ; at > 0 && f.before(&heap[(at-1)/2], &c); at = (at - 1) / 2 {
 		heap[at] = heap[(at-1)/2]
 	}
 	heap[at] = c
 	return heap
 }
 
-func replaceRoot(heap []candidate, c candidate) {
+func (f *firstRows) replaceRoot(heap []candidate, c candidate) {
 	at := 0
 	for child := 1; child < len(heap); child = 2*at + 1 {
-		if child+1 < len(heap) && heap[child].before(&heap[child+1]) {
+		if child+1 < len(heap) && f.before(&heap[child], &heap[child+1]) {
 			child++
 		}
-		if !c.before(&heap[child]) {
+		if !f.before(&c, &heap[child]) {
 			break
 		}
 		heap[at], at = heap[child], child
@@ -157,7 +185,9 @@ func (f *firstRows) Export(columns []*vector.Vector, groups []int32) []*vector.V
 		for _, c := range f.heaps[group] {
 			packed = binary.LittleEndian.AppendUint64(packed, c.word)
 			packed = binary.LittleEndian.AppendUint64(packed, uint64(c.position))
-			packed = append(binary.AppendUvarint(packed, uint64(len(c.rest))), c.rest...)
+			packed = binary.LittleEndian.AppendUint32(packed, c.next)
+			rest := f.restOf(&c)
+			packed = append(binary.AppendUvarint(packed, uint64(len(rest))), rest...)
 		}
 		f.exported.Strings[i] = vector.AsString(packed[start:])
 	}
@@ -170,10 +200,13 @@ func (f *firstRows) Export(columns []*vector.Vector, groups []int32) []*vector.V
 func (f *firstRows) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	for i, s := range columns[0].Strings {
 		for packed := unsafe.Slice(unsafe.StringData(s), len(s)); len(packed) > 0; {
-			word, position := binary.LittleEndian.Uint64(packed), binary.LittleEndian.Uint64(packed[8:])
-			length, size := binary.Uvarint(packed[16:])
-			packed = packed[16+size:]
-			f.offer(groups[i], candidate{word, vector.AsString(packed[:length]), int64(position)})
+			c := candidate{
+				word: binary.LittleEndian.Uint64(packed), position: int64(binary.LittleEndian.Uint64(packed[8:])),
+				next: binary.LittleEndian.Uint32(packed[16:]),
+			}
+			length, size := binary.Uvarint(packed[20:])
+			packed = packed[20+size:]
+			f.offer(groups[i], c, vector.AsString(packed[:length]))
 			packed = packed[length:]
 		}
 	}
@@ -188,7 +221,7 @@ func (f *firstRows) positions(offset int64) (positions []int64) {
 			last := heap[len(heap)-1]
 			heap = heap[:len(heap)-1]
 			if len(heap) > 0 {
-				replaceRoot(heap, last)
+				f.replaceRoot(heap, last)
 			}
 		}
 	}

@@ -26,14 +26,21 @@ type piece struct {
 }
 
 // put stores some bytes, joined. A failure is left in s.err.
-func (s *pageStore) put(parts ...[]byte) (p piece) {
+func (s *pageStore) put(parts ...[]byte) piece {
+	size := 0
 	for _, part := range parts {
-		p.size += len(part)
+		size += len(part)
 	}
-	data, rest := budget.Extend[byte](nil, p.size)
+	data, rest := budget.Extend[byte](nil, size)
 	for _, part := range parts {
 		rest = rest[copy(rest, part):]
 	}
+	return s.keep(data)
+}
+
+// keep is put for a slice from budget.Grow, which it takes over.
+func (s *pageStore) keep(data []byte) piece {
+	p := piece{size: len(data)}
 	if s.memory.Fits(int64(cap(data))) {
 		s.memory.Charge(int64(cap(data)))
 		s.held += int64(cap(data))

@@ -60,7 +60,7 @@ type column struct {
 	*vector.Vector         // flat
 	codes          []int32 // nil unless the rows are those of a dictionary
 	storage        vector.Storage
-	descending     bool
+	inversion      int64 // all ones if it descends
 }
 
 // Encode returns a key for each row, lent until the next call.
@@ -87,7 +87,10 @@ func (e *Encoder) EncodeColumn(v *vector.Vector) []string {
 func (e *Encoder) AppendTo(list *List, vectors []*vector.Vector, rows int) {
 	columns := e.columns[:0]
 	for i, v := range vectors {
-		c := column{Vector: v, storage: v.Type.Storage(), descending: i < len(e.Descending) && e.Descending[i]}
+		c := column{Vector: v, storage: v.Type.Storage()}
+		if i < len(e.Descending) && e.Descending[i] {
+			c.inversion = -1
+		}
 		if v.Dict != nil {
 			c.Vector, c.codes = v.Dict, v.Codes
 		}
@@ -105,16 +108,19 @@ func (e *Encoder) AppendTo(list *List, vectors []*vector.Vector, rows int) {
 			switch {
 			case at < len(c.Nulls) && c.Nulls[at]:
 				keys = append(keys, nullMark)
-			case c.storage == vector.Ints:
-				keys = appendInt(keys, c.Ints[at])
+			case c.storage == vector.Ints: // inverting a number inverts its spelling
+				keys = appendInt(keys, c.Ints[at]^c.inversion)
+				continue
 			case c.storage == vector.Strings:
 				keys = appendString(keys, c.Strings[at])
 			case c.storage == vector.Floats && !e.Exact:
-				keys = appendFloat(keys, c.Floats[at])
+				keys = appendRank(keys, floatKey(c.Floats[at])^c.inversion)
+				keys[start] ^= byte(c.inversion)
+				continue
 			default:
 				keys = appendRow(keys, c.Vector, at, e.Exact)
 			}
-			if c.descending {
+			if c.inversion != 0 {
 				invert(keys[start:])
 			}
 		}
@@ -153,7 +159,7 @@ func appendRow(key []byte, v *vector.Vector, row int, exact bool) []byte {
 	case storage == vector.Floats && exact:
 		return appendRank(key, flipNegative(int64(math.Float64bits(v.Floats[row]))))
 	case storage == vector.Floats:
-		return appendFloat(key, v.Floats[row])
+		return appendRank(key, floatKey(v.Floats[row]))
 	case storage == vector.Strings:
 		return appendString(key, v.Strings[row])
 	case storage == vector.Wides:
@@ -186,11 +192,11 @@ func appendWide(key []byte, n vector.Int128) []byte {
 	return binary.BigEndian.AppendUint64(appendInt(key, n.Hi), n.Lo)
 }
 
-func appendFloat(key []byte, f float64) []byte {
+func floatKey(f float64) int64 {
 	if f == 0 {
 		f = 0 // not -0.0
 	}
-	return appendRank(key, FloatRank(f))
+	return FloatRank(f)
 }
 
 func appendRank(key []byte, rank int64) []byte {

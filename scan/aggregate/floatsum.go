@@ -64,6 +64,19 @@ func (s *floatSum) value(group, factors int) binned.Value {
 	return total.Value(factors)
 }
 
+// round sets dst to the sums of some groups.
+func (s *floatSum) round(dst []float64, groups span) {
+	sums := s.small.all()
+	for i := range dst {
+		if group := groups.from + i; s.large.used() {
+			value := s.value(group, 1)
+			dst[i] = value.Float()
+		} else {
+			dst[i] = sums.at(int32(group)).Float()
+		}
+	}
+}
+
 func (s *floatSum) addEach(groups []int32, in arguments) {
 	s.addTo(s.small.all(), groups, in, s.promote)
 }

@@ -134,13 +134,15 @@ func (l *layout) planSum(call Call, arg expr.Expr, t *vector.Type) finisher {
 	}
 	counts, sums := l.planCount(arg), l.keep(total, arg)
 	return func(f finished) (*vector.Vector, error) {
-		return perGroup(t, f.span, counts(f), func(group int, count int64) vector.Value {
-			sum := f.table.Accumulators[sums].(*floatSum).value(group, 1)
-			if call.Func == Avg {
-				return vector.Value{Float: sum.Float() / float64(count)}
+		counts := counts(f)
+		v := nullWhereEmpty(t, counts)
+		f.table.Accumulators[sums].(*floatSum).round(v.Floats, f.span)
+		if call.Func == Avg {
+			for i, count := range counts {
+				v.Floats[i] /= float64(max(count, 1))
 			}
-			return vector.Value{Float: sum.Float()}
-		}), nil
+		}
+		return v, nil
 	}
 }
 

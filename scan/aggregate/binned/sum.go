@@ -61,6 +61,10 @@ func (s *Sum) raise(top int) {
 
 // Merge adds another sum, which it may change. Neither is Full.
 func (s *Sum) Merge(other *Sum) {
+	if *s == (Sum{}) { // as it is for most groups, when keys hardly repeat
+		*s = *other
+		return
+	}
 	if other.top() > s.top() {
 		s.raise(other.top())
 	} else if other.top() < s.top() {

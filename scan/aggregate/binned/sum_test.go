@@ -21,6 +21,9 @@ func TestSumsIgnoreOrderAndAreExact(t *testing.T) {
 		want, wantSquares := exact(0), exact(0)
 		for i := range terms {
 			x := math.Ldexp(math.Copysign(1+r.Float64(), r.NormFloat64()), min(lowest+r.IntN(spread), 1000))
+			if i > 0 && r.IntN(3) == 0 {
+				x = -terms[i-1]
+			}
 			terms[i] = x
 			inTurn.add(x)
 			squares.addProduct(x, -x)
@@ -41,6 +44,9 @@ func TestSumsIgnoreOrderAndAreExact(t *testing.T) {
 		rounded, _ := want.Float64()
 		if value := total.Value(1); spread <= 60 && value.Float() != rounded {
 			t.Fatalf("%v add up to %v, want %v", terms, value.Float(), rounded)
+		}
+		if value := total.Value(1); math.Float64bits(value.Float()) != math.Float64bits(inTurn.Float()) {
+			t.Fatalf("%v add up to %v as a total and %v as a sum", terms, value.Float(), inTurn.Float())
 		}
 		total = squares.Total()
 		if value := total.Value(2); spread <= 7 && value.Big(new(big.Float), new(big.Int)).Cmp(wantSquares) != 0 {

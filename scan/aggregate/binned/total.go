@@ -59,19 +59,66 @@ func signed(upper vector.Int128, middle, low uint64, exponent int) Value {
 func Integer(n vector.Int128) Value { return signed(vector.Widen(n.Hi>>63), uint64(n.Hi), n.Lo, 0) }
 
 // Value joins the bins of a total whose terms each have so many factors.
-func (t *Total) Value(factors int) Value {
+func (t *Total) Value(factors int) (v Value) {
 	var digits [binCount - 1]uint64
 	upper := t.bins[0]
 	for i := range digits {
-		digits[i] = upper.Lo & (1<<binBits - 1)
+		digits[i] = upper.Lo
 		carry := vector.Int128{Hi: upper.Hi >> binBits, Lo: upper.Lo>>binBits | uint64(upper.Hi)<<(64-binBits)}
 		upper, _ = t.bins[i+1].Add(carry)
 	}
-	const spare = 128 - 3*binBits // the digits lie at the top of the two lower words
-	middle, low := digits[2]<<(64-binBits)|digits[1]>>(2*binBits-64), digits[1]<<(binBits+spare)|digits[0]<<spare
-	v := signed(upper, middle, low, binBits*(int(t.top)-binCount+1)-spare+factors*leastExponent)
+	middle, low := joinDigits(digits[2], digits[1], digits[0])
+	v = signed(upper, middle, low, exponentOf(int(t.top), factors))
 	v.special = t.special
 	return v
+}
+
+// spareBits is what the three lower bins leave of two words.
+const spareBits = 128 - 3*binBits
+
+// joinDigits puts the low bits of three bins at the top of two words.
+func joinDigits(a, b, c uint64) (middle, low uint64) {
+	const mask = 1<<binBits - 1
+	return a<<(64-binBits) | b&mask>>(2*binBits-64), b<<(binBits+spareBits) | c&mask<<spareBits
+}
+
+// exponentOf returns the worth of the lowest bit of those words.
+func exponentOf(top, factors int) int {
+	return binBits*(top-binCount+1) - spareBits + factors*leastExponent
+}
+
+// Float is Total, Value and Float in one step, for a sum of floats. It is several times faster.
+func (s *Sum) Float() float64 {
+	c := s[0] >> tagBits
+	b := s[1]>>tagBits + c>>binBits
+	a := s[2]>>tagBits + b>>binBits
+	upper := s[3]>>tagBits + a>>binBits
+	middle, low := joinDigits(uint64(a), uint64(b), uint64(c))
+	sign := uint64(upper >> 63)
+	low, borrow := bits.Sub64(low^sign, sign, 0)
+	middle, borrow = bits.Sub64(middle^sign, sign, borrow)
+	high, _ := bits.Sub64(uint64(upper)^sign, sign, borrow)
+	exponent := exponentOf(s.top(), 1) + 128
+	if high == 0 {
+		high, middle, low, exponent = middle, low, 0, exponent-64
+	}
+	if s.special() != 0 || high == 0 || exponent < -900 || exponent > 900 {
+		total := s.Total()
+		value := total.Value(1)
+		return value.Float()
+	}
+	leading, zeros := leadingBits(high, middle, low)
+	const bias = topExponent / 2
+	return leading * math.Float64frombits(sign<<63|uint64(exponent-zeros+bias)<<fractionBits)
+}
+
+// leadingBits rounds a number of which high is the first word that is not zero, next the one after,
+// and rest any others combined. The result is in units of high's lowest bit, times 2^zeros.
+func leadingBits(high, next, rest uint64) (leading float64, zeros int) {
+	// The last of the leading 63 bits stands for all that follow, as a tie-breaker.
+	zeros = bits.LeadingZeros64(high)
+	word := high<<zeros | next>>(64-zeros)
+	return 2 * float64(int64(word>>1|min(word&1|next<<zeros|rest, 1))), zeros
 }
 
 // Finite reports whether all the terms were.
@@ -94,13 +141,12 @@ func (v *Value) Float() float64 {
 		if word == 0 {
 			continue
 		}
-		// The last of the leading 64 bits stands for all that follow, as a tie-breaker.
-		zeros := bits.LeadingZeros64(word)
-		leading, rest := word<<zeros|words[i+1]>>(64-zeros), words[i+1]<<zeros
+		var rest uint64
 		for _, lower := range words[i+2:] {
 			rest |= lower
 		}
-		sum := math.Ldexp(float64(leading|min(rest, 1)), v.exponent+64*(len(v.magnitude)-1-i)-zeros)
+		leading, zeros := leadingBits(word, words[i+1], rest)
+		sum := math.Ldexp(leading, v.exponent+64*(len(v.magnitude)-1-i)-zeros)
 		if v.negative {
 			return -sum
 		}

@@ -1,6 +1,7 @@
 package sortkey
 
 import (
+	"encoding/binary"
 	"strings"
 
 	"prunefs/scan/vector"
@@ -153,6 +154,10 @@ func decodeString(key string) (text, rest string) {
 func decodeInt(key string) (int64, string) {
 	n := int64(^int8(key[0]) >> 7)
 	size := int(key[0]^byte(n)) - integerMark
+	if size > 0 && len(key) > WordSize {
+		spare := uint(64-8*size) % 64
+		return int64((binary.BigEndian.Uint64([]byte(key[1:1+WordSize]))^uint64(n))>>spare) ^ n, key[1+size:]
+	}
 	for i := range size {
 		n = n<<8 | int64(key[1+i])
 	}

@@ -17,6 +17,7 @@ type Sorter struct {
 	keys    *List
 	entries []entry
 	spare   []entry
+	counts  []int32 // of the buckets, at each depth of sortWords
 	order   []int32
 }
 
@@ -49,7 +50,7 @@ func (s *Sorter) sortFrom(entries []entry, depth int) {
 		if differing == 0 && more {
 			continue
 		}
-		sortWords(entries, s.spare[:len(entries)], differing)
+		s.sortWords(entries, differing)
 		if more {
 			s.sortTies(entries, depth)
 		}
@@ -100,53 +101,111 @@ func (s *Sorter) sortTies(entries []entry, depth int) {
 	}
 }
 
-// sortWords deals entries into buckets by the highest 8 bits in which their words
-// differ, and then sorts each bucket.
-func sortWords(entries, spare []entry, differing uint64) {
-	const fewEntries = 32
+// fewEntries is how many are left to an insertion sort.
+const fewEntries = 24
+
+// sortWords deals entries into buckets by the highest bits in which their words differ, and
+// then sorts each bucket.
+func (s *Sorter) sortWords(entries []entry, differing uint64) {
+	if len(entries) <= fewEntries {
+		insertionSort(entries, entries)
+		return
+	}
 	if differing == 0 {
 		return
 	}
-	if len(entries) <= fewEntries {
-		insertionSort(entries)
-		return
+	digit, base := chooseDigit(differing, len(entries)), len(s.counts)
+	s.counts = append(s.counts, make([]int32, digit.buckets())...)
+	next, spare := s.counts[base:], s.spare[:len(entries)]
+	digit.deal(spare, entries, next)
+	// Small buckets are sorted many at a time, on their way back.
+	var done, start int32
+	for _, end := range next {
+		if end-start > fewEntries {
+			insertionSort(entries[done:start], spare[done:start])
+			copy(entries[start:end], spare[start:end])
+			done = end
+		}
+		start = end
 	}
-	shift := uint(max(bits.Len64(differing)-8, 0)) % 64
-	var next [256]int32
-	for _, e := range entries {
-		next[byte(e.word>>shift)]++
+	insertionSort(entries[done:], spare[done:])
+	start = 0
+	for _, end := range next {
+		if bucket := entries[start:end]; len(bucket) > fewEntries {
+			s.sortWords(bucket, differingBits(bucket))
+		}
+		start = end
+	}
+	s.counts = s.counts[:base]
+}
+
+// digit is the bits of a word that choose its bucket. They are in two fields, since the
+// characters of a number or a code differ only in their low bits.
+type digit struct {
+	upperShift, lowerShift uint8
+	upperMask, lowerMask   uint64 // after the shift
+}
+
+// deal copies entries to spare by bucket. It leaves in next, which starts as zeros, where each bucket ends.
+func (d digit) deal(spare, entries []entry, next []int32) {
+	for i := range entries {
+		next[d.of(entries[i].word)]++
 	}
 	start := int32(0)
 	for bucket, count := range next {
 		next[bucket], start = start, start+count
 	}
 	for _, e := range entries {
-		at := &next[byte(e.word>>shift)]
+		at := &next[d.of(e.word)]
 		spare[*at] = e
 		*at++
 	}
-	copy(entries, spare)
-	start = 0
-	for _, end := range next {
-		if bucket := entries[start:end]; len(bucket) > 1 {
-			sortWords(bucket, spare[:len(bucket)], differingBits(bucket))
-		}
-		start = end
+}
+
+func (d digit) of(word uint64) uint64 {
+	return word>>(d.upperShift%64)&d.upperMask | word>>(d.lowerShift%64)&d.lowerMask
+}
+
+func (d digit) buckets() int { return int(d.upperMask|d.lowerMask) + 1 }
+
+// chooseDigit takes the highest of the differing bits: about a bucket for each entry, or for so
+// many entries that the next round can have that.
+func chooseDigit(differing uint64, entries int) digit {
+	const mostBits = 10
+	width := bits.Len(uint(entries))
+	if width > mostBits {
+		width = min(max(width/2, 8), mostBits)
+	}
+	top := bits.Len64(differing)
+	upper := min(bits.LeadingZeros64(^(differing << (64 - top))), width)
+	lowerTop := bits.Len64(differing & (1<<(top-upper) - 1))
+	lower := min(width-upper, lowerTop)
+	return digit{
+		upperShift: uint8(top - upper - lower), upperMask: (1<<upper - 1) << lower,
+		lowerShift: uint8(lowerTop - lower), lowerMask: 1<<lower - 1,
 	}
 }
 
+// Inlining this or insertionSort would leave their loops too few registers.
+//
+//go:noinline
 func differingBits(entries []entry) (differing uint64) {
-	for _, e := range entries {
-		differing |= e.word ^ entries[0].word
+	first := entries[0].word
+	for i := range entries {
+		differing |= entries[i].word ^ first
 	}
 	return differing
 }
 
-func insertionSort(entries []entry) {
+// insertionSort fills dst with the entries in order. It may be the same memory.
+//
+//go:noinline
+func insertionSort(dst, entries []entry) {
+	dst = dst[:len(entries)]
 	for i, e := range entries {
-		for ; i > 0 && entries[i-1].word > e.word; i-- {
-			entries[i] = entries[i-1]
+		for ; i > 0 && dst[i-1].word > e.word; i-- {
+			dst[i] = dst[i-1]
 		}
-		entries[i] = e
+		dst[i] = e
 	}
 }

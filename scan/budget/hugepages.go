@@ -1,7 +1,7 @@
 package budget
 
 import (
-	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"unsafe"
 )
@@ -21,7 +21,7 @@ var hugeHeap struct {
 func UseHugePages(size int) {
 	hugeHeap.start, hugeHeap.size = uintptr(unsafe.Pointer(unsafe.SliceData(make([]byte, size)))), uintptr(size)
 	adviseHugePages(hugeHeap.start, hugeHeap.size, true)
-	runtime.GC()
+	debug.FreeOSMemory()
 }
 
 // RestHugePages takes that advice back until more memory is needed. The kernel would otherwise

@@ -18,7 +18,10 @@ import (
 // after it, and lets those before it finish.
 func Each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) error {
 	numbers := func(yield func(int, error) bool) {
-		for i := 0; i < n && yield(i, nil); i++ {
+		for i := range n {
+			if !yield(i, nil) {
+				return
+			}
 		}
 	}
 	return EachOf(ctx, numbers, func(int) int { return min(limit, n) }, work)

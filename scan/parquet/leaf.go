@@ -120,7 +120,7 @@ func (r *leafReader) close() {
 
 // leavePage gives back the buffers of the current page, or keeps it for as long as out needs it.
 func (r *leafReader) leavePage() {
-	r.sparse.partial.End()
+	r.sparse.end()
 	if r.pinned {
 		r.group.memory.Evict(r.page)
 		r.retired, r.page = append(r.retired, r.page), nil

@@ -229,8 +229,8 @@ func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage)
 	switch dst, src := page[levels:], raw[levels:]; {
 	case len(dst) >= largePage:
 		err = p.decompressLarge(codec, dst, src, page)
-	case sparse != nil && codec == format.Snappy && len(dst) > 0:
-		return page, damagedPage(h, sparse.begin(page, levels, src))
+	case sparse != nil && len(dst) > 0:
+		return page, damagedPage(h, sparse.begin(&p.group.pools.codecs, codec, page, levels, src))
 	default:
 		err = p.group.pools.codecs.decompress(codec, dst, src)
 	}

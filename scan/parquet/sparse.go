@@ -6,31 +6,55 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/snappy"
+	quickzstd "prunefs/scan/zstd"
 )
 
-// sparsePage decompresses only the parts of a page that hold wanted values. That takes
-// values whose place follows from their position, and a codec that can be entered in the
-// middle without a weaker check for damage. Other pages are whole from the start, and
-// filling them does nothing.
+// sparsePage decompresses only the parts of a page that wanted values need. That takes plain
+// values, and a codec that can do so without a weaker check for damage. Other pages are whole
+// from the start, and filling them does nothing.
 type sparsePage struct {
-	partial snappy.Partial
-	start   int // of the compressed part of the page
+	blocks snappy.Partial    // gives any blocks, so it is for values whose place follows from their position
+	prefix quickzstd.Partial // gives the page up to some block
+
+	codecs   *codecs
+	dst, src []byte // the compressed part of the page, and its source
+	start    int    // of dst in the page
+	// How far the lengths of byte arrays have been followed: a position, and its offset in the page.
+	array, arrayOffset int
 }
 
-// canBeSparse reports whether the page at hand is of plain values of one width, in no list.
+// canBeSparse reports whether the page at hand is of plain values, in no list.
 func (r *leafReader) canBeSparse() bool {
-	h, e := r.header, r.leaf.Element
-	return !r.nested && h.encoding == format.Plain && e.width() > 0 && e.Physical != format.Boolean &&
+	h, e, codec := r.header, r.leaf.Element, r.pager.chunk.Codec
+	return !r.nested && h.encoding == format.Plain && e.Physical != format.Boolean &&
+		(codec == format.Zstd || codec == format.Snappy && e.width() > 0) &&
 		(h.kind == format.DataPageV2 || r.leaf.Defined == 0 || h.defEncoding == format.RLE)
 }
 
-// begin starts on a Snappy page whose first bytes are in place. src must outlast its use.
-func (s *sparsePage) begin(page []byte, start int, src []byte) error {
-	s.start = start
-	return s.partial.Begin(page[start:], src)
+// begin starts on a page whose first bytes are in place. src must outlast its use.
+func (s *sparsePage) begin(c *codecs, codec format.CompressionCodec, page []byte, start int, src []byte) error {
+	s.codecs, s.dst, s.src, s.start, s.array, s.arrayOffset = c, page[start:], src, start, 0, 0
+	switch {
+	case codec == format.Snappy:
+		return s.blocks.Begin(s.dst, src)
+	case codec == format.Zstd && s.prefix.Begin(&c.quickZstd, s.dst, src):
+		return nil
+	}
+	return c.decompress(codec, s.dst, src)
 }
 
-func (s *sparsePage) fill(from, to int) error { return s.partial.Fill(from-s.start, to-s.start) }
+func (s *sparsePage) end() {
+	s.blocks.End()
+	s.prefix.End()
+	s.dst, s.src = nil, nil
+}
+
+func (s *sparsePage) fill(from, to int) error {
+	if !s.prefix.Fill(to - s.start) {
+		return s.codecs.decompress(format.Zstd, s.dst, s.src)
+	}
+	return s.blocks.Fill(from-s.start, to-s.start)
+}
 
 // fillLevels fills the definition levels that a version 1 page starts with.
 func (r *leafReader) fillLevels() error {
@@ -47,5 +71,28 @@ func (r *leafReader) fillLevels() error {
 // fillValues fills the plain values from one position up to another.
 func (r *leafReader) fillValues(from, to int) error {
 	start, width := len(r.page)-len(r.plain.data), r.leaf.Element.width()
-	return r.sparse.fill(start+from*width, start+to*width)
+	if width > 0 {
+		return r.sparse.fill(start+from*width, start+to*width)
+	}
+	return r.sparse.fillArrays(r.page, start, to)
+}
+
+// fillArrays fills the first so many byte arrays. The first call says where they start. Lengths
+// that lead out of the page fill it all, and are reported by whatever reads them.
+func (s *sparsePage) fillArrays(page []byte, start, count int) (err error) {
+	const prefix = 4
+	if s.array == 0 {
+		s.arrayOffset = start
+	}
+	for filled := 0; s.array < count && err == nil && !s.prefix.Done(); {
+		if s.arrayOffset+prefix > filled {
+			err, filled = s.fill(0, s.arrayOffset+prefix), s.start+s.prefix.Filled()
+			continue
+		}
+		s.array, s.arrayOffset = s.array+1, s.arrayOffset+prefix+int(binary.LittleEndian.Uint32(page[s.arrayOffset:]))
+	}
+	if err != nil {
+		return err
+	}
+	return s.fill(0, s.arrayOffset)
 }

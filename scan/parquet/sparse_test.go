@@ -45,9 +45,10 @@ func TestFewRowsOfLargePages(t *testing.T) {
 	for i := range rows {
 		rows[i] = row{int64(i), sometimes(r, r.Int32N(50)), sometimes(r, float64(r.IntN(99))+0.5), fmt.Sprint(i)}
 	}
-	for version := 1; version <= 2; version++ {
+	for round := range 4 {
 		var file bytes.Buffer
-		err := peer.Write(&file, rows, peer.DataPageVersion(version), peer.Compression(blockwise{&peer.Snappy}), peer.PageBufferSize(500<<10))
+		version, codec := 1+round%2, []compress.Codec{blockwise{&peer.Snappy}, &peer.Zstd}[round/2]
+		err := peer.Write(&file, rows, peer.DataPageVersion(version), peer.Compression(codec), peer.PageBufferSize(500<<10))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -76,7 +77,7 @@ func TestFewRowsOfLargePages(t *testing.T) {
 				for i := 0; i < v.Len; i += 97 {
 					want, _ := json.Marshal(reflect.ValueOf(rows[from+first+i]).FieldByName(field.Name).Interface())
 					if got := text.AppendJSON(nil, v, i); !bytes.Equal(got, want) {
-						t.Fatalf("version %d, %s, row %d: got %s, want %s", version, field.Name, from+first+i, got, want)
+						t.Fatalf("%s, version %d, %s, row %d: got %s, want %s", codec, version, field.Name, from+first+i, got, want)
 					}
 				}
 			}

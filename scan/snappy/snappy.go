@@ -9,7 +9,7 @@
 //	src  | size | elements … | elements … | elements … |
 //	dst         |<- 64 KiB ->|<- 64 KiB ->|<- rest ->|
 //
-// survey.go finds those blocks, and checks that they fill the page, in a quarter of the time
+// survey.go finds those blocks, and checks that they fill the page, in under half the time
 // that decoding takes. A reader of a few values then decodes only the blocks that hold them.
 //
 // The inner loops are in assembly. Without AVX2, the library decodes every page whole.

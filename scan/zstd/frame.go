@@ -12,11 +12,20 @@ const largestBlock = 128 << 10
 // frame is what the blocks of a frame hand on to each other, and their scratch memory. Its
 // methods report false for whatever they leave to the library.
 type frame struct {
+	progress
 	sequences
 
 	huffman    *huff0.Scratch
 	hasHuffman bool
 	literals   [largestBlock + Padding]byte
+}
+
+// progress is how far a frame is decoded.
+type progress struct {
+	page               []byte
+	source             cursor
+	written, blocks    int
+	hasChecksum, ended bool
 }
 
 // cursor reads little-endian fields. Past the end it gives zeros, and remembers that.
@@ -42,43 +51,43 @@ func (c *cursor) number(size int) (n int) {
 	return n
 }
 
-func (f *frame) decode(dst, src []byte, step int, pause func() error) bool {
-	c := &cursor{data: src}
-	hasChecksum, ok := readFrameHeader(c, len(dst))
-	if !ok {
-		return false
-	}
-	f.hasHuffman = false
+func (f *frame) begin(dst, src []byte) (ok bool) {
+	f.progress, f.hasHuffman = progress{page: dst, source: cursor{data: src}}, false
 	f.reset()
-	written, paused := 0, 0
-	for last := false; !last; {
-		header := c.number(3)
-		kind, size, end := header>>1&3, header>>3, min(written+largestBlock, len(dst))
-		switch {
-		case c.short:
-			return false
-		case kind == stored && written+size <= end:
-			written += copy(dst[written:], c.bytes(size))
-		case kind == repeated && written+size <= end:
-			vector.Fill(dst[written:written+size], byte(c.number(1)))
-			written += size
-		case kind == compressed && size <= largestBlock:
-			written, ok = f.decodeBlock(dst[:end], written, &cursor{data: c.bytes(size)})
-		default:
-			return false
-		}
-		if ok && written-paused >= step {
-			paused, ok = written, pause() == nil
-		}
-		if !ok {
-			return false
-		}
-		last = header&1 != 0
+	f.hasChecksum, ok = readFrameHeader(&f.source, len(dst))
+	return ok
+}
+
+func readBlockHeader(c *cursor) (kind, size int, last bool) {
+	header := c.number(3)
+	return header >> 1 & 3, header >> 3, header&1 != 0
+}
+
+// next decodes one block.
+func (f *frame) next() (ok bool) {
+	c, dst := &f.source, f.page[:min(f.written+largestBlock, len(f.page))]
+	kind, size, last := readBlockHeader(c)
+	f.blocks, f.ended = f.blocks+1, last
+	switch {
+	case c.short:
+	case kind == stored && f.written+size <= len(dst):
+		f.written, ok = f.written+copy(dst[f.written:], c.bytes(size)), true
+	case kind == repeated && f.written+size <= len(dst):
+		vector.Fill(dst[f.written:][:size], byte(c.number(1)))
+		f.written, ok = f.written+size, true
+	case kind == compressed && size <= largestBlock:
+		f.written, ok = f.decodeBlock(dst, f.written, &cursor{data: c.bytes(size)})
 	}
-	if hasChecksum && uint32(c.number(4)) != uint32(xxhash.Sum64(dst)) {
+	return ok
+}
+
+// isWhole checks a frame that has ended.
+func (f *frame) isWhole() bool {
+	c := &f.source
+	if f.hasChecksum && uint32(c.number(4)) != uint32(xxhash.Sum64(f.page)) {
 		return false
 	}
-	return written == len(dst) && !c.short && len(c.data) == 0
+	return f.written == len(f.page) && !c.short && len(c.data) == 0
 }
 
 // How a block, or its literals, are stored.

@@ -22,7 +22,8 @@ type state struct {
 	stateBits uint8  // those that choose the next state, plus longLength
 	lastNext  uint16 // the position in all the tables of the next state, if they are all ones
 	unused    uint16 // a mask of the bits above them
-	number    uint16 // the length if it has no extra bits, and else its place in sequences.codes
+	// number is the length if it has no extra bits, and else its place in sequences.codes.
+	number uint16 //nolint:unused // build writes whole states, and only the assembly reads this
 }
 
 // longLength marks a length that has extra bits, which few do. A shift ignores this bit of its count.

@@ -25,10 +25,23 @@ func (d *Decoder) Try(dst, src []byte) bool { return d.TryInSteps(dst, src, len(
 
 // TryInSteps is Try with a call of pause after about each step bytes. It gives up if that fails.
 func (d *Decoder) TryInSteps(dst, src []byte, step int, pause func() error) bool {
-	if !hasKernel() || cap(dst)-len(dst) < Padding {
+	if !canTake(dst) {
 		return false
 	}
 	f := d.frames.TakeOrNew()
-	defer d.frames.Put(f)
-	return f.decode(dst, src, step, pause)
+	defer d.release(f)
+	ok := f.begin(dst, src)
+	for paused := 0; ok && !f.ended; {
+		if ok = f.next(); ok && f.written-paused >= step {
+			paused, ok = f.written, pause() == nil
+		}
+	}
+	return ok && f.isWhole()
+}
+
+func canTake(dst []byte) bool { return hasKernel() && cap(dst)-len(dst) >= Padding }
+
+func (d *Decoder) release(f *frame) {
+	f.progress = progress{}
+	d.frames.Put(f)
 }

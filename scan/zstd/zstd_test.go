@@ -119,3 +119,32 @@ func TestOtherPagesAreLeftToTheLibrary(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageIsDecodedOnlyAsFarAsNeeded(t *testing.T) {
+	needKernel(t)
+	r, unchecked, d := rand.New(rand.NewPCG(3, 3)), encoders(t)[3], new(Decoder)
+	for range 20 {
+		page := randomPage(r, 3*largestBlock+1+r.IntN(largestBlock))
+		src, got := unchecked.EncodeAll(page, nil), make([]byte, len(page), len(page)+Padding)
+		var p Partial
+		if !p.Begin(d, got, src) || !p.Fill(largestBlock+1) || p.Filled() != 2*largestBlock || !bytes.Equal(got[:2*largestBlock], page[:2*largestBlock]) {
+			t.Fatalf("%d bytes were filled, want two blocks or they differ", p.Filled())
+		}
+		if !p.Fill(len(page)) || !p.Done() || !bytes.Equal(got, page) {
+			t.Fatal("the rest differs")
+		}
+		if p.Begin(d, got, src[:len(src)-1]) || p.Begin(d, got, encoders(t)[2].EncodeAll(page, nil)) {
+			t.Fatal("it began on a page that is cut short, or has a checksum")
+		}
+	}
+}
+
+func TestAShortBlockHasTheWholePageChecked(t *testing.T) {
+	needKernel(t)
+	// No size is stated, and two blocks repeat a byte ten times each.
+	src := []byte{0x28, 0xB5, 0x2F, 0xFD, 0, 0, 10<<3 | repeated<<1, 0, 0, 'a', 10<<3 | repeated<<1 | 1, 0, 0, 'b'}
+	var p Partial
+	if dst := make([]byte, largestBlock+10, 2*largestBlock); !p.Begin(new(Decoder), dst, src) || p.Fill(1) {
+		t.Error("it did not begin, or gave bytes of a page that is too short")
+	}
+}

@@ -120,7 +120,7 @@ func (c *combinationCache) forget() { clear(c.byCode.known) }
 func (c *combinationCache) size() int64 {
 	size := int64(4 * cap(c.byCode.known))
 	for i := range c.numberings {
-		size += c.numberings[i].index.size()
+		size += c.numberings[i].index.size() + c.numberings[i].encoder.size()
 	}
 	return size
 }

@@ -45,6 +45,15 @@ func (e *keyEncoder) encode(keys []*vector.Vector) []*vector.Vector {
 	return e.columns
 }
 
+// size returns the bytes that it keeps of dictionaries.
+func (e *keyEncoder) size() (size int64) {
+	for i := range e.scratch {
+		entries := &e.scratch[i].text.entries
+		size += int64(16 * (cap(entries.low.Ints) + cap(entries.long.Strings)))
+	}
+	return size
+}
+
 // convert returns v as flat integers or strings.
 func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
 	switch v.Type.Storage() {

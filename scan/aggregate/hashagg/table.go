@@ -62,7 +62,7 @@ func (t *Table[A]) discard() {
 	a := t.aggregation
 	t.index, t.Accumulators = newIndex(a.spec.KeyTypes), a.spec.NewAccumulators()
 	t.byCodes.forget()
-	t.byNumbers = combinationCache{}
+	t.encoder, t.byNumbers = keyEncoder{}, combinationCache{}
 	t.rowsAdded, t.emptySize = 0, 0
 	t.lease.Release()
 }
@@ -87,7 +87,7 @@ func (t *Table[A]) resizeStates() {
 }
 
 func (t *Table[A]) size() int64 {
-	size := t.index.size() + t.byNumbers.size()
+	size := t.index.size() + t.encoder.size() + t.byNumbers.size()
 	for _, a := range t.Accumulators {
 		size += a.Size()
 	}

@@ -93,7 +93,8 @@ var leadingBytes = func() (masks [WordSize + 1]uint64) {
 // sortTies relies on no key being the start of another: if one of a tie goes on, all do.
 func (s *Sorter) sortTies(entries []entry, depth int) {
 	for from, to := 0, 0; from < len(entries); from = to {
-		for to = from + 1; to < len(entries) && entries[to].word == entries[from].word; to++ {
+		for to < len(entries) && entries[to].word == entries[from].word {
+			to++
 		}
 		if to-from > 1 && len(s.keys.At(int32(entries[from].row))) > depth {
 			s.sortFrom(entries[from:to], depth)

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,19 @@ type task struct {
 	// share a task, which then only lend threads to one another.
 	threads int
 	since   time.Time // when its time was last charged to the view
+
+	looked atomic.Int64 // its age when Yield last asked the scheduler
+}
+
+// isDueToLook spares most calls of Yield the scheduler's lock, which all threads share.
+func (t *task) isDueToLook() bool {
+	const interval = int64(timeSlice / 100)
+	age := int64(time.Since(t.created))
+	if age-t.looked.Load() < interval {
+		return false
+	}
+	t.looked.Store(age)
+	return true
 }
 
 type taskKey struct{}

@@ -32,7 +32,7 @@ func (b *Budget) Work(ctx context.Context, compute func() error) error {
 // Yield is called inside Work. It lets views that have had less time run first. It returns the
 // context's error, and is cheap enough to call for each batch.
 func (b *Budget) Yield(ctx context.Context) error {
-	if !b.threads.isAhead(taskOf(ctx)) {
+	if t := taskOf(ctx); !t.isDueToLook() || !b.threads.isAhead(t) {
 		return ctx.Err()
 	}
 	return b.Wait(ctx, ctx.Err)

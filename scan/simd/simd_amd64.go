@@ -98,7 +98,7 @@ func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done 
 // before each store, and the columns do not evict each other from the cache.
 func (j *Joiner) joinBlocks(dst []byte, columns []Cells, rows int) (written, done int) {
 	const tileCells = 1024 // which fit in the first-level cache
-	if cells := max(min(tileCells, rows*len(columns)), Lanes*len(columns)); len(j.tile) < cells {
+	if cells := max(tileCells, Lanes*len(columns)); len(j.tile) < cells {
 		j.tile = make([]location, cells)
 	}
 	for inBlocks(rows-done) > 0 {

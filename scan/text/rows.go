@@ -2,6 +2,7 @@ package text
 
 import (
 	"slices"
+	"sync"
 
 	"prunefs/scan/budget"
 	"prunefs/scan/simd"
@@ -42,7 +43,6 @@ type Rows struct {
 
 	joinedSpans      []simd.Span
 	cells            []simd.Cells
-	joiner           simd.Joiner
 	sliced, gathered vector.Vector
 }
 
@@ -120,10 +120,13 @@ var (
 	sameCell [vector.BatchRows]int32
 )
 
+var joiners = sync.Pool{New: func() any { return new(simd.Joiner) }}
+
 // Append appends the rows to a slice that has the capacity that Format returned. If spans is
 // not nil, it records there where each row lies.
 func (r *Rows) Append(dst []byte, spans []simd.Span) []byte {
-	text := &r.text[:1][0]
+	text, joiner := &r.text[:1][0], joiners.Get().(*simd.Joiner)
+	defer joiners.Put(joiner)
 	for from := 0; from < r.count; from += len(inOrder) {
 		r.cells = r.cells[:0]
 		if r.opening != "" {
@@ -142,7 +145,7 @@ func (r *Rows) Append(dst []byte, spans []simd.Span) []byte {
 		if spans != nil {
 			simd.Measure(spans[from:][:rows], len(dst), r.cells)
 		}
-		dst = r.joiner.Join(dst, r.cells, rows)
+		dst = joiner.Join(dst, r.cells, rows)
 	}
 	return dst
 }

@@ -43,6 +43,7 @@ func (r *result) start(seg *segment) {
 	produce := seg.Produce
 	r.producers.Go(func() {
 		defer cancel()
+		growStack(0)
 		err := budget.Guard(func() error {
 			return produce(ctx, func(data []byte) error { return r.emit(ctx, u, data) })
 		})
@@ -55,6 +56,15 @@ func (r *result) start(seg *segment) {
 		r.countRun(seg, -1)
 		r.advance()
 	})
+}
+
+// growStack makes a new goroutine's stack as large as a scan needs while there is little on it
+// to move. Letting it double step by step costs a small segment a few percent.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [12 << 10]byte
+	return frame[i]
 }
 
 func (r *result) countRun(seg *segment, change int) {

@@ -146,9 +146,9 @@ func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunk) ([]piece, er
 	header.uncompressed = len(w.head) + p.earlierBytes + len(p.plain)
 	w.stream = append(binary.AppendUvarint(w.stream[:0], uint64(header.uncompressed)), w.compress(w.head)...)
 	var values []byte
-	if p.storedPages > 0 && len(p.plain) > 0 {
-		// As one literal, whose tag says that four bytes give its length.
-		w.stream = binary.LittleEndian.AppendUint32(append(w.stream, 63<<2), uint32(len(p.plain)-1))
+	if p.storedPages > 0 && len(p.plain) > 0 && len(p.plain) <= 1<<24 {
+		const longLiteral = 62 << 2 // the tag of one whose length is in the next three bytes
+		w.stream = binary.LittleEndian.AppendUint32(w.stream, longLiteral|uint32(len(p.plain)-1)<<8)
 		p.earlierCompressed, p.earlier, p.plain = len(p.plain), []piece{w.store.keep(p.plain)}, nil
 		p.storedPages--
 	} else if values = w.compress(p.plain); len(values) > len(p.plain)-len(p.plain)/64 && len(p.plain) >= pageBytes/2 {

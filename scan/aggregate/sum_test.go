@@ -60,6 +60,14 @@ func TestFloatSumsOutgrowTheSmallState(t *testing.T) {
 	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Float64Type}}
 	calls := []Call{{Func: Sum, Arg: table.Column(1)}}
 	table.Parts = slices.Collect(slices.Chunk(rows, 10_000))
+	var sum floatSum
+	sum.Resize(2)
+	for _, row := range rows {
+		sum.addEach([]int32{int32(row[0].(int64))}, arguments{rows: 1, first: vector.Of(vector.Float64Type, vector.Value{Float: row[1].(float64)})})
+	}
+	if !sum.large.used() {
+		t.Fatal("these rows fit in the small state")
+	}
 	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 4, 1<<30), group(t, table, 1, calls, false)), naiveGroup(table, 1, calls), rowtest.Identical)
 }
 

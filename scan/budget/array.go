@@ -8,6 +8,11 @@ func GrowArray[T any](s []T, n int) []T {
 	if n <= cap(s)-len(s) {
 		return s
 	}
+	return moveArray(s, n)
+}
+
+// moveArray is apart so that the compiler inlines GrowArray.
+func moveArray[T any](s []T, n int) []T {
 	grown := make([]T, len(s), max(len(s)+n, 2*cap(s)))
 	first := unsafe.SliceData(grown)
 	memory := unsafe.Slice((*byte)(unsafe.Pointer(first)), cap(grown)*int(unsafe.Sizeof(*first)))

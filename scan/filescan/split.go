@@ -108,27 +108,33 @@ func (p *split) leaves(slots []int) (leaves []*parquet.Node) {
 	return leaves
 }
 
-// storedBytes returns the size in the file of the chunks behind some slots.
-func (p *split) storedBytes(slots []int) (bytes int64) {
+// chunkTotal adds up some measure of the chunks behind some slots.
+func (p *split) chunkTotal(slots []int, measure func(*parquet.Chunk, *parquet.Node) int64) (total int64) {
 	for _, leaf := range p.leaves(slots) {
-		bytes += p.group().Chunks[leaf.Leaf].Bytes.Length
+		total += measure(&p.group().Chunks[leaf.Leaf], leaf)
 	}
-	return bytes
+	return total
+}
+
+// storedBytes returns the size in the file of the chunks behind some slots.
+func (p *split) storedBytes(slots []int) int64 {
+	return p.chunkTotal(slots, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.Bytes.Length })
 }
 
 // decodedBytes returns about the size of their values.
-func (p *split) decodedBytes(slots []int) (bytes float64) {
-	for _, leaf := range p.leaves(slots) {
-		bytes += float64(p.group().Chunks[leaf.Leaf].DecodedBytes())
-	}
-	return bytes
+func (p *split) decodedBytes(slots []int) float64 {
+	return float64(p.chunkTotal(slots, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.DecodedBytes() }))
 }
 
 // slices cuts a large row group, if the grain asks for that and its pages allow.
 func (p *split) slices(ctx context.Context, grain scan.Grain) []*split {
-	object, leastRows := p.file.Object, p.sliceRows()
+	object := p.file.Object
 	// Finding the pages of a remote row group would take a request for each.
-	if grain != scan.Slices || p.group().Rows <= 2*leastRows || object.Store.Remote() {
+	if grain != scan.Slices || object.Store.Remote() {
+		return []*split{p}
+	}
+	leastRows := p.sliceRows()
+	if p.group().Rows <= 2*leastRows {
 		return []*split{p}
 	}
 	// What fails here fails again, and is reported, if the whole row group needs to read it.

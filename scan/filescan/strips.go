@@ -31,18 +31,22 @@ func (p *split) cutsIntoStrips() bool {
 	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > maxStripRows || p.file.Object.Store.Remote() {
 		return false
 	}
+	return p.heldBytes(p.outputs) > 2*stripBytes && p.storedBytes(p.outputs) >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())
+}
+
+// filtersOnly returns the split without its outputs.
+func (p *split) filtersOnly() *split {
 	filters := *p
 	filters.outputs = nil
-	return p.heldBytes(p.outputs) > 2*stripBytes && p.storedBytes(p.outputs) >= outputsPerFilter*p.storedBytes(filters.slotsToRead())
+	return &filters
 }
 
 // heldBytes returns about what the readers of some slots hold.
-func (p *split) heldBytes(slots []int) (bytes int64) {
-	for _, leaf := range p.leaves(slots) {
-		held, _ := p.group().Chunks[leaf.Leaf].PageBytes(leaf)
-		bytes += held
-	}
-	return bytes
+func (p *split) heldBytes(slots []int) int64 {
+	return p.chunkTotal(slots, func(c *parquet.Chunk, leaf *parquet.Node) int64 {
+		held, _ := c.PageBytes(leaf)
+		return held
+	})
 }
 
 // stripper cuts one split into strips.
@@ -50,7 +54,7 @@ type stripper struct {
 	*split
 	turn chan struct{} // full while one caller looks for the survivors
 	// The strips that are being read keep them, so a split that is not takes no memory for long.
-	shared weak.Pointer[survivors]
+	inUse weak.Pointer[survivors]
 }
 
 // stripping returns nil unless strips would pay.
@@ -75,16 +79,16 @@ func (s *stripper) survivors(ctx context.Context) (*survivors, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if found := s.shared.Value(); found != nil {
+	if found := s.inUse.Value(); found != nil {
 		return found, nil
 	}
-	filters := *s.split
-	filters.outputs, filters.found = nil, new(survivors)
+	filters := s.filtersOnly()
+	filters.found = new(survivors)
 	filters.laterBytes = s.storedBytes(s.slotsToRead()) - s.storedBytes(filters.slotsToRead())
 	if err := filters.produce(ctx, func(*vector.Batch) error { return nil }); err != nil {
 		return nil, err
 	}
-	s.shared = weak.Make(filters.found)
+	s.inUse = weak.Make(filters.found)
 	return filters.found, nil
 }
 
@@ -93,7 +97,8 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 	if err != nil || len(found.rows) == 0 {
 		return nil, err
 	}
-	whole := float64(len(found.rows))/float64(s.group().Rows)*s.uncompressedBytes() > float64(maxBytes)
+	pageBytes := s.chunkTotal(s.outputs, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.Uncompressed })
+	whole := float64(len(found.rows))/float64(s.group().Rows)*float64(pageBytes) > float64(maxBytes)
 	for from, to := 0, 0; from < len(s.outputs); from = to {
 		for held := int64(0); to < len(s.outputs) && (held < stripBytes || whole); to++ {
 			held += s.heldBytes(s.outputs[to : to+1])
@@ -103,14 +108,6 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 		strips = append(strips, scan.Strip{Part: scan.Part{Rows: int64(len(found.rows)), Produce: strip.produce}, From: from, To: to})
 	}
 	return strips, nil
-}
-
-// uncompressedBytes returns the size of the outputs' pages.
-func (p *split) uncompressedBytes() (bytes float64) {
-	for _, leaf := range p.leaves(p.outputs) {
-		bytes += float64(p.group().Chunks[leaf.Leaf].Uncompressed)
-	}
-	return bytes
 }
 
 // noteSurvivors adds some rows of a selection in the current window to those found.

@@ -1,6 +1,7 @@
 package filescan
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"context"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	peer "github.com/parquet-go/parquet-go"

@@ -6,9 +6,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"prunefs/scan/simd/simdtest"
-
 	library "github.com/klauspost/compress/snappy"
+
+	"prunefs/scan/simd/simdtest"
 )
 
 // compressible has literals and copies of every length up to 2^longest, near and far,
@@ -98,12 +98,13 @@ func TestAnOffsetOfZeroIsDamage(t *testing.T) {
 
 func TestMatchesTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
-	for i := range 300 {
+	for i := range 400 {
+		longest := 2 + r.IntN([]int{9, 16}[i%2]) // short elements and long ones take different loops
 		size := 1 + r.IntN(1<<r.IntN(18))
 		if i%3 == 0 {
 			size = (2+r.IntN(4))*blockSize + r.IntN(2)*r.IntN(blockSize)
 		}
-		page := inBlocks(compressible(r, size, 2+r.IntN(16)), []int{blockSize, blockSize, blockSize / 2, 2 * blockSize}[r.IntN(4)])
+		page := inBlocks(compressible(r, size, longest), []int{blockSize, blockSize, blockSize / 2, 2 * blockSize}[r.IntN(4)])
 		checkAgainstLibrary(t, page)
 		checkAgainstLibrary(t, page[:r.IntN(len(page))])
 		page[r.IntN(len(page))] ^= 1 << r.IntN(8)

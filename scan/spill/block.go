@@ -16,7 +16,8 @@ import (
 // wrote it, so it is in the machine's byte order and is not checked.
 //
 //	column   = rows, null flags (a count and the bytes), values
-//	integers = the least, a width of 0 to 8 bytes, each one's excess over the least
+//	integers = the least, a width of 0 to 6 bytes, each one's excess over the least;
+//	           or 0, a width of 8, and the integers as they are
 //	strings  = their lengths as integers, then their bytes
 //	lists    = their offsets as integers, then a column for each child
 

@@ -2,7 +2,6 @@ package text
 
 import (
 	"slices"
-	"sync"
 
 	"prunefs/scan/budget"
 	"prunefs/scan/simd"
@@ -120,12 +119,12 @@ var (
 	sameCell [vector.BatchRows]int32
 )
 
-var joiners = sync.Pool{New: func() any { return new(simd.Joiner) }}
+var joiners budget.Pool[simd.Joiner]
 
 // Append appends the rows to a slice that has the capacity that Format returned. If spans is
 // not nil, it records there where each row lies.
 func (r *Rows) Append(dst []byte, spans []simd.Span) []byte {
-	text, joiner := &r.text[:1][0], joiners.Get().(*simd.Joiner)
+	text, joiner := &r.text[:1][0], joiners.TakeOrNew()
 	defer joiners.Put(joiner)
 	for from := 0; from < r.count; from += len(inOrder) {
 		r.cells = r.cells[:0]

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"testing"
 
-	"prunefs/scan/simd/simdtest"
-
 	"github.com/klauspost/compress/zstd"
+
+	"prunefs/scan/simd/simdtest"
 )
 
 // randomPage mixes what gives each kind of block, literals, table and match.

@@ -64,10 +64,7 @@ func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
 		s.ranks = vector.Resize(s.ranks, v.Len)
 		s.converted = vector.Vector{Type: vector.Int64Type, Len: v.Len, Nulls: v.Nulls, Ints: s.ranks}
 		for i, f := range v.Floats {
-			if f == 0 {
-				f = 0 // not -0.0
-			}
-			s.converted.Ints[i] = sortkey.FloatRank(f)
+			s.converted.Ints[i] = sortkey.FloatKey(f)
 		}
 	default:
 		s.converted = vector.Vector{Type: vector.BinaryType, Len: v.Len, Strings: s.sortKeys.EncodeColumn(v)}

@@ -22,6 +22,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -99,7 +100,7 @@ func (e *Encoder) AppendTo(list *List, vectors []*vector.Vector, rows int) {
 	e.columns = columns
 	keys, starts := list.bytes, list.extend(rows)
 	for row := range starts {
-		keys = makeRoom(keys, usualKey)
+		keys = budget.GrowArray(keys, usualKey)
 		for i := range columns {
 			c, at, start := &columns[i], row, len(keys)
 			if c.codes != nil {
@@ -114,7 +115,7 @@ func (e *Encoder) AppendTo(list *List, vectors []*vector.Vector, rows int) {
 			case c.storage == vector.Strings:
 				keys = appendString(keys, c.Strings[at])
 			case c.storage == vector.Floats && !e.Exact:
-				keys = appendRank(keys, floatKey(c.Floats[at])^c.inversion)
+				keys = appendRank(keys, FloatKey(c.Floats[at])^c.inversion)
 				keys[start] ^= byte(c.inversion)
 				continue
 			default:
@@ -126,7 +127,7 @@ func (e *Encoder) AppendTo(list *List, vectors []*vector.Vector, rows int) {
 		}
 		starts[row] = len(keys)
 	}
-	list.bytes = makeRoom(keys, WordSize)
+	list.bytes = budget.GrowArray(keys, WordSize)
 }
 
 // usualKey is the room that is made before each key. A longer one makes its own.
@@ -159,7 +160,7 @@ func appendRow(key []byte, v *vector.Vector, row int, exact bool) []byte {
 	case storage == vector.Floats && exact:
 		return appendRank(key, flipNegative(int64(math.Float64bits(v.Floats[row]))))
 	case storage == vector.Floats:
-		return appendRank(key, floatKey(v.Floats[row]))
+		return appendRank(key, FloatKey(v.Floats[row]))
 	case storage == vector.Strings:
 		return appendString(key, v.Strings[row])
 	case storage == vector.Wides:
@@ -192,7 +193,8 @@ func appendWide(key []byte, n vector.Int128) []byte {
 	return binary.BigEndian.AppendUint64(appendInt(key, n.Hi), n.Lo)
 }
 
-func floatKey(f float64) int64 {
+// FloatKey is FloatRank for keys, in which the two zeros are equal.
+func FloatKey(f float64) int64 {
 	if f == 0 {
 		f = 0 // not -0.0
 	}

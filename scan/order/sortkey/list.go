@@ -25,23 +25,15 @@ func (l *List) Size() int64 {
 
 // Append adds a copy of key.
 func (l *List) Append(key string) {
-	l.bytes = append(makeRoom(l.bytes, len(key)+WordSize), key...)
+	l.bytes = append(budget.GrowArray(l.bytes, len(key)+WordSize), key...)
 	l.extend(1)[0] = len(l.bytes)
 }
 
 // extend adds so many keys, and returns where to note their ends.
 func (l *List) extend(keys int) []int {
 	first := l.Len() + 1
-	l.starts = makeRoom(l.starts, keys+1)[:first+keys]
+	l.starts = budget.GrowArray(l.starts, keys+1)[:first+keys]
 	return l.starts[first:]
-}
-
-// makeRoom spares a call in the usual case.
-func makeRoom[T any](s []T, n int) []T {
-	if n > cap(s)-len(s) {
-		return budget.GrowArray(s, n)
-	}
-	return s
 }
 
 // At returns key i, lent until Reset.

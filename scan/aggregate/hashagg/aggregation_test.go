@@ -1,0 +1,77 @@
+package hashagg
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"prunefs/scan/order/rowtest"
+	"prunefs/scan/vector"
+)
+
+// rowCounts is the simplest Accumulator.
+type rowCounts struct{ counts []int64 }
+
+func (c *rowCounts) Size() int64 { return 8 * int64(cap(c.counts)) }
+
+func (c *rowCounts) Resize(groups int) {
+	kept := min(groups, len(c.counts))
+	c.counts = append(c.counts[:kept], make([]int64, groups-kept)...)
+}
+
+func (c *rowCounts) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	return append(columns, &vector.Vector{Type: vector.Int64Type, Len: len(groups), Ints: vector.Pick(nil, c.counts, groups)})
+}
+
+func (c *rowCounts) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
+	for i, group := range groups {
+		c.counts[group] += columns[0].Ints[i]
+	}
+	return columns[1:]
+}
+
+func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
+	a := New(rowtest.NewEnv(t, 1, 1<<30), Spec[*rowCounts]{
+		KeyTypes:        []*vector.Type{vector.Int64Type},
+		NewAccumulators: func() []*rowCounts { return []*rowCounts{{}} },
+	})
+	defer a.Close()
+	w, want, lookedUp := a.NewWriter(), map[int64]int64{}, []bool{}
+	keys := new(vector.Vector).Reset(vector.Int64Type, vector.BatchRows)
+	const unique, rows = 2 * trialGroups, 2*trialGroups + 2*fillsPerTrial*smallGroups
+	for first := 0; first < rows; first += keys.Len {
+		for i := range keys.Ints {
+			keys.Ints[i] = int64(first + i)
+			if first >= unique {
+				keys.Ints[i] %= 1001
+			}
+			want[keys.Ints[i]]++
+		}
+		err := w.Add(t.Context(), []*vector.Vector{keys}, keys.Len, func(accumulators []*rowCounts, groups []int32) {
+			for _, group := range groups {
+				accumulators[0].counts[group]++
+			}
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		lookedUp = append(lookedUp, !w.last.index.appendOnly)
+	}
+	if lookedUp = slices.Compact(lookedUp); !slices.Equal(lookedUp, []bool{true, false, true}) {
+		t.Errorf("keys were looked up in spells of %v, want a pause while they did not repeat", lookedUp)
+	}
+
+	partitions, err := a.Finish(t.Context())
+	got := map[int64]int64{}
+	for i := 0; i < len(partitions) && err == nil; i++ {
+		err = a.Merge(t.Context(), partitions[i], func(table *Table[*rowCounts]) error {
+			for group, key := range table.Key(0, 0, table.Len()).Ints {
+				got[key] = table.Accumulators[0].counts[group]
+			}
+			return nil
+		})
+	}
+	if err != nil || !maps.Equal(got, want) {
+		t.Errorf("%d groups, want %d, or their counts differ: %v", len(got), len(want), err)
+	}
+}

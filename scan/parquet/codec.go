@@ -42,6 +42,9 @@ func (c *codecs) decompress(codec format.CompressionCodec, dst, src []byte) erro
 	case format.Snappy:
 		return snappy.Decode(dst, src)
 	case format.Zstd:
+		if c.quickZstd.Try(dst, src) {
+			return nil
+		}
 		return c.decompressZstd(dst, src)
 	case format.Gzip:
 		r := c.gzip.TakeOrNew()
@@ -123,10 +126,8 @@ func drain(dst []byte, r io.Reader) error {
 	return exactly(0, int(extra), err)
 }
 
+// decompressZstd is for the pages that quickZstd leaves to the library.
 func (c *codecs) decompressZstd(dst, src []byte) (err error) {
-	if c.quickZstd.Try(dst, src) {
-		return nil
-	}
 	decoder := c.zstd.Take()
 	if decoder == nil {
 		decoder, err = zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(1))

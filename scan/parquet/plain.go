@@ -86,9 +86,13 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 
 // walk follows the length prefixes to a position, and fills dst from there.
 func (p *plainValues) walk(dst []string, position int) error {
-	data := p.data
-	offset, passed := passEqual(data, position-p.next)
-	for i := p.next + passed - position; i < len(dst); i++ {
+	if p.next < position {
+		if p.skip(position, 0); p.next < position {
+			return errShortPage
+		}
+	}
+	data, offset := p.data, 0
+	for i := range dst {
 		if offset+4 > len(data) {
 			return errShortPage
 		}
@@ -97,28 +101,31 @@ func (p *plainValues) walk(dst []string, position int) error {
 		if offset > len(data) {
 			return errShortPage
 		}
-		if i >= 0 {
-			dst[i] = vector.AsString(data[start:offset])
-		}
+		dst[i] = vector.AsString(data[start:offset])
 	}
 	p.data, p.next = data[offset:], position+len(dst)
 	return nil
 }
 
-// passEqual passes up to n byte arrays for as long as they are as long as the first, as codes
-// and hashes are. Knowing where the next one starts, it need not wait to load each length.
-func passEqual(data []byte, n int) (offset, passed int) {
-	if len(data) < 4 {
-		return 0, 0
+// skip passes the byte arrays before a position, or as many as lie whole in the page without so
+// many bytes at its end.
+func (p *plainValues) skip(position, without int) {
+	data, offset, left := p.data[:max(len(p.data)-without, 0)], 0, position-p.next
+	// While they are as long as the first, as codes and hashes are, it need not wait to load each length.
+	if len(data) >= 4 {
+		length := binary.LittleEndian.Uint32(data)
+		for step := 4 + int(length); left > 0 && offset+step <= len(data) && binary.LittleEndian.Uint32(data[offset:]) == length; left-- {
+			offset += step
+		}
 	}
-	length := binary.LittleEndian.Uint32(data)
-	for step := 4 + int(length); passed < n && offset+step <= len(data); offset += step {
-		if binary.LittleEndian.Uint32(data[offset:]) != length {
+	for ; left > 0 && offset+4 <= len(data); left-- {
+		end := offset + 4 + int(binary.LittleEndian.Uint32(data[offset:offset+4]))
+		if end > len(data) {
 			break
 		}
-		passed++
+		offset = end
 	}
-	return offset, passed
+	p.data, p.next = p.data[offset:], position-left
 }
 
 // arraysFor returns where to put byte arrays: in dst itself, unless they need converting.

@@ -19,8 +19,6 @@ type sparsePage struct {
 	codecs   *codecs
 	dst, src []byte // the compressed part of the page, and its source
 	start    int    // of dst in the page
-	// How far the lengths of byte arrays have been followed: a position, and its offset in the page.
-	array, arrayOffset int
 }
 
 // canBeSparse reports whether the page at hand is of plain values, in no list.
@@ -33,11 +31,11 @@ func (r *leafReader) canBeSparse() bool {
 
 // begin starts on a page whose first bytes are in place. src must outlast its use.
 func (s *sparsePage) begin(c *codecs, codec format.CompressionCodec, page []byte, start int, src []byte) error {
-	s.codecs, s.dst, s.src, s.start, s.array, s.arrayOffset = c, page[start:], src, start, 0, 0
+	s.codecs, s.dst, s.src, s.start = c, page[start:], src, start
 	switch {
 	case codec == format.Snappy:
 		return s.blocks.Begin(s.dst, src)
-	case codec == format.Zstd && s.prefix.Begin(&c.quickZstd, s.dst, src):
+	case s.prefix.Begin(&c.quickZstd, s.dst, src):
 		return nil
 	}
 	return c.decompress(codec, s.dst, src)
@@ -51,7 +49,7 @@ func (s *sparsePage) end() {
 
 func (s *sparsePage) fill(from, to int) error {
 	if !s.prefix.Fill(to - s.start) {
-		return s.codecs.decompress(format.Zstd, s.dst, s.src)
+		return s.codecs.decompressZstd(s.dst, s.src)
 	}
 	return s.blocks.Fill(from-s.start, to-s.start)
 }
@@ -74,25 +72,29 @@ func (r *leafReader) fillValues(from, to int) error {
 	if width > 0 {
 		return r.sparse.fill(start+from*width, start+to*width)
 	}
-	return r.sparse.fillArrays(r.page, start, to)
+	return r.fillArrays(from, to)
 }
 
-// fillArrays fills the first so many byte arrays. The first call says where they start. Lengths
-// that lead out of the page fill it all, and are reported by whatever reads them.
-func (s *sparsePage) fillArrays(page []byte, start, count int) (err error) {
-	const prefix = 4
-	if s.array == 0 {
-		s.arrayOffset = start
-	}
-	for filled := 0; s.array < count && err == nil && !s.prefix.Done(); {
-		if s.arrayOffset+prefix > filled {
-			err, filled = s.fill(0, s.arrayOffset+prefix), s.start+s.prefix.Filled()
-			continue
+// fillArrays is fillValues for byte arrays, which are found by following their lengths. It moves
+// r.plain along to the first, so that most are followed only once. Lengths that lead out of the
+// page fill it all, and are reported by whatever reads them.
+func (r *leafReader) fillArrays(from, to int) error {
+	for ahead := r.plain; ; {
+		filled, unfinished := r.sparse.prefix.Filled()
+		if !unfinished {
+			return nil
 		}
-		s.array, s.arrayOffset = s.array+1, s.arrayOffset+prefix+int(binary.LittleEndian.Uint32(page[s.arrayOffset:]))
+		filled += r.sparse.start
+		missing := len(r.page) - filled
+		if ahead.next < from {
+			ahead.skip(from, missing)
+			r.plain = ahead
+		}
+		if ahead.skip(to, missing); ahead.next == to {
+			return nil
+		}
+		if err := r.sparse.fill(0, filled+1); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return s.fill(0, s.arrayOffset)
 }

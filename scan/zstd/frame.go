@@ -2,7 +2,6 @@ package zstd
 
 import (
 	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/huff0"
 
 	"prunefs/scan/vector"
 )
@@ -15,14 +14,13 @@ type frame struct {
 	progress
 	sequences
 
-	huffman    *huff0.Scratch
-	hasHuffman bool
-	literals   [largestBlock + Padding]byte
+	huffman  huffman
+	literals [largestBlock + Padding]byte
 }
 
 // progress is how far a frame is decoded.
 type progress struct {
-	page               []byte
+	page, whole        []byte // whole is all of the source
 	source             cursor
 	written, blocks    int
 	hasChecksum, ended bool
@@ -52,7 +50,7 @@ func (c *cursor) number(size int) (n int) {
 }
 
 func (f *frame) begin(dst, src []byte) (ok bool) {
-	f.progress, f.hasHuffman = progress{page: dst, source: cursor{data: src}}, false
+	f.progress, f.huffman.table.log = progress{page: dst, whole: src, source: cursor{data: src}}, 0
 	f.reset()
 	f.hasChecksum, ok = readFrameHeader(&f.source, len(dst))
 	return ok
@@ -167,25 +165,13 @@ func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 	}
 	width := 6 + 4*max(layout, 1)
 	sizes := first>>4 | c.number(width/4)<<4
-	size, coded := sizes&(1<<width-1), c.bytes(sizes>>width)
-	if size == 0 || size > largestBlock {
-		return nil, false
-	}
-	var err error
-	if kind == compressed {
-		f.huffman, coded, err = huff0.ReadTable(coded, f.huffman)
-		f.hasHuffman = err == nil
-	}
-	if !f.hasHuffman {
+	size, coded := sizes&(1<<width-1), cursor{data: c.bytes(sizes >> width)}
+	if c.short || size == 0 || size > largestBlock || kind == compressed && !f.huffman.table.read(&coded) || f.huffman.table.log == 0 {
 		return nil, false
 	}
 	if noSequences := len(c.data) == 1 && c.data[0] == 0; !noSequences || size > len(dst) {
 		dst = f.literals[:]
 	}
-	if layout == 0 {
-		literals, err = f.huffman.Decoder().Decompress1X(dst[:0:size], coded)
-	} else {
-		literals, err = f.huffman.Decoder().Decompress4X(dst[:0:size], coded)
-	}
-	return dst[:size], err == nil && len(literals) == size && &literals[0] == &dst[0]
+	end := len(f.whole) - len(f.source.data) - len(c.data)
+	return dst[:size], f.huffman.decode(dst[:size], f.whole[end-len(coded.data)-lookBehind:end], layout != 0)
 }

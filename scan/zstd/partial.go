@@ -51,16 +51,13 @@ func (p *Partial) Fill(to int) bool {
 	return true
 }
 
-// Filled returns how much of a page is valid that is not Done.
-func (p *Partial) Filled() int {
+// Filled returns how much of the page is valid, unless nothing is left to decode.
+func (p *Partial) Filled() (n int, unfinished bool) {
 	if p.frame == nil {
-		return 0
+		return 0, false
 	}
-	return p.frame.written
+	return p.frame.written, true
 }
-
-// Done reports whether nothing is left to decode.
-func (p *Partial) Done() bool { return p.frame == nil }
 
 // End forgets the page.
 func (p *Partial) End() {

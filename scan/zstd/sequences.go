@@ -26,14 +26,23 @@ func (s *sequences) reset() { s.logs, s.recent = [3]int{-1, -1, -1}, [3]int{1, 4
 
 func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
+// unreadBits returns how many bits a stream has below the one that marks its end, if there is that.
+func unreadBits(stream []byte) (n int, ok bool) {
+	if len(stream) == 0 {
+		return 0, false
+	}
+	last := stream[len(stream)-1]
+	return 8*(len(stream)-1) + bits.Len8(last) - 1, last != 0
+}
+
 // execute writes count sequences to dst from written on, and returns where they end and the
 // literals that are left. dst and literals have Padding after them, and seven bytes can be read
 // before the stream, as the headers of its frame and block lie there.
 func (s *sequences) execute(dst []byte, written int, literals, stream []byte, count int) (end int, left []byte, ok bool) {
-	if len(stream) == 0 || stream[len(stream)-1] == 0 {
+	unread, ok := unreadBits(stream)
+	if !ok {
 		return 0, nil, false
 	}
-	unread := 8*(len(stream)-1) + bits.Len8(stream[len(stream)-1]) - 1 // below the bit that marks the end
 	for which, log := range s.logs {
 		if unread < log {
 			return 0, nil, false

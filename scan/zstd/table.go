@@ -135,7 +135,29 @@ func readCounts(c *cursor, counts []int16) (log int, ok bool) {
 	return log, left == 0 && !c.short
 }
 
-// build spreads the codes over the states of a table, and links each to its successors.
+// spreadCodes deals the states of a table out to the codes, in the order that the format prescribes.
+func spreadCodes(spread *[tableSize]uint8, counts []int16, log int) {
+	size := 1 << log
+	common := size
+	for code, count := range counts {
+		if count < 0 {
+			common--
+			spread[common] = uint8(code)
+		}
+	}
+	at, step := 0, size/2+size/8+3
+	for code, count := range counts {
+		for range count {
+			spread[at%tableSize] = uint8(code)
+			at = (at + step) & (size - 1)
+			for at >= common {
+				at = (at + step) & (size - 1)
+			}
+		}
+	}
+}
+
+// build fills in the states of a table, and links each to its successors.
 func (s *sequences) build(which int, counts []int16, log int) {
 	var (
 		spread   [tableSize]uint8
@@ -143,7 +165,7 @@ func (s *sequences) build(which int, counts []int16, log int) {
 		seen     [mostCodes]uint16
 	)
 	a, size := &alphabets[which], 1<<log
-	common, base := size, a.firstBase
+	base := a.firstBase
 	for i, count := range counts {
 		extraBits, number := uint64(a.extraBits[i]), uint32(i)+a.firstBase
 		template[i], seen[i] = extraBits|uint64(number)<<48, uint16(max(count, 1))
@@ -152,21 +174,8 @@ func (s *sequences) build(which int, counts []int16, log int) {
 			s.codes[which][number] = code{base, uint32(extraBits)}
 			base += 1 << extraBits
 		}
-		if count < 0 {
-			common--
-			spread[common] = uint8(i)
-		}
 	}
-	at, step := 0, size/2+size/8+3
-	for i, count := range counts {
-		for range count {
-			spread[at%tableSize] = uint8(i)
-			at = (at + step) & (size - 1)
-			for at >= common {
-				at = (at + step) & (size - 1)
-			}
-		}
-	}
+	spreadCodes(&spread, counts, log)
 	table, links := vector.Cast[uint64](s.states[which*tableSize:][:size]), linksByLog[log]()
 	shift := uint64(which*tableSize) << 16
 	for i, code := range spread[:len(table)] {

@@ -1,14 +1,13 @@
 // Package zstd is a quick way to decompress Zstandard pages whose size is known.
 //
 // It is here because decompression is most of an export of text, and klauspost/compress is
-// slower than the C decoder that other engines use. This package is about a fifth faster
-// than C on pages of prose, and from level to nearly twice as fast on pages of numbers.
+// slower than the C decoder that other engines use.
 //
-// Pages of text are mostly short matches, and the time goes to the loop that decodes and
-// copies them. That loop is written here for AVX2 and BMI2, with just enough around it to read
-// a page that is one ordinary frame (RFC 8878). The caller gives everything else to
-// the library: other processors, several frames, dictionaries, and whatever looks
-// damaged. So the library is the portable twin, and words every error.
+// The time goes to two loops: one for the short matches of text and integers (sequences.go), and
+// one for the Huffman-coded literals of floats and hashes (huffman.go). They are written here for
+// AVX2 and BMI2, with just enough around them to read a page that is one ordinary frame (RFC 8878).
+// The caller gives everything else to the library: other processors, several frames, dictionaries,
+// and whatever looks damaged. So the library is the portable twin, and words every error.
 package zstd
 
 import "prunefs/scan/budget"

@@ -127,10 +127,12 @@ func TestAPageIsDecodedOnlyAsFarAsNeeded(t *testing.T) {
 		page := randomPage(r, 3*largestBlock+1+r.IntN(largestBlock))
 		src, got := unchecked.EncodeAll(page, nil), make([]byte, len(page), len(page)+Padding)
 		var p Partial
-		if !p.Begin(d, got, src) || !p.Fill(largestBlock+1) || p.Filled() != 2*largestBlock || !bytes.Equal(got[:2*largestBlock], page[:2*largestBlock]) {
-			t.Fatalf("%d bytes were filled, want two blocks or they differ", p.Filled())
+		ok := p.Begin(d, got, src) && p.Fill(largestBlock+1)
+		if n, _ := p.Filled(); !ok || n != 2*largestBlock || !bytes.Equal(got[:n], page[:n]) {
+			t.Fatalf("%d bytes were filled, want two blocks or they differ", n)
 		}
-		if !p.Fill(len(page)) || !p.Done() || !bytes.Equal(got, page) {
+		ok = p.Fill(len(page))
+		if _, unfinished := p.Filled(); !ok || unfinished || !bytes.Equal(got, page) {
 			t.Fatal("the rest differs")
 		}
 		if p.Begin(d, got, src[:len(src)-1]) || p.Begin(d, got, encoders(t)[2].EncodeAll(page, nil)) {

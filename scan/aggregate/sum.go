@@ -1,9 +1,11 @@
 package aggregate
 
 import (
+	"math"
 	"math/big"
 	"math/bits"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -16,6 +18,9 @@ type exactSum struct {
 	large states[int192]
 
 	flat, flatSecond, products vector.Vector
+
+	dict        *vector.Vector // the last that areSmall was asked about
+	dictIsSmall bool
 }
 
 func (s *exactSum) Resize(groups int) {
@@ -97,16 +102,25 @@ func (s *exactSum) addAll(group int32, in arguments) {
 		for _, n := range v.Flat(&s.flat).Wides {
 			sum = sum.plus(fromWide(n))
 		}
-	case v.Dict != nil:
-		sum = sumCoded(v.Dict.Ints, v.Codes)
+	case v.Dict != nil && s.areSmall(v.Dict):
+		sum = fromInt(sumCoded(v.Dict.Ints, v.Codes))
 	default:
-		sum = sumInts(v.Ints)
+		sum = sumInts(v.Flat(&s.flat).Ints)
 	}
 	if small := int64(sum.lo); fromInt(small) == sum {
 		s.addInts([]int32{group}, []int64{small})
 	} else {
 		s.addLarge(group, sum)
 	}
+}
+
+// areSmall reports whether no batch of a dictionary's entries can add up to more than an int64 holds.
+func (s *exactSum) areSmall(dict *vector.Vector) bool {
+	if dict != s.dict {
+		low, high := simd.Range(dict.Ints)
+		s.dict, s.dictIsSmall = dict, math.MinInt32 <= low && high <= math.MaxInt32
+	}
+	return s.dictIsSmall
 }
 
 // int192 is wide enough that no sum overflows on the way: whether one is too large
@@ -141,23 +155,18 @@ func sumInts(values []int64) int192 {
 	for _, n := range values {
 		wrapped, high = wrapped+n, high+n>>32
 	}
-	return unwrap(wrapped, high)
-}
-
-func sumCoded(dict []int64, codes []int32) int192 {
-	var wrapped, high int64
-	for ; len(codes) >= 4; codes = codes[4:] {
-		a, b, c, d := dict[codes[0]], dict[codes[1]], dict[codes[2]], dict[codes[3]]
-		wrapped, high = wrapped+(a+b+c+d), high+(a>>32+b>>32+c>>32+d>>32)
-	}
-	for _, code := range codes {
-		wrapped, high = wrapped+dict[code], high+dict[code]>>32
-	}
-	return unwrap(wrapped, high)
-}
-
-func unwrap(wrapped, high int64) int192 {
 	return fromWide(vector.Int128{Lo: uint64(high << 32), Hi: high >> 32}).plus(fromInt(wrapped - high<<32))
+}
+
+func sumCoded(dict []int64, codes []int32) (sum int64) {
+	i := 0
+	for ; i < len(codes)-3; i += 4 {
+		sum += dict[codes[i]] + dict[codes[i+1]] + dict[codes[i+2]] + dict[codes[i+3]]
+	}
+	for _, code := range codes[i:] {
+		sum += dict[code]
+	}
+	return sum
 }
 
 // as returns the sum as a value of type t, and whether it fits.

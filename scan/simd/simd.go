@@ -61,6 +61,14 @@ func FloatRange(values []float64) (low, high float64) {
 	return low, high
 }
 
+// OrShifted sets in each of dst the bits of its value, shifted left by less than 32.
+func OrShifted(dst, values []int32, shift int) {
+	values = values[:len(dst)]
+	for i := orShiftedBlocks(dst, values, shift); i < len(dst); i++ {
+		dst[i] |= values[i] << (shift & 31)
+	}
+}
+
 // Add sets the start of dst to each of the values plus addend. dst may be values.
 func Add(dst, values []int32, addend int32) {
 	dst = dst[:len(values)]

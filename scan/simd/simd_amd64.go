@@ -62,6 +62,14 @@ func addBlocks(dst, values []int32, addend int32) (done int) {
 	return done
 }
 
+func orShiftedBlocks(dst, values []int32, shift int) (done int) {
+	done = inBlocks(len(values))
+	if done > 0 {
+		orShiftedAVX2(&dst[0], &values[0], done, shift)
+	}
+	return done
+}
+
 // truthBits holds the truths of a small dictionary in two registers, where looking up
 // eight codes takes no loads.
 type truthBits [64]byte
@@ -121,6 +129,9 @@ func floatRangeAVX2(values *float64, n int) (low, high float64)
 
 //go:noescape
 func addAVX2(dst, values *int32, n int, addend int32)
+
+//go:noescape
+func orShiftedAVX2(dst, values *int32, n, shift int)
 
 //go:noescape
 func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int

@@ -23,6 +23,23 @@ block:
 	VZEROUPPER
 	RET
 
+// func orShiftedAVX2(dst, values *int32, n, shift int)
+TEXT ·orShiftedAVX2(SB), NOSPLIT, $0-32
+	MOVQ  dst+0(FP), DI
+	MOVQ  values+8(FP), SI
+	MOVQ  n+16(FP), CX
+	VMOVQ shift+24(FP), X1
+
+block:
+	VMOVDQU -32(SI)(CX*4), Y0
+	VPSLLD  X1, Y0, Y0
+	VPOR    -32(DI)(CX*4), Y0, Y0
+	VMOVDQU Y0, -32(DI)(CX*4)
+	SUBQ    $8, CX
+	JNZ     block
+	VZEROUPPER
+	RET
+
 // Both selecting kernels keep the block's first position in BX and in every lane of Y1,
 // and the number of positions written in R10.
 #define BEGIN_SELECTING \

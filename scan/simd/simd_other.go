@@ -10,6 +10,8 @@ func floatRangeBlocks(values []float64) (low, high float64, done int) { return v
 
 func addBlocks(_, _ []int32, _ int32) (done int) { return 0 }
 
+func orShiftedBlocks(_, _ []int32, _ int) (done int) { return 0 }
+
 func selectBlocks(_, _ []int32, _ []int64) (selected, done int) { return 0, 0 }
 
 func expandBlocks(_, _ []int32, _ []uint64, _ int32) (used, done int) { return 0, 0 }

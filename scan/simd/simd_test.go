@@ -120,3 +120,17 @@ func TestAddMatchesAPlainLoop(t *testing.T) {
 		}
 	}
 }
+
+func TestOrShiftedMatchesAPlainLoop(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 9))
+	for n := range 40 {
+		values, got := randomCodes(r, n, 1000), randomCodes(r, n+1, 1000)
+		want := slices.Clone(got)
+		for i, value := range values {
+			want[i] |= value << (n % 32)
+		}
+		if OrShifted(got[:n], values, n%32); !slices.Equal(got, want) {
+			t.Fatalf("%v shifted by %d gave %v, want %v", values, n%32, got, want)
+		}
+	}
+}

@@ -216,9 +216,13 @@ func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 // Pick returns the given rows of src, in the memory of dst. If rows ascend, dst
 // may be src.
 func Pick[T any, Row int32 | int](dst, src []T, rows []Row) []T {
-	dst = Resize(dst, len(rows))
-	for i, row := range rows {
-		dst[i] = src[row]
+	dst = Resize(dst, len(rows))[:len(rows)]
+	i := 0
+	for ; i < len(rows)-3; i += 4 { // the loop's own steps would cost as much as one row
+		dst[i], dst[i+1], dst[i+2], dst[i+3] = src[rows[i]], src[rows[i+1]], src[rows[i+2]], src[rows[i+3]]
+	}
+	for ; i < len(rows); i++ {
+		dst[i] = src[rows[i]]
 	}
 	return dst
 }

@@ -5,15 +5,13 @@
 // top four bins are kept, so which pieces are lost depends on the largest term and never on when
 // it came. Every bit within 2^-120 of that term counts, and the result is rounded once.
 //
-// The four bins fill one AVX2 register, so the assembly adds a term to them all at once.
+// The assembly cuts four terms at a time. The four bins fill one AVX2 register, so it then adds a
+// term to them all at once.
 package binned
 
 import (
 	"math"
 	"math/bits"
-	"unsafe"
-
-	"prunefs/scan/simd"
 )
 
 const (
@@ -128,47 +126,4 @@ func (s *Sum) addDigits(high, low uint64, exponent, lead int, sign int64) {
 		s[i] += int64(word&((1<<binBits-1)<<tagBits)) ^ sign - sign
 		shift -= binBits
 	}
-}
-
-// Sums is one Sum for each group. They start so many words apart.
-type Sums struct {
-	Words  []int64
-	Stride int
-}
-
-func (s Sums) at(group int32) *Sum { return (*Sum)(s.Words[int(group)*s.Stride:]) }
-
-// Add adds each of xs to the sum of its group, or if ys is not nil its product with that of ys.
-// It calls empty for a group whose sum has become Full.
-func (s Sums) Add(groups []int32, xs, ys []float64, empty func(group int32)) {
-	if !simd.AllBelow(groups, int32((len(s.Words)+s.Stride-binCount)/s.Stride)) {
-		panic("a group has no sum")
-	}
-	for i := 0; i < len(groups); i++ {
-		if hasKernel {
-			i += s.addUsual(groups[i:], xs[i:len(groups)], ys[min(i, len(ys)):])
-			if i == len(groups) {
-				return
-			}
-		}
-		sum := s.at(groups[i])
-		if ys == nil {
-			sum.add(xs[i])
-		} else {
-			sum.addProduct(xs[i], ys[i])
-		}
-		if sum.Full() {
-			empty(groups[i])
-		}
-	}
-}
-
-// addUsual is the assembly's part of Add. It returns how many terms it added, before one that is not
-// finite, or raises a sum that is not empty, or fills a sum.
-func (s Sums) addUsual(groups []int32, xs, ys []float64) int {
-	stride := s.Stride * int(unsafe.Sizeof(s.Words[0]))
-	if ys == nil {
-		return addFloats(&s.Words[0], stride, &groups[0], &xs[0], len(groups))
-	}
-	return addProducts(&s.Words[0], stride, &groups[0], &xs[0], len(groups), &ys[:len(groups)][0])
 }

@@ -2,10 +2,16 @@ package binned
 
 import "golang.org/x/sys/cpu"
 
-var hasKernel = cpu.X86.HasAVX2 && cpu.X86.HasBMI2
+var hasKernel = cpu.X86.HasAVX2
 
 //go:noescape
-func addFloats(sums *int64, stride int, groups *int32, xs *float64, n int) int
+func cutFloats(c *chunk, xs []float64)
 
 //go:noescape
-func addProducts(sums *int64, stride int, groups *int32, xs *float64, n int, ys *float64) int
+func cutProducts(c *chunk, xs, ys []float64)
+
+// addTerms adds a chunk's terms from one on to the sums of their groups. It stops before a term
+// that is not finite, or that raises a sum which is not empty. filled says that a sum may be Full.
+//
+//go:noescape
+func addTerms(sums *int64, stride int, groups []int32, c *chunk, from int) (stop int, filled bool)

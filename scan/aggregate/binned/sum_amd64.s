@@ -1,169 +1,229 @@
 #include "textflag.h"
 #include "go_asm.h"
 
+#define TERM_BYTES (2*const_binCount*8)
+
+#define CONSTANT(name, value) \
+	DATA name<>+0(SB)/8, $(value)  \
+	DATA name<>+8(SB)/8, $(value)  \
+	DATA name<>+16(SB)/8, $(value) \
+	DATA name<>+24(SB)/8, $(value) \
+	GLOBL name<>(SB), RODATA|NOPTR, $32
+
+CONSTANT(one, 1)
+CONSTANT(sixtyThree, 63)
+CONSTANT(binBits, const_binBits)
+CONSTANT(binMask, ((1<<const_binBits)-1)<<const_tagBits)
+CONSTANT(fortieth, 52429) // times 2^21
+CONSTANT(floatLead, const_floatLead)
+CONSTANT(productLead, const_productLead)
+CONSTANT(topFiniteExponent, const_topExponent-2) // as split gives it
+CONSTANT(fullMark, 1<<62)
+
+#define CHUNK DI
+#define PIECES DX
+#define ROW CX
+
+#define SIGNS Y10
+#define NOT_FINITE Y11
+#define DOWN Y12
+#define UP Y13
+#define ZERO Y14
+
+// SPLIT is split, for four floats. It leaves their digits at the top of each word.
+#define SPLIT(raw, digits, exponents) \
+	VPADDQ   raw, raw, digits                           \
+	VPSRLQ   $(const_fractionBits+1), digits, exponents \
+	VPSUBUSW one<>(SB), exponents, exponents            \
+	VPSLLQ   $(const_fractionBits+1), exponents, Y9     \
+	VPSUBQ   Y9, digits, digits                         \
+	VPSLLQ   $(62-const_fractionBits), digits, digits
+
+// PLACE takes the exponents of the terms' leading bits, and stores their top bins. The digits of a
+// top bin are then those left by a shift DOWN, and the others those left by a shift UP.
+#define PLACE(exponents) \
+	VPMULHUW fortieth<>(SB), exponents, Y9   \
+	VPSRLQ   $5, Y9, Y9                      \
+	VPOR     NOT_FINITE, Y9, UP              \
+	VMOVDQU  UP, chunk_tops(CHUNK)(ROW*8)    \
+	VPMULLW  binBits<>(SB), Y9, Y9           \
+	VPSUBQ   Y9, exponents, exponents        \
+	VPXOR    sixtyThree<>(SB), exponents, DOWN \
+	VPADDQ   one<>(SB), exponents, UP
+
+// PIECE keeps a bin's worth of digits that end above the tag, and gives them their sign.
+#define PIECE(digits) \
+	VPAND  binMask<>(SB), digits, digits \
+	VPXOR  SIGNS, digits, digits         \
+	VPSUBQ SIGNS, digits, digits
+
+// STORE_PAIR writes two neighbouring bins of each of the four terms.
+#define STORE_PAIR(lower, upper, offset) \
+	VPUNPCKLQDQ  upper, lower, Y8                     \
+	VPUNPCKHQDQ  upper, lower, Y9                     \
+	VMOVDQU      X8, offset(PIECES)                   \
+	VMOVDQU      X9, (offset+TERM_BYTES)(PIECES)      \
+	VEXTRACTI128 $1, Y8, (offset+2*TERM_BYTES)(PIECES) \
+	VEXTRACTI128 $1, Y9, (offset+3*TERM_BYTES)(PIECES)
+
+// How far the top bits of a word are from their place in a bin.
+#define SPARE (64-const_binBits-const_tagBits)
+
+// func cutFloats(c *chunk, xs []float64)
+TEXT ·cutFloats(SB), NOSPLIT, $0-32
+	MOVQ  c+0(FP), CHUNK
+	MOVQ  xs_base+8(FP), SI
+	LEAQ  chunk_pieces(CHUNK), PIECES
+	XORL  ROW, ROW
+	VPXOR ZERO, ZERO, ZERO
+
+terms:
+	VMOVDQU  (SI)(ROW*8), Y0
+	VPCMPGTQ Y0, ZERO, SIGNS
+	SPLIT(Y0, Y0, Y1)
+	VPCMPGTD topFiniteExponent<>(SB), Y1, NOT_FINITE
+	VPADDQ   floatLead<>(SB), Y1, Y1
+	PLACE(Y1)
+	VPSRLVQ  DOWN, Y0, Y3
+	VPSLLQ   $const_tagBits, Y3, Y3
+	VPSLLVQ  UP, Y0, Y0
+	VPSRLQ   $SPARE, Y0, Y2
+	VPSLLQ   $(const_binBits-SPARE), Y0, Y1
+	PIECE(Y1)
+	PIECE(Y2)
+	PIECE(Y3)
+	STORE_PAIR(ZERO, Y1, 0)
+	STORE_PAIR(Y2, Y3, 16)
+	ADDQ     $(const_lanes*TERM_BYTES), PIECES
+	ADDQ     $const_lanes, ROW
+	CMPQ     ROW, xs_len+16(FP)
+	JB       terms
+	VZEROUPPER
+	RET
+
+// func cutProducts(c *chunk, xs, ys []float64)
+TEXT ·cutProducts(SB), NOSPLIT, $0-56
+	MOVQ  c+0(FP), CHUNK
+	MOVQ  xs_base+8(FP), SI
+	MOVQ  ys_base+32(FP), BX
+	LEAQ  chunk_pieces(CHUNK), PIECES
+	XORL  ROW, ROW
+	VPXOR ZERO, ZERO, ZERO
+
+terms:
+	VMOVDQU  (SI)(ROW*8), Y0
+	VMOVDQU  (BX)(ROW*8), Y1
+	VPXOR    Y0, Y1, SIGNS
+	VPCMPGTQ SIGNS, ZERO, SIGNS
+	SPLIT(Y0, Y0, Y6)
+	SPLIT(Y1, Y1, Y7)
+	VPMAXUD  Y6, Y7, NOT_FINITE
+	VPCMPGTD topFiniteExponent<>(SB), NOT_FINITE, NOT_FINITE
+	VPADDQ   Y7, Y6, Y6
+
+	// Multiply by halves, into Y4 above Y5.
+	VPSRLQ   $32, Y0, Y2
+	VPSRLQ   $32, Y1, Y3
+	VPMULUDQ Y0, Y1, Y5
+	VPMULUDQ Y2, Y3, Y4
+	VPMULUDQ Y0, Y3, Y3
+	VPMULUDQ Y1, Y2, Y2
+	VPSRLQ   $32, Y5, Y0
+	VPADDQ   Y0, Y2, Y2
+	VPBLENDD $0xAA, ZERO, Y2, Y0
+	VPADDQ   Y0, Y3, Y3
+	VPSRLQ   $32, Y2, Y2
+	VPADDQ   Y2, Y4, Y4
+	VPSRLQ   $32, Y3, Y0
+	VPADDQ   Y0, Y4, Y4
+	VPSLLQ   $32, Y3, Y3
+	VPBLENDD $0xAA, Y3, Y5, Y5
+
+	VPOR     Y4, Y5, Y0
+	VPCMPEQQ ZERO, Y0, Y0
+	VPANDN   Y6, Y0, Y6  // zero is not a large term, however large its other factor
+	VPADDQ   productLead<>(SB), Y6, Y6
+	PLACE(Y6)
+	VPSRLVQ  DOWN, Y4, Y3
+	VPSLLQ   $const_tagBits, Y3, Y3
+	VPSLLVQ  UP, Y4, Y4
+	VPSRLVQ  DOWN, Y5, Y0
+	VPOR     Y0, Y4, Y4
+	VPSLLVQ  UP, Y5, Y5
+	VPSRLQ   $SPARE, Y4, Y2
+	VPSLLQ   $(const_binBits-SPARE), Y4, Y1
+	VPSRLQ   $(64-const_binBits+SPARE), Y5, Y0
+	VPOR     Y0, Y1, Y1
+	VMOVDQA  Y5, Y0      // the lowest bin is in its place
+	PIECE(Y0)
+	PIECE(Y1)
+	PIECE(Y2)
+	PIECE(Y3)
+	STORE_PAIR(Y0, Y1, 0)
+	STORE_PAIR(Y2, Y3, 16)
+	ADDQ     $(const_lanes*TERM_BYTES), PIECES
+	ADDQ     $const_lanes, ROW
+	CMPQ     ROW, xs_len+16(FP)
+	JB       terms
+	VZEROUPPER
+	RET
+
 #define SUMS R8
 #define STRIDE R9
 #define GROUPS R10
-#define XS R11
-#define YS R12
-#define ROW R13
-#define FRACTION R14
-#define SUM DI
-#define EXPONENT SI
+#define END R11
+#define BINS R12
+#define SUM SI
 
-#define SHIFTS Y12
-#define BIN_MASK Y13
-#define ZERO Y14
-#define WORD_BITS Y11
+// func addTerms(sums *int64, stride int, groups []int32, c *chunk, from int) (stop int, filled bool)
+TEXT ·addTerms(SB), NOSPLIT, $0-65
+	MOVQ    sums+0(FP), SUMS
+	MOVQ    stride+8(FP), STRIDE
+	MOVQ    groups_base+16(FP), GROUPS
+	MOVQ    groups_len+24(FP), END
+	MOVQ    c+40(FP), CHUNK
+	MOVQ    from+48(FP), ROW
+	IMUL3Q  $TERM_BYTES, ROW, PIECES
+	LEAQ    chunk_pieces(CHUNK)(PIECES*1), PIECES
+	MOVL    $const_binCount, BINS
+	VMOVDQU fullMark<>(SB), Y1
+	VPXOR   Y2, Y2, Y2
 
-// How far a term at the foot of the top bin is shifted for each word.
-DATA shifts<>+0(SB)/8, $(3*const_binBits+const_tagBits)
-DATA shifts<>+8(SB)/8, $(2*const_binBits+const_tagBits)
-DATA shifts<>+16(SB)/8, $(const_binBits+const_tagBits)
-DATA shifts<>+24(SB)/8, $const_tagBits
-GLOBL shifts<>(SB), RODATA|NOPTR, $32
+	PCALIGN $32
+term:
+	MOVL    (GROUPS)(ROW*4), SUM
+	IMULQ   STRIDE, SUM
+	ADDQ    SUMS, SUM
+	MOVBLZX (SUM), AX
+	SUBL    chunk_tops(CHUNK)(ROW*8), AX
+	JB      raise
+	CMPL    AX, BINS
+	CMOVLCC BINS, AX
+	VMOVDQU (PIECES)(AX*8), Y0
 
-#define SPREAD(scalar, x, y) \
-	VMOVQ        scalar, x \
-	VPBROADCASTQ x, y
-
-#define BEGIN \
-	MOVQ    $((1<<const_fractionBits)-1), FRACTION     \
-	MOVQ    $(((1<<const_binBits)-1)<<const_tagBits), AX \
-	SPREAD(AX, X13, BIN_MASK)                          \
-	VMOVDQU shifts<>(SB), SHIFTS                       \
-	VPXOR   ZERO, ZERO, ZERO                           \
-	XORL    ROW, ROW
-
-// SPLIT is split, and leaves the loop for a float that is not finite. It uses up CX.
-#define SPLIT(digits, exponent) \
-	RORXQ $const_fractionBits, digits, exponent \
-	ANDQ  FRACTION, digits                      \
-	ANDL  $const_topExponent, exponent          \
-	LEAQ  1(digits)(FRACTION*1), CX             \
-	CMOVQNE CX, digits                          \
-	CMPL  exponent, $const_topExponent          \
-	JEQ   done                                  \
-	CMPL  exponent, $1                          \
-	ADCL  $-1, exponent
-
-// PLACE finds the row's sum, and sets Y0 to the term's shift for each word and Y1 to its negative.
-#define PLACE(lead) \
-	MOVL    (GROUPS)(ROW*4), SUM          \
-	IMULQ   STRIDE, SUM                   \
-	ADDQ    SUMS, SUM                     \
-placeAgain:                             \
-	MOVBLZX (SUM), CX                     \
-	IMUL3Q  $-const_binBits, CX, CX       \
-	ADDQ    EXPONENT, CX                  \
-	CMPQ    CX, $(const_binBits-lead)     \
-	JGE     raise                         \
-	MOVQ    CX, shift-8(SP)               \
-	VPBROADCASTQ shift-8(SP), Y0          \
-	VPADDQ  SHIFTS, Y0, Y0                \
-	VPSUBQ  Y0, ZERO, Y1
-
-// ADD_PIECES adds Y2, with the sign of Y3, unless that would fill the sum.
-#define ADD_PIECES \
-	VPCMPGTQ Y3, ZERO, Y3     \
-	VPAND    BIN_MASK, Y2, Y2 \
-	VPXOR    Y3, Y2, Y2       \
-	VPSUBQ   Y3, Y2, Y2       \
-	VPADDQ   (SUM), Y2, Y2    \
-	VPADDQ   Y2, Y2, Y3       \
-	VPXOR    Y2, Y3, Y3       \
-	VTESTPD  Y3, Y3           \
-	JNE      done             \
-	VMOVDQU  Y2, (SUM)
-
-// RAISE gives an empty sum its top bin, dividing by 40 with a product.
-#define RAISE(lead) \
-	CMPB   (SUM), $0          \
-	JNE    done               \
-	LEAL   lead(EXPONENT), CX \
-	IMUL3L $52429, CX, CX     \
-	SHRL   $21, CX            \
-	VMOVQ  CX, X0             \
-	VPOR   (SUM), Y0, Y0      \
-	VMOVDQU Y0, (SUM)         \
-	JMP    placeAgain
-
-// func addFloats(sums *int64, stride int, groups *int32, xs *float64, n int) int
-TEXT ·addFloats(SB), NOSPLIT, $16-48
-	MOVQ sums+0(FP), SUMS
-	MOVQ stride+8(FP), STRIDE
-	MOVQ groups+16(FP), GROUPS
-	MOVQ xs+24(FP), XS
-	BEGIN
-
-row:
-	MOVQ         (XS)(ROW*8), AX
-	SPLIT(AX, EXPONENT)
-	PLACE(const_floatLead)
-	SPREAD(AX, X2, Y2)
-	VPBROADCASTQ (XS)(ROW*8), Y3
-	VPSRLVQ      Y1, Y2, Y4
-	VPSLLVQ      Y0, Y2, Y2
-	VPOR         Y4, Y2, Y2
-	ADD_PIECES
-	INCQ         ROW
-	CMPQ         ROW, n+32(FP)
-	JB           row
+add:
+	VPADDQ  (SUM), Y0, Y0
+	VMOVDQU Y0, (SUM)
+	VPADDQ  Y1, Y0, Y0
+	VPOR    Y0, Y2, Y2
+	ADDQ    $TERM_BYTES, PIECES
+	INCQ    ROW
+	CMPQ    ROW, END
+	JB      term
 
 done:
-	MOVQ ROW, ret+40(FP)
+	MOVQ    ROW, stop+56(FP)
+	VTESTPD Y2, Y2
+	SETNE   filled+64(FP)
 	VZEROUPPER
 	RET
 
-raise:
-	RAISE(const_floatLead)
-
-// func addProducts(sums *int64, stride int, groups *int32, xs *float64, n int, ys *float64) int
-TEXT ·addProducts(SB), NOSPLIT, $32-56
-	MOVQ sums+0(FP), SUMS
-	MOVQ stride+8(FP), STRIDE
-	MOVQ groups+16(FP), GROUPS
-	MOVQ xs+24(FP), XS
-	MOVQ ys+40(FP), YS
-	MOVL $64, AX
-	SPREAD(AX, X11, WORD_BITS)
-	BEGIN
-
-row:
-	MOVQ         (XS)(ROW*8), AX
-	MOVQ         (YS)(ROW*8), DX
-	SPLIT(AX, EXPONENT)
-	SPLIT(DX, BX)
-	ADDL         BX, EXPONENT
-	MULQ         DX
-	MOVQ         AX, low-16(SP)
-	MOVQ         DX, high-24(SP)
-	ORQ          DX, AX
-	CMOVLEQ      AX, EXPONENT
-	PLACE(const_productLead)
-	VPBROADCASTQ low-16(SP), Y2
-	VPBROADCASTQ high-24(SP), Y5
-	VPSRLVQ      Y1, Y2, Y4
-	VPSLLVQ      Y0, Y2, Y2
-	VPOR         Y4, Y2, Y2
-	VPADDQ       WORD_BITS, Y0, Y0
-	VPSUBQ       WORD_BITS, Y1, Y1
-	VPSRLVQ      Y1, Y5, Y4
-	VPSLLVQ      Y0, Y5, Y5
-	VPOR         Y4, Y5, Y5
-	VPOR         Y5, Y2, Y2
-	VPBROADCASTQ (XS)(ROW*8), Y3
-	VPBROADCASTQ (YS)(ROW*8), Y4
-	VPXOR        Y4, Y3, Y3
-	ADD_PIECES
-	INCQ         ROW
-	CMPQ         ROW, n+32(FP)
-	JB           row
-
-done:
-	MOVQ ROW, ret+48(FP)
-	VZEROUPPER
-	RET
-
-raise:
-	RAISE(const_productLead)
+raise: // an empty sum takes the term's top
+	MOVL  chunk_tops(CHUNK)(ROW*8), AX
+	CMPL  AX, $const_tagMask
+	JA    done
+	CMPB  (SUM), $0
+	JNE   done
+	VMOVD AX, X0
+	VPOR  (PIECES), Y0, Y0
+	JMP   add

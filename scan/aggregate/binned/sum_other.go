@@ -2,9 +2,12 @@
 
 package binned
 
-// Without the assembly its functions are never reached.
-var hasKernel = false
+const hasKernel = false
 
-func addFloats(*int64, int, *int32, *float64, int) int { return 0 }
+func cutFloats(*chunk, []float64) {}
 
-func addProducts(*int64, int, *int32, *float64, int, *float64) int { return 0 }
+func cutProducts(_ *chunk, _, _ []float64) {}
+
+func addTerms(_ *int64, _ int, _ []int32, _ *chunk, from int) (stop int, filled bool) {
+	return from, false
+}

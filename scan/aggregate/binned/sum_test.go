@@ -78,7 +78,7 @@ func TestBatchesAddAsSingleTermsDo(t *testing.T) {
 		got, want := Sums{make([]int64, stride*groupCount-1), stride}, Sums{make([]int64, stride*groupCount-1), stride}
 		var groups []int32
 		var xs, ys []float64
-		for i := range 12 {
+		for i := range 1 + r.IntN(4<<r.IntN(8)) {
 			groups, xs = append(groups, r.Int32N(groupCount)), append(xs, random())
 			if round%2 == 0 {
 				want.at(groups[i]).add(xs[i])

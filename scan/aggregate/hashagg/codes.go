@@ -1,9 +1,11 @@
 package hashagg
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -13,54 +15,46 @@ type lookUpFunc func(keys []*vector.Vector, rows int) []int32
 // groupsByCode remembers the group of each of a range of small numbers that stand for keys, so
 // that each key is looked up only once.
 type groupsByCode struct {
-	known []int32 // a group plus one, or zero if not yet seen
+	known []int32 // a group, or unseen
 
-	groups, unseen []int32
+	groups, firsts []int32
 	picked         []*vector.Vector
 }
 
+const unseen = -1
+
 func (g *groupsByCode) reset(codes int) {
 	g.known = vector.Resize(g.known, codes)
-	clear(g.known)
+	vector.Fill(g.known, unseen)
 }
 
 // find returns what lookUp would, given the code of each row.
 func (g *groupsByCode) find(keys []*vector.Vector, codes []int32, lookUp lookUpFunc) []int32 {
-	g.groups = vector.Resize(g.groups, len(codes))
-	groups, known := g.groups, g.known
-	var missing int32 // negative if any group is
-	for i, code := range codes[:len(groups)] {
-		group := known[code] - 1
-		groups[i] = group
-		missing |= group
-	}
-	if missing < 0 {
+	g.groups = vector.Pick(g.groups, g.known, codes)
+	if !simd.AllBelow(g.groups, math.MaxInt32) {
 		g.learn(keys, codes, lookUp)
-		for i, code := range codes {
-			groups[i] = known[code] - 1
-		}
+		vector.Pick(g.groups, g.known, codes)
 	}
-	return groups
+	return g.groups
 }
 
-// learn looks up the first row of each code that is new.
+// learn looks up the first row of each code that is new. A branch on that would be hard to predict.
 func (g *groupsByCode) learn(keys []*vector.Vector, codes []int32, lookUp lookUpFunc) {
-	const pending = -1
-	g.unseen = g.unseen[:0]
+	firsts, known, count := vector.Resize(g.firsts, len(codes)), g.known, 0
 	for row, code := range codes {
-		if g.known[code] == 0 {
-			g.known[code] = pending
-			g.unseen = append(g.unseen, int32(row))
-		}
+		group := known[code]
+		firsts[count], known[code] = int32(row), max(group, 0)
+		count += int(uint32(group) >> 31)
 	}
+	g.firsts = firsts[:count]
 	for len(g.picked) < len(keys) {
 		g.picked = append(g.picked, new(vector.Vector))
 	}
 	for i, key := range keys {
-		g.picked[i].Gather(key, g.unseen)
+		g.picked[i].Gather(key, g.firsts)
 	}
-	for i, group := range lookUp(g.picked, len(g.unseen)) {
-		g.known[codes[g.unseen[i]]] = group + 1
+	for i, group := range lookUp(g.picked, count) {
+		known[codes[firsts[i]]] = group
 	}
 }
 
@@ -115,7 +109,7 @@ func (n *numbering) lookUp(keys []*vector.Vector, rows int) []int32 {
 }
 
 // forget is for when the groups are gone.
-func (c *combinationCache) forget() { clear(c.byCode.known) }
+func (c *combinationCache) forget() { c.byCode.reset(len(c.byCode.known)) }
 
 func (c *combinationCache) size() int64 {
 	size := int64(4 * cap(c.byCode.known))
@@ -135,12 +129,10 @@ func (c *combinationCache) find(keys []*vector.Vector, rows int, lookUp lookUpFu
 	}
 	c.codes = vector.Resize(c.codes, rows)
 	clear(c.codes)
-	codes, codeBits := c.codes, 0
+	codeBits := 0
 	for i, key := range keys {
 		n := &c.numberings[i]
-		for row, number := range n.byCodes.find(key, n.lookUp)[:len(codes)] {
-			codes[row] |= number << (codeBits % 32)
-		}
+		simd.OrShifted(c.codes, n.byCodes.find(key, n.lookUp), codeBits)
 		codeBits += bits.Len(uint(max(n.index.len()-1, 0)))
 		if codeBits > maxCodeBits {
 			*c = combinationCache{overflowed: true}
@@ -150,5 +142,5 @@ func (c *combinationCache) find(keys []*vector.Vector, rows int, lookUp lookUpFu
 	if len(c.byCode.known) != 1<<codeBits { // some number has grown, and moved those after it
 		c.byCode.reset(1 << codeBits)
 	}
-	return c.byCode.find(keys, codes, lookUp)
+	return c.byCode.find(keys, c.codes, lookUp)
 }

@@ -208,10 +208,12 @@ func appendRank(key []byte, rank int64) []byte {
 // FloatRank returns an integer that ascends as floats do, with -0.0 just below 0.0
 // and every NaN at one place above them all.
 func FloatRank(f float64) int64 {
-	if math.IsNaN(f) {
-		f = math.NaN()
+	const infinity = 0x7FF << 52
+	raw := math.Float64bits(f)
+	if raw<<1 > infinity<<1 { // which is quicker to test than the float
+		raw = math.Float64bits(math.NaN())
 	}
-	return flipNegative(int64(math.Float64bits(f)))
+	return flipNegative(int64(raw))
 }
 
 // RankedFloat undoes FloatRank.

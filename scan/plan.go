@@ -42,6 +42,8 @@ const (
 	RowGroups Grain = iota
 	// Slices also splits large row groups, so that output streams evenly.
 	Slices
+	// Balanced is RowGroups with Slices for a table's last few, so that threads finish together.
+	Balanced
 	// Summaries is RowGroups, except that a file whose rows all pass and are counted
 	// in the table's own metadata is one part, and is opened only if that is run.
 	Summaries

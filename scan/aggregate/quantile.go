@@ -62,20 +62,21 @@ func (q *quantile) column(log *valueLog, groups span) (*vector.Vector, error) {
 	out := vector.NewBuilder(q.to)
 	for group := groups.from; group < groups.to; group++ {
 		ints, keys := log.inMemory(group)
-		switch n := int64(len(ints)+len(keys)) + log.spilledCounts[int32(group)]; {
+		switch n := int64(len(ints)+len(keys)) + log.spilled[group].count; {
 		case n == 0:
 			out.AppendValue(vector.Value{Null: true})
 		case len(keys) > 0:
 			out.Append(q.ofSortKeys(keys))
-		case len(log.spilled) == 0:
+		case log.spilled[group].count == 0:
 			out.AppendValue(q.ofRanks(ints))
 		default:
 			pieces := func(visit func([]int64)) error { return log.eachPiece(group, visit) }
-			value, err := q.ofLookUps(n, func(rank int64) (int64, error) { return selectByDigits(pieces, rank) })
+			rank, weight := q.neighbours(n)
+			lower, upper, err := selectByDigits(pieces, n, rank)
 			if err != nil {
 				return nil, err
 			}
-			out.AppendValue(value)
+			out.AppendValue(q.between(q.decode(lower), q.decode(upper), weight))
 		}
 	}
 	return out.Vector(), nil
@@ -94,24 +95,15 @@ func (q *quantile) ofSortKeys(keys []string) *vector.Vector {
 
 // ofRanks takes integers, or the sortkey.FloatRank of floats, and reorders them.
 func (q *quantile) ofRanks(ranks []int64) vector.Value {
-	lower, weight := q.neighbours(int64(len(ranks)))
-	selectNth(ranks, int(lower))
-	upper := ranks[lower]
-	if weight > 0 {
-		upper = slices.Min(ranks[lower+1:])
-	}
-	return q.between(q.decode(ranks[lower]), q.decode(upper), weight)
+	rank, weight := q.neighbours(int64(len(ranks)))
+	lower, upper := selectPair(ranks, int(rank))
+	return q.between(q.decode(lower), q.decode(upper), weight)
 }
 
-// ofLookUps is ofRanks for n values that are not at hand, given how to find the nth least.
-func (q *quantile) ofLookUps(n int64, nth func(int64) (int64, error)) (vector.Value, error) {
+// ofHistogram is ofRanks for the n values that a histogram has counted.
+func (q *quantile) ofHistogram(h *histogram, n int64) vector.Value {
 	rank, weight := q.neighbours(n)
-	lower, err := nth(rank)
-	upper := lower
-	if err == nil && weight > 0 {
-		upper, err = nth(rank + 1)
-	}
-	return q.between(q.decode(lower), q.decode(upper), weight), err
+	return q.between(q.decode(h.nth(rank)), q.decode(h.nth(min(rank+1, n-1))), weight)
 }
 
 func (q *quantile) decode(rank int64) vector.Value {
@@ -157,66 +149,3 @@ func (q *quantile) between(a, b vector.Value, weight float64) vector.Value {
 }
 
 func isFloatBig(n *big.Int) bool { return n.BitLen() <= floatBits }
-
-// selectNth reorders values so that the one at n is where sorting would put it, with none
-// greater before it and none less after it.
-func selectNth(values []int64, n int) {
-	const fewValues = 12
-	// After too many bad pivots it sorts what is left, which bounds the time for any input.
-	for tries := 2 * bits.Len(uint(len(values))); len(values) > fewValues && tries > 0; tries-- {
-		a, b, c := values[len(values)/4], values[len(values)/2], values[len(values)/4*3]
-		pivot := max(min(a, b), min(max(a, b), c))
-		split := partition(values, pivot)
-		if split == len(values) { // the pivot is the greatest, and perhaps a common value
-			if pivot == math.MinInt64 {
-				return
-			}
-			split = partition(values, pivot-1)
-			if n >= split {
-				return
-			}
-		}
-		if n < split {
-			values = values[:split]
-		} else {
-			values, n = values[split:], n-split
-		}
-	}
-	slices.Sort(values)
-}
-
-// partition moves the values up to pivot to the front, and counts them. It has no branch to mispredict.
-func partition(values []int64, pivot int64) (split int) {
-	for i, value := range values {
-		values[i], values[split] = values[split], value
-		split += int(oneIf(value <= pivot))
-	}
-	return split
-}
-
-// selectByDigits returns the value of some rank among values that are not in memory. Each pass
-// over them counts the next 16 bits of those that begin as the answer does.
-func selectByDigits(pieces func(visit func([]int64)) error, rank int64) (int64, error) {
-	const digitBits, signBit = 16, 1 << 63
-	counts := make([]int64, 1<<digitBits)
-	var prefix uint64
-	for shift := 64 - digitBits; shift >= 0; shift -= digitBits {
-		clear(counts)
-		err := pieces(func(values []int64) {
-			for _, value := range values {
-				if leading := (uint64(value) ^ signBit) >> shift; leading>>digitBits == prefix {
-					counts[uint16(leading)]++
-				}
-			}
-		})
-		if err != nil {
-			return 0, err
-		}
-		digit := 0
-		for ; rank >= counts[digit]; digit++ {
-			rank -= counts[digit]
-		}
-		prefix = prefix<<digitBits | uint64(digit)
-	}
-	return int64(prefix ^ signBit), nil
-}

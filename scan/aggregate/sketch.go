@@ -93,6 +93,5 @@ func (s *sketch) quantile(fraction float64, count int64) (*vector.Type, vector.V
 	} else if from.Kind == vector.Date {
 		call.Func = QuantileDisc
 	}
-	value, _ := newQuantile(call, from, to).ofLookUps(count, func(rank int64) (int64, error) { return s.counts.nth(rank), nil })
-	return to, value
+	return to, newQuantile(call, from, to).ofHistogram(&s.counts, count)
 }

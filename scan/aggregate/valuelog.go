@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -25,8 +24,7 @@ type valueLog struct {
 	// Added values have an entry of groups each. Merged ones come in runs, which have an
 	// entry and a length each. A table does one or the other until it is emptied.
 	groups, lengths []int32
-	spilled         []spilledValues
-	spilledCounts   map[int32]int64 // by group
+	spilled         map[int]spilledValues // by group
 
 	// The values of group g are those of sorted from starts[g] to starts[g+1]. Adding empties starts.
 	sorted vector.Vector
@@ -39,7 +37,10 @@ type valueLog struct {
 	text                    []byte
 }
 
-type spilledValues struct{ groups, values hashagg.Saved }
+type spilledValues struct {
+	count  int64
+	pieces []hashagg.Saved
+}
 
 func newValueLog(t *vector.Type, withPositions bool) *valueLog {
 	stored := vector.BinaryType
@@ -55,7 +56,7 @@ func newValueLog(t *vector.Type, withPositions bool) *valueLog {
 func (l *valueLog) Resize(groups int) {
 	if groups == 0 {
 		l.values.Reset()
-		l.groups, l.lengths, l.spilled, l.spilledCounts = l.groups[:0], l.lengths[:0], nil, nil
+		l.groups, l.lengths, l.spilled = l.groups[:0], l.lengths[:0], nil
 	}
 	l.groupCount, l.starts = groups, l.starts[:0]
 }
@@ -111,6 +112,9 @@ func (l *valueLog) encode(v *vector.Vector, position int64) *vector.Vector {
 // inMemory returns a group's integers or its strings. The caller may reorder them.
 func (l *valueLog) inMemory(group int) (ints []int64, texts []string) {
 	v := l.values.Vector()
+	if l.groupCount == 1 {
+		return v.Ints, v.Strings
+	}
 	if len(l.starts) == 0 {
 		l.starts = resized(l.starts, l.groupCount+2)
 		l.sorted.Ints = sortByGroup(l, l.sorted.Ints, v.Ints)
@@ -183,58 +187,39 @@ func (l *valueLog) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 // Spill moves integers out of memory, where eachPiece still finds them. Strings stay.
 func (l *valueLog) Spill(save func([]byte) (hashagg.Saved, error)) error {
 	const pieceValues = spill.ChunkSize / 8
-	v := l.values.Vector()
-	if v.Type.Storage() != vector.Ints {
+	t := l.values.Vector().Type
+	if t.Storage() != vector.Ints {
 		return nil
 	}
-	if l.spilledCounts == nil {
-		l.spilledCounts = map[int32]int64{}
+	if l.spilled == nil {
+		l.spilled = map[int]spilledValues{}
 	}
-	groupOf := make([]int32, 0, v.Len)
-	for i, length := range l.lengths { // only a table that merges is spilled
-		groupOf = groupOf[:len(groupOf)+int(length)]
-		vector.Fill(groupOf[len(groupOf)-int(length):], l.groups[i])
-		l.spilledCounts[l.groups[i]] += int64(length)
-	}
-	for from := 0; from < v.Len; from += pieceValues {
-		to := min(from+pieceValues, v.Len)
-		groups, groupsErr := save(spill.Bytes(groupOf[from:to]))
-		values, err := save(spill.Bytes(v.Ints[from:to]))
-		if err := cmp.Or(groupsErr, err); err != nil {
-			return err
+	for group := range l.groupCount { // of which there are few, or the table would be divided instead
+		values, _ := l.inMemory(group)
+		for piece := range slices.Chunk(values, pieceValues) {
+			saved, err := save(spill.Bytes(piece))
+			if err != nil {
+				return err
+			}
+			before := l.spilled[group]
+			l.spilled[group] = spilledValues{before.count + int64(len(piece)), append(before.pieces, saved)}
 		}
-		l.spilled = append(l.spilled, spilledValues{groups, values})
 	}
-	l.values, l.sorted = vector.NewBuilder(v.Type), vector.Vector{}
+	l.values, l.sorted = vector.NewBuilder(t), vector.Vector{}
 	l.groups, l.lengths, l.starts = nil, nil, nil
 	return nil
 }
 
 // eachPiece lends visit all of a group's integers, some at a time.
 func (l *valueLog) eachPiece(group int, visit func([]int64)) error {
-	var groups []int32
-	var values []int64
-	for _, piece := range l.spilled {
-		data, err := piece.groups()
+	for _, load := range l.spilled[group].pieces {
+		data, err := load()
 		if err != nil {
 			return err
 		}
-		groups, values = vector.Resize(groups, len(data)/4), vector.Resize(values, len(data)/4)
-		copy(spill.Bytes(groups), data)
-		data, err = piece.values()
-		if err != nil {
-			return err
-		}
-		copy(spill.Bytes(values), data)
-		kept := values[:0]
-		for i, g := range groups {
-			if int(g) == group {
-				kept = append(kept, values[i])
-			}
-		}
-		visit(kept)
+		visit(vector.Cast[int64](data))
 	}
-	values, _ = l.inMemory(group)
+	values, _ := l.inMemory(group)
 	visit(values)
 	return nil
 }

@@ -349,3 +349,24 @@ func TestAnIndexOfZerosInPlaceOfBoundsSkipsNothing(t *testing.T) {
 		t.Errorf("%d rows (%v), want 1500", len(ids), err)
 	}
 }
+
+func TestABalancedScanSlicesOnlyItsLastRowGroups(t *testing.T) {
+	rows := make([]reading, 600_000)
+	for i := range rows {
+		rows[i] = reading{ID: int64(i)}
+	}
+	snapshot, _ := newTable(t)
+	snapshot.Files = plainFiles{writeFile(t, "first.parquet", rows), writeFile(t, "last.parquet", rows)}
+	var parts [2]int
+	var total int64
+	for part, err := range Read(snapshot).Parts(t.Context(), scan.NewRun(newEnv(2)), scan.Balanced) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		parts[OriginOf(part).FileIndex]++
+		total += part.Rows
+	}
+	if parts[0] != 1 || parts[1] < 2 || total != 2*int64(len(rows)) {
+		t.Errorf("the files have %v parts and %d rows, want one part and several", parts, total)
+	}
+}

@@ -33,6 +33,14 @@ func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGrou
 
 func (p *split) inLastFile() bool { return p.index == p.snapshot.Files.Len()-1 }
 
+// groupsLeft returns how many row groups its file has from its own on.
+func (p *split) groupsLeft() int { return len(p.footer.RowGroups) - p.rowGroup }
+
+// isAmongLast reports whether it is one of the table's last row groups, one for each thread.
+func (p *split) isAmongLast() bool {
+	return p.inLastFile() && p.groupsLeft() <= p.run.Env.Budget.Threads
+}
+
 // liveRows returns how many of its rows are not deleted.
 func (p *split) liveRows() int64 { return p.rows.To - p.rows.From - p.deletedBefore(p.rows.To) }
 
@@ -130,7 +138,7 @@ func (p *split) decodedBytes(slots []int) float64 {
 func (p *split) slices(ctx context.Context, grain scan.Grain) []*split {
 	object := p.file.Object
 	// Finding the pages of a remote row group would take a request for each.
-	if grain != scan.Slices || object.Store.Remote() {
+	if wanted := grain == scan.Slices || grain == scan.Balanced && p.isAmongLast(); !wanted || object.Store.Remote() {
 		return []*split{p}
 	}
 	leastRows := p.sliceRows()

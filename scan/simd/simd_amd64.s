@@ -229,6 +229,9 @@ block:
 	VMOVDQU text, (DI) \
 	ADDQ    length, DI
 
+// The output is seldom in the cache, and stores wait for it in turn unless it is fetched this far ahead.
+#define AHEAD 2048
+
 // func copyAVX2(dst *byte, tile *location, n int) int
 TEXT ·copyAVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), DI
@@ -255,6 +258,8 @@ block:
 	STORE(R11, Y5)
 	STORE(R12, Y6)
 	STORE(R13, Y7)
+	PREFETCHT0 AHEAD(DI)
+	PREFETCHT0 (AHEAD+64)(DI)
 	ADDQ $(8*location__size), SI
 
 copied:
@@ -277,6 +282,7 @@ cell:
 stride:
 	VMOVDQU (BX)(AX*1), Y0
 	VMOVDQU Y0, (DI)(AX*1)
+	PREFETCHT0 AHEAD(DI)(AX*1)
 	ADDQ    $const_Stride, AX
 	CMPQ    AX, DX
 	JB      stride

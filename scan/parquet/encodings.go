@@ -111,13 +111,18 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte) (rest []byte, err error
 		data = data[miniBlocks:]
 		for ; len(widths) > 0 && len(dst) > 0; widths = widths[1:] {
 			deltas, width := dst[:min(perMiniBlock, len(dst))], int(widths[0])
-			if width > 8*int(unsafe.Sizeof(last)) || len(deltas)*width > 8*len(data) {
+			if width > 64 || len(deltas)*width > 8*len(data) {
 				return nil, errBadDeltas
 			}
-			if width == 0 {
+			switch {
+			case width == 0:
 				clear(deltas)
-			} else {
+			case width <= 8*int(unsafe.Sizeof(last)):
 				bitpack.Unpack(deltas, data, uint(width))
+			default: // DuckDB takes the differences of 32-bit numbers in 64 bits, of which the low ones suffice
+				for i := range deltas {
+					deltas[i] = T(unpack(data, uint(i*width), 32))
+				}
 			}
 			for i, delta := range deltas {
 				last += least + delta

@@ -16,6 +16,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"prunefs/scan/budget"
+	quickgzip "prunefs/scan/gzip"
 	"prunefs/scan/snappy"
 	quickzstd "prunefs/scan/zstd"
 )
@@ -27,6 +28,7 @@ type codecs struct {
 	gzip budget.Pool[gzip.Reader]
 	zstd budget.Pool[zstd.Decoder]
 
+	quickGzip quickgzip.Decoder
 	quickZstd quickzstd.Decoder
 }
 
@@ -47,6 +49,9 @@ func (c *codecs) decompress(codec format.CompressionCodec, dst, src []byte) erro
 		}
 		return c.decompressZstd(dst, src)
 	case format.Gzip:
+		if c.quickGzip.Try(dst, src) {
+			return nil
+		}
 		r := c.gzip.TakeOrNew()
 		defer c.gzip.Put(r)
 		if err := r.Reset(bytes.NewReader(src)); err != nil {
@@ -88,6 +93,9 @@ func (c *codecs) decompressInSteps(codec format.CompressionCodec, dst, src []byt
 		defer r.Close()
 		stream = r
 	case format.Gzip:
+		if c.quickGzip.TryInSteps(dst, src, pageStep, pause) {
+			return nil
+		}
 		r, err := gzip.NewReader(stream)
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package zstd
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -13,31 +12,6 @@ import (
 
 	"prunefs/scan/simd/simdtest"
 )
-
-// randomPage mixes what gives each kind of block, literals, table and match.
-func randomPage(r *rand.Rand, size int) (page []byte) {
-	longest, letters, kinds := 1<<(2+r.IntN(16)), 1+r.IntN(256), 1+r.IntN(31)
-	for len(page) < size {
-		n := 1 + r.IntN(1+r.IntN(longest))
-		switch kind := r.IntN(5); {
-		case kinds>>kind&1 == 0 && page != nil:
-		case kind == 0 || page == nil:
-			for range n {
-				page = append(page, byte(r.IntN(1+r.IntN(letters))))
-			}
-		case kind == 1:
-			for range min(n, 100) {
-				page = binary.LittleEndian.AppendUint64(page, uint64(len(page)+r.IntN(letters)))
-			}
-		default:
-			distance := 1 + r.IntN(min(len(page), []int{4, 70, size}[kind-2]))
-			for range n {
-				page = append(page, page[len(page)-distance])
-			}
-		}
-	}
-	return page[:size]
-}
 
 func encoders(t *testing.T) (all []*zstd.Encoder) {
 	for level := zstd.SpeedFastest; level <= zstd.SpeedBetterCompression; level++ {
@@ -63,7 +37,7 @@ func TestTheKernelDecodesOrdinaryFrames(t *testing.T) {
 	needKernel(t)
 	r, all, d, memory := rand.New(rand.NewPCG(1, 1)), encoders(t), new(Decoder), simdtest.Fenced(t, 1<<20)
 	for round := range 400 {
-		page := randomPage(r, 1+r.IntN(1<<(4+r.IntN(16))))
+		page := simdtest.Compressible(r, 1+r.IntN(1<<(4+r.IntN(16))))
 		got := memory[len(memory)-Padding-len(page):][:len(page)]
 		if ok := d.Try(got, all[round%len(all)].EncodeAll(page, nil)); !ok || !bytes.Equal(got, page) {
 			t.Fatalf("page %d, of %d bytes, differs or was left to the library (%v)", round, len(page), !ok)
@@ -80,7 +54,7 @@ func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 	}
 	output, input := simdtest.Fenced(t, 64<<10), simdtest.Fenced(t, 64<<10)
 	for round := range 300 {
-		page := randomPage(r, 1+r.IntN(4000))
+		page := simdtest.Compressible(r, 1+r.IntN(4000))
 		whole := all[1+round%3*2].EncodeAll(page, nil) // with no checksum
 		for try := range 60 {
 			size := len(whole) - max(r.IntN(50)-45, 0)
@@ -124,7 +98,7 @@ func TestAPageIsDecodedOnlyAsFarAsNeeded(t *testing.T) {
 	needKernel(t)
 	r, unchecked, d := rand.New(rand.NewPCG(3, 3)), encoders(t)[3], new(Decoder)
 	for range 20 {
-		page := randomPage(r, 3*largestBlock+1+r.IntN(largestBlock))
+		page := simdtest.Compressible(r, 3*largestBlock+1+r.IntN(largestBlock))
 		src, got := unchecked.EncodeAll(page, nil), make([]byte, len(page), len(page)+Padding)
 		var p Partial
 		ok := p.Begin(d, got, src) && p.Fill(largestBlock+1)

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
@@ -64,17 +65,24 @@ func unpackBooleans(memory *budget.Allocator, encoding format.Encoding, data []b
 	return plain, err
 }
 
-func joinByteStreams(memory *budget.Allocator, data []byte, count, width int) ([]byte, error) {
+func joinByteStreams(memory *budget.Allocator, data []byte, count, width int) (plain []byte, err error) {
 	if len(data) != count*width {
 		return nil, errShortPage
 	}
-	plain := paddedBuffer(memory, len(data))
-	for stream := range width {
-		for i, b := range data[stream*count : (stream+1)*count] {
-			plain[i*width+stream] = b
+	plain = paddedBuffer(memory, len(data))
+	switch streams := new(bytestreamsplit.Encoding); width {
+	case 4:
+		_, err = streams.DecodeInt32(vector.Cast[int32](plain), data)
+	case 8:
+		_, err = streams.DecodeInt64(vector.Cast[int64](plain), data)
+	default:
+		for stream := range width {
+			for i, b := range data[stream*count : (stream+1)*count] {
+				plain[i*width+stream] = b
+			}
 		}
 	}
-	return plain, nil
+	return plain, err
 }
 
 var errBadDeltas = errors.New("its delta encoding is damaged")

@@ -7,7 +7,7 @@ import (
 	"prunefs/scan/vector"
 )
 
-// index numbers distinct keys in the order they come. It takes encoded keys (see keyEncoder).
+// index numbers distinct keys from zero. It takes encoded keys (see keyEncoder).
 //
 // It works a batch at a time, in short loops that let the processor wait for many cache misses
 // at once. First every row is given the group that has its tag, the lower half of its hash, and
@@ -20,13 +20,23 @@ type index struct {
 	slots      []slot  // open addressing, at most half full
 	appendOnly bool    // every row begins a group, and slots is not used
 
-	hashes               []uint64
-	groups, added, dealt []int32
+	hashes                         []uint64
+	groups, added, unplaced, dealt []int32
 }
 
-type slot struct {
-	tag   uint32
-	group int32 // plus one, so that zero is an empty slot
+// slot is a group plus one above its tag, or zero if it is empty.
+type slot uint64
+
+func slotOf(tag uint32, group int) slot { return slot(group+1)<<32 | slot(tag) }
+
+func (s slot) tag() uint32  { return uint32(s) }
+func (s slot) group() int32 { return int32(s>>32) - 1 }
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func newIndex(types []*vector.Type) *index {
@@ -110,31 +120,39 @@ func (x *index) findTags(hashes []uint64, groups []int32) {
 	groups = groups[:len(hashes)]
 	for i, hash := range hashes { // most rows of a known key find it in their first slot
 		s := slots[uint32(hash)&mask]
-		group := s.group - 1
-		if s.tag != uint32(hash) {
-			group = -1
+		if s.tag() != uint32(hash) {
+			s = 0
 		}
-		groups[i] = group
+		groups[i] = s.group()
 	}
-	rest, count := vector.Resize(x.added, len(hashes)), 0
+	x.unplaced, x.added = vector.Resize(x.unplaced, len(hashes)), vector.Resize(x.added, len(hashes))[:0]
+	rows, count := x.unplaced, 0
 	for i, group := range groups {
-		rest[count] = int32(i)
+		rows[count] = int32(i)
 		count += int(uint32(group) >> 31)
 	}
-	first, added := x.len(), rest[:0]
-	for _, i := range rest[:count] {
-		tag := uint32(hashes[i])
-		s := &slots[tag&mask]
-		for at := tag + 1; s.tag != tag && s.group != 0; at++ {
-			s = &slots[at&mask]
-		}
-		if s.group == 0 {
-			added = append(added, i)
-			*s = slot{tag, int32(first + len(added))}
-		}
-		groups[i] = s.group - 1
+	for distance := uint32(0); count > 0; distance++ {
+		count = x.probe(rows[:count], distance, hashes, groups)
 	}
-	x.added = added
+}
+
+// probe tries one slot for each of some rows, at a distance from its first. It moves to the front
+// the rows that must try the next, and counts them. It has no branch, since none could be predicted.
+func (x *index) probe(rows []int32, distance uint32, hashes []uint64, groups []int32) (unplaced int) {
+	slots, added, count := x.slots, x.added[:cap(x.added)], len(x.added)
+	groups = groups[:len(hashes)]
+	next := slotOf(0, x.len()+count)
+	for _, row := range rows {
+		tag := uint32(hashes[row])
+		place := &slots[(tag+distance)&uint32(len(slots)-1)]
+		s := *place
+		isNew := oneIf(s == 0)
+		s |= (next | slot(tag)) & slot(-isNew)
+		*place, groups[row], added[count], rows[unplaced] = s, s.group(), row, row
+		next, count, unplaced = next+slot(isNew)<<32, count+isNew, unplaced+oneIf(s.tag() != tag)
+	}
+	x.added = added[:count]
+	return unplaced
 }
 
 // numberAll is findTags that lets every row begin a group.
@@ -186,14 +204,17 @@ func (x *index) grow(more int) {
 	}
 	old, mask := x.slots, uint32(size-1)
 	x.slots = budget.GrowArray([]slot(nil), size)[:size]
-	for _, s := range old {
-		if s.group != 0 {
-			at := s.tag
-			for x.slots[at&mask].group != 0 {
-				at++
-			}
-			x.slots[at&mask] = s
+	used := 0
+	for _, s := range old { // a branch on each would be hard to predict
+		old[used] = s
+		used += oneIf(s != 0)
+	}
+	for _, s := range old[:used] {
+		at := s.tag()
+		for x.slots[at&mask] != 0 {
+			at++
 		}
+		x.slots[at&mask] = s
 	}
 	room := size/2 - x.len()
 	x.partitions = slices.Grow(x.partitions, room)

@@ -9,32 +9,50 @@ import (
 
 	"prunefs/scan/budget"
 	"prunefs/scan/snappy"
+	"prunefs/scan/store"
 )
 
 // ReadLocally says that the source is a local file, of which small reads cost little.
 func (g *GroupReader) ReadLocally() { g.local = true }
 
-// readsDirectly reports whether Snappy pages of a local file hardly shrank, and are large enough
-// to repay the reads that go to each of their literals.
+// readsDirectly reports whether pages of a local file are stored as they are, or as Snappy that
+// hardly shrank, and are large enough to repay more reads than one.
 func (p *pager) readsDirectly(stored, uncompressed int64) bool {
 	const leastBytes = 160 << 10
-	return p.group.local && p.chunk.Codec == format.Snappy && stored >= max(uncompressed-uncompressed/128, leastBytes)
+	codec := p.chunk.Codec
+	return p.group.local && (codec == format.Snappy || codec == format.Uncompressed) && stored >= max(uncompressed-uncompressed/128, leastBytes)
+}
+
+// expect says where a page is thought to lie, so that one read can bring it all with its header.
+func (p *pager) expect(page store.Range) {
+	likelySize := float64(page.Length) / float64(p.chunk.Bytes.Length) * float64(p.chunk.Uncompressed)
+	if !p.readsDirectly(page.Length, int64(likelySize)) {
+		p.expected = page
+	}
 }
 
 // canReadDirectly is readsDirectly for one page, which must be mostly still in its file. The
 // levels of a version 2 page, and the size after them, must be at hand.
 func (p *pager) canReadDirectly(h pageHeader, atHand int) bool {
-	return p.readsDirectly(h.body.Length, int64(h.uncompressed)) && !h.stored && h.uncompressed < largePage &&
-		atHand >= h.repBytes+h.defBytes+binary.MaxVarintLen32 && int64(atHand) < h.body.Length/2
+	return p.readsDirectly(h.body.Length, int64(h.uncompressed)) && (!h.stored || p.chunk.Codec == format.Uncompressed) &&
+		h.uncompressed < largePage && atHand >= h.repBytes+h.defBytes+binary.MaxVarintLen32 && int64(atHand) < h.body.Length/2
 }
 
 // readDirectly is body for such a page, given its start. It spares a copy of nearly every byte.
 func (p *pager) readDirectly(h pageHeader, start []byte, memory *budget.Allocator) ([]byte, error) {
 	page := paddedBuffer(memory, h.uncompressed)
-	levels := copy(page, start[:h.repBytes+h.defBytes])
 	source := &pageSource{pager: p, header: h}
 	source.passed(start)
-	err := snappy.DecodeFrom(page[levels:], start[levels:], int(h.body.Length)-levels, source)
+	var err error
+	switch {
+	case p.chunk.Codec == format.Snappy:
+		levels := copy(page, start[:h.repBytes+h.defBytes])
+		err = snappy.DecodeFrom(page[levels:], start[levels:], int(h.body.Length)-levels, source)
+	case int64(len(page)) != h.body.Length:
+		err = errPageSize
+	default:
+		err = source.ReadNext(page[copy(page, start):])
+	}
 	if source.read == h.body.Length && p.isChecked(h) && source.checksum != h.checksum {
 		err = errChecksum
 	}

@@ -40,11 +40,13 @@ type leafState struct {
 	codes    hybrid
 	coded    bool
 
-	// Buffers of the current page. All but the first are for nested leaves.
-	page, pageDefs, pageReps []byte
-	rowStarts                []byte // of int32
-	pageRows                 int    // how many start in it
-	pinned                   bool   // out points into page
+	// Buffers of the current page. All but the first two are for nested leaves.
+	page               []byte
+	arrayStarts        []byte // see plainValues.starts
+	pageDefs, pageReps []byte
+	rowStarts          []byte // of int32
+	pageRows           int    // how many start in it
+	pinned             bool   // out points into page
 
 	dictionaryHeader *pageHeader
 	dictionaryPage   []byte
@@ -93,8 +95,8 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	// Knowing a page's extent saves reading its header first.
 	const worthOneRead = 4 << 20
 	r.dictionaryPager.expected = store.Range{Offset: chunk.Bytes.Offset, Length: min(chunk.DataOffset-chunk.Bytes.Offset, usualReadAhead)}
-	if chunk.likelyPages() == 1 && chunk.Bytes.Length <= worthOneRead && !r.pager.readsDirectly(chunk.Bytes.Length, chunk.Uncompressed) {
-		r.pager.expected = store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset}
+	if chunk.likelyPages() == 1 && chunk.Bytes.Length <= worthOneRead {
+		r.pager.expect(store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset})
 	}
 	return r
 }
@@ -113,7 +115,7 @@ func (r *leafReader) close() {
 		clear(strings[:cap(strings)])
 	}
 	pool := r.group.pools.leaves.Of(r.leaf.Leaf)
-	r.leafState, r.out.Dict, r.plain.data = leafState{}, nil, nil
+	r.leafState, r.out.Dict, r.plain.data, r.plain.starts = leafState{}, nil, nil, nil
 	r.ownEntries.Ints, r.ownEntries.Floats, r.ownEntries.Wides = nil, nil, nil // they were in dictionaryPage
 	pool.Put(r)
 }
@@ -125,7 +127,7 @@ func (r *leafReader) leavePage() {
 		r.group.memory.Evict(r.page)
 		r.retired, r.page = append(r.retired, r.page), nil
 	}
-	for _, buffer := range []*[]byte{&r.page, &r.pageDefs, &r.pageReps, &r.rowStarts} {
+	for _, buffer := range []*[]byte{&r.page, &r.arrayStarts, &r.pageDefs, &r.pageReps, &r.rowStarts} {
 		r.group.memory.Recycle(*buffer)
 		*buffer = nil
 	}
@@ -142,7 +144,7 @@ func (r *leafReader) recycleRetired() {
 
 // evict makes the leaf's buffers non-resident if they are in files.
 func (r *leafReader) evict() {
-	r.group.memory.Evict(r.page, r.pageDefs, r.pageReps, r.rowStarts, r.dictionaryPage, r.pager.window)
+	r.group.memory.Evict(r.page, r.arrayStarts, r.pageDefs, r.pageReps, r.rowStarts, r.dictionaryPage, r.pager.window)
 }
 
 var errChunkEnds = errors.New("its pages end before its last row")
@@ -214,7 +216,7 @@ func (r *leafReader) jump(row int64) (rows int64, err error) {
 	i := sort.Search(len(r.locations), func(i int) bool { return r.locations[i].firstRow > row }) - 1
 	location := r.locations[i]
 	r.next, r.firstRow = location.bytes.Offset, location.firstRow
-	r.pager.expected = location.bytes
+	r.pager.expect(location.bytes)
 	return location.rows, r.nextPage()
 }
 
@@ -299,6 +301,9 @@ func (r *leafReader) decodePage() error {
 	case r.coded:
 		r.codes, err = newHybrid(values[1:], uint(values[0]))
 		return err
+	case h.encoding == format.DeltaLengthByteArray && r.leaf.Element.Physical == format.ByteArray:
+		r.arrayStarts = r.group.memory.Buffer(4 * (count + 1))
+		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts))
 	}
 	if !isPlain(r.leaf.Element, h.encoding) {
 		values, err = r.rewriteAsPlain(values, count)

@@ -18,12 +18,39 @@ type plainValues struct {
 	leaf *Node
 	data []byte
 	next int // for byte arrays, the position of the value at the start of data
+	// starts is set if byte arrays have no lengths between them. It says where each starts,
+	// counting from the first, and then where the last ends.
+	starts []int32
 
 	gathered []byte
 	arrays   []string
 }
 
-func (p *plainValues) reset(leaf *Node, data []byte) { p.leaf, p.data, p.next = leaf, data, 0 }
+func (p *plainValues) reset(leaf *Node, data []byte) {
+	p.leaf, p.data, p.next, p.starts = leaf, data, 0, nil
+}
+
+// resetToLengths is reset for DELTA_LENGTH_BYTE_ARRAY, given room for the starts of its values.
+func (p *plainValues) resetToLengths(leaf *Node, data []byte, starts []int32) error {
+	data, err := decodeDeltas(starts[1:], data)
+	if err != nil {
+		return err
+	}
+	starts[0] = 0
+	end := 0
+	for i, length := range starts {
+		if length < 0 {
+			return errBadDeltas
+		}
+		end += int(length)
+		starts[i] = int32(end)
+	}
+	if end > len(data) {
+		return errShortPage
+	}
+	p.leaf, p.data, p.next, p.starts = leaf, data, 0, starts
+	return nil
+}
 
 // read stores count values, from a position on, in dst from row at on.
 func (p *plainValues) read(dst *vector.Vector, at, position, count int) error {
@@ -84,8 +111,16 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 	return p.storeFixed(dst, at, p.gathered)
 }
 
-// walk follows the length prefixes to a position, and fills dst from there.
+// walk goes on to the byte array at a position, and fills dst from there.
 func (p *plainValues) walk(dst []string, position int) error {
+	if p.starts != nil {
+		passed, starts := p.starts[p.next], p.starts[position:][:len(dst)+1]
+		for i := range dst {
+			dst[i] = vector.AsString(p.data[starts[i]-passed : starts[i+1]-passed])
+		}
+		p.data, p.next = p.data[starts[len(dst)]-passed:], position+len(dst)
+		return nil
+	}
 	if p.next < position {
 		if p.skip(position, 0); p.next < position {
 			return errShortPage

@@ -28,6 +28,7 @@ type record struct {
 	Coded    *string          `parquet:"Coded,optional,dict"`
 	Prefixed string           `parquet:"Prefixed,delta"`
 	Text     *string          `parquet:"Text,optional,plain"`
+	Lengths  *string          `parquet:"Lengths,optional"` // which it writes as DELTA_LENGTH_BYTE_ARRAY
 	Unsigned uint64           `parquet:"Unsigned"`
 	Tags     []string         `parquet:"Tags,list"`
 	Bare     []int32          `parquet:"Bare"`
@@ -67,7 +68,7 @@ func randomRecords(r *rand.Rand, n int) []record {
 		stops := several(r, func() stop { return stop{sometimes(r, r.Int64N(99)), several(r, r.Int32)} })
 		records[i] = record{
 			r.Int64(), sometimes(r, r.Int32()), int64(r.Uint64()), float64(r.IntN(999)) + 0.5, sometimes(r, r.IntN(2) == 0),
-			sometimes(r, word()), word(), sometimes(r, word()), r.Uint64(), several(r, word), several(r, r.Int32),
+			sometimes(r, word()), word(), sometimes(r, word()), sometimes(r, word()), r.Uint64(), several(r, word), several(r, r.Int32),
 			map[string]int64{word(): r.Int64()}, sometimes(r, owner{sometimes(r, word()), stops}),
 		}
 		if i/200%3 == 1 { // whole pages of nulls

@@ -59,14 +59,26 @@ func (s *exactSum) addLarge(group int32, n int192) {
 
 func (s *exactSum) addInts(groups []int32, values []int64) {
 	sums := s.small.all()
+	for i := addWhileSmall(sums, groups, values); i < len(values); i += 1 + addWhileSmall(sums, groups[i+1:], values[i+1:]) {
+		s.addLarge(groups[i], fromInt(values[i]))
+	}
+}
+
+// addWhileSmall returns how many values it added before one that would overflow. Having no call in
+// it, its loop keeps everything in registers.
+//
+//go:noinline
+func addWhileSmall(sums stateArray[int64], groups []int32, values []int64) int {
+	groups = groups[:len(values)]
 	for i, n := range values {
 		sum := sums.at(groups[i])
-		if next := *sum + n; (next^*sum)&(next^n) >= 0 {
-			*sum = next
-		} else {
-			s.addLarge(groups[i], fromInt(n))
+		next := *sum + n
+		if (next^*sum)&(next^n) < 0 {
+			return i
 		}
+		*sum = next
 	}
+	return len(values)
 }
 
 // terms returns the first argument, or its products with the second.
@@ -74,12 +86,16 @@ func (s *exactSum) terms(in arguments) *vector.Vector {
 	if in.second == nil {
 		return in.first
 	}
-	xs, ys := in.first.Flat(&s.flat).Ints, in.second.Flat(&s.flatSecond).Ints
-	products := s.products.Reset(vector.Int64Type, in.rows)
-	for i := range products.Ints {
-		products.Ints[i] = xs[i] * ys[i]
+	xs := in.first.Flat(&s.flat).Ints[:in.rows]
+	ys := xs
+	if in.second != in.first {
+		ys = in.second.Flat(&s.flatSecond).Ints[:len(xs)]
 	}
-	return products
+	products := s.products.Reset(vector.Int64Type, in.rows).Ints[:len(xs)]
+	for i, x := range xs {
+		products[i] = x * ys[i]
+	}
+	return &s.products
 }
 
 func (s *exactSum) addEach(groups []int32, in arguments) {

@@ -6,6 +6,7 @@ import (
 	"weak"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/parquet"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
@@ -112,9 +113,14 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 
 // noteSurvivors adds some rows of a selection in the current window to those found.
 func (b *batchReader) noteSurvivors(selected selection, first, rows int) {
-	for i := range rows {
-		b.found.rows = append(b.found.rows, int32(b.window.From)+selected.offset(first+i))
+	found := budget.GrowArray(b.found.rows, rows)
+	if start := b.window.From; selected.offsets == nil {
+		found = appendRange(found, start+int64(first), start+int64(first+rows))
+	} else {
+		found = found[:len(found)+rows]
+		simd.Add(found[len(found)-rows:], selected.offsets[first:][:rows], int32(start))
 	}
+	b.found.rows = found
 }
 
 // selectKnown returns the known survivors in the current window.

@@ -47,6 +47,7 @@ func suites() []suite {
 		exportsSuite(),
 		groupsSuite(),
 		clicksSuite(),
+		writersSuite(),
 		analysisSuite(),
 		lakeSuite(),
 		icebergSuite(),

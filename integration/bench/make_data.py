@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shape_tables
@@ -180,6 +181,17 @@ def lineitem(factor: int, out: Path, scale: float) -> None:
     write_deltalake(out, rows, partition_by=["l_returnflag", "l_linestatus"])
 
 
+def rewritten(table: str, writer: str, out: Path, scale: float) -> None:
+    """One of the other tables, from another writer or with another codec."""
+    rows = pq.read_table(make(out.parent, scale, f"{table}.parquet"))
+    if writer == "duckdb_v2":
+        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' (format parquet, parquet_version v2)")
+    elif writer == "polars":
+        pl.DataFrame(rows.combine_chunks()).write_parquet(out)
+    else:
+        pq.write_table(rows, out, compression=writer, row_group_size=200_000)
+
+
 TABLES: dict[str, Callable[[Path, float], None]] = {
     "flights.parquet": flights,
     "flights_zstd.parquet": flights_zstd,
@@ -192,6 +204,11 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     "lineitem_10": partial(lineitem, 10),
     **suite_tables.TABLES,
     **shape_tables.TABLES,
+    **{
+        f"{table}_{writer}.parquet": partial(rewritten, table, writer)
+        for table in ("logs", "telemetry")
+        for writer in ("duckdb_v2", "polars", "gzip", "lz4", "none")
+    },
 }
 
 

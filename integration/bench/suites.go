@@ -7,16 +7,21 @@ import (
 
 // The tables of these suites are made by suite_tables.py, which gives their shapes.
 
+const (
+	telemetryFilter = "speed > 70"
+	logsFilter      = "level in ('WARN', 'ERROR')"
+)
+
 func exportsSuite() suite {
 	var queries []query
 	for _, t := range []struct {
 		file, filter string
 		nested       bool
 	}{
-		{"telemetry.parquet", "speed > 70", false},
+		{"telemetry.parquet", telemetryFilter, false},
 		{"vectors.parquet", "model = 'small'", true},
 		{"reviews.parquet", "stars = 1", false},
-		{"logs.parquet", "level in ('WARN', 'ERROR')", false},
+		{"logs.parquet", logsFilter, false},
 		{"baskets.parquet", "channel = 'store'", true},
 		{"survey.parquet", "choice_0 = 'agree'", false},
 		{"payments", "amount > 60", false},
@@ -34,6 +39,23 @@ func exportsSuite() suite {
 		add("filtered", "select * from "+table+" where "+t.filter, "csv", "jsonl", "parquet")
 	}
 	return querySuite("exports", "seven kinds of table, whole and filtered, to CSV, JSONL and Parquet", queries)
+}
+
+// writersSuite reads tables that make_data.py rewrites.
+func writersSuite() suite {
+	var queries []query
+	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "lz4", "none"} {
+		add := func(table, filter, format string) {
+			table += "_" + writer
+			queries = append(queries, query{
+				name: table + "-filtered-" + format, tables: []string{table + ".parquet"},
+				sql: "select * from " + table + " where " + filter, format: format,
+			})
+		}
+		add("logs", logsFilter, "csv")
+		add("telemetry", telemetryFilter, "parquet")
+	}
+	return querySuite("writers", "two of the exports, from other writers, codecs and encodings", queries)
 }
 
 func groupsSuite() suite {

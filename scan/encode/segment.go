@@ -27,6 +27,8 @@ type Segment struct {
 	Last bool
 	// Remote says that Produce mostly waits for a network.
 	Remote bool
+	// InSteps says that Produce gives up its thread between many short steps.
+	InSteps bool
 
 	Source store.Object
 	Range  store.Range

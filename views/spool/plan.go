@@ -58,14 +58,16 @@ func (r *result) planFor(w *waiter) {
 	if w.glance { // it widens only as segments turn out empty
 		ahead = min(ahead, r.placed)
 	}
-	for i := first + 1; i < first+ahead; i++ {
+	for i, taken := first+1, 1.0; taken < float64(ahead); i++ {
 		if i == len(r.segments) {
 			r.requestSegment()
 			return
 		}
-		if next := r.segments[i]; next.size == unknownSize && !r.startEarly(next) {
+		next := r.segments[i]
+		if next.size == unknownSize && !r.startEarly(next) {
 			return
 		}
+		taken += r.shareOfWindow(next)
 	}
 }
 
@@ -113,6 +115,16 @@ func (r *result) window(seg *segment) int {
 	return int(max(min(max(min(bytes/typical, most), least), room), 1))
 }
 
+// shareOfWindow returns how many of a window's places a segment takes. One that turned out small
+// takes less than one, or a few such would leave threads idle behind one that is slow.
+func (r *result) shareOfWindow(seg *segment) float64 {
+	const least = 0.25
+	if seg.size == unknownSize || seg.Remote {
+		return 1
+	}
+	return min(max(float64(seg.size)/float64(r.largest+1), least), 1)
+}
+
 // startEarly starts a segment that nobody waits for yet, if there is a thread to
 // spare. It reports whether the segment is now running.
 func (r *result) startEarly(seg *segment) bool {
@@ -128,9 +140,10 @@ func (r *result) startEarly(seg *segment) bool {
 		}
 	} else {
 		// One more than the threads stands ready, so that none idles. Not so at the
-		// start, where it could take the thread of the segment with the first rows.
+		// start, where it could take the thread of the segment with the first rows, nor
+		// where it would take turns with earlier segments, and so hold up their reader.
 		limit := r.spool.threads
-		if r.placed > 1 {
+		if r.placed > 1 && !seg.InSteps {
 			limit++
 		}
 		if r.spool.busyThreads() >= limit {

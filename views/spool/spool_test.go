@@ -397,6 +397,25 @@ func TestSmallSegmentsRunInParallelWithinOneRead(t *testing.T) {
 	f.check(t, h, 0, mib)
 }
 
+func TestSmallSegmentsDoNotFillTheWindowBehindASlowOne(t *testing.T) {
+	s, reached := newSpool(t, 100*mib, 0), make(chan struct{})
+	f := new(testFile).produced(1, 2*aheadBytes, mib).custom(func(ctx context.Context, _ func([]byte) error) error {
+		select {
+		case <-reached:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	f.produced(2*s.threads, kib, kib).custom(func(context.Context, func([]byte) error) error {
+		close(reached)
+		return nil
+	})
+	h := s.Open(f.source("f"))
+	defer h.Close()
+	f.stream(t, h, mib)
+}
+
 func TestEachScanIsReportedOnceWithItsCaller(t *testing.T) {
 	s, ended := newSpool(t, 64*mib, 0), make(chan Scan, 10)
 	s.OnScanEnd(func(scan Scan) { ended <- scan })

@@ -227,9 +227,11 @@ func (f *file) encoded(rows span, from, to int) encode.Segment {
 // even a table of one row group keeps all threads busy.
 func (f *file) inStrips(rows span, stripping *scan.Stripping) (segments []encode.Segment) {
 	for share := range stripping.Shares {
-		segments = append(segments, f.encodedBy(rows, 0, len(f.columns), func(ctx context.Context, w *groupWriter) error {
+		segment := f.encodedBy(rows, 0, len(f.columns), func(ctx context.Context, w *groupWriter) error {
 			return w.writeStrips(ctx, stripping, share)
-		}))
+		})
+		segment.InSteps = true
+		segments = append(segments, segment)
 	}
 	return segments
 }

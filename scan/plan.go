@@ -42,8 +42,6 @@ const (
 	RowGroups Grain = iota
 	// Slices also splits large row groups, so that output streams evenly.
 	Slices
-	// Balanced is RowGroups with Slices for a table's last few, so that threads finish together.
-	Balanced
 	// Summaries is RowGroups, except that a file whose rows all pass and are counted
 	// in the table's own metadata is one part, and is opened only if that is run.
 	Summaries
@@ -67,6 +65,9 @@ type Part struct {
 	// Take, if set, returns only the rows at these ascending positions in the part, and
 	// reads only the pages that hold them.
 	Take func(rows []int64) Part
+	// Slices, if set, returns the same rows in one part or several, for threads to share. Where
+	// it cuts may depend on their number.
+	Slices func(ctx context.Context) []Part
 	// Stripping, if set, is for a consumer that takes one column after another. It returns nil
 	// unless that is faster than Produce.
 	Stripping func() *Stripping
@@ -117,3 +118,11 @@ type TableScan interface {
 // Remote reports whether producing the part mostly waits for a network, so that
 // many more such parts than threads should be started at once.
 func (p Part) Remote() bool { return p.Origin != nil && p.Origin.Remote() }
+
+// Sliced is Slices for any part.
+func (p Part) Sliced(ctx context.Context) []Part {
+	if p.Slices == nil {
+		return []Part{p}
+	}
+	return p.Slices(ctx)
+}

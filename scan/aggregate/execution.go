@@ -91,7 +91,7 @@ func (e *execution) readAll(ctx context.Context) ([]hashagg.Partition, error) {
 	}
 	parts := e.partsInMetadata(ctx, e.run)
 	if parts == nil {
-		parts = e.rows.Parts(ctx, e.run, scan.Balanced)
+		parts = scan.Balanced(ctx, e.run, e.rows, func(part scan.Part) bool { return e.fromMetadata(part) != nil })
 	}
 	if err := runs.EachPart(ctx, e.run.Env, runs.Number(parts), e.readPart); err != nil {
 		return nil, err

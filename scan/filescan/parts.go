@@ -72,8 +72,13 @@ func (s *tableScan) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) 
 			splits := slices.Collect(f.splits(run))
 			progress.add(f.index, splits)
 			for _, p := range splits {
-				for _, slice := range p.slices(ctx, grain) {
-					if !yield(slice.part(), nil) {
+				part := p.part()
+				parts := []scan.Part{part}
+				if grain == scan.Slices {
+					parts = part.Sliced(ctx)
+				}
+				for _, part := range parts {
+					if !yield(part, nil) {
 						return
 					}
 				}

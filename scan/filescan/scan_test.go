@@ -356,17 +356,17 @@ func TestABalancedScanSlicesOnlyItsLastRowGroups(t *testing.T) {
 		rows[i] = reading{ID: int64(i)}
 	}
 	snapshot, _ := newTable(t)
-	snapshot.Files = plainFiles{writeFile(t, "first.parquet", rows), writeFile(t, "last.parquet", rows)}
-	var parts [2]int
+	snapshot.Files = plainFiles{writeFile(t, "first.parquet", rows), writeFile(t, "second.parquet", rows), writeFile(t, "small.parquet", rows[:9])}
+	var parts [3]int
 	var total int64
-	for part, err := range Read(snapshot).Parts(t.Context(), scan.NewRun(newEnv(2)), scan.Balanced) {
+	for part, err := range scan.Balanced(t.Context(), scan.NewRun(newEnv(2)), Read(snapshot), nil) {
 		if err != nil {
 			t.Fatal(err)
 		}
 		parts[OriginOf(part).FileIndex]++
 		total += part.Rows
 	}
-	if parts[0] != 1 || parts[1] < 2 || total != 2*int64(len(rows)) {
-		t.Errorf("the files have %v parts and %d rows, want one part and several", parts, total)
+	if parts[0] != 1 || parts[1] < 2 || parts[2] != 1 || total != 2*int64(len(rows))+9 {
+		t.Errorf("the files have %v parts and %d rows, want several parts only in the second", parts, total)
 	}
 }

@@ -33,14 +33,6 @@ func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGrou
 
 func (p *split) inLastFile() bool { return p.index == p.snapshot.Files.Len()-1 }
 
-// groupsLeft returns how many row groups its file has from its own on.
-func (p *split) groupsLeft() int { return len(p.footer.RowGroups) - p.rowGroup }
-
-// isAmongLast reports whether it is one of the table's last row groups, one for each thread.
-func (p *split) isAmongLast() bool {
-	return p.inLastFile() && p.groupsLeft() <= p.run.Env.Budget.Threads
-}
-
 // liveRows returns how many of its rows are not deleted.
 func (p *split) liveRows() int64 { return p.rows.To - p.rows.From - p.deletedBefore(p.rows.To) }
 
@@ -71,6 +63,10 @@ func (p *split) part() scan.Part {
 		part.Take, part.Stripping = p.take, p.stripping
 	} else {
 		part.Rows = int64(len(p.positions))
+	}
+	// Finding the pages of a remote row group would take a request for each.
+	if p.positions == nil && p.shared == nil && !p.file.Object.Store.Remote() {
+		part.Slices = p.slices
 	}
 	whole := part.Rows == p.group().Rows
 	part.Bounds = func(column int) expr.Bounds {
@@ -134,35 +130,31 @@ func (p *split) decodedBytes(slots []int) float64 {
 	return float64(p.chunkTotal(slots, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.DecodedBytes() }))
 }
 
-// slices cuts a large row group, if the grain asks for that and its pages allow.
-func (p *split) slices(ctx context.Context, grain scan.Grain) []*split {
+// slices implements scan.Part.Slices. It cuts a large row group, if its pages allow.
+func (p *split) slices(ctx context.Context) []scan.Part {
 	object := p.file.Object
-	// Finding the pages of a remote row group would take a request for each.
-	if wanted := grain == scan.Slices || grain == scan.Balanced && p.isAmongLast(); !wanted || object.Store.Remote() {
-		return []*split{p}
-	}
 	leastRows := p.sliceRows()
 	if p.group().Rows <= 2*leastRows {
-		return []*split{p}
+		return []scan.Part{p.part()}
 	}
 	// What fails here fails again, and is reported, if the whole row group needs to read it.
 	source, err := object.Store.Open(ctx, object)
 	if err != nil {
-		return []*split{p}
+		return []scan.Part{p.part()}
 	}
 	defer source.Close()
 	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
 	reader.Slice(p.rows, shared)
 	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
 	if err != nil || len(ranges) == 1 {
-		return []*split{p}
+		return []scan.Part{p.part()}
 	}
-	var live []*split
+	var live []scan.Part
 	for _, rows := range ranges {
 		slice := *p
 		slice.rows, slice.shared = rows, shared
 		if slice.liveRows() > 0 {
-			live = append(live, &slice)
+			live = append(live, slice.part())
 		}
 	}
 	return live

@@ -65,9 +65,9 @@ func (p *split) stripping() *scan.Stripping {
 	}
 	s := &stripper{split: p, turn: make(chan struct{}, 1)}
 	const leastBytes, sharesPerThread = 4 << 20, 4
-	shares := 1
-	if p.isAmongLast() {
-		shares = min(sharesPerThread*p.run.Env.Budget.Threads/p.groupsLeft(), int(p.storedBytes(p.outputs)/leastBytes)+1)
+	shares, threads := 1, p.run.Env.Budget.Threads
+	if left := len(p.footer.RowGroups) - p.rowGroup; p.inLastFile() && left <= threads {
+		shares = min(sharesPerThread*threads/left, int(p.storedBytes(p.outputs)/leastBytes)+1)
 	}
 	return &scan.Stripping{Shares: shares, Cut: s.cut}
 }

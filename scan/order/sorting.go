@@ -77,7 +77,7 @@ func (s *sorting) readAll(ctx context.Context) error {
 	if s.top != nil && s.useStatistics {
 		return s.readBestFirst(ctx)
 	}
-	return runs.EachPart(ctx, s.run.Env, runs.Number(s.rows.Parts(ctx, s.run, scan.Balanced)), s.readPart)
+	return runs.EachPart(ctx, s.run.Env, runs.Number(scan.Balanced(ctx, s.run, s.rows, nil)), s.readPart)
 }
 
 // readPart makes one or more runs of a part. It takes a buffer only once it has rows, so the

@@ -28,18 +28,34 @@ func (s *sorting) readBestFirst(ctx context.Context) error {
 		return err
 	}
 	slices.SortStableFunc(parts, func(a, b boundedPart) int { return strings.Compare(a.leastKey, b.leastKey) })
-	read := func(ctx context.Context, part boundedPart) error { return s.readPart(ctx, part.NumberedPart) }
 	for size := 1; len(parts) > 0; size *= 2 {
 		count := min(size, len(parts))
 		for count < len(parts) && parts[count].leastKey == "" {
 			count++ // nothing could skip it
 		}
-		if err := runs.EachPart(ctx, s.run.Env, parallel.Items(slices.Values(parts[:count])), read); err != nil {
+		if err := s.readWave(ctx, parts[:count]); err != nil {
 			return err
 		}
 		parts = slices.DeleteFunc(parts[count:], s.isAfterCutoff)
 	}
 	return nil
+}
+
+// sliceBits is the room that a part's number leaves for those of its slices.
+const sliceBits = 32
+
+// readWave reads the last few parts in slices, since a wave may have fewer than there are threads.
+func (s *sorting) readWave(ctx context.Context, wave []boundedPart) error {
+	var pieces []runs.NumberedPart
+	for i, part := range wave {
+		if len(wave)-i > s.run.Env.Budget.Threads {
+			part.Slices = nil
+		}
+		for j, slice := range part.Sliced(ctx) {
+			pieces = append(pieces, runs.NumberedPart{Part: slice, Number: part.Number + j})
+		}
+	}
+	return runs.EachPart(ctx, s.run.Env, parallel.Items(slices.Values(pieces)), s.readPart)
 }
 
 // isAfterCutoff reports whether the cutoff precedes every row of a part. Each row's key is
@@ -73,6 +89,7 @@ func (s *sorting) listPartsAt(ctx context.Context, grain scan.Grain) (parts []bo
 		if err != nil {
 			return nil, err
 		}
+		part.Number <<= sliceBits
 		listed := boundedPart{NumberedPart: part}
 		if part.Bounds != nil && hasBounds(t) {
 			if first, ok := firstValue(t, part.Bounds(s.keys[0]), s.descending[0]); ok {

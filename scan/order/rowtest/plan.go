@@ -65,6 +65,12 @@ func (t *Table) part(run *scan.Run, number int) scan.Part {
 			return stored.Produce(ctx, emit)
 		},
 	}
+	if len(rows) > 1 && number%2 == 0 {
+		part.Slices = func(context.Context) []scan.Part {
+			half := stored.Rows / 2
+			return []scan.Part{scan.SlicePart(part, 0, half), scan.SlicePart(stored, half, stored.Rows)} // which count as one read
+		}
+	}
 	if t.Bounds != nil {
 		part.Bounds = func(column int) expr.Bounds { return t.Bounds(number, column) }
 	}

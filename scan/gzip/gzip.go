@@ -1,7 +1,7 @@
 // Package gzip is a quick way to decompress gzip pages whose size is known.
 //
 // The libraries in Go are made for streams: they read a byte at a time, and copy through a window.
-// With the whole page at hand, neither is needed, and this package takes a third of their time.
+// With the whole page at hand, neither is needed, and this package takes a quarter to a half of their time.
 //
 // Its inner loop is written for AVX2 and BMI2, with just enough around it to read a page that is one
 // member with the shortest header (RFC 1952 and RFC 1951). The caller gives everything else to the

@@ -14,7 +14,7 @@ type frame struct {
 	progress
 	sequences
 
-	huffman  huffman
+	huffman  huffmanTable
 	literals [largestBlock + Padding]byte
 }
 
@@ -50,7 +50,7 @@ func (c *cursor) number(size int) (n int) {
 }
 
 func (f *frame) begin(dst, src []byte) (ok bool) {
-	f.progress, f.huffman.table.log = progress{page: dst, whole: src, source: cursor{data: src}}, 0
+	f.progress, f.huffman.log = progress{page: dst, whole: src, source: cursor{data: src}}, 0
 	f.reset()
 	f.hasChecksum, ok = readFrameHeader(&f.source, len(dst))
 	return ok
@@ -166,7 +166,7 @@ func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 	width := 6 + 4*max(layout, 1)
 	sizes := first>>4 | c.number(width/4)<<4
 	size, coded := sizes&(1<<width-1), cursor{data: c.bytes(sizes >> width)}
-	if c.short || size == 0 || size > largestBlock || kind == compressed && !f.huffman.table.read(&coded) || f.huffman.table.log == 0 {
+	if c.short || size == 0 || size > largestBlock || kind == compressed && !f.huffman.read(&coded) || f.huffman.log == 0 {
 		return nil, false
 	}
 	if noSequences := len(c.data) == 1 && c.data[0] == 0; !noSequences || size > len(dst) {

@@ -2,6 +2,8 @@ package zstd
 
 import (
 	"encoding/binary"
+
+	"prunefs/scan/budget"
 )
 
 // A block's literals are in four streams, each of which is read backwards. A code can be looked up
@@ -27,7 +29,7 @@ const lookBehind = 8
 
 // huffman decodes literals. Its positions count bits in the source, and name the next one to read.
 type huffman struct {
-	table huffmanTable
+	table *huffmanTable
 
 	// The assembly stops after a step that takes any position below its limit.
 	positions, limits [laneCount]int32
@@ -40,8 +42,14 @@ type lane struct {
 	literals             []byte
 }
 
+// huffmans are borrowed for one block at a time, since a wide table has many frames open at once.
+var huffmans budget.Pool[huffman]
+
 // decode fills dst from one stream or from four, which are source without its first lookBehind bytes.
-func (h *huffman) decode(dst, source []byte, four bool) bool {
+func (t *huffmanTable) decode(dst, source []byte, four bool) bool {
+	h := huffmans.TakeOrNew()
+	defer huffmans.Put(h)
+	h.table = t
 	c := cursor{data: source[lookBehind:]}
 	if !four {
 		l, ok := laneOf(source, lookBehind, len(source))

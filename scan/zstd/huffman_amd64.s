@@ -7,14 +7,15 @@
 #define SHIFT R9
 #define SEVEN R10
 #define END R11
+#define TABLE R12
 #define WINDOW BX
 
 #define POSITION(lane) (huffman_positions+4*lane)(H)
 
 #define LITERAL(lane, n) \
-	SHRXQ   SHIFT, WINDOW, AX                                 \
-	MOVWLZX (huffman_table+huffmanTable_entries)(H)(AX*2), AX \
-	SHLXQ   AX, WINDOW, WINDOW                                \
+	SHRXQ   SHIFT, WINDOW, AX                     \
+	MOVWLZX huffmanTable_entries(TABLE)(AX*2), AX \
+	SHLXQ   AX, WINDOW, WINDOW                    \
 	MOVB    AH, (lane*const_laneSize+n)(OUT)
 
 // STEP loads a lane's next bits, the first at the top. It sets the lowest, so that the zeros
@@ -41,7 +42,8 @@ TEXT ·decodeLanes(SB), NOSPLIT, $0-40
 	MOVQ    source+8(FP), SOURCE
 	MOVL    $7, SEVEN
 	MOVL    $64, SHIFT
-	SUBL    (huffman_table+huffmanTable_log)(H), SHIFT
+	MOVQ    huffman_table(H), TABLE
+	SUBL    huffmanTable_log(TABLE), SHIFT
 	LEAQ    huffman_decoded(H), OUT
 	MOVQ    most+24(FP), END
 	ADDQ    OUT, END

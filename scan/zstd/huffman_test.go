@@ -28,7 +28,7 @@ func unevenLiterals(r *rand.Rand, size int) (literals []byte) {
 
 func TestLanesDecodeAndRefuseWhatTheLibraryDoes(t *testing.T) {
 	needKernel(t)
-	r, h, memory, tried := rand.New(rand.NewPCG(5, 5)), new(huffman), simdtest.Fenced(t, 2*largestBlock), 0
+	r, h, memory, tried := rand.New(rand.NewPCG(5, 5)), new(huffmanTable), simdtest.Fenced(t, 2*largestBlock), 0
 	for round := range 600 {
 		want := unevenLiterals(r, largestBlock>>r.IntN(10)-r.IntN(4))
 		coded, _, err := huff0.Compress4X(want, nil)
@@ -37,7 +37,7 @@ func TestLanesDecodeAndRefuseWhatTheLibraryDoes(t *testing.T) {
 		}
 		tried++
 		table, streams, err := huff0.ReadTable(coded, nil)
-		if c := (cursor{data: coded}); err != nil || !h.table.read(&c) || len(c.data) != len(streams) {
+		if c := (cursor{data: coded}); err != nil || !h.read(&c) || len(c.data) != len(streams) {
 			t.Fatalf("the table of round %d was misread: %v", round, err)
 		}
 		size := lookBehind + len(streams)

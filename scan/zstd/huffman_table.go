@@ -1,6 +1,7 @@
 package zstd
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"prunefs/scan/vector"
@@ -32,6 +33,14 @@ func (t *huffmanTable) read(c *cursor) bool {
 	return !c.short && t.build(weights[:count+1])
 }
 
+// plainCodes is the templates of states whose number is their code, in a table at address 0.
+var plainCodes = func() (templates [mostCodes]state) {
+	for code := range templates {
+		templates[code] = state(code) << 8
+	}
+	return templates
+}()
+
 // readCodedWeights returns how many weights it found, or 0. Two states of one machine take turns
 // to yield them, until one of those needs bits and none are left.
 func readCodedWeights(weights *[symbolCount]uint8, c cursor) int {
@@ -42,35 +51,26 @@ func readCodedWeights(weights *[symbolCount]uint8, c cursor) int {
 	if !ok || !marked || log > largestLog || unread < 2*log {
 		return 0
 	}
-	var (
-		codes         [tableSize]uint8
-		widths, bases [1 << largestLog]int
-	)
-	spreadCodes(&codes, counts[:], log)
-	for state, code := range codes[:1<<log] {
-		rank := int(max(counts[code], 1))
-		counts[code] = int16(rank + 1)
-		widths[state] = log + 1 - bits.Len(uint(rank))
-		bases[state] = rank<<widths[state] - 1<<log
-	}
+	var table [1 << largestLog]state
+	link(table[:1<<log], counts[:], log, &plainCodes)
 	var stream [128 + 1]byte
 	copy(stream[:], c.data)
 	take := func(n int) int {
 		unread -= n
-		at := uint(unread) / 8
-		return (int(stream[at]) | int(stream[at+1])<<8) >> (unread & 7) & (1<<(n&63) - 1)
+		return int(binary.LittleEndian.Uint16(stream[unread>>3&127:])) >> (unread & 7) & (1<<(n&63) - 1)
 	}
-	state, other := take(log), take(log)
+	current := table[take(log)]
+	other := table[take(log)]
 	for count := 0; count+2 < symbolCount; count++ {
-		weights[count] = codes[state]
-		if widths[state] > unread {
+		weights[count] = current.number()
+		if current.bits() > unread {
 			if unread > 0 {
 				break
 			}
-			weights[count+1] = codes[other]
+			weights[count+1] = other.number()
 			return count + 2
 		}
-		state, other = other, bases[state]+take(widths[state])
+		current, other = other, table[(current.firstNext()+take(current.bits()))&(len(table)-1)]
 	}
 	return 0
 }

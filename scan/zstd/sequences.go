@@ -6,23 +6,28 @@ import (
 	"unsafe"
 )
 
-// sequences decodes and carries out the sequences of a frame's blocks.
+// sequences decodes and carries out the sequences of a frame's blocks. It must not move, since
+// its states hold each other's addresses.
 type sequences struct {
-	states [3 * tableSize]state
-	codes  [3][mostCodes]code
+	cursors
+	states [3][tableSize]state
+	codes  [3][mostNumbers]code
 	logs   [3]int // of the size of each table, or -1 if there is none yet
-
-	// What the assembly starts from and leaves. The addresses hold for one call of execute.
-	current              [3]int // positions in states
-	recent               [3]int // offsets, the latest first
-	start, out, end      uintptr
-	literal, literalsEnd uintptr
-	// The stream is read backwards, from bit down to firstBit. Both are eight times an address,
-	// plus a bit's number.
-	bit, firstBit uintptr
 }
 
-func (s *sequences) reset() { s.logs, s.recent = [3]int{-1, -1, -1}, [3]int{1, 4, 8} }
+// cursors is what the assembly starts from and leaves, and copies as the first 128 bytes of the
+// sequences. The addresses hold for one call of execute.
+type cursors struct {
+	current                  [3]state
+	recent                   [4]int // three offsets, the latest first, and scratch
+	start, out, nearEnd, end uintptr
+	literal, literalsEnd     uintptr
+	// The stream is read backwards. The 64 bits that end with byte have so many unread.
+	byte, firstByte uintptr
+	unread          int
+}
+
+func (s *sequences) reset() { s.logs, s.recent = [3]int{-1, -1, -1}, [4]int{1, 4, 8} }
 
 func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
@@ -49,25 +54,23 @@ func (s *sequences) execute(dst []byte, written int, literals, stream []byte, co
 		}
 		unread -= log
 		word := cursor{data: stream[unread/8:]}
-		s.current[which] = which*tableSize + word.number(min(2, len(word.data)))>>(unread%8)&(1<<log-1)
+		s.current[which] = s.states[which][word.number(min(2, len(word.data)))>>(unread%8)&(1<<log-1)]
 	}
 	var pinned runtime.Pinner
 	defer pinned.Unpin()
 	pinned.Pin(unsafe.SliceData(dst)) // which also keeps them off a stack, where they could move
 	pinned.Pin(&stream[0])
-	s.start, s.literal, s.firstBit = address(dst), address(literals), 8*address(stream)
+	s.start, s.literal, s.firstByte = address(dst), address(literals), address(stream)
 	s.out, s.end = s.start+uintptr(written), s.start+uintptr(len(dst))
-	s.literalsEnd, s.bit = s.literal+uintptr(len(literals)), s.firstBit+uintptr(unread)
+	s.nearEnd, s.literalsEnd = s.end-Padding, s.literal+uintptr(len(literals))
+	s.byte, s.unread = s.firstByte+uintptr(unread/8), 56+unread%8
 
 	// The last sequence has no state bits. The loop takes them all the same, from before the stream.
 	if !s.run(count - 1) {
 		return 0, nil, false
 	}
-	finalBit := s.firstBit
-	for _, position := range s.current {
-		finalBit -= uintptr(s.states[position].stateBits % longLength)
-	}
-	if !s.run(1) || s.bit != finalBit {
+	stateBits := s.current[0].bits() + s.current[1].bits() + s.current[2].bits()
+	if !s.run(1) || 8*int(s.byte-s.firstByte)+s.unread%8 != -stateBits {
 		return 0, nil, false
 	}
 	return int(s.out - s.start), literals[s.literal-address(literals):], true

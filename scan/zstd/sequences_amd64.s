@@ -1,143 +1,185 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-#define S R8
-#define LITERALS_STATE R9
-#define OFFSET_STATE R10
-#define MATCH_STATE R11
-#define BIT R12
-#define OFFSET R13
-#define LITERALS R14
-#define MATCH R15
+#define LITERALS_STATE AX
+#define MATCH_STATE BX
+#define OFFSET_STATE R8
+#define OFFSET_CODE R9
+#define LITERALS CX
+#define TOTAL DX // the literals and the match together
 #define LITERAL SI
 #define OUT DI
+#define OFFSET R10
+#define COUNT BP
 
-#define FIELD(field, position) (sequences_states+field)(S)(position*8)
-#define RECENT(i) (sequences_recent+8*i)(S)
+// The window is the eight bytes of the stream that end with the one at BYTE. The low byte of
+// UNREAD says how many of its bits are yet to be read, which starts as 56 to 63.
+#define BYTE R11
+#define UNREAD R12
+#define WINDOW R13
 
-// WINDOW loads the 56 or more bits that come before a position. The low six bits of shift say
-// how many they are.
-#define WINDOW(position, window, shift) \
-	MOVQ position, window    \
-	SHRQ $3, window          \
-	MOVQ -7(window), window  \
-	MOVQ position, shift     \
-	ORL  $56, shift
+#define T R14
+#define U R15
 
-// LENGTH turns the number of a code into a length, with extra bits from the low end of AX.
+// No register is left to point to the sequences, so the loop has a copy of their cursors on the stack.
+#define LOCAL(field) (field)(SP)
+#define RECENT(i) LOCAL(cursors_recent+8*i)
+
+#define LOAD_WINDOW \
+	CMPQ BYTE, LOCAL(cursors_firstByte) \
+	JB   fail                           \
+	MOVQ -7(BYTE), WINDOW
+
+#define MOVE_WINDOW \
+	MOVBLZX UNREAD, U           \
+	SHRL    $3, U               \
+	LEAQ    -7(BYTE)(U*1), BYTE \
+	ORL     $56, UNREAD
+
+// TAKE sets U to as many of the next bits as the low byte of count says.
+#define TAKE(count) \
+	SUBL  count, UNREAD     \
+	SHRXQ UNREAD, WINDOW, U \
+	BZHIL count, U, U
+
+#define ADVANCE(state) \
+	TAKE(state)     \
+	SHRQ $16, state \
+	MOVQ (state)(U*8), state
+
+// FOLLOW_OFFSET is the rest of ADVANCE for the offset's state, after TAKE. Loading its code is a
+// step quicker than shifting that out.
+#define FOLLOW_OFFSET \
+	SHRQ    $16, OFFSET_STATE                 \
+	MOVBLZX 1(OFFSET_STATE)(U*8), OFFSET_CODE \
+	MOVQ    (OFFSET_STATE)(U*8), OFFSET_STATE
+
+// OFFSET_VALUE turns T, which ends with the offset's extra bits, into its value. 1 to 3 stand for recent ones.
+#define OFFSET_VALUE \
+	SUBL  OFFSET_CODE, UNREAD \
+	BZHIL OFFSET_CODE, T, T   \
+	BTSL  OFFSET_CODE, T
+
+// LENGTH turns the number of a state into a length. The offset's code is free as scratch by then.
 #define LENGTH(which, number) \
-	LEAQ    (sequences_codes+which*const_mostCodes*code__size)(S)(number*8), BX \
-	MOVL    code_extraBits(BX), CX \
-	BZHIL   CX, AX, number         \
-	SHRXQ   CX, AX, AX             \
-	ADDL    code_base(BX), number
+	MOVQ s+0(FP), U                                                           \
+	LEAQ (sequences_codes+which*const_mostNumbers*code__size)(U)(number*8), U \
+	MOVL code_extraBits(U), OFFSET_CODE                                       \
+	MOVL code_base(U), number                                                 \
+	TAKE(OFFSET_CODE)                                                         \
+	ADDL U, number
 
-// ADVANCE moves to the next state by the low bits of a register.
-#define ADVANCE(position, bits) \
-	ORL     FIELD(state_unused, position), bits     \
-	MOVWLZX FIELD(state_lastNext, position), position \
-	ANDL    bits, position
+// USE_OFFSET makes T the latest offset. It leaves by a label if T stands for a recent one.
+#define USE_OFFSET(recent, push, swap) \
+	SUBQ $3, T             \
+	JBE  recent            \
+push:                      \
+	MOVQ RECENT(1), U      \
+	MOVQ U, RECENT(2)      \
+swap:                      \
+	MOVQ OFFSET, RECENT(1) \
+	MOVQ T, OFFSET
+
+// USE_RECENT is the rest of USE_OFFSET. T is -2, -1 or 0 for the three, and counts one more after
+// no literals. The fourth is then the latest less one.
+#define USE_RECENT(push, swap, done) \
+	CMPL  LITERALS, $1      \
+	ADCQ  $2, T             \
+	JZ    done              \
+	LEAQ  -1(OFFSET), U     \
+	MOVQ  U, RECENT(3)      \
+	CMPL  T, $1             \
+	MOVQ  RECENT(0)(T*8), T \
+	JEQ   swap              \
+	TESTQ T, T              \
+	JNZ   push              \
+	JMP   fail
+
+#define COPY_CURSORS(from, to) \
+	VMOVDQU 0(from), Y0  \
+	VMOVDQU 32(from), Y1 \
+	VMOVDQU 64(from), Y2 \
+	VMOVDQU 96(from), Y3 \
+	VMOVDQU Y0, 0(to)    \
+	VMOVDQU Y1, 32(to)   \
+	VMOVDQU Y2, 64(to)   \
+	VMOVDQU Y3, 96(to)
 
 // func runAVX2(s *sequences, count int) bool
 //
-// The three states say how many bits a sequence has before any is read. So one load brings
-// them all, and they are taken from the low end, which is the reverse of the format's order.
-TEXT ·runAVX2(SB), NOSPLIT, $0-17
-	MOVQ s+0(FP), S
-	MOVQ (sequences_current+8*const_literalLength)(S), LITERALS_STATE
-	MOVQ (sequences_current+8*const_offset)(S), OFFSET_STATE
-	MOVQ (sequences_current+8*const_matchLength)(S), MATCH_STATE
-	MOVQ sequences_bit(S), BIT
-	MOVQ RECENT(0), OFFSET
-	MOVQ sequences_literal(S), LITERAL
-	MOVQ sequences_out(S), OUT
+// The time goes to the chain from one state to the next, so its steps come before all that can wait.
+TEXT ·runAVX2(SB), NOSPLIT, $128-17
+	MOVQ    s+0(FP), T
+	COPY_CURSORS(T, SP)
+	MOVQ    LOCAL(cursors_current+8*const_literalLength), LITERALS_STATE
+	MOVQ    LOCAL(cursors_current+8*const_matchLength), MATCH_STATE
+	MOVQ    LOCAL(cursors_current+8*const_offset), OFFSET_STATE
+	MOVBLZX LOCAL(cursors_current+8*const_offset+1), OFFSET_CODE
+	MOVQ    LOCAL(cursors_byte), BYTE
+	MOVQ    LOCAL(cursors_unread), UNREAD
+	MOVQ    LOCAL(cursors_literal), LITERAL
+	MOVQ    LOCAL(cursors_out), OUT
+	MOVQ    RECENT(0), OFFSET
+	MOVQ    count+8(FP), COUNT
 	PCALIGN $64
 
 sequence:
-	CMPQ    BIT, sequences_firstBit(S)
-	JB      fail
-	MOVL    FIELD(0, OFFSET_STATE), BX
-	ADDL    FIELD(0, MATCH_STATE), BX
-	ADDL    FIELD(0, LITERALS_STATE), BX // the low byte counts all the bits, and the next the state bits
-	WINDOW(BIT, DX, CX)
-	SUBL    BX, CX
-	SHRXQ   CX, DX, DX                   // the state bits
-	MOVBLZX BX, CX
-	SUBQ    CX, BIT
-	RORXL   $8, BX, BX
-	SHRXQ   BX, DX, AX                   // the extra bits
-	CMPL    CX, $56
-	JA      secondWindow
+	LOAD_WINDOW
+	MOVL    UNREAD, T
+	SUBL    OFFSET_CODE, T
+	SHRXQ   T, WINDOW, T
+	MOVBLZX AH, LITERALS
+	MOVBLZX BH, TOTAL
+	ADDL    LITERALS, TOTAL
+	CMPL    TOTAL, $32
+	JA      long
 
-numbers:
-	MOVWLZX FIELD(state_number, LITERALS_STATE), LITERALS
-	MOVWLZX FIELD(state_number, MATCH_STATE), MATCH
-	TESTB   $(3*const_longLength), BX
-	JNZ     longLengths
-
-offset:
-	MOVWLZX FIELD(state_number, OFFSET_STATE), CX
-	BZHIL   CX, AX, BX
-	BTSL    CX, BX
-
-	// From one state to the next is the longest chain in the loop, so no shift waits for another.
-	MOVBLZX FIELD(state_stateBits, OFFSET_STATE), CX
-	SHRXQ   CX, DX, AX
-	ADDB    FIELD(state_stateBits, MATCH_STATE), CX
-	SHRXQ   CX, DX, CX
-	ADVANCE(OFFSET_STATE, DX)
-	ADVANCE(MATCH_STATE, AX)
-	ADVANCE(LITERALS_STATE, CX)
-
-	SUBQ $3, BX
-	JBE  recentOffset
-
-pushOffset:
-	MOVQ RECENT(1), AX
-	MOVQ AX, RECENT(2)
-
-swapOffsets:
-	MOVQ OFFSET, RECENT(1)
-	MOVQ BX, OFFSET
+	// Shifting the offset's bits out lets the states go first. All fit, as they are 30 and 26 at most.
+	SHLXQ OFFSET_CODE, WINDOW, WINDOW
+	ADVANCE(LITERALS_STATE)
+	ADVANCE(MATCH_STATE)
+	TAKE(OFFSET_STATE)
+	OFFSET_VALUE
+	FOLLOW_OFFSET
+	MOVE_WINDOW
+	USE_OFFSET(recent, push, swap)
 
 copy: // whole registers, and what comes next overwrites the excess
-	LEAQ    (LITERAL)(LITERALS*1), AX // where the literals end
-	LEAQ    (OUT)(LITERALS*1), BX     // where the match goes
-	LEAQ    (BX)(MATCH*1), DX         // and ends
-	CMPQ    AX, sequences_literalsEnd(S)
-	JA      fail
-	CMPQ    DX, sequences_end(S)
-	JA      fail
-	MOVQ    BX, CX
-	SUBQ    OFFSET, CX                // where it comes from
-	CMPQ    CX, sequences_start(S)
-	JLT     fail
-	VMOVDQU (LITERAL), Y0
-	ADDL    LITERALS, MATCH
-	CMPL    MATCH, $32
-	JA      inOrder
-	CMPQ    MATCH, OFFSET
-	JA      inOrder
+	MOVQ OUT, T
+	SUBQ OFFSET, T
+	CMPQ T, LOCAL(cursors_start)
+	JLT  carefully
+	CMPQ TOTAL, OFFSET
+	JA   carefully
+	CMPQ OUT, LOCAL(cursors_nearEnd)
+	JA   carefully
 
 	// The match is loaded first, since a load that overlaps two recent stores has to wait for them.
-	VMOVDQU (CX), Y1
-	VMOVDQU Y0, (OUT)
-	VMOVDQU Y1, (BX)
-	MOVQ    AX, LITERAL
+	VMOVDQU (T)(LITERALS*1), Y1
+	VMOVDQU (LITERAL), X0
+	VMOVDQU X0, (OUT)
+	VMOVDQU Y1, (OUT)(LITERALS*1)
+	ADDQ    TOTAL, OUT
+	ADDQ    LITERALS, LITERAL
+	CMPQ    LITERAL, LOCAL(cursors_literalsEnd)
+	JA      fail
 
 next:
-	MOVQ DX, OUT
-	DECQ count+8(FP)
+	DECQ COUNT
 	JNZ  sequence
 
-	MOVQ LITERALS_STATE, (sequences_current+8*const_literalLength)(S)
-	MOVQ OFFSET_STATE, (sequences_current+8*const_offset)(S)
-	MOVQ MATCH_STATE, (sequences_current+8*const_matchLength)(S)
-	MOVQ BIT, sequences_bit(S)
-	MOVQ OFFSET, RECENT(0)
-	MOVQ LITERAL, sequences_literal(S)
-	MOVQ OUT, sequences_out(S)
-	MOVB $1, ret+16(FP)
+	MOVQ    LITERALS_STATE, LOCAL(cursors_current+8*const_literalLength)
+	MOVQ    MATCH_STATE, LOCAL(cursors_current+8*const_matchLength)
+	MOVQ    OFFSET_STATE, LOCAL(cursors_current+8*const_offset)
+	MOVQ    BYTE, LOCAL(cursors_byte)
+	MOVBLZX UNREAD, UNREAD
+	MOVQ    UNREAD, LOCAL(cursors_unread)
+	MOVQ    LITERAL, LOCAL(cursors_literal)
+	MOVQ    OUT, LOCAL(cursors_out)
+	MOVQ    OFFSET, RECENT(0)
+	MOVQ    s+0(FP), T
+	COPY_CURSORS(SP, T)
+	MOVB    $1, ret+16(FP)
 	VZEROUPPER
 	RET
 
@@ -146,80 +188,67 @@ fail:
 	VZEROUPPER
 	RET
 
-longLengths:
+recent:
+	USE_RECENT(push, swap, copy)
+
+recentInLong:
+	USE_RECENT(pushInLong, swapInLong, carefully)
+
+long: // each length may have 16 extra bits, so it takes two windows
+	OFFSET_VALUE
+	SUBL LITERALS, TOTAL
+	LENGTH(const_matchLength, TOTAL)
+	MOVE_WINDOW
+	LOAD_WINDOW
 	LENGTH(const_literalLength, LITERALS)
-	LENGTH(const_matchLength, MATCH)
-	JMP offset
+	ADDL LITERALS, TOTAL
+	ADVANCE(LITERALS_STATE)
+	ADVANCE(MATCH_STATE)
+	TAKE(OFFSET_STATE)
+	FOLLOW_OFFSET
+	MOVE_WINDOW
+	USE_OFFSET(recentInLong, pushInLong, swapInLong)
 
-secondWindow: // the first holds only the extra bits, if even those
-	LEAQ  (BIT)(CX*1), MATCH
-	MOVL  BX, DX
-	ANDL  $(const_longLength-1), DX
-	SUBL  DX, CX
-	MOVL  CX, LITERALS
-	CMPL  CX, $56
-	JA    fail
-	WINDOW(MATCH, AX, CX)
-	SUBL  LITERALS, CX
-	SHRXQ CX, AX, AX
-	SUBQ  LITERALS, MATCH
-	CMPQ  MATCH, sequences_firstBit(S)
-	JB    fail
-	WINDOW(MATCH, DX, CX)
-	SUBL  BX, CX
-	SHRXQ CX, DX, DX
-	JMP   numbers
+carefully:
+	LEAQ (OUT)(LITERALS*1), U // where the match goes
+	MOVQ U, T
+	SUBQ OFFSET, T            // and comes from
+	ADDQ OUT, TOTAL           // and ends
+	ADDQ LITERAL, LITERALS
+	CMPQ T, LOCAL(cursors_start)
+	JLT  fail
+	CMPQ TOTAL, LOCAL(cursors_end)
+	JA   fail
+	CMPQ LITERALS, LOCAL(cursors_literalsEnd)
+	JA   fail
 
-recentOffset: // BX is -2, -1 or 0 for the three, and one more with no literals
-	CMPL LITERALS, $1
-	ADCQ $2, BX
-	JZ   copy
-	CMPL BX, $2
-	JA   latestLessOne
-	MOVQ RECENT(0)(BX*8), BX
-	JB   swapOffsets
-	JMP  pushOffset
-
-latestLessOne:
-	MOVQ OFFSET, BX
-	DECQ BX
-	JNZ  pushOffset
-	JMP  fail
-
-inOrder:
+literals:
+	VMOVDQU (LITERAL), Y0
 	VMOVDQU Y0, (OUT)
-	CMPL    LITERALS, $32
-	JLE     match
-
-moreLiterals:
-	VMOVDQU 32(LITERAL), Y0
-	VMOVDQU Y0, 32(OUT)
 	ADDQ    $32, LITERAL
 	ADDQ    $32, OUT
-	SUBL    $32, LITERALS
-	CMPL    LITERALS, $32
-	JGT     moreLiterals
-
-match:
-	MOVQ AX, LITERAL
+	CMPQ    OUT, U
+	JB      literals
+	MOVQ    LITERALS, LITERAL
+	MOVQ    TOTAL, OUT
 
 overlap: // a copy is good only for the distance that it spans, which it then doubles
-	MOVQ    BX, AX
-	SUBQ    CX, AX
-	CMPQ    AX, $32
-	JAE     longMatch
-	VMOVDQU (CX), Y0
-	VMOVDQU Y0, (BX)
-	ADDQ    AX, BX
-	CMPQ    BX, DX
+	MOVQ    U, WINDOW
+	SUBQ    T, WINDOW
+	CMPQ    WINDOW, $32
+	JAE     match
+	VMOVDQU (T), Y0
+	VMOVDQU Y0, (U)
+	ADDQ    WINDOW, U
+	CMPQ    U, OUT
 	JB      overlap
 	JMP     next
 
-longMatch:
-	VMOVDQU (CX), Y0
-	VMOVDQU Y0, (BX)
-	ADDQ    $32, BX
-	ADDQ    $32, CX
-	CMPQ    BX, DX
-	JB      longMatch
+match:
+	VMOVDQU (T), Y0
+	VMOVDQU Y0, (U)
+	ADDQ    $32, U
+	ADDQ    $32, T
+	CMPQ    U, OUT
+	JB      match
 	JMP     next

@@ -1,6 +1,7 @@
 package zstd
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"sync"
 
@@ -15,16 +16,16 @@ const (
 	matchLength
 )
 
-// state is one state of such a machine. The assembly relies on the order of the fields, since
-// it adds up the first two of three states as one word. So does build.
-type state struct {
-	allBits   uint8  // the extra bits and the state bits
-	stateBits uint8  // those that choose the next state, plus longLength
-	lastNext  uint16 // the position in all the tables of the next state, if they are all ones
-	unused    uint16 // a mask of the bits above them
-	// number is the length if it has no extra bits, and else its place in sequences.codes.
-	number uint16 //nolint:unused // build writes whole states, and only the assembly reads this
-}
+// state is one state of such a machine. Its low byte says how many bits choose the next state,
+// and its top six are the address of the first that they may choose. The byte between is its
+// number: a length that has no extra bits, and else a code, plus longLength if it is a length's.
+type state uint64
+
+func (s state) bits() int     { return int(uint8(s)) }
+func (s state) number() uint8 { return uint8(s >> 8) }
+
+// firstNext returns the position of the first successor, in a table at address 0.
+func (s state) firstNext() int { return int(s >> 16 / 8) }
 
 // longLength marks a length that has extra bits, which few do. A shift ignores this bit of its count.
 const longLength = 64
@@ -67,7 +68,7 @@ var alphabets = [3]alphabet{
 	},
 }
 
-const mostCodes = 64
+const mostCodes, mostNumbers = 64, longLength + mostCodes
 
 // readTables sets up the three machines for a block.
 func (s *sequences) readTables(c *cursor) bool {
@@ -103,100 +104,108 @@ func (s *sequences) readTables(c *cursor) bool {
 // readCounts reads how many of 2^log states each code has. -1 stands for less than one,
 // which takes a whole state. If it succeeds, the states add up.
 func readCounts(c *cursor, counts []int16) (log int, ok bool) {
-	position := 0
-	read := func(n int) int {
-		word := 0
-		for i := range 3 {
-			if at := position/8 + i; at < len(c.data) {
-				word |= int(c.data[at]) << (8 * i)
-			}
-		}
-		word >>= position % 8
-		position += n
-		return word & (1<<n - 1)
+	var padded [256 + 4]byte // more than the longest description, and then zeros
+	copy(padded[:256], c.data)
+	position := uint(4)
+	peek := func(n int) int {
+		return int(binary.LittleEndian.Uint32(padded[uint8(position/8):])>>(position%8)) & (1<<(n&31) - 1)
 	}
-	log = 5 + read(4)
+	log = 5 + int(padded[0]&15)
 	left := 1 << log
 	for code := 0; left > 0 && code < len(counts); code++ {
 		// The count plus one is at most left+1, and the smaller values take one bit less.
 		width := bits.Len(uint(left + 1))
 		shorter := 1<<width - (left + 2)
-		value := read(width - 1)
-		if value >= shorter && read(1) == 1 {
-			value += 1<<(width-1) - shorter
+		value, long := peek(width-1), peek(width)
+		if long > value {
+			long -= shorter
+		}
+		if position += uint(width - 1); value >= shorter {
+			value, position = long, position+1
 		}
 		counts[code] = int16(value - 1)
 		left -= max(value-1, 1-value)
-		for zeros := 3; value == 1 && zeros == 3; code += zeros {
-			zeros = read(2)
+		for zeros := 3; value == 1 && zeros == 3 && code < len(counts); code += zeros {
+			zeros, position = peek(2), position+2
 		}
 	}
-	c.bytes((position + 7) / 8)
+	c.bytes(int(position+7) / 8)
 	return log, left == 0 && !c.short
 }
 
-// spreadCodes deals the states of a table out to the codes, in the order that the format prescribes.
+// spreadCodes deals the states of a table out to the codes, in the order that the format prescribes:
+// the rare ones get the last states, and the others take theirs a fixed step apart.
 func spreadCodes(spread *[tableSize]uint8, counts []int16, log int) {
-	size := 1 << log
-	common := size
+	var (
+		inOrder [tableSize + 8]uint8 // each common code, as often as it has states
+		rare    [mostCodes]uint8
+	)
+	size, common, rares := 1<<log, 0, 0
 	for code, count := range counts {
-		if count < 0 {
-			common--
-			spread[common] = uint8(code)
+		for i := 0; i < int(count); i += 8 {
+			binary.LittleEndian.PutUint64(inOrder[common+i:], uint64(code)*0x0101_0101_0101_0101)
 		}
+		rare[rares%mostCodes] = uint8(code)
+		common, rares = common+int(max(count, 0)), rares-int(min(count, 0))
 	}
-	at, step := 0, size/2+size/8+3
-	for code, count := range counts {
-		for range count {
-			spread[at%tableSize] = uint8(code)
-			at = (at + step) & (size - 1)
-			for at >= common {
-				at = (at + step) & (size - 1)
-			}
-		}
+	for at, dealt, step := 0, 0, size/2+size/8+3; dealt < common; at = (at + step) & (size - 1) {
+		spread[at&(tableSize-1)] = inOrder[dealt&(tableSize-1)]
+		dealt -= (at - common) >> 63 // one, unless the state is a rare code's
+	}
+	for i, code := range rare[:rares] {
+		spread[size-1-i] = code
 	}
 }
 
-// build fills in the states of a table, and links each to its successors.
-func (s *sequences) build(which int, counts []int16, log int) {
+// link fills a table of 2^log states. The template of each code has its number and the table's address.
+func link(table []state, counts []int16, log int, templates *[mostCodes]state) {
 	var (
-		spread   [tableSize]uint8
-		template [mostCodes]uint64
-		seen     [mostCodes]uint16
+		spread [tableSize]uint8
+		ranks  [mostCodes]uint16
 	)
-	a, size := &alphabets[which], 1<<log
-	base := a.firstBase
-	for i, count := range counts {
-		extraBits, number := uint64(a.extraBits[i]), uint32(i)+a.firstBase
-		template[i], seen[i] = extraBits|uint64(number)<<48, uint16(max(count, 1))
-		if which != offset {
-			template[i] |= min(extraBits, 1) * longLength << 8
-			s.codes[which][number] = code{base, uint32(extraBits)}
-			base += 1 << extraBits
-		}
+	for code, count := range counts {
+		ranks[code] = uint16(max(count, 1))
 	}
 	spreadCodes(&spread, counts, log)
-	table, links := vector.Cast[uint64](s.states[which*tableSize:][:size]), linksByLog[log]()
-	shift := uint64(which*tableSize) << 16
+	links := linksByLog[log]()
 	for i, code := range spread[:len(table)] {
 		code %= mostCodes
-		table[i] = template[code] + links[seen[code]%(2*tableSize)] + shift
-		seen[code]++
+		table[i] = templates[code] + links[ranks[code]%(2*tableSize)]
+		ranks[code]++
 	}
-	s.logs[which] = log
 }
 
 // linksByLog has, for each size of table, the fields of a state that follow from its rank.
-var linksByLog = func() (all [10]func() *[2 * tableSize]uint64) {
+var linksByLog = func() (all [10]func() *[2 * tableSize]state) {
 	for log := range all {
-		all[log] = sync.OnceValue(func() *[2 * tableSize]uint64 {
+		all[log] = sync.OnceValue(func() *[2 * tableSize]state {
 			var links [2 * tableSize]state
 			for rank := 1; rank < 2<<log; rank++ {
-				n := uint8(log + 1 - bits.Len(uint(rank)))
-				links[rank] = state{allBits: n, stateBits: n, lastNext: uint16((rank+1)<<n - 1<<log - 1), unused: 0xFFFF << n}
+				n := log + 1 - bits.Len(uint(rank))
+				links[rank] = state(n | 8*(rank<<n-1<<log)<<16)
 			}
-			return (*[2 * tableSize]uint64)(vector.Cast[uint64](links[:]))
+			return &links
 		})
 	}
 	return all
 }()
+
+// build fills in the states of one of the three machines.
+func (s *sequences) build(which int, counts []int16, log int) {
+	var templates [mostCodes]state
+	a, table := &alphabets[which], s.states[which][:1<<log]
+	base, first := a.firstBase, state(address(vector.Cast[byte](table)))
+	for i, extraBits := range a.extraBits[:len(counts)] {
+		number := uint32(i)
+		if which != offset {
+			if number += longLength; extraBits == 0 {
+				number = base
+			}
+			s.codes[which][number] = code{base, uint32(extraBits)}
+			base += 1 << extraBits
+		}
+		templates[i] = first<<16 | state(number)<<8
+	}
+	link(table, counts, log, &templates)
+	s.logs[which] = log
+}

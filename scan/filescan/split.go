@@ -144,7 +144,8 @@ func (p *split) slices(ctx context.Context) []scan.Part {
 	}
 	defer source.Close()
 	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
-	reader.Slice(p.rows, shared)
+	reader.Slice(parquet.RowRange{}, shared) // it only finds pages, for the slices to use
+	defer reader.Close()
 	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
 	if err != nil || len(ranges) == 1 {
 		return []scan.Part{p.part()}

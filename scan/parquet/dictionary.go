@@ -46,12 +46,8 @@ func (r *leafReader) loadDictionary() (err error) {
 	case !r.group.admitDictionary(vectorBytes + pageBytes):
 		return r.loadPagedDictionary()
 	case r.group.shared != nil && memory.Fits(int64(vectorBytes+pageBytes)):
-		// Its buffer is left to the collector, since it outlives this reader.
 		memory.Charge(int64(vectorBytes + pageBytes))
-		r.entries, err = share(r.group, dictionaryKey{r.leaf, r.as}, func(entries *vector.Vector) error {
-			_, err := r.decodeDictionary(entries, nil)
-			return err
-		})
+		err = r.loadSharedDictionary()
 	default:
 		r.entries = &r.ownEntries
 		r.dictionaryPage, err = r.decodeDictionary(r.entries, memory)
@@ -70,6 +66,39 @@ func (r *leafReader) loadDictionary() (err error) {
 		r.admitNull()
 	}
 	return nil
+}
+
+// sharedDictionary outlives the reader that decoded it, so its buffer is from no allocator.
+type sharedDictionary struct {
+	entries vector.Vector
+	buffer  []byte
+	pool    *budget.Pool[vector.Vector] // where entries came from
+}
+
+func (r *leafReader) loadSharedDictionary() error {
+	shared, err := share(r.group, dictionaryKey{r.leaf, r.as}, func(d *sharedDictionary) (err error) {
+		d.pool = r.group.pools.entries.Of(r.leaf.Leaf)
+		d.entries = *d.pool.TakeOrNew()
+		d.buffer, err = r.decodeDictionary(&d.entries, nil)
+		return err
+	})
+	if err == nil {
+		r.entries = &shared.entries
+	}
+	return err
+}
+
+func (d *sharedDictionary) recycle() {
+	entries := d.entries
+	detach(&entries)
+	d.pool.Put(&entries)
+	budget.Recycle(d.buffer)
+}
+
+// detach ends every reference from a dictionary's entries to the buffer of decodeDictionary.
+func detach(entries *vector.Vector) {
+	clear(entries.Strings[:cap(entries.Strings)])
+	entries.Ints, entries.Floats, entries.Wides = nil, nil, nil
 }
 
 // valueWidth returns the bytes that a value takes in a vector, without those of its string.

@@ -27,6 +27,7 @@ type GroupReader struct {
 	shared *Shared  // nil unless it is a slice
 
 	leaves    []*leafReader
+	scratch   *appendScratch         // nil unless there are leaves
 	locations map[int][]pageLocation // by leaf
 
 	dictionaryBytes int // in those that its leaves hand on
@@ -34,8 +35,10 @@ type GroupReader struct {
 
 // pools is the scratch memory that all the readers of a mount share.
 type pools struct {
-	leaves budget.ColumnPools[leafReader]
-	codecs codecs
+	leaves  budget.ColumnPools[leafReader]
+	entries budget.ColumnPools[vector.Vector] // of shared dictionaries
+	scratch budget.Pool[appendScratch]
+	codecs  codecs
 }
 
 // RowRange is the rows of a row group from From up to To.
@@ -86,8 +89,12 @@ func (g *GroupReader) Evict() {
 }
 
 // Slice says that g reads only some rows, and that readers with the same Shared read the rest.
+// If that is not nil, g must be closed.
 func (g *GroupReader) Slice(rows RowRange, shared *Shared) {
 	g.rows, g.shared = rows, shared
+	if shared != nil {
+		shared.enter()
+	}
 }
 
 // Close gives back the memory of its ColumnReaders, and of all they returned.
@@ -95,7 +102,13 @@ func (g *GroupReader) Close() {
 	for _, leaf := range g.leaves {
 		leaf.close()
 	}
-	g.leaves = nil
+	if g.scratch != nil {
+		g.pools.scratch.Put(g.scratch)
+	}
+	if g.shared != nil {
+		g.shared.leave(g.rows.To == g.group.Rows)
+	}
+	g.leaves, g.scratch, g.shared = nil, nil, nil
 }
 
 // Column returns a reader of c. It reads nothing yet.

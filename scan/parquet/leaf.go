@@ -19,7 +19,8 @@ type leafReader struct {
 }
 
 type leafState struct {
-	group  *GroupReader
+	group *GroupReader
+	*appendScratch
 	leaf   *Node
 	as     *vector.Type // the leaf's type, or another stored in the same way
 	pager  pager
@@ -66,15 +67,20 @@ type leafState struct {
 
 // leafScratch is memory worth keeping from one chunk to the next.
 type leafScratch struct {
-	out, ownEntries, flattened               vector.Vector
-	plain                                    plainValues
-	present                                  presence
-	sparse                                   sparsePage
-	levels                                            // of the rows in out, if nested
+	out, ownEntries, flattened vector.Vector
+	plain                      plainValues
+	present                    presence
+	sparse                     sparsePage
+	levels                              // of the rows in out, if nested
+	copied                     []byte   // strings of out that would otherwise point into a file
+	retired                    [][]byte // earlier pages that out points into
+}
+
+// appendScratch is what a leaf needs only while it decodes rows. The leaves of a row group take
+// turns with it, so that it stays in the processor's cache.
+type appendScratch struct {
 	validity                                 validity // of the rows being appended
 	gaps, positions, picked, packed, stretch []int32
-	copied                                   []byte   // strings of out that would otherwise point into a file
-	retired                                  [][]byte // earlier pages that out points into
 }
 
 // usualReadAhead is the least that a leaf reads at once, which spares small pages a read each.
@@ -86,9 +92,12 @@ const (
 
 func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	chunk := &g.group.Chunks[leaf.Leaf]
+	if g.scratch == nil {
+		g.scratch = g.pools.scratch.TakeOrNew()
+	}
 	r := g.pools.leaves.Of(leaf.Leaf).TakeOrNew()
 	r.leafState = leafState{
-		group: g, leaf: leaf, as: as,
+		group: g, appendScratch: g.scratch, leaf: leaf, as: as,
 		pager: pager{group: g, chunk: chunk, readAhead: usualReadAhead}, dictionaryPager: pager{group: g, chunk: chunk},
 		spans: []store.Range{chunk.Bytes}, next: chunk.Bytes.Offset, unseen: chunk.Values,
 	}
@@ -111,12 +120,12 @@ func (r *leafReader) close() {
 	r.pager.release()
 	r.dictionaryPager.release()
 	// Stale strings would keep whole pages from the collector.
-	for _, strings := range [][]string{r.out.Strings, r.ownEntries.Strings, r.flattened.Strings, r.plain.arrays} {
+	for _, strings := range [][]string{r.out.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
 	}
 	pool := r.group.pools.leaves.Of(r.leaf.Leaf)
 	r.leafState, r.out.Dict, r.plain.data, r.plain.starts = leafState{}, nil, nil, nil
-	r.ownEntries.Ints, r.ownEntries.Floats, r.ownEntries.Wides = nil, nil, nil // they were in dictionaryPage
+	detach(&r.ownEntries)
 	pool.Put(r)
 }
 

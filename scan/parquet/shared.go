@@ -6,24 +6,66 @@ import (
 )
 
 // Shared lets the slices of one row group decode each dictionary and page index once between
-// them. It holds them weakly, so one that no slice is using takes no memory for long.
+// them. It holds them weakly, so one that no slice is using takes no memory for long. After
+// the last slice, the memory of the dictionaries is recycled for the next row group.
 type Shared struct {
-	byKey sync.Map // to *sharedValue
+	mu         sync.Mutex
+	byKey      map[any]sharedSlot
+	readers    int  // that are open
+	reachedEnd bool // one that had the last rows was closed
 }
+
+type sharedSlot interface{ recycle() }
 
 type sharedValue[T any] struct {
 	sync.Mutex
 	value weak.Pointer[T]
 }
 
+func (s *sharedValue[T]) recycle() {
+	if dictionary, ok := any(s.value.Value()).(*sharedDictionary); ok && dictionary != nil {
+		dictionary.recycle()
+		s.value = weak.Pointer[T]{}
+	}
+}
+
+func (s *Shared) enter() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readers++
+}
+
+func (s *Shared) leave(atEnd bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readers, s.reachedEnd = s.readers-1, s.reachedEnd || atEnd
+	if s.readers == 0 && s.reachedEnd {
+		for _, slot := range s.byKey {
+			slot.recycle()
+		}
+	}
+}
+
+func slotOf[T any](s *Shared, key any) *sharedValue[T] {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byKey == nil {
+		s.byKey = map[any]sharedSlot{}
+	}
+	if s.byKey[key] == nil {
+		s.byKey[key] = new(sharedValue[T])
+	}
+	return s.byKey[key].(*sharedValue[T])
+}
+
 // share returns the value for a key, which nobody may change. A reader of a whole row group
 // decodes its own.
 func share[T any](g *GroupReader, key any, decode func(*T) error) (*T, error) {
-	slot := new(sharedValue[T])
-	if g.shared != nil {
-		found, _ := g.shared.byKey.LoadOrStore(key, slot)
-		slot = found.(*sharedValue[T])
+	if g.shared == nil {
+		value := new(T)
+		return value, decode(value)
 	}
+	slot := slotOf[T](g.shared, key)
 	if !slot.TryLock() {
 		// The slice that is decoding it may have yielded, and need this thread to go on.
 		_ = g.wait(func() error { slot.Lock(); return nil })
@@ -36,8 +78,6 @@ func share[T any](g *GroupReader, key any, decode func(*T) error) (*T, error) {
 	if err := decode(value); err != nil {
 		return nil, err
 	}
-	if g.shared != nil {
-		slot.value = weak.Make(value)
-	}
+	slot.value = weak.Make(value)
 	return value, nil
 }

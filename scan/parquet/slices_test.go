@@ -45,6 +45,9 @@ func TestSlicesShareDictionariesAndCountTheirOwnPages(t *testing.T) {
 		counted += known
 		g.Close()
 	}
+	if first.(*vector.Vector).Len == 0 || shared.byKey[dictionaryKey{coded, coded.Field.Type}].(*sharedValue[sharedDictionary]).value.Value() != nil {
+		t.Error("the dictionary was not recycled after the last slice")
+	}
 	pages, err := footer.OpenRowGroup(t.Context(), file, 0).pageLocations(coded)
 	if err != nil || counted < len(pages) || counted >= len(pages)+slices {
 		t.Errorf("the slices count %d pages of %d: %v", counted, len(pages), err)

@@ -172,9 +172,12 @@ func (r *result) dropBehindReaders() {
 	if r.keep && !r.remote || r.source.Volatile || r.ctx.Err() != nil {
 		return
 	}
-	slowest := int64(math.MaxInt64)
+	slowest, streak := int64(math.MaxInt64), min(smallResult, r.spool.memory.limit/4)
+	if r.produced > streak && !r.finished() { // it is too large already, and more memory will be needed
+		streak /= 8
+	}
 	for h := range r.handles {
-		if h.streakBytes < min(smallResult, r.spool.memory.limit/4) {
+		if h.streakBytes < streak {
 			return
 		}
 		slowest = min(slowest, h.position-2*readSlack)

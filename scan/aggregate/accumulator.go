@@ -37,9 +37,37 @@ func addToOne(a accumulator, group int32, in arguments) {
 }
 
 // span is the groups of a table from one number up to another.
-type span struct{ from, to int }
+type span struct {
+	from, to int
+	columns  *columnArena
+}
 
 func (s span) len() int { return s.to - s.from }
+
+// columnArena is the memory of the columns that are made for one span, which the next span reuses.
+type columnArena struct {
+	vectors []*vector.Vector
+	used    int
+}
+
+// newColumn returns a flat column with a zero for each group.
+func (s span) newColumn(t *vector.Type) *vector.Vector {
+	a := s.columns
+	if a.used == len(a.vectors) {
+		a.vectors = append(a.vectors, new(vector.Vector))
+	}
+	v := a.vectors[a.used]
+	a.used++
+	if v.Type != t {
+		*v = vector.Vector{}
+	}
+	v.Reset(t, s.len())
+	clear(v.Ints)
+	clear(v.Floats)
+	clear(v.Wides)
+	clear(v.Strings)
+	return v
+}
 
 func oneIf(b bool) int64 {
 	if b {

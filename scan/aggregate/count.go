@@ -74,6 +74,18 @@ func (c *counter) addValues(groups []int32, v *vector.Vector) {
 	}
 }
 
+// counts returns a copy of those of some groups.
+func (c *counter) counts(groups span) []int64 {
+	counts := groups.newColumn(vector.Int64Type).Ints
+	if c.used() {
+		all := c.all()
+		for i := range counts {
+			counts[i] = *all.at(int32(groups.from + i))
+		}
+	}
+	return counts
+}
+
 func (c *counter) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	if others := columns[0].Ints; len(others) > 0 {
 		counts := c.all()

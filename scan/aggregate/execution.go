@@ -6,6 +6,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/aggregate/hashagg"
+	"prunefs/scan/budget"
 	"prunefs/scan/order/runs"
 	"prunefs/scan/parallel"
 	"prunefs/scan/vector"
@@ -23,6 +24,7 @@ type execution struct {
 	run      *scan.Run
 	groups   *aggregation
 	distinct []distinctValues
+	arenas   budget.Pool[columnArena]
 }
 
 // distinctValues serves a count of distinct values. It groups the rows by the keys and the
@@ -194,11 +196,14 @@ func (e *execution) countDistinct(ctx context.Context, d distinctValues) error {
 
 // eachSpan visits the groups of a table a batch at a time, and lets other views run in between.
 func (e *execution) eachSpan(ctx context.Context, t *table, visit func(span) error) error {
+	columns := e.arenas.TakeOrNew()
+	defer e.arenas.Put(columns)
 	for from, step := 0, e.groups.BatchRows(); from < t.Len(); from += step {
 		if err := e.run.Env.Budget.Yield(ctx); err != nil {
 			return err
 		}
-		if err := visit(span{from, min(from+step, t.Len())}); err != nil {
+		columns.used = 0
+		if err := visit(span{from, min(from+step, t.Len()), columns}); err != nil {
 			return err
 		}
 	}

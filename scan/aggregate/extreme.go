@@ -83,7 +83,7 @@ func (e *numberExtreme) Merge(groups []int32, columns []*vector.Vector) []*vecto
 }
 
 func (e *numberExtreme) values(groups span, counts []int64) *vector.Vector {
-	v, all := nullWhereEmpty(e.t, counts), e.all()
+	v, all := nullWhereEmpty(e.t, groups, counts), e.all()
 	for i, count := range counts {
 		n := int64(*all.at(int32(groups.from + i))^e.flip) * min(count, 1)
 		if e.t.Kind == vector.Float {
@@ -183,7 +183,7 @@ func (e *bytesExtreme) values(groups span, counts []int64) *vector.Vector {
 	if e.t.Storage() != vector.Strings {
 		return sortkey.Decode(e.t, e.sortKeys(groups))
 	}
-	v := nullWhereEmpty(e.t, counts)
+	v := nullWhereEmpty(e.t, groups, counts)
 	for i, best := range e.best[groups.from:groups.to] {
 		v.Strings[i] = vector.AsString(best)
 	}

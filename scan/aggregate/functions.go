@@ -64,7 +64,7 @@ func (l *layout) planCall(call Call, t *vector.Type) finisher {
 type counting func(finished) []int64
 
 func countsOf(measure int) counting {
-	return func(f finished) []int64 { return f.table.Accumulators[measure].(*counter).copyOf(f.span) }
+	return func(f finished) []int64 { return f.table.Accumulators[measure].(*counter).counts(f.span) }
 }
 
 // planCount counts the rows in which arg is not null.
@@ -93,10 +93,10 @@ func countColumn(counts counting) finisher {
 }
 
 // nullWhereEmpty returns a flat column of zeros, null for the groups that had no values.
-func nullWhereEmpty(t *vector.Type, counts []int64) *vector.Vector {
-	v := new(vector.Vector).Reset(t, len(counts))
+func nullWhereEmpty(t *vector.Type, groups span, counts []int64) *vector.Vector {
+	v := groups.newColumn(t)
 	if slices.Contains(counts, 0) {
-		v.Nulls = make([]bool, len(counts))
+		v.Nulls = vector.Resize(v.Nulls, len(counts))
 		for i, count := range counts {
 			v.Nulls[i] = count == 0
 		}
@@ -106,7 +106,7 @@ func nullWhereEmpty(t *vector.Type, counts []int64) *vector.Vector {
 
 // perGroup returns a column of a flat type that is null for the groups that had no values.
 func perGroup(t *vector.Type, groups span, counts []int64, value func(group int, count int64) vector.Value) *vector.Vector {
-	v, storage := nullWhereEmpty(t, counts), t.Storage()
+	v, storage := nullWhereEmpty(t, groups, counts), t.Storage()
 	for i, count := range counts {
 		if count == 0 {
 			continue
@@ -135,7 +135,7 @@ func (l *layout) planSum(call Call, arg expr.Expr, t *vector.Type) finisher {
 	counts, sums := l.planCount(arg), l.keep(total, arg)
 	return func(f finished) (*vector.Vector, error) {
 		counts := counts(f)
-		v := nullWhereEmpty(t, counts)
+		v := nullWhereEmpty(t, f.span, counts)
 		f.table.Accumulators[sums].(*floatSum).round(v.Floats, f.span)
 		if call.Func == Avg {
 			for i, count := range counts {

@@ -80,18 +80,6 @@ func (s *states[S]) at(group int) (state S) {
 	return state
 }
 
-// copyOf returns the states of some groups.
-func (s *states[S]) copyOf(groups span) []S {
-	copied := make([]S, groups.len())
-	if s.used() {
-		all := s.all()
-		for i := range copied {
-			copied[i] = *all.at(int32(groups.from + i))
-		}
-	}
-	return copied
-}
-
 // resized cuts s short, or extends it with zeros.
 func resized[S any](s []S, n int) []S {
 	if n <= len(s) {

@@ -45,7 +45,7 @@ func (s *exactSum) total(group int) int192 { return s.large.at(group).plus(fromI
 
 // smallTotals returns the totals of some groups that have no large state, as wide decimals.
 func (s *exactSum) smallTotals(t *vector.Type, groups span, counts []int64) *vector.Vector {
-	v, totals := nullWhereEmpty(t, counts), s.small.all()
+	v, totals := nullWhereEmpty(t, groups, counts), s.small.all()
 	for i := range v.Wides {
 		v.Wides[i] = vector.Widen(*totals.at(int32(groups.from + i)))
 	}

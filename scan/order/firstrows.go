@@ -214,7 +214,12 @@ func (f *firstRows) Merge(groups []int32, columns []*vector.Vector) []*vector.Ve
 }
 
 // positions returns those of each group's rows from rank offset on, in no order. It spoils the heaps.
-func (f *firstRows) positions(offset int64) (positions []int64) {
+func (f *firstRows) positions(offset int64) []int64 {
+	var count int64
+	for _, heap := range f.heaps {
+		count += max(int64(len(heap))-offset, 0)
+	}
+	positions := make([]int64, 0, count)
 	for _, heap := range f.heaps {
 		for int64(len(heap)) > offset {
 			positions = append(positions, heap[0].position)

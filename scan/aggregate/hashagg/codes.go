@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
@@ -24,7 +25,7 @@ type groupsByCode struct {
 const unseen = -1
 
 func (g *groupsByCode) reset(codes int) {
-	g.known = vector.Resize(g.known, codes)
+	g.known, _ = budget.Extend(g.known[:0], codes)
 	vector.Fill(g.known, unseen)
 }
 

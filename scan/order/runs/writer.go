@@ -3,6 +3,7 @@ package runs
 import (
 	"strings"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
@@ -39,6 +40,9 @@ func (w *writer) writeBlock(rows *vector.Batch) error {
 		}
 		w.run.largestRow = max(w.run.largestRow, int64(size))
 	}
+	if w.pending == nil {
+		w.pending = budget.Buffer(2 * spill.ChunkSize)[:0]
+	}
 	w.pending = w.packer.Pack(w.pending, rows.Columns...)
 	w.ends = append(w.ends, len(w.pending))
 	if len(w.pending) < spill.ChunkSize {
@@ -72,6 +76,7 @@ func (w *writer) flush() error {
 	for i, end := range w.ends {
 		blocks[i].chunk, start = chunk.Slice(start, end), end
 	}
-	w.pending, w.ends = w.pending[:0], w.ends[:0]
+	budget.Recycle(w.pending)
+	w.pending, w.ends = nil, w.ends[:0]
 	return nil
 }

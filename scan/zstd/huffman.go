@@ -31,7 +31,7 @@ const lookBehind = 8
 type huffman struct {
 	table *huffmanTable
 
-	// The assembly stops after a step that takes any position below its limit.
+	// The assembly takes no step while any position is below its limit.
 	positions, limits [laneCount]int32
 	decoded           [laneCount][laneSize]byte
 }

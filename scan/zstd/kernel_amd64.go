@@ -12,7 +12,7 @@ func (s *sequences) run(count int) bool { return count == 0 || runAVX2(s, count)
 func runAVX2(s *sequences, count int) bool
 
 // decodeLanes adds literals to all the lanes, which have so many written, and returns how many they
-// then have. It takes at least one step, and stops at a limit or once they have the most.
+// then have. It stops once a position is below its limit, or they have the most.
 //
 //go:noescape
 func decodeLanes(h *huffman, source *byte, written, most int) int

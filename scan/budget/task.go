@@ -23,6 +23,7 @@ type task struct {
 	since   time.Time // when its time was last charged to the view
 
 	looked atomic.Int64 // its age when Yield last asked the scheduler
+	core   atomic.Int32 // where it was last seen running, or noCore
 }
 
 // isDueToLook spares most calls of Yield the scheduler's lock, which all threads share.

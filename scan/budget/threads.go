@@ -32,7 +32,12 @@ func (b *Budget) Work(ctx context.Context, compute func() error) error {
 // Yield is called inside Work. It lets views that have had less time run first. It returns the
 // context's error, and is cheap enough to call for each batch.
 func (b *Budget) Yield(ctx context.Context) error {
-	if t := taskOf(ctx); !t.isDueToLook() || !b.threads.isAhead(t) {
+	t := taskOf(ctx)
+	if !t.isDueToLook() {
+		return ctx.Err()
+	}
+	if !b.threads.isAhead(t) {
+		b.threads.keepApart(t)
 		return ctx.Err()
 	}
 	return b.Wait(ctx, ctx.Err)
@@ -55,6 +60,7 @@ type scheduler struct {
 	mu      sync.Mutex
 	free    int
 	waiting []*threadRequest
+	running []*task // once for each thread
 	// clock is about what a view that was always busy has been charged. An idle view is
 	// brought up to it, less headStart, so that it cannot save up time.
 	clock time.Duration
@@ -78,6 +84,7 @@ func (s *scheduler) acquire(ctx context.Context, t *task) error {
 
 	select {
 	case <-request.granted:
+		s.keepApart(t)
 		return nil
 	case <-ctx.Done():
 	}
@@ -99,6 +106,7 @@ func (s *scheduler) release(t *task) bool {
 	}
 	s.charge(t)
 	t.threads--
+	remove(&s.running, t)
 	s.free++
 	handedOn := len(s.waiting) > 0
 	s.grant()
@@ -117,6 +125,8 @@ func (s *scheduler) grant() {
 		remove(&s.waiting, next)
 		t := next.task
 		t.threads++
+		t.core.Store(noCore)
+		s.running = append(s.running, t)
 		t.since = time.Now()
 		s.clock = max(s.clock, t.view.used)
 		close(next.granted)

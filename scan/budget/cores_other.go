@@ -1,0 +1,7 @@
+//go:build !linux
+
+package budget
+
+func currentCore() int { return noCore }
+
+func avoidCores([]int) {}

@@ -60,37 +60,50 @@ var literalSymbols, distanceSymbols = func() (literals [mostLiterals + 2]entry, 
 // build gives codes of some lengths to the first symbols. The codes must leave no bits without
 // a meaning, unless there is at most one.
 func (t *table) build(lengths []uint8, symbols []entry, width int) bool {
-	var counts, next [longestCode + 1]int
-	for _, length := range lengths {
+	var (
+		byLength [longestCode + 1][mostLiterals + 2]entry
+		counts   [longestCode + 1]int
+	)
+	for symbol, length := range lengths {
+		byLength[length%16][counts[length%16]] = symbols[symbol]
 		counts[length%16]++
 	}
-	used := 0 // of the codes of each length, counting those that a shorter one starts
-	for length := 1; length <= longestCode; length++ {
-		next[length], used = 2*used, 2*used+counts[length]
+	used := 0 // of the longest codes, counting those that a shorter one starts
+	for _, count := range counts[1:] {
+		used = 2*used + count
 	}
 	if isSole := len(lengths)-counts[0] == counts[1] && counts[1] <= 1; used != 1<<longestCode && !isSole {
 		return false
 	}
-	free := 1 << width
-	vector.Fill(t[:free], isSpecial)
-	for symbol, l := range lengths {
-		length := int(l % 16)
-		if length == 0 {
-			continue
+	// A code's first bit is the lowest in the stream. So a table for one bit more starts as two
+	// copies of the last, and each code is written only once.
+	t[0] = isSpecial
+	next, free := uint16(0), 1<<width // next has its first bit on top
+	for length := 1; length <= longestCode; length++ {
+		if length <= width {
+			copy(t[1<<(length-1):1<<length], t[:])
 		}
-		// A code's first bit is the lowest in the stream.
-		part, code := t[:1<<width], int(bits.Reverse16(uint16(next[length]))>>(16-length))
-		next[length]++
-		if length > width {
-			link, size := &part[code%len(part)], 1<<(longestCode-width)
-			if *link&isLink == 0 {
-				*link, free = entry(free<<valueShift|isSpecial|isLink|width), free+size
+		for _, e := range byLength[length][:counts[length]] {
+			if code := int(bits.Reverse16(next)); length <= width {
+				t[code] = e + entry(length<<8|length)
+			} else {
+				free = t.addLong(e, code, length-width, width, free)
 			}
-			part, code, length = t[*link>>valueShift:][:size], code>>width, length-width
-		}
-		for e := symbols[symbol] + entry(length<<8|length); code < len(part); code += 1 << length {
-			part[code] = e
+			next += 1 << (16 - length)
 		}
 	}
 	return true
+}
+
+// addLong adds a code that has so many bits more than width. It returns where the unused entries then start.
+func (t *table) addLong(e entry, code, more, width, free int) int {
+	link, size := &t[code%(1<<width)], 1<<(longestCode-width)
+	if *link&isLink == 0 {
+		*link, free = entry(free<<valueShift|isSpecial|isLink|width), free+size
+	}
+	part := t[*link>>valueShift:][:size]
+	for code >>= width; code < size; code += 1 << more {
+		part[code] = e + entry(more<<8|more)
+	}
+	return free
 }

@@ -30,7 +30,6 @@ type batchReader struct {
 	window    parquet.RowRange
 	deletions roaring64.IntPeekable64 // nil if no row is deleted
 	picker    *picker                 // nil unless only some of the rows that pass are taken
-	knownDone int                     // how many of the known survivors lie before the window
 	offsets   []int32
 	out       vector.Batch
 }
@@ -56,11 +55,12 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 	if r.found != nil {
 		r.found.ranges = r.wanted
 	}
-	if r.known == nil { // or else it was counted when they were found
-		r.counts.RowGroups = r.rowGroupShare()
-	}
 	b := &batchReader{splitReader: r, ctx: ctx, emit: emit, stages: r.planStages()}
 	b.out.Columns = make([]*vector.Vector, len(r.outputs))
+	if r.known != nil { // the row group was counted when they were found
+		return b.emitKnown()
+	}
+	r.counts.RowGroups = r.rowGroupShare()
 	if r.deleted != nil {
 		b.deletions = r.deleted.Iterator()
 	}

@@ -37,9 +37,6 @@ func (s selection) pick(dst []int32, first int, positions []int32) selection {
 
 // selectWanted returns the rows of the window that are wanted and not deleted.
 func (b *batchReader) selectWanted(wanted []parquet.RowRange) selection {
-	if b.known != nil {
-		return b.selectKnown()
-	}
 	from, to := b.window.From, b.window.To
 	selected := selection{rows: int(to - from)}
 	if wanted[0].From > from || wanted[0].To < to {

@@ -6,7 +6,6 @@ import (
 	"weak"
 
 	"prunefs/scan"
-	"prunefs/scan/budget"
 	"prunefs/scan/parquet"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
@@ -113,7 +112,11 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 
 // noteSurvivors adds some rows of a selection in the current window to those found.
 func (b *batchReader) noteSurvivors(selected selection, first, rows int) {
-	found := budget.GrowArray(b.found.rows, rows)
+	found := b.found.rows
+	if rows > cap(found)-len(found) { // the rest are likely to pass as often, and doubling would touch twice the memory
+		likely := int64(len(found)+rows) * b.rows.To / b.window.To
+		found = slices.Grow(found, max(rows, int(likely+likely/8)-len(found)))
+	}
 	if start := b.window.From; selected.offsets == nil {
 		found = appendRange(found, start+int64(first), start+int64(first+rows))
 	} else {
@@ -123,15 +126,26 @@ func (b *batchReader) noteSurvivors(selected selection, first, rows int) {
 	b.found.rows = found
 }
 
-// selectKnown returns the known survivors in the current window.
-func (b *batchReader) selectKnown() selection {
-	from, rest := int32(b.window.From), b.known.rows[b.knownDone:]
-	count, _ := slices.BinarySearch(rest[:min(len(rest), vector.BatchRows)], int32(b.window.To))
-	b.knownDone += count
-	if int64(count) == b.window.To-b.window.From {
-		return selection{rows: count}
+// emitKnown reads the known survivors. Each window is as wide as it takes to fill a batch, so long
+// as its pages fit in the processor's cache.
+func (b *batchReader) emitKnown() error {
+	rowBytes := b.decodedBytes(b.slotsToRead())/float64(b.group().Rows) + 1
+	size := int(b.batchRows())
+	width := int32(max(size, int(stripBytes/2/rowBytes)))
+	for rest := b.known.rows; len(rest) > 0; {
+		count, _ := slices.BinarySearch(rest[:min(len(rest), size)], rest[0]+width)
+		from, to := rest[0], rest[count-1]+1
+		b.window = parquet.RowRange{From: int64(from), To: int64(to)}
+		selected := selection{rows: count}
+		if count < int(to-from) {
+			b.offsets = vector.Resize(b.offsets, count)
+			simd.Add(b.offsets, rest[:count], -from)
+			selected.offsets = b.offsets
+		}
+		if err := b.runStage(0, selected, nil, 0); err != nil {
+			return err
+		}
+		rest = rest[count:]
 	}
-	b.offsets = vector.Resize(b.offsets, count)
-	simd.Add(b.offsets, rest[:count], -from)
-	return selectionOf(b.offsets)
+	return nil
 }

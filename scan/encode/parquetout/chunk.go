@@ -20,8 +20,9 @@ const (
 
 	// maxDictionaryBytes is the size of a dictionary's page at which it takes no more entries.
 	maxDictionaryBytes = 1 << 20
-	// trialValues is how many values a dictionary is given to prove that it pays.
-	trialValues = 64 << 10
+	// A dictionary is given at least sampleValues, and at most trialValues, to prove that it pays.
+	sampleValues = 1 << 10
+	trialValues  = 64 << 10
 )
 
 // chunkWriter encodes the chunks of one leaf, one after another. Each starts out
@@ -109,6 +110,22 @@ func (w *chunkWriter) addLevels(n int, allPresent bool) (definitions, repetition
 // addValues adds the non-null values that go with the last levels, which must end
 // at the end of a row.
 func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
+	// A sample is enough to rule out a dictionary. One of numbers is too small for that to end the page.
+	if w.nonNull == 0 && v.Len > sampleValues && v.Type.Storage() != vector.Strings {
+		err = w.encodeValues(v.Slice(0, sampleValues))
+		v = v.Slice(sampleValues, v.Len)
+	}
+	if err == nil {
+		err = w.encodeValues(v)
+	}
+	if err == nil && w.pageIsFull() {
+		w.lastPlainBytes = len(w.page.plain)
+		err = w.endPage()
+	}
+	return err
+}
+
+func (w *chunkWriter) encodeValues(v *vector.Vector) (err error) {
 	w.nonNull += int64(v.Len)
 	switch {
 	case v.Len == 0:
@@ -121,10 +138,6 @@ func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 	}
 	if err == nil && !w.isPlain && w.dictionaryIsHopeless() {
 		err = w.dropDictionary()
-	}
-	if err == nil && w.pageIsFull() {
-		w.lastPlainBytes = len(w.page.plain)
-		err = w.endPage()
 	}
 	return err
 }
@@ -235,9 +248,9 @@ func (w *chunkWriter) dictionaryBytes() int {
 // dictionaryIsHopeless spots a column with too many different values early, before much hashing
 // is wasted. Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
 func (w *chunkWriter) dictionaryIsHopeless() bool {
-	const sample, d = 1024, 64 << 10
+	const d = 64 << 10
 	n := w.nonNull
-	return w.dictionaryBytes() > maxDictionaryBytes || n >= sample && int64(w.dictionary.len()) > 2*d*n/(2*d+n)
+	return w.dictionaryBytes() > maxDictionaryBytes || n >= sampleValues && int64(w.dictionary.len()) > 2*d*n/(2*d+n)
 }
 
 // dictionaryIsOnTrial reports whether there is a dictionary that no page uses yet.

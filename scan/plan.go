@@ -65,8 +65,8 @@ type Part struct {
 	// Take, if set, returns only the rows at these ascending positions in the part, and
 	// reads only the pages that hold them.
 	Take func(rows []int64) Part
-	// Slices, if set, returns the same rows in one part or several, for threads to share. Where
-	// it cuts may depend on their number.
+	// Slices, if set, returns the same rows in several parts, for threads to share, or nil if it
+	// cannot. Where it cuts may depend on their number.
 	Slices func(ctx context.Context) []Part
 	// Stripping, if set, is for a consumer that takes one column after another. It returns nil
 	// unless that is faster than Produce.
@@ -121,8 +121,10 @@ func (p Part) Remote() bool { return p.Origin != nil && p.Origin.Remote() }
 
 // Sliced is Slices for any part.
 func (p Part) Sliced(ctx context.Context) []Part {
-	if p.Slices == nil {
-		return []Part{p}
+	if p.Slices != nil {
+		if slices := p.Slices(ctx); slices != nil {
+			return slices
+		}
 	}
-	return p.Slices(ctx)
+	return []Part{p}
 }

@@ -68,10 +68,3 @@ func (s span) newColumn(t *vector.Type) *vector.Vector {
 	clear(v.Strings)
 	return v
 }
-
-func oneIf(b bool) int64 {
-	if b {
-		return 1
-	}
-	return 0
-}

@@ -57,7 +57,7 @@ func (c *counter) addEach(groups []int32, in arguments) {
 	} else if flags := c.nullFlags(in.first); flags != nil {
 		counts := c.all()
 		for i, null := range flags {
-			*counts.at(groups[i]) += oneIf(null)
+			*counts.at(groups[i]) += int64(vector.Bit(null))
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (c *counter) addValues(groups []int32, v *vector.Vector) {
 		return
 	}
 	for i, group := range groups {
-		*counts.at(group) += oneIf(flags == nil || !flags[i])
+		*counts.at(group) += int64(vector.Bit(flags == nil || !flags[i]))
 	}
 }
 

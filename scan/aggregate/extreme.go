@@ -51,7 +51,7 @@ func (e *numberExtreme) rank(v *vector.Vector) []uint64 {
 	}
 	if firstNull(v) >= 0 {
 		for i, null := range v.Nulls {
-			ranks[i] &= uint64(oneIf(null) - 1)
+			ranks[i] &= uint64(vector.Bit(null) - 1)
 		}
 	}
 	return ranks

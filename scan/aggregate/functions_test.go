@@ -71,7 +71,7 @@ func TestAGroupLargerThanMemory(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 9))
 	rows := make([][]any, 100_000)
 	for i := range rows { // one large group among small ones
-		rows[i] = []any{int64(i) * oneIf(i%50 == 0), r.NormFloat64(), "some text"}
+		rows[i] = []any{int64(i) * int64(vector.Bit(i%50 == 0)), r.NormFloat64(), "some text"}
 	}
 	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Float64Type, vector.StringType}, Parts: slices.Collect(slices.Chunk(rows, 30_000))}
 	calls := []Call{{Func: Median, Arg: table.Column(1)}, {Func: QuantileDisc, Arg: table.Column(1), Fraction: 0.125}}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"prunefs/scan/aggregate/hashagg"
+	"prunefs/scan/vector"
 )
 
 // histogram counts integers, or the ranks of floats, in at most maxBuckets buckets. Each value
@@ -70,7 +71,7 @@ func (h *histogram) makeRoom() {
 
 func (h *histogram) keysAmong(sorted []bucket) (keys int) {
 	for i, b := range sorted {
-		keys += int(oneIf(i == 0 || h.key(b.least) != h.key(sorted[i-1].least)))
+		keys += vector.Bit(i == 0 || h.key(b.least) != h.key(sorted[i-1].least))
 	}
 	return keys
 }

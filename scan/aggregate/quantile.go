@@ -52,7 +52,7 @@ func (q *quantile) locate(n int64) (rank int64, beyond float64) {
 func (q *quantile) neighbours(n int64) (lower int64, weight float64) {
 	rank, beyond := q.locate(n)
 	if q.fromTop {
-		rank = n - 1 - rank - oneIf(beyond > 0)
+		rank = n - 1 - rank - int64(vector.Bit(beyond > 0))
 	}
 	return rank, beyond
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"prunefs/scan/vector"
 )
 
 // selectPair reorders values, and returns the one of some rank and the next, if there is one.
@@ -43,7 +45,7 @@ func selectNth(values []int64, n int) {
 func partition(values []int64, pivot int64) (split int) {
 	for i, value := range values {
 		values[i], values[split] = values[split], value
-		split += int(oneIf(value <= pivot))
+		split += vector.Bit(value <= pivot)
 	}
 	return split
 }

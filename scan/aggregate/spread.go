@@ -41,7 +41,7 @@ func (m *moments) quotient(a, b *big.Float) float64 {
 
 // spread returns a variance or a standard deviation of n values.
 func (m *moments) spread(f Func, n int64, sum, squares binned.Value) vector.Value {
-	freedom := n - oneIf(f == VarSamp || f == StddevSamp)
+	freedom := n - int64(vector.Bit(f == VarSamp || f == StddevSamp))
 	switch {
 	case freedom == 0:
 		return vector.Value{Null: true}

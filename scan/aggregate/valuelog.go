@@ -76,7 +76,7 @@ func (l *valueLog) addEach(groups []int32, in arguments) {
 		known := 0
 		for row, null := range v.Nulls {
 			l.rows[known] = int32(row)
-			known += int(oneIf(!null))
+			known += vector.Bit(!null)
 		}
 		values = l.picked.Gather(values, l.rows[:known])
 		groups = vector.Pick(l.rows, groups, l.rows[:known])

@@ -16,7 +16,7 @@ func numberCaster(from, to *vector.Type) *function {
 	case from.IsNumber() && to.Kind == vector.Bool:
 		zero := vector.FromUnscaled(from, new(big.Int))
 		return &function{kernel: eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
-			return vector.Value{Int: int64(bit(vector.Compare(from, args[0].Value(row), zero) != 0))}, nil
+			return vector.Value{Int: int64(vector.Bit(vector.Compare(from, args[0].Value(row), zero) != 0))}, nil
 		})}
 	case from.Kind == vector.Float && to.Kind == vector.Float:
 		return &function{canFail: to.Bits < from.Bits, monotonic: true, kernel: try1(func(f float64) (float64, bool) {
@@ -180,18 +180,18 @@ func rescaleWides(from, to *vector.Type, ratio *big.Rat) kernel {
 }
 
 // floorDiv divides by a positive number, rounding down.
-func floorDiv(n, d int64) int64 { return n/d - int64(bit(n%d < 0)) }
+func floorDiv(n, d int64) int64 { return n/d - int64(vector.Bit(n%d < 0)) }
 
 func floorMod(n, d int64) int64 { return n - floorDiv(n, d)*d }
 
 // roundDiv divides by a positive number, rounding a half away from zero.
 func roundDiv(n, d int64) int64 {
-	return n/d + int64(bit(n%d >= d-d/2)-bit(-(n%d) >= d-d/2))
+	return n/d + int64(vector.Bit(n%d >= d-d/2)-vector.Bit(-(n%d) >= d-d/2))
 }
 
 func roundDivWide(n vector.Int128, d uint64) vector.Int128 {
 	quotient, remainder := n.QuoRem(d)
-	quotient, _ = quotient.Add(vector.Widen(int64(bit(remainder >= d-d/2))))
+	quotient, _ = quotient.Add(vector.Widen(int64(vector.Bit(remainder >= d-d/2))))
 	if n.Hi < 0 {
 		return quotient.Neg()
 	}

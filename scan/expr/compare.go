@@ -109,7 +109,7 @@ func ticksIn(t *vector.Type, e Expr) (ticks *big.Rat, ok bool, err error) {
 // for an integer, > 4.5 becomes > 4, and = 4.5 is never true.
 func exactComparison(op Op, t *vector.Type, ticks *big.Rat, spelled string) comparison {
 	c := comparison{op: op, written: op, spelled: spelled}
-	below, above := Op(bit(op&Lt != 0)), Op(bit(op&Gt != 0))
+	below, above := Op(vector.Bit(op&Lt != 0)), Op(vector.Bit(op&Gt != 0))
 	floor := new(big.Int).Div(ticks.Num(), ticks.Denom())
 	switch {
 	case !canHold(t, floor) && floor.Sign() < 0:
@@ -171,22 +171,22 @@ func (c comparison) match(v *vector.Vector, out []int32) []int32 {
 // matchNumbers counts a NaN among the values as greater, as it is not less or equal.
 func matchNumbers[T int64 | float64](values []T, op Op, constant T, out []int32) []int32 {
 	// A comparison and its negation share a loop.
-	n, flip := 0, bit(op&Gt != 0)
+	n, flip := 0, vector.Bit(op&Gt != 0)
 	switch op {
 	case Lt, Ge:
 		for i, value := range values {
 			out[n] = int32(i)
-			n += bit(value < constant) ^ flip
+			n += vector.Bit(value < constant) ^ flip
 		}
 	case Le, Gt:
 		for i, value := range values {
 			out[n] = int32(i)
-			n += bit(value <= constant) ^ flip
+			n += vector.Bit(value <= constant) ^ flip
 		}
 	case Eq, Ne:
 		for i, value := range values {
 			out[n] = int32(i)
-			n += bit(value == constant) ^ flip
+			n += vector.Bit(value == constant) ^ flip
 		}
 	case anyOutcome:
 		return positions(out, len(values))
@@ -233,7 +233,7 @@ func (op Op) kernel(t *vector.Type) kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		a, b := args[0].Ints[:out.Len], args[1].Ints[:out.Len]
 		for i := range a {
-			out.Ints[i] = int64(op.holds(bit(a[i] > b[i]) - bit(a[i] < b[i])))
+			out.Ints[i] = int64(op.holds(vector.Bit(a[i] > b[i]) - vector.Bit(a[i] < b[i])))
 		}
 		return nil
 	}

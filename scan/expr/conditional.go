@@ -184,7 +184,7 @@ func (s *coalesceStep) eval(in input) (*vector.Vector, error) {
 		n := 0
 		for i := range v.Len {
 			s.chosen[n] = int32(i)
-			n += bit(!v.IsNull(i))
+			n += vector.Bit(!v.IsNull(i))
 		}
 		s.taken = vector.Pick(s.taken, s.open, s.chosen[:n])
 		s.fill(s.taken, s.picked.Gather(v, s.chosen[:n]))
@@ -211,7 +211,7 @@ func greatestOrLeast(name string, args []Expr) (Expr, error) {
 	if t.Storage() == vector.Nested || t.Kind == vector.Interval {
 		return nil, wrongType(name, "numbers, text or times", args[0])
 	}
-	better := 2*bit(name == "greatest") - 1
+	better := 2*vector.Bit(name == "greatest") - 1
 	f := &function{name: name, seesNulls: true}
 	switch t.Storage() {
 	case vector.Ints:

@@ -62,7 +62,7 @@ func (s *testStep) match(v *vector.Vector, out []int32) []int32 {
 	n := 0
 	for _, row := range rows {
 		rows[n] = row
-		n += bit(!v.Nulls[row])
+		n += vector.Bit(!v.Nulls[row])
 	}
 	return rows[:n]
 }
@@ -72,7 +72,7 @@ func matching[T any](values []T, out []int32, wanted bool, has func(T) bool) []i
 	n := 0
 	for i, value := range values {
 		out[n] = int32(i)
-		n += bit(has(value) == wanted)
+		n += vector.Bit(has(value) == wanted)
 	}
 	return out[:n]
 }

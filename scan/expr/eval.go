@@ -125,14 +125,6 @@ func trueRows(v *vector.Vector, out []int32) []int32 {
 	return out[:n]
 }
 
-// bit returns 1 for true and 0 for false, without a branch.
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // compile makes the steps for e. If alone is set, e reads just one column, and will be run
 // on batches that have only that column.
 func compile(e Expr, alone bool) step {

@@ -26,7 +26,7 @@ func (z Zone) temporalArithmetic(name string, a, b Expr) (Expr, error) {
 	}
 	f, t, other := operatorFunction(name), left.Type(), right.Type()
 	f.canFail = true
-	direction := int64(2*bit(name == "+") - 1)
+	direction := int64(2*vector.Bit(name == "+") - 1)
 	switch additive := f.level == sumLevel; {
 	case name == "*" && t.Kind == vector.Interval && other.IsInteger():
 		f.kernel = try2(func(interval vector.Int128, n int64) (vector.Int128, bool) {
@@ -62,7 +62,7 @@ func (z Zone) temporalArithmetic(name string, a, b Expr) (Expr, error) {
 // temporalOperands puts a time before an interval and that before a number, where
 // the order is free, and settles the types of quoted text, durations and integers.
 func temporalOperands(name string, a, b Expr) (left, right Expr, err error) {
-	rank := func(t *vector.Type) int { return bit(isTemporal(t)) + bit(isTemporal(t) && !isSpan(t)) }
+	rank := func(t *vector.Type) int { return vector.Bit(isTemporal(t)) + vector.Bit(isTemporal(t) && !isSpan(t)) }
 	if (name == "+" || name == "*") && rank(a.Type()) < rank(b.Type()) {
 		a, b = b, a
 	}
@@ -123,7 +123,7 @@ func (z Zone) timeBetween(f *function, a, b Expr) (Expr, error) {
 
 // difference returns a - b, for instants in microseconds, in days of the wall clock.
 func (z Zone) difference(a, b int64) (vector.Int128, bool) {
-	start, end, sign := min(a, b), max(a, b), int64(2*bit(a > b)-1)
+	start, end, sign := min(a, b), max(a, b), int64(2*vector.Bit(a > b)-1)
 	elapsed, ok := subtract(end, start)
 	seconds := floorDiv(start, 1e6)
 	rest := func(days int64) int64 { return elapsed - (z.addDays(seconds, days)-seconds)*1e6 }

@@ -101,12 +101,12 @@ func skipValue(token string, tokens *jsonlite.Tokenizer) {
 // nesting returns 1 for a token that opens an array or an object, -1 for one that closes it,
 // and else 0.
 func nesting(token string) int {
-	return bit(token == "[" || token == "{") - bit(token == "]" || token == "}")
+	return vector.Bit(token == "[" || token == "{") - vector.Bit(token == "]" || token == "}")
 }
 
 // position returns the element that the step leads to in an array of some length, if any.
 func (s jsonStep) position(length int) (at int, ok bool) {
-	at = s.index + length*bit(s.index < 0)
+	at = s.index + length*vector.Bit(s.index < 0)
 	return at, s.hasIndex && 0 <= at && at < length
 }
 
@@ -120,7 +120,7 @@ func isJSON(s string) bool {
 }
 
 func jsonValid(name string, args []Expr) (Expr, error) {
-	f := &function{name: name, kernel: map1(func(s string) int64 { return int64(bit(isJSON(s))) })}
+	f := &function{name: name, kernel: map1(func(s string) int64 { return int64(vector.Bit(isJSON(s))) })}
 	return f.callConverted(vector.BoolType, args, vector.StringType)
 }
 

@@ -89,7 +89,7 @@ func substringTest(has func(s, part string) bool, before, after string) construc
 		}
 		part, constant := Constant(args[1])
 		if !constant || part.Null {
-			both := map2(func(s, part string) int64 { return int64(bit(has(s, part))) })
+			both := map2(func(s, part string) int64 { return int64(vector.Bit(has(s, part))) })
 			return (&function{name: name, kernel: both}).call(vector.BoolType, args...), nil
 		}
 		p := pattern{
@@ -130,7 +130,7 @@ func like(name string, args []Expr) (Expr, error) {
 	if !constant || source.Null || escape.Null {
 		each := try2(func(s, source string) (int64, bool) {
 			segments, ok := splitLike(source, escape.Text)
-			return int64(bit(ok && segments.matches(s))), ok
+			return int64(vector.Bit(ok && segments.matches(s))), ok
 		})
 		f := &function{name: name, kernel: each, canFail: escape.Text != "", problem: danglingEscape}
 		return f.call(vector.BoolType, args...), nil

@@ -26,7 +26,7 @@ func Literal(t *vector.Type, value vector.Value) Expr {
 }
 
 // Bool returns true or false.
-func Bool(b bool) Expr { return Literal(vector.BoolType, vector.Value{Int: int64(bit(b))}) }
+func Bool(b bool) Expr { return Literal(vector.BoolType, vector.Value{Int: int64(vector.Bit(b))}) }
 
 func null(t *vector.Type) Expr { return &literal{typ: t, value: vector.Value{Null: true}} }
 

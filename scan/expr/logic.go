@@ -100,7 +100,7 @@ type junctionStep struct {
 }
 
 func (s *junctionStep) eval(in input) (*vector.Vector, error) {
-	decisive := int64(bit(bool(s.junction)))
+	decisive := int64(vector.Bit(bool(s.junction)))
 	out := s.out.Reset(vector.BoolType, in.n)
 	for i := range out.Ints {
 		out.Ints[i] = 1 - decisive
@@ -177,7 +177,7 @@ func without(list, indexes []int32) []int32 {
 	n := 0
 	for _, item := range list {
 		list[n] = item
-		n += bit(item >= 0)
+		n += vector.Bit(item >= 0)
 	}
 	return list[:n]
 }

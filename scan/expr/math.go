@@ -35,7 +35,7 @@ func abs(name string, args []Expr) (Expr, error) {
 }
 
 func sign(name string, args []Expr) (Expr, error) {
-	f := &function{name: name, kernel: map1(func(f float64) int64 { return int64(bit(f > 0) - bit(f < 0)) })}
+	f := &function{name: name, kernel: map1(func(f float64) int64 { return int64(vector.Bit(f > 0) - vector.Bit(f < 0)) })}
 	return f.callConverted(&vector.Type{Kind: vector.Int, Bits: 8}, args, vector.Float64Type)
 }
 
@@ -70,7 +70,7 @@ func floatFunction(compute func(float64) float64, undefined func(float64) bool) 
 
 func floatTest(holds func(float64) bool) constructor {
 	return func(name string, args []Expr) (Expr, error) {
-		f := &function{name: name, kernel: map1(func(x float64) int64 { return int64(bit(holds(x))) })}
+		f := &function{name: name, kernel: map1(func(x float64) int64 { return int64(vector.Bit(holds(x))) })}
 		return f.callConverted(vector.BoolType, args, vector.Float64Type)
 	}
 }
@@ -132,12 +132,12 @@ func floatRounding(t *vector.Type, round func(float64) float64, places int) kern
 // exactRounding drops digits. Whether to step away from zero depends only on their
 // sign and on whether they reach a half, so round is applied to ±0.25 or ±0.5 in their place.
 func exactRounding(from, to *vector.Type, round func(float64) float64, places int) kernel {
-	carry := func(sign int, half bool) int64 { return int64(round(float64(sign*(1+bit(half))) / 4)) }
+	carry := func(sign int, half bool) int64 { return int64(round(float64(sign*(1+vector.Bit(half))) / 4)) }
 	if dropped := from.Scale - places; places >= 0 && from.Storage() == vector.Ints {
 		divisor := int64(vector.Pow10(dropped).Lo)
 		return map1(func(n int64) int64 {
 			rest := n % divisor
-			return n/divisor + carry(bit(rest > 0)-bit(rest < 0), max(rest, -rest) >= divisor/2)
+			return n/divisor + carry(vector.Bit(rest > 0)-vector.Bit(rest < 0), max(rest, -rest) >= divisor/2)
 		})
 	}
 	divisor, factor := text.PowerOfTen(from.Scale-places), text.PowerOfTen(max(-places, 0))

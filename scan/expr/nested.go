@@ -48,7 +48,7 @@ func (z Zone) listContains(name string, args []Expr) (Expr, error) {
 		matches, err := NewEvaluator(equal).Select(elementsOf(args[0]))
 		for row := range out.Ints {
 			next, _ := slices.BinarySearch(matches, offsets[row]-offsets[0])
-			out.Ints[row] = int64(bit(next < len(matches) && matches[next] < offsets[row+1]-offsets[0]))
+			out.Ints[row] = int64(vector.Bit(next < len(matches) && matches[next] < offsets[row+1]-offsets[0]))
 		}
 		return err
 	}}
@@ -170,7 +170,7 @@ func mapContains(name string, args []Expr) (Expr, error) {
 		return nil, err
 	}
 	f := &function{name: name, kernel: eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
-		return vector.Value{Int: int64(bit(findEntry(args, row) >= 0))}, nil
+		return vector.Value{Int: int64(vector.Bit(findEntry(args, row) >= 0))}, nil
 	})}
 	return f.call(vector.BoolType, args[0], key), nil
 }
@@ -180,7 +180,7 @@ func mapKeysOrValues(name string, args []Expr) (Expr, error) {
 	if args[0].Type().Kind != vector.Map {
 		return nil, wrongType(name, "a map", args[0])
 	}
-	child := bit(name == "map_values")
+	child := vector.Bit(name == "map_values")
 	f := &function{name: name, kernel: func(out *vector.Vector, args []*vector.Vector) error {
 		out.Offsets, out.Children = args[0].Offsets, args[0].Children[child:child+1]
 		return nil

@@ -32,9 +32,9 @@ func (s *nullStep) eval(in input) (*vector.Vector, error) {
 		return nil, err
 	}
 	out := s.out.Reset(vector.BoolType, in.n)
-	vector.Fill(out.Ints, int64(bit(!s.wanted)))
+	vector.Fill(out.Ints, int64(vector.Bit(!s.wanted)))
 	for i, null := range v.Nulls {
-		out.Ints[i] ^= int64(bit(null))
+		out.Ints[i] ^= int64(vector.Bit(null))
 	}
 	return out, nil
 }

@@ -216,10 +216,10 @@ func (o *operation) pruneByValues(b *Bounds) PruneResult {
 	matches, candidates := len(chosen), in.n
 	if b.NoNulls && len(nulls) > 0 {
 		for _, isNull := range nulls {
-			candidates -= bit(isNull)
+			candidates -= vector.Bit(isNull)
 		}
 		for _, row := range chosen {
-			matches -= bit(nulls[row])
+			matches -= vector.Bit(nulls[row])
 		}
 	}
 	return proven(matches == 0, matches == candidates)

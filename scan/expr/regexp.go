@@ -45,7 +45,7 @@ func regexpArguments(name string, args []Expr, optionsAt int) (re *backtrack.Reg
 	if name == "regexp_full_match" {
 		source = "^(?:" + source + ")$"
 	}
-	source = strings.Repeat("(?i)", bit(ignoreCase)) + strings.Repeat("(?s)", bit(dotAll)) + source
+	source = strings.Repeat("(?i)", vector.Bit(ignoreCase)) + strings.Repeat("(?s)", vector.Bit(dotAll)) + source
 	re, err = backtrack.Compile(source)
 	return re, global, err
 }
@@ -59,7 +59,7 @@ func regexpMatches(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: func(out *vector.Vector, args []*vector.Vector) error {
 		matcher := re.Matcher()
 		for row, s := range args[0].Strings[:out.Len] {
-			out.Ints[row] = int64(bit(matcher.Matches(s)))
+			out.Ints[row] = int64(vector.Bit(matcher.Matches(s)))
 		}
 		return nil
 	}}

@@ -152,7 +152,7 @@ func intFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
 		bitmap[(member-first)/64] |= 1 << ((member - first) % 64)
 	}
 	return func(v *vector.Vector, out []int32, wanted bool) []int32 {
-		n, flip := 0, bit(!wanted)
+		n, flip := 0, vector.Bit(!wanted)
 		for i, value := range v.Ints[:v.Len] {
 			at := min(uint64(value-first), outside)
 			out[n] = int32(i)

@@ -249,7 +249,7 @@ func leftOrRight(name string, args []Expr) (Expr, error) {
 func position(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map2(func(s, part string) int64 {
 		before, _, found := strings.Cut(s, part)
-		return int64(bit(found) * (utf8.RuneCountInString(before) + 1))
+		return int64(vector.Bit(found) * (utf8.RuneCountInString(before) + 1))
 	})}
 	return f.callConverted(vector.Int64Type, args, vector.StringType)
 }
@@ -259,7 +259,7 @@ func splitPart(name string, args []Expr) (Expr, error) {
 		s, separator, n := args[0].Strings[row], args[1].Strings[row], args[2].Ints[row]
 		if n < 0 {
 			// An empty separator splits into characters, and is counted at both ends too.
-			n += int64(strings.Count(s, separator)+1-2*bit(separator == "")) + 1
+			n += int64(strings.Count(s, separator)+1-2*vector.Bit(separator == "")) + 1
 		}
 		for part := range strings.SplitSeq(s, separator) {
 			n--

@@ -116,7 +116,7 @@ func (z Zone) concat(name string, args []Expr) (Expr, error) {
 	varying, constantBytes := 0, 0
 	for _, arg := range args {
 		value, constant := Constant(arg)
-		varying, constantBytes = varying+bit(!constant), constantBytes+len(value.Text)
+		varying, constantBytes = varying+vector.Bit(!constant), constantBytes+len(value.Text)
 	}
 	f := &function{name: name, seesNulls: name == "concat", kernel: concatKernel}
 	f.canFail = varying > 1 || constantBytes > maxTextGrowth/vector.BatchRows
@@ -165,7 +165,7 @@ func (z Zone) concatWithSeparator(name string, args []Expr) (Expr, error) {
 				if arg.IsNull(row) {
 					continue
 				}
-				if err := growth.add(int64(len(separator) + len(arg.Strings[row])*bit(len(dst) > 0))); err != nil {
+				if err := growth.add(int64(len(separator) + len(arg.Strings[row])*vector.Bit(len(dst) > 0))); err != nil {
 					return nil, err
 				}
 				dst, separator = append(append(dst, separator...), arg.Strings[row]...), args[0].Strings[row]

@@ -173,7 +173,7 @@ func variantScalar(v variant.Value) (*vector.Type, vector.Value) {
 	number := vector.Value{Int: v.Int()}
 	switch kind := v.Type(); kind {
 	case variant.PrimitiveTrue, variant.PrimitiveFalse:
-		return vector.BoolType, vector.Value{Int: int64(bit(v.BoolValue()))}
+		return vector.BoolType, vector.Value{Int: int64(vector.Bit(v.BoolValue()))}
 	case variant.PrimitiveInt8, variant.PrimitiveInt16, variant.PrimitiveInt32, variant.PrimitiveInt64:
 		return vector.Int64Type, number
 	case variant.PrimitiveFloat:

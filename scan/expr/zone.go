@@ -171,7 +171,7 @@ func (z Zone) withOffset(s string) string {
 
 // appendOffset writes an offset as SQL does: -05, +05:30, or with seconds if it has any.
 func appendOffset(dst []byte, seconds int64) []byte {
-	dst = append(dst, "+-"[bit(seconds < 0)])
+	dst = append(dst, "+-"[vector.Bit(seconds < 0)])
 	clock := string(text.Append(nil, &vector.Type{Kind: vector.Time, Unit: vector.Seconds}, vector.Value{Int: max(seconds, -seconds)}))
 	return append(dst, strings.TrimSuffix(strings.TrimSuffix(clock, ":00"), ":00")...)
 }

@@ -135,12 +135,12 @@ func (p *split) slices(ctx context.Context) []scan.Part {
 	object := p.file.Object
 	leastRows := p.sliceRows()
 	if p.group().Rows <= 2*leastRows {
-		return []scan.Part{p.part()}
+		return nil
 	}
 	// What fails here fails again, and is reported, if the whole row group needs to read it.
 	source, err := object.Store.Open(ctx, object)
 	if err != nil {
-		return []scan.Part{p.part()}
+		return nil
 	}
 	defer source.Close()
 	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
@@ -148,7 +148,7 @@ func (p *split) slices(ctx context.Context) []scan.Part {
 	defer reader.Close()
 	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
 	if err != nil || len(ranges) == 1 {
-		return []scan.Part{p.part()}
+		return nil
 	}
 	var live []scan.Part
 	for _, rows := range ranges {

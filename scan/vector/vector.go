@@ -238,3 +238,11 @@ func Fill[T any](dst []T, value T) {
 		copy(dst[done:], dst[:done])
 	}
 }
+
+// Bit returns 1 for true and 0 for false. It compiles to code with no branch to mispredict.
+func Bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -27,17 +27,8 @@ type index struct {
 // slot is a group plus one above its tag, or zero if it is empty.
 type slot uint64
 
-func slotOf(tag uint32, group int) slot { return slot(group+1)<<32 | slot(tag) }
-
 func (s slot) tag() uint32  { return uint32(s) }
 func (s slot) group() int32 { return int32(s>>32) - 1 }
-
-func oneIf(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
 
 func newIndex(types []*vector.Type) *index {
 	x := &index{}
@@ -141,15 +132,15 @@ func (x *index) findTags(hashes []uint64, groups []int32) {
 func (x *index) probe(rows []int32, distance uint32, hashes []uint64, groups []int32) (unplaced int) {
 	slots, added, count := x.slots, x.added[:cap(x.added)], len(x.added)
 	groups = groups[:len(hashes)]
-	next := slotOf(0, x.len()+count)
+	next := slot(x.len()+count+1) << 32
 	for _, row := range rows {
 		tag := uint32(hashes[row])
 		place := &slots[(tag+distance)&uint32(len(slots)-1)]
 		s := *place
-		isNew := oneIf(s == 0)
+		isNew := vector.Bit(s == 0)
 		s |= (next | slot(tag)) & slot(-isNew)
 		*place, groups[row], added[count], rows[unplaced] = s, s.group(), row, row
-		next, count, unplaced = next+slot(isNew)<<32, count+isNew, unplaced+oneIf(s.tag() != tag)
+		next, count, unplaced = next+slot(isNew)<<32, count+isNew, unplaced+vector.Bit(s.tag() != tag)
 	}
 	x.added = added[:count]
 	return unplaced
@@ -207,7 +198,7 @@ func (x *index) grow(more int) {
 	used := 0
 	for _, s := range old { // a branch on each would be hard to predict
 		old[used] = s
-		used += oneIf(s != 0)
+		used += vector.Bit(s != 0)
 	}
 	for _, s := range old[:used] {
 		at := s.tag()

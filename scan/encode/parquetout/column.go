@@ -118,25 +118,17 @@ func (w *columnWriter) appendFlat(v *vector.Vector) error {
 func markPresent(marks []uint8, nulls []bool, codes []int32) (count int) {
 	if codes == nil {
 		for i, null := range nulls[:len(marks)] {
-			marks[i] = oneUnless(null)
-			count += int(oneUnless(null))
+			marks[i] = uint8(vector.Bit(!null))
+			count += vector.Bit(!null)
 		}
 		return count
 	}
 	for i, code := range codes[:len(marks)] {
-		mark := oneUnless(nulls[code])
-		marks[i] = mark
-		count += int(mark)
+		mark := vector.Bit(!nulls[code])
+		marks[i] = uint8(mark)
+		count += mark
 	}
 	return count
-}
-
-// oneUnless compiles to code with no branch.
-func oneUnless(b bool) uint8 {
-	if b {
-		return 0
-	}
-	return 1
 }
 
 func (w *columnWriter) appendNested(v *vector.Vector, runs []run) (err error) {

@@ -43,7 +43,7 @@ func (r *recoder) unknown(dst, codes []int32) []int32 {
 	ours, count := r.ours, int32(0)
 	dst = vector.Resize(dst, len(codes))
 	for _, code := range codes {
-		isNew := int32(oneUnless(ours[code] != 0))
+		isNew := int32(vector.Bit(ours[code] == 0))
 		ours[code] |= isNew
 		dst[count] = code
 		count += isNew

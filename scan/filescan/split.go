@@ -131,7 +131,7 @@ func (p *split) decodedBytes(slots []int) float64 {
 }
 
 // slices implements scan.Part.Slices. It cuts a large row group, if its pages allow.
-func (p *split) slices(ctx context.Context) []scan.Part {
+func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	object := p.file.Object
 	leastRows := p.sliceRows()
 	if p.group().Rows <= 2*leastRows {
@@ -150,7 +150,6 @@ func (p *split) slices(ctx context.Context) []scan.Part {
 	if err != nil || len(ranges) == 1 {
 		return nil
 	}
-	var live []scan.Part
 	for _, rows := range ranges {
 		slice := *p
 		slice.rows, slice.shared = rows, shared
@@ -161,24 +160,24 @@ func (p *split) slices(ctx context.Context) []scan.Part {
 	return live
 }
 
-// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are
-// as long as even output and busy threads allow. They get shorter towards the end of the
-// table, so that the threads finish together.
+// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are as
+// long as busy threads allow, and as the memory does in which one waits for the reader to finish
+// another. They get shorter towards the end of the table, so that the threads finish together.
 func (p *split) sliceRows() int64 {
 	const (
-		usual      = 128 << 10 // about what DuckDB puts in a row group
-		cells      = 4 << 20
-		perThread  = 4
-		leastBytes = 4 << 20
+		usual                 = 128 << 10 // about what DuckDB puts in a row group
+		perThread             = 4
+		leastBytes, mostBytes = 4 << 20, 16 << 20
 	)
 	if p.limited { // each slice is counted before any of it is read
 		return usual
 	}
 	threads := int64(max(p.run.Env.Budget.Threads, 1))
-	rows := max(min(cells/int64(max(len(p.outputs), 1)), p.footer.Rows/(perThread*threads)), usual)
+	rowsPerByte := float64(p.group().Rows) / (p.decodedBytes(p.slotsToRead()) + 1)
+	rows := int64(min(float64(max(p.footer.Rows/(perThread*threads), usual)), mostBytes*rowsPerByte))
 	if p.inLastFile() && threads > 1 {
-		shortest := min(leastBytes*float64(p.group().Rows)/(p.decodedBytes(p.slotsToRead())+1), usual)
-		rows = min(rows, max((p.footer.Rows-p.group().FirstRow)/(3*threads), int64(shortest), 1))
+		shortest := int64(min(leastBytes*rowsPerByte, usual))
+		rows = min(rows, max((p.footer.Rows-p.group().FirstRow)/(3*threads), shortest))
 	}
-	return rows
+	return max(rows, 1)
 }

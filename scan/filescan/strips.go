@@ -63,12 +63,15 @@ func (p *split) stripping() *scan.Stripping {
 		return nil
 	}
 	s := &stripper{split: p, turn: make(chan struct{}, 1)}
-	const leastBytes, sharesPerThread = 4 << 20, 4
-	shares, threads := 1, p.run.Env.Budget.Threads
+	// Threads share a large row group, so that less output waits for the reader, and the last
+	// ones, so that they finish together.
+	const leastBytes, mostBytes, sharesPerThread = 4 << 20, 24 << 20, 4
+	bytes, threads := p.storedBytes(p.outputs), p.run.Env.Budget.Threads
+	shares := int(bytes/mostBytes) + 1
 	if left := len(p.footer.RowGroups) - p.rowGroup; p.inLastFile() && left <= threads {
-		shares = min(sharesPerThread*threads/left, int(p.storedBytes(p.outputs)/leastBytes)+1)
+		shares = max(shares, min(sharesPerThread*threads/left, int(bytes/leastBytes)+1))
 	}
-	return &scan.Stripping{Shares: shares, Cut: s.cut}
+	return &scan.Stripping{Shares: max(min(shares, len(p.outputs)), 1), Cut: s.cut}
 }
 
 // survivors runs the filters, unless their result is still at hand.

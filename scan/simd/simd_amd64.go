@@ -105,13 +105,20 @@ func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done 
 // column, in the order of output. Copying then need not wait for a chain of loads
 // before each store, and the columns do not evict each other from the cache.
 func (j *Joiner) joinBlocks(dst []byte, columns []Cells, rows int) (written, done int) {
-	const tileCells = 1024 // which fit in the first-level cache
+	const (
+		tileCells   = 1024 // which fit in the first-level cache
+		manyColumns = 48   // whose dictionaries together are seldom in the second
+	)
 	if cells := max(tileCells, Lanes*len(columns)); len(j.tile) < cells {
 		j.tile = make([]location, cells)
 	}
 	for inBlocks(rows-done) > 0 {
 		n := inBlocks(min(len(j.tile)/len(columns), rows-done))
-		locateAVX2(&j.tile[0], &columns[0], len(columns), done, done+n)
+		ahead := -1
+		if len(columns) >= manyColumns {
+			ahead = min(n, rows-done-n)
+		}
+		locateAVX2(&j.tile[0], &columns[0], len(columns), done, done+n, ahead)
 		written += copyAVX2(&dst[written], &j.tile[0], n*len(columns))
 		done += n
 	}
@@ -145,8 +152,10 @@ func selectByBitsAVX2(out, codes *int32, n int, bits *truthBits, lanes *[256][8]
 //go:noescape
 func expandAVX2(dst, src *int32, n int, present *uint64, ranks *[256][8]int8, filler int32) int
 
+// locateAVX2 also prefetches the cells, and the spans so many rows ahead, unless that is negative.
+//
 //go:noescape
-func locateAVX2(tile *location, columns *Cells, count, from, to int)
+func locateAVX2(tile *location, columns *Cells, count, from, to, ahead int)
 
 //go:noescape
 func copyAVX2(dst *byte, tile *location, n int) int

@@ -185,13 +185,27 @@ block:
 	VMOVDQU   X0, (DI)               \
 	ADDQ      R8, DI
 
-// func locateAVX2(tile *location, columns *Cells, count, from, to int)
-TEXT ·locateAVX2(SB), NOSPLIT, $0-40
+// LOCATE_AND_FETCH also prefetches the cell's text, and the span of a later row.
+#define LOCATE_AND_FETCH(lane) \
+	LOCATE(lane)                       \
+	VMOVQ      X0, AX                  \
+	PREFETCHT0 (AX)                    \
+	MOVL       (4*lane)(R13)(BX*4), AX \
+	PREFETCHT0 (R9)(AX*8)
+
+#define EACH_OF_EIGHT(do) \
+	do(0); do(1); do(2); do(3); do(4); do(5); do(6); do(7); \
+	ADDQ $8, BX; \
+	CMPQ BX, R10
+
+// func locateAVX2(tile *location, columns *Cells, count, from, to, ahead int)
+TEXT ·locateAVX2(SB), NOSPLIT, $0-48
 	MOVQ   tile+0(FP), R11
 	MOVQ   columns+8(FP), CX
 	MOVQ   count+16(FP), DX
 	IMUL3Q $location__size, DX, R8
 	MOVQ   to+32(FP), R10
+	MOVQ   ahead+40(FP), R12
 
 column:
 	MOVQ  Cells_Index(CX), SI
@@ -199,20 +213,21 @@ column:
 	VMOVQ Cells_Text(CX), X1
 	MOVQ  from+24(FP), BX
 	MOVQ  R11, DI
+	TESTQ R12, R12
+	JS    block
+	LEAQ  (SI)(R12*4), R13
+
+fetchingBlock:
+	PREFETCHT0 128(R13)(BX*4)
+	EACH_OF_EIGHT(LOCATE_AND_FETCH)
+	JB         fetchingBlock
+	JMP        located
 
 block:
-	LOCATE(0)
-	LOCATE(1)
-	LOCATE(2)
-	LOCATE(3)
-	LOCATE(4)
-	LOCATE(5)
-	LOCATE(6)
-	LOCATE(7)
-	ADDQ $8, BX
-	CMPQ BX, R10
-	JB   block
+	EACH_OF_EIGHT(LOCATE)
+	JB block
 
+located:
 	ADDQ $location__size, R11
 	ADDQ $Cells__size, CX
 	DECQ DX

@@ -60,6 +60,12 @@ func TestSelectAndExpandMatchPlainLoops(t *testing.T) {
 }
 
 func TestJoinMatchesAppending(t *testing.T) {
+	checkJoin(t, 4)
+	checkJoin(t, 70)
+}
+
+func checkJoin(t *testing.T, columnCount int) {
+	t.Helper()
 	const rows, entries = 50, 20
 	r := rand.New(rand.NewPCG(3, 3))
 	text := make([]byte, 400+Stride)
@@ -68,7 +74,7 @@ func TestJoinMatchesAppending(t *testing.T) {
 	}
 	var columns []Cells
 	lines := make([][]byte, rows)
-	for range 4 {
+	for range columnCount {
 		spans, index := make([]Span, entries), randomCodes(r, rows, entries)
 		for i := range spans {
 			spans[i] = Span{r.Uint32N(300), 1 + r.Uint32N(Stride)}

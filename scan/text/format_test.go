@@ -125,3 +125,15 @@ func TestAZoneReachesNestedValuesButNotZonelessOnes(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestEveryDayOfAnEraMatchesPackageTime(t *testing.T) {
+	const era = 146097
+	for _, first := range []int64{-719468 - era/2, -era / 2, 2932000 - era/2} { // around the years 0, 1970 and 10000
+		for day := first; day <= first+era; day++ {
+			want := time.Unix(day*secondsPerDay, 0).UTC().Format(time.DateOnly)
+			if got := string(appendDate(nil, day)); got != want {
+				t.Fatalf("day %d is %s, want %s", day, got, want)
+			}
+		}
+	}
+}

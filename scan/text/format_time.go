@@ -3,26 +3,32 @@ package text
 import (
 	"encoding/binary"
 	"math/bits"
+	"time"
 
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
-// civil returns the proleptic Gregorian date of a day number. It counts in eras of
-// 400 years that start on 1 March, which puts each leap day last.
-func civil(days int64) (year int64, month, day uint32) {
-	const daysPerEra, toMarchOfYearZero = 146097, 719468
+// splitYear returns the proleptic Gregorian year of a day number, and the days since 1 March. It
+// counts in eras of 400 years that start on that day, which puts each leap day last.
+func splitYear(days int64) (year int64, sinceMarch uint32) {
+	const daysPerEra, daysPerFourYears, toMarchOfYearZero, marchToJanuary = 146097, 1461, 719468, 306
 	era, rest := floorDivide(days+toMarchOfYearZero, daysPerEra)
-	ofEra := uint32(rest)
-	years := (ofEra - ofEra/1460 + ofEra/36524 - ofEra/146096) / 365
-	ofYear := ofEra - (365*years + years/4 - years/100)
-	months := (5*ofYear + 2) / 153
-	year, month, day = 400*era+int64(years), months+3, ofYear-(153*months+2)/5+1
-	if month > 12 {
-		return year + 1, month - 12, day
-	}
-	return year, month, day
+	quarters := 4*uint32(rest) + 3 // of days, in which centuries and years are each of one length
+	century, quarters := quarters/daysPerEra, quarters%daysPerEra|3
+	years, sinceMarch := quarters/daysPerFourYears, quarters%daysPerFourYears/4
+	return 400*era + int64(100*century+years) + int64(vector.Bit(sinceMarch >= marchToJanuary)), sinceMarch
 }
+
+// monthsAndDays has the text "-MM-DD" of each day from 1 March on.
+var monthsAndDays = func() (texts [366]uint64) {
+	const beforeLeapYear = 1999
+	for i := range texts {
+		date := time.Date(beforeLeapYear, time.March, 1+i, 0, 0, 0, 0, time.UTC)
+		texts[i] = binary.LittleEndian.Uint64(date.AppendFormat(nil, "-01-02  "))
+	}
+	return texts
+}()
 
 func floorDivide(n, d int64) (quotient, remainder int64) {
 	quotient, remainder = n/d, n%d
@@ -33,14 +39,14 @@ func floorDivide(n, d int64) (quotient, remainder int64) {
 }
 
 func appendDate(dst []byte, days int64) []byte {
-	signed, month, day := civil(days)
+	signed, sinceMarch := splitYear(days)
 	dst, year := appendSign(dst, signed)
 	if year > 9999 {
 		dst, year = appendUint(dst, year/10000), year%10000
 	}
-	digits := simd.EightDigits(year*10000+uint64(month*100+day)) | simd.ASCIIZeros
-	dst = appendLow(dst, digits&0xFFFFFFFF|'-'<<32|digits>>32&0xFFFF<<40|'-'<<56, 8)
-	return appendLow(dst, digits>>48, 2)
+	pairs := year/100 | year%100<<16
+	tens := pairs * 103 >> 10 & (0xF | 0xF<<16)
+	return appendLow(appendLow(dst, tens|(pairs-10*tens)<<8|simd.ASCIIZeros, 4), monthsAndDays[sinceMarch], 6)
 }
 
 // splitSeconds divides by a constant for each unit, which is far faster than by a variable.

@@ -102,6 +102,28 @@ func TestStripsHoldTheRowsThatPass(t *testing.T) {
 	}
 }
 
+func TestARowGroupOfLongValuesIsSlicedByItsBytes(t *testing.T) {
+	type text struct{ Body string }
+	rows := slices.Repeat([]text{{strings.Repeat("x", 64<<10)}}, 1024)
+	snapshot := &table.Snapshot{
+		Files:  plainFiles{writeFile(t, "long.parquet", rows, peer.Compression(&peer.Snappy))},
+		Fields: []vector.Field{{Name: "Body", Type: vector.StringType}},
+	}
+	run := scan.NewRun(newEnv(1))
+	defer run.Close()
+	var sizes []int64
+	var total int64
+	for part, err := range Read(snapshot).Project([]int{0}).Parts(t.Context(), run, scan.Slices) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		sizes, total = append(sizes, part.Rows), total+part.Rows
+	}
+	if total != 1024 || len(sizes) < 3 || len(sizes) > 4 {
+		t.Errorf("64 MiB are in slices of %v rows", sizes)
+	}
+}
+
 func TestEveryFailedReadOfAStripSurfaces(t *testing.T) {
 	plan, file, _ := noisyScan(t, peer.PageBufferSize(400<<10))
 	for read := int64(1); ; read++ {

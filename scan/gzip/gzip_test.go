@@ -52,18 +52,13 @@ func TestTheKernelDecodesOrdinaryMembers(t *testing.T) {
 
 func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 	needKernel(t)
-	r, d, output, input := rand.New(rand.NewPCG(2, 2)), new(Decoder), simdtest.Fenced(t, 64<<10), simdtest.Fenced(t, 64<<10)
+	r, d := rand.New(rand.NewPCG(2, 2)), new(Decoder)
+	damager := simdtest.NewDamager(t, r)
 	for round := range 200 {
 		page := simdtest.Compressible(r, 1+r.IntN(8<<r.IntN(10)))
 		whole := compress(t, levels[round%len(levels)], page)
-		for try := range 100 {
-			size := len(whole) - max(r.IntN(100)-80, 0)
-			src, got := input[:size], output[:len(page)]
-			if try%2 == 0 {
-				src, got = input[len(input)-size:], output[len(output)-Padding-len(page):][:len(page)]
-			}
-			copy(src, whole)
-			src[r.IntN(size)] ^= 1 << r.IntN(8)
+		for range 100 {
+			got, src := damager.Damage(whole, len(page), Padding)
 			if !d.Try(got, src) {
 				continue
 			}

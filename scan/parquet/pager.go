@@ -11,11 +11,13 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/gzip"
 	"prunefs/scan/store"
+	"prunefs/scan/zstd"
 )
 
-// padding follows every page in memory, so that unpacking may read whole words.
-const padding = 32
+// padding follows every page in memory, so that unpacking may read whole words, and codecs write past its end.
+const padding = max(32, gzip.Padding, zstd.Padding)
 
 // pageHeader is the part of a PageHeader that reading needs.
 type pageHeader struct {

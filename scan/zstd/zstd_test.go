@@ -52,18 +52,12 @@ func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	output, input := simdtest.Fenced(t, 64<<10), simdtest.Fenced(t, 64<<10)
+	damager := simdtest.NewDamager(t, r)
 	for round := range 300 {
 		page := simdtest.Compressible(r, 1+r.IntN(4000))
 		whole := all[1+round%3*2].EncodeAll(page, nil) // with no checksum
-		for try := range 60 {
-			size := len(whole) - max(r.IntN(50)-45, 0)
-			src, got := input[:size], output[:len(page)]
-			if try%2 == 0 {
-				src, got = input[len(input)-size:], output[len(output)-Padding-len(page):][:len(page)]
-			}
-			copy(src, whole)
-			src[r.IntN(size)] ^= 1 << r.IntN(8)
+		for range 60 {
+			got, src := damager.Damage(whole, len(page), Padding)
 			if !d.Try(got, src) {
 				continue
 			}

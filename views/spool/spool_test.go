@@ -179,6 +179,27 @@ func TestAStreamedResultIsNotKept(t *testing.T) {
 	}
 }
 
+func TestOnlyAResultThatHasProvedLargeIsDroppedBehindItsReader(t *testing.T) {
+	for segments, wantKept := range map[int]bool{1: true, 12: false} {
+		s, f := newSpool(t, 200*mib, 0), new(testFile).produced(1, 12*mib, mib).produced(segments, 3*mib, mib)
+		h := s.Open(f.source("a"))
+		f.check(t, h, 0, mib)
+		eventually(t, "it is made ahead of the reader", func() bool {
+			memory, _ := s.use()
+			return memory >= int64(min(len(f.content), 18*mib))
+		})
+		for offset := mib; offset < 6*mib; offset += mib {
+			f.check(t, h, offset, mib)
+		}
+		s.mu.Lock()
+		if first := h.result.segments[0]; wantKept != (first.held == first.size) {
+			t.Errorf("of a result of %d bytes, %d of the first %d are held", len(f.content), first.held, first.size)
+		}
+		s.mu.Unlock()
+		h.Close()
+	}
+}
+
 func TestASizedResultIsKeptInMemoryAndOnDisk(t *testing.T) {
 	s, f := newSpool(t, 4*mib, 64*mib), new(testFile).produced(24, mib, 200*kib)
 	for range 2 {

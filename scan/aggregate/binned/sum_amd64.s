@@ -66,6 +66,16 @@ CONSTANT(fullMark, 1<<62)
 	VEXTRACTI128 $1, Y8, (offset+2*TERM_BYTES)(PIECES) \
 	VEXTRACTI128 $1, Y9, (offset+3*TERM_BYTES)(PIECES)
 
+// STORE_TERMS writes the bins in Y1 to Y3 above the lowest, which is ready, and moves on to the next rows.
+#define STORE_TERMS(lowest) \
+	PIECE(Y1)                              \
+	PIECE(Y2)                              \
+	PIECE(Y3)                              \
+	STORE_PAIR(lowest, Y1, 0)              \
+	STORE_PAIR(Y2, Y3, 16)                 \
+	ADDQ $(const_lanes*TERM_BYTES), PIECES \
+	ADDQ $const_lanes, ROW
+
 // How far the top bits of a word are from their place in a bin.
 #define SPARE (64-const_binBits-const_tagBits)
 
@@ -89,13 +99,7 @@ terms:
 	VPSLLVQ  UP, Y0, Y0
 	VPSRLQ   $SPARE, Y0, Y2
 	VPSLLQ   $(const_binBits-SPARE), Y0, Y1
-	PIECE(Y1)
-	PIECE(Y2)
-	PIECE(Y3)
-	STORE_PAIR(ZERO, Y1, 0)
-	STORE_PAIR(Y2, Y3, 16)
-	ADDQ     $(const_lanes*TERM_BYTES), PIECES
-	ADDQ     $const_lanes, ROW
+	STORE_TERMS(ZERO)
 	CMPQ     ROW, xs_len+16(FP)
 	JB       terms
 	VZEROUPPER
@@ -156,13 +160,7 @@ terms:
 	VPOR     Y0, Y1, Y1
 	VMOVDQA  Y5, Y0      // the lowest bin is in its place
 	PIECE(Y0)
-	PIECE(Y1)
-	PIECE(Y2)
-	PIECE(Y3)
-	STORE_PAIR(Y0, Y1, 0)
-	STORE_PAIR(Y2, Y3, 16)
-	ADDQ     $(const_lanes*TERM_BYTES), PIECES
-	ADDQ     $const_lanes, ROW
+	STORE_TERMS(Y0)
 	CMPQ     ROW, xs_len+16(FP)
 	JB       terms
 	VZEROUPPER

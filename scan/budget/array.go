@@ -16,7 +16,9 @@ func moveArray[T any](s []T, n int) []T {
 	grown := make([]T, len(s), max(len(s)+n, 2*cap(s)))
 	first := unsafe.SliceData(grown)
 	memory := unsafe.Slice((*byte)(unsafe.Pointer(first)), cap(grown)*int(unsafe.Sizeof(*first)))
-	adviseHugePages(uintptr(unsafe.Pointer(first)), uintptr(len(memory)), true)
+	if !hugePagesAvoided {
+		adviseHugePages(uintptr(unsafe.Pointer(first)), uintptr(len(memory)), true)
+	}
 	prefault(memory)
 	copy(grown, s)
 	return grown

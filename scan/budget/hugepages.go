@@ -12,6 +12,12 @@ var hugeHeap struct {
 	resting     atomic.Bool
 }
 
+var hugePagesAvoided bool
+
+// AvoidHugePages stops GrowArray asking for pages of 2 MiB. The advice outlasts an array, and
+// makes memory resident that Go counts as given back. It is called before any work starts.
+func AvoidHugePages() { hugePagesAvoided = true }
+
 // UseHugePages asks that the next size bytes of the heap be mapped in pages of 2 MiB. That makes a
 // short scan about a tenth faster, since fresh memory otherwise takes a fault for each 4 KiB.
 // It is called once, before any work starts.

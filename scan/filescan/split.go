@@ -160,9 +160,9 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	return live
 }
 
-// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are as
-// long as busy threads allow, and as the memory does in which one waits for the reader to finish
-// another. They get shorter towards the end of the table, so that the threads finish together.
+// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are long.
+// But the output of one waits in memory while the one before is read, which limits their bytes.
+// They get shorter towards the end of the table, so that the threads finish together.
 func (p *split) sliceRows() int64 {
 	const (
 		usual                 = 128 << 10 // about what DuckDB puts in a row group

@@ -5,7 +5,6 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/expr"
-	"prunefs/scan/vector"
 )
 
 // PushFilters moves each term of each filter as far down as the rows stay the same, so
@@ -90,15 +89,6 @@ func below(n Node, term expr.Expr) (input int, moved expr.Expr) {
 		}
 	}
 	return 0, nil
-}
-
-// sameForEqualKeys reports whether a term over keys passes all the rows of a group or none.
-// It might tell -0.0 from the 0.0 that it is grouped with, inside a list too.
-func sameForEqualKeys(term expr.Expr) bool {
-	return !slices.ContainsFunc(expr.Columns(term), func(c *expr.Column) bool {
-		t := c.Type()
-		return t.Kind == vector.Float || t.Storage() == vector.Nested
-	})
 }
 
 func usesOnly(term expr.Expr, columns []*expr.Column) bool {

@@ -10,7 +10,7 @@ import (
 
 // Rewrite returns a tree that gives the wanted columns of another with the least work.
 func Rewrite(n Node, wanted []*expr.Column) Node {
-	return pruneColumns(pushLimits(PushFilters(n)), wanted)
+	return pruneColumns(pushLimits(deferDerivedKeys(PushFilters(n))), wanted)
 }
 
 // FirstScan returns the scan that a tree starts from, which is on the left of any join.

@@ -134,6 +134,8 @@ func TestRewritesKeepTheRows(t *testing.T) {
 		"with/units*2 as count", "with/units+2000 as year", "with/product as region", "with/CAST(units*60 AS TINYINT) as count",
 		"order/units.desc", "order/region,amount", "order/count", "limit/700", "limit/5", "offset/1200", "limit/40/offset/3", "sample/200", "sample/0.3,2",
 		"group/year,units/agg/count", "group/region,year/agg/max.units as units", "group/units%3 as year/agg/count", "agg/count,min.year as year", "group/units",
+		"group/units,units%3 as year,units-1 as count", "group/units%3 as year,units/agg/count", "group/year,region,upper(region) as name/agg/count",
+		"group/units,(units-7)*-1.5::DOUBLE as amount", "group/units,CAST(units*60 AS TINYINT) as count", "group/1 as year,2 as units/agg/count",
 		"per/year/limit/30", "per/units,region/limit/1/offset/1", "per/units%5/limit/4",
 		"join/units.eq.id/from/customers/select/id,name,vip/end", "leftjoin/units.eq.id/from/customers/where/vip.eq.true/select/id,name,vip/end",
 		"join/year/from/sales/group/year/agg/count/where/year.gt.2024/end", "join/units.eq.id/from/customers/select/id,tags/end/unnest/tags",

@@ -48,6 +48,7 @@ func suites() []suite {
 		groupsSuite(),
 		clicksSuite(),
 		writersSuite(),
+		waitingSuite(),
 		analysisSuite(),
 		lakeSuite(),
 		icebergSuite(),

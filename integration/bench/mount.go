@@ -33,8 +33,7 @@ type mount struct {
 func (b *bench) withMount(source string, flags []string, use func(mount) error) {
 	dir := filepath.Join(b.scratch, "mnt")
 	defer harness.DetachBelow(dir)
-	// The benchmark reads as cat does, and so is declared a streamer.
-	b.withDaemon([]string{"mount", "--foreground", "--streamers", filepath.Base(os.Args[0]), source, dir}, flags, func(m mount) error {
+	b.withDaemon([]string{"mount", "--foreground", source, dir}, flags, func(m mount) error {
 		m.dir = dir
 		return use(m)
 	})
@@ -135,6 +134,7 @@ type reading struct {
 	before    []string // read first, and not timed
 	paths     []string
 	firstLine bool
+	waits     bool // for the whole file, as most programs must. Otherwise it is read as cat reads it.
 }
 
 var readBuffer = make([]byte, 1<<20)
@@ -163,6 +163,9 @@ func (m mount) read(to io.Writer, paths []string, firstLine bool) error {
 
 // once does a reading on a fresh mount.
 func (b *bench) once(r reading, to io.Writer) (s sample) {
+	if !r.waits {
+		r.flags = append(slices.Clip(r.flags), "--streamers", filepath.Base(os.Args[0]))
+	}
 	b.withMount(cmp.Or(r.source, b.data), r.flags, func(m mount) (err error) {
 		if err := m.read(io.Discard, r.before, false); err != nil {
 			return err

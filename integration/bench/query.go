@@ -16,6 +16,7 @@ type query struct {
 	file       string // what prunefs reads, if that is not data.FORMAT in the view that `prunefs path` gives
 	expected   string // SQL for the columns of ours that are checked, if those are not the result of sql
 	cached     bool   // we read the file a second time, which does not count towards the suite's mean
+	waits      bool   // see reading
 	duckDBOnly bool   // Polars cannot run the SQL, or write its result in the format
 }
 
@@ -49,7 +50,7 @@ func (q query) run(b *bench) {
 	}
 	expected := t
 	expected.SQL = cmp.Or(q.expected, q.sql)
-	r, race := reading{paths: paths(q.file)}, b.race
+	r, race := reading{paths: paths(q.file), waits: q.waits}, b.race
 	if q.cached {
 		r.before, race = r.paths, b.compare
 	}

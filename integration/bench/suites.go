@@ -13,7 +13,22 @@ const (
 )
 
 func exportsSuite() suite {
+	return querySuite("exports", "seven kinds of table, whole and filtered, to CSV, JSONL and Parquet", exports())
+}
+
+// waitingSuite has the largest exports, which must be kept whole before such a program reads any.
+func waitingSuite() suite {
 	var queries []query
+	for _, q := range exports() {
+		if strings.Contains(q.name, "-whole-") {
+			q.name, q.waits = q.name+"-waiting", true
+			queries = append(queries, q)
+		}
+	}
+	return querySuite("waiting", "the whole exports, for a program that does not stream, such as Python or R", queries)
+}
+
+func exports() (queries []query) {
 	for _, t := range []struct {
 		file, filter string
 		nested       bool
@@ -38,7 +53,7 @@ func exportsSuite() suite {
 		add("whole", "select * from "+table, "csv", "jsonl")
 		add("filtered", "select * from "+table+" where "+t.filter, "csv", "jsonl", "parquet")
 	}
-	return querySuite("exports", "seven kinds of table, whole and filtered, to CSV, JSONL and Parquet", queries)
+	return queries
 }
 
 // writersSuite reads tables that make_data.py rewrites.

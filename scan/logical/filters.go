@@ -69,10 +69,7 @@ func below(n Node, term expr.Expr) (input int, moved expr.Expr) {
 			return 0, inline(term, n.Outputs[:len(n.Keys)], n.Keys)
 		}
 	case *LimitPerKey:
-		isOther := func(c *expr.Column) bool {
-			return !slices.ContainsFunc(n.Keys, func(key expr.Expr) bool { return expr.Equal(key, c) })
-		}
-		if safe && sameForEqualKeys(term) && !slices.ContainsFunc(expr.Columns(term), isOther) {
+		if safe && followsFromKeys(term, n.Keys) {
 			return 0, term
 		}
 	case *Unnest:

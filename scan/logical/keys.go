@@ -34,15 +34,21 @@ func deferDerivedKeys(n Node) Node {
 
 // overKeys restates e over the keys that an aggregate gives, or returns nil if it needs more than those.
 func overKeys(e expr.Expr, n *Aggregate) expr.Expr {
-	keyOf := func(c *expr.Column) int {
-		return slices.IndexFunc(n.Keys, func(key expr.Expr) bool { return expr.Equal(key, c) })
-	}
-	isOther := func(c *expr.Column) bool { return keyOf(c) < 0 }
 	// With no keys there would be one row, even of no input.
-	if len(n.Keys) == 0 || !keptAsKey(e.Type()) || !sameForEqualKeys(e) || slices.ContainsFunc(expr.Columns(e), isOther) {
+	if len(n.Keys) == 0 || !keptAsKey(e.Type()) || !followsFromKeys(e, n.Keys) {
 		return nil
 	}
-	return expr.Replace(e, func(c *expr.Column) expr.Expr { return n.Outputs[keyOf(c)] })
+	return expr.Replace(e, func(c *expr.Column) expr.Expr { return n.Outputs[positionAmongKeys(n.Keys, c)] })
+}
+
+// followsFromKeys reports whether e has one value for all the rows that have equal keys.
+func followsFromKeys(e expr.Expr, keys []expr.Expr) bool {
+	return sameForEqualKeys(e) && !slices.ContainsFunc(expr.Columns(e), func(c *expr.Column) bool { return positionAmongKeys(keys, c) < 0 })
+}
+
+// positionAmongKeys returns which key is just that column, or -1.
+func positionAmongKeys(keys []expr.Expr, c *expr.Column) int {
+	return slices.IndexFunc(keys, func(key expr.Expr) bool { return expr.Equal(key, c) })
 }
 
 // sameForEqualKeys reports whether an expression over keys has one value for all the rows of a group.

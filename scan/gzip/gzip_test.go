@@ -58,7 +58,8 @@ func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 		page := simdtest.Compressible(r, 1+r.IntN(8<<r.IntN(10)))
 		whole := compress(t, levels[round%len(levels)], page)
 		for range 100 {
-			got, src := damager.Damage(whole, len(page), Padding)
+			cut := max(r.IntN(100)-80, 0)
+			got, src := damager.Damage(whole[:len(whole)-cut], len(page), Padding)
 			if !d.Try(got, src) {
 				continue
 			}

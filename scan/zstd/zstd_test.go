@@ -57,7 +57,8 @@ func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 		page := simdtest.Compressible(r, 1+r.IntN(4000))
 		whole := all[1+round%3*2].EncodeAll(page, nil) // with no checksum
 		for range 60 {
-			got, src := damager.Damage(whole, len(page), Padding)
+			cut := max(r.IntN(50)-45, 0)
+			got, src := damager.Damage(whole[:len(whole)-cut], len(page), Padding)
 			if !d.Try(got, src) {
 				continue
 			}

@@ -17,9 +17,9 @@ func NewDamager(t testing.TB, r *rand.Rand) *Damager {
 }
 
 // Damage returns room for a page of some size and padding, and a copy of its compressed bytes
-// with one bit changed, which is now and then cut short. Both start at a fence, or both end at one.
+// with one bit changed. Both start at a fence, or both end at one.
 func (d *Damager) Damage(compressed []byte, size, padding int) (dst, src []byte) {
-	length := len(compressed) - max(d.r.IntN(50)-42, 0)
+	length := len(compressed)
 	dst, src = d.output[:size], d.input[:length]
 	if d.r.IntN(2) == 0 {
 		dst, src = d.output[len(d.output)-padding-size:][:size], d.input[len(d.input)-length:]

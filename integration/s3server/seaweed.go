@@ -50,14 +50,17 @@ func StartSeaweed(t testing.TB) *Seaweed {
 
 	s := &Seaweed{endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0]), Catalog: fmt.Sprintf("http://127.0.0.1:%d", ports[8])}
 	s.client = s3.New(s3.Options{
-		BaseEndpoint: &s.endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
+		BaseEndpoint: &s.endpoint, UsePathStyle: true, Region: "us-east-1",
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
+		// While it sets up its volumes, the server answers some writes with 500.
+		RetryMaxAttempts: 6,
 	})
 	harness.Eventually(t, "SeaweedFS takes writes", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
-		_, _ = s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
-		return s.Put(".ready", []byte("x")) == nil
+		once := func(o *s3.Options) { o.RetryMaxAttempts = 1 }
+		_, _ = s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)}, once)
+		return s.put(".ready", []byte("x"), once) == nil
 	})
 	return s
 }
@@ -106,10 +109,12 @@ func FreePorts(t testing.TB, n int) []int {
 func (s *Seaweed) Endpoint() string { return s.endpoint }
 
 // Put writes an object. Soon after the start, one write waits some 20 seconds.
-func (s *Seaweed) Put(key string, data []byte) error {
+func (s *Seaweed) Put(key string, data []byte) error { return s.put(key, data) }
+
+func (s *Seaweed) put(key string, data []byte, options ...func(*s3.Options)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), harness.Timeout()/2)
 	defer cancel()
-	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: &key, Body: bytes.NewReader(data)})
+	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: &key, Body: bytes.NewReader(data)}, options...)
 	return err
 }
 

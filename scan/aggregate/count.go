@@ -50,12 +50,12 @@ func (c *counter) addAll(group int32, in arguments) {
 
 func (c *counter) addEach(groups []int32, in arguments) {
 	if !c.nullsOnly {
-		counts := c.all()
+		counts := c.prefetched(groups)
 		for _, group := range groups {
 			*counts.at(group)++
 		}
 	} else if flags := c.nullFlags(in.first); flags != nil {
-		counts := c.all()
+		counts := c.prefetched(groups)
 		for i, null := range flags {
 			*counts.at(groups[i]) += int64(vector.Bit(null))
 		}
@@ -64,7 +64,7 @@ func (c *counter) addEach(groups []int32, in arguments) {
 
 // addValues counts the rows that are not null. A single group stands for all the rows.
 func (c *counter) addValues(groups []int32, v *vector.Vector) {
-	counts, flags := c.all(), c.nullFlags(v)
+	counts, flags := c.prefetched(groups), c.nullFlags(v)
 	if len(groups) == 1 {
 		*counts.at(groups[0]) += int64(v.Len - bytes.Count(spill.Bytes(flags), []byte{1}))
 		return
@@ -88,7 +88,7 @@ func (c *counter) counts(groups span) []int64 {
 
 func (c *counter) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	if others := columns[0].Ints; len(others) > 0 {
-		counts := c.all()
+		counts := c.prefetched(groups)
 		for i, n := range others {
 			*counts.at(groups[i]) += n
 		}

@@ -66,7 +66,7 @@ func (e *numberExtreme) addAll(group int32, in arguments) {
 }
 
 func (e *numberExtreme) addEach(groups []int32, in arguments) {
-	all := e.all()
+	all := e.prefetched(groups)
 	for i, rank := range e.rank(in.first)[:len(groups)] {
 		best := all.at(groups[i])
 		*best = max(*best, rank)
@@ -74,7 +74,7 @@ func (e *numberExtreme) addEach(groups []int32, in arguments) {
 }
 
 func (e *numberExtreme) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
-	all := e.all()
+	all := e.prefetched(groups)
 	for i, rank := range columns[0].Ints {
 		best := all.at(groups[i])
 		*best = max(*best, uint64(rank))

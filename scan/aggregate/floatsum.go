@@ -33,7 +33,7 @@ func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Ve
 
 func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	others, columns := s.small.imported(columns)
-	sums := s.small.all()
+	sums := s.small.prefetched(groups)
 	for i := range others {
 		sum := sums.at(groups[i])
 		sum.Merge(&others[i])
@@ -78,7 +78,7 @@ func (s *floatSum) round(dst []float64, groups span) {
 }
 
 func (s *floatSum) addEach(groups []int32, in arguments) {
-	s.addTo(s.small.all(), groups, in, s.promote)
+	s.addTo(s.small.prefetched(groups), groups, in, s.promote)
 }
 
 func (s *floatSum) addTo(sums stateArray[binned.Sum], groups []int32, in arguments, empty func(group int32)) {

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -15,9 +16,11 @@ type stateRows struct {
 	words []int64
 }
 
+// lineWords is how many words a line of the processor's cache holds.
+const lineWords = 8
+
 // width returns the words in a row, padded so that a short one does not straddle cache lines.
 func (r *stateRows) width() int {
-	const lineWords = 8
 	if r.taken > lineWords {
 		return r.taken
 	}
@@ -69,6 +72,16 @@ func (s *states[S]) all() stateArray[S] {
 	return stateArray[S]{s.rows.words[min(s.offset, len(s.rows.words)):], width}
 }
 
+// prefetched is all, before a loop over some groups. Measures are updated in the order of their
+// places, so a short row is in the cache for all but the first.
+func (s *states[S]) prefetched(groups []int32) stateArray[S] {
+	all := s.all()
+	if s.offset == 0 || all.width > lineWords {
+		simd.PrefetchRows(all.words, all.width, groups)
+	}
+	return all
+}
+
 func (s *states[S]) used() bool { return s.rows != nil && len(s.rows.words) > 0 }
 
 func (s *states[S]) at(group int) (state S) {
@@ -103,7 +116,7 @@ func (s *states[S]) Export(columns []*vector.Vector, groups []int32) []*vector.V
 	s.exported = resized(s.exported, s.words())
 	var all stateArray[S]
 	if s.used() {
-		all = s.all()
+		all = s.prefetched(groups)
 	} else {
 		groups = nil
 	}
@@ -135,7 +148,7 @@ func (s *states[S]) imported(columns []*vector.Vector) ([]S, []*vector.Vector) {
 func (s *states[S]) mergeBy(groups []int32, columns []*vector.Vector, merge func(into, from *S)) []*vector.Vector {
 	others, rest := s.imported(columns)
 	if len(others) > 0 {
-		own := s.all()
+		own := s.prefetched(groups)
 		for i, group := range groups {
 			merge(own.at(group), &others[i])
 		}

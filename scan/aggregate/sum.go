@@ -58,7 +58,7 @@ func (s *exactSum) addLarge(group int32, n int192) {
 }
 
 func (s *exactSum) addInts(groups []int32, values []int64) {
-	sums := s.small.all()
+	sums := s.small.prefetched(groups)
 	for i := addWhileSmall(sums, groups, values); i < len(values); i += 1 + addWhileSmall(sums, groups[i+1:], values[i+1:]) {
 		s.addLarge(groups[i], fromInt(values[i]))
 	}
@@ -104,7 +104,7 @@ func (s *exactSum) addEach(groups []int32, in arguments) {
 		s.addInts(groups, v.Ints)
 		return
 	}
-	sums := s.large.all()
+	sums := s.large.prefetched(groups)
 	for i, n := range v.Wides[:len(groups)] {
 		sum := sums.at(groups[i])
 		*sum = sum.plus(fromWide(n))

@@ -3,12 +3,13 @@ package order
 import (
 	"cmp"
 	"encoding/binary"
-	"runtime"
 	"strings"
 	"unsafe"
 
 	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
+	"prunefs/scan/simd"
+	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
 
@@ -23,6 +24,7 @@ type firstRows struct {
 	encoder  sortkey.Encoder
 	unused   []candidate // memory for new heaps
 	packed   []byte
+	wanted   []string
 	exported vector.Vector
 }
 
@@ -87,18 +89,18 @@ func (f *firstRows) add(groups []int32, columns []*vector.Vector, position int64
 	}
 }
 
-// prefetch loads both ends of some heaps in short loops, so that the processor waits for many at once.
+// prefetch loads both ends of some heaps.
 func (f *firstRows) prefetch(groups []int32) {
-	var sum uint64
-	for _, group := range groups {
-		sum += uint64(len(f.heaps[group]))
+	if f.Size() <= simd.CacheBytes {
+		return
 	}
-	for _, group := range groups {
-		if heap := f.heaps[group]; len(heap) > 0 {
-			sum += heap[0].word + uint64(heap[len(heap)-1].position)
-		}
+	simd.PrefetchRows(f.heaps, 1, groups)
+	f.wanted = vector.Resize(f.wanted, len(groups))
+	for i, group := range groups {
+		f.wanted[i] = vector.AsString(spill.Bytes(f.heaps[group]))
 	}
-	runtime.KeepAlive(sum)
+	simd.PrefetchStrings(f.wanted)
+	clear(f.wanted)
 }
 
 // offer keeps c, and a copy of the rest of its key, if it is among the first of its group.

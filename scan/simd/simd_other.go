@@ -41,3 +41,9 @@ func (w *numberWriter) spell(n int) { w.spellPortable(n) }
 func (w *numberWriter) layOut(dst []byte, spans []Span, signs []int64, decimals, i int) ([]byte, int) {
 	return w.layOutPortable(dst, spans, signs, decimals, i)
 }
+
+func prefetchRows(table []byte, rowBytes int, rows []int32) {
+	prefetchRowsPortable(table, rowBytes, rows)
+}
+
+func prefetchStrings(values []string) { prefetchStringsPortable(values) }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -68,14 +67,10 @@ func (p *Packer) packColumn(dst []byte, v *vector.Vector) []byte {
 
 func (p *Packer) packStrings(dst []byte, values []string) []byte {
 	p.lengths = vector.Resize(p.lengths, len(values))
-	var ends byte // loaded in this short loop, so that the processor waits for many strings at once
 	for i, s := range values {
 		p.lengths[i] = int64(len(s))
-		if s != "" {
-			ends += s[0] + s[len(s)-1]
-		}
 	}
-	runtime.KeepAlive(ends)
+	simd.PrefetchStrings(values)
 	dst = packInts(dst, p.lengths)
 	for _, s := range values {
 		dst = append(dst, s...)

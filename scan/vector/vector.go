@@ -1,6 +1,10 @@
 package vector
 
-import "slices"
+import (
+	"slices"
+
+	"prunefs/scan/simd"
+)
 
 // BatchRows is the most rows in a batch: few enough that a handful of columns
 // stay in the processor's cache, and enough that per-batch costs vanish.
@@ -118,7 +122,7 @@ func (v *Vector) Reset(t *Type, n int) *Vector {
 func (v *Vector) Gather(src *Vector, rows []int32) *Vector {
 	if src.Dict != nil {
 		v.Type, v.Len, v.Dict, v.Nulls = src.Type, len(rows), src.Dict, v.Nulls[:0]
-		v.Codes = Pick(v.Codes, src.Codes, rows)
+		v.Codes = PickScattered(v.Codes, src.Codes, rows)
 		return v
 	}
 	v.Reset(src.Type, len(rows))
@@ -127,13 +131,13 @@ func (v *Vector) Gather(src *Vector, rows []int32) *Vector {
 	}
 	switch src.Type.Storage() {
 	case Ints:
-		Pick(v.Ints, src.Ints, rows)
+		PickScattered(v.Ints, src.Ints, rows)
 	case Floats:
-		Pick(v.Floats, src.Floats, rows)
+		PickScattered(v.Floats, src.Floats, rows)
 	case Wides:
-		Pick(v.Wides, src.Wides, rows)
+		PickScattered(v.Wides, src.Wides, rows)
 	case Strings:
-		Pick(v.Strings, src.Strings, rows)
+		PickScattered(v.Strings, src.Strings, rows)
 	case Nested:
 		v.gatherChildren(src, rows)
 	}
@@ -225,6 +229,12 @@ func Pick[T any, Row int32 | int](dst, src []T, rows []Row) []T {
 		dst[i] = src[rows[i]]
 	}
 	return dst
+}
+
+// PickScattered is Pick from a src that may be far larger than the processor's cache.
+func PickScattered[T any](dst, src []T, rows []int32) []T {
+	simd.PrefetchRows(src, 1, rows)
+	return Pick(dst, src, rows)
 }
 
 // Fill sets all of dst. It doubles what it has written, since copying is faster than a

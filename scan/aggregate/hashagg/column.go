@@ -3,10 +3,10 @@ package hashagg
 import (
 	"encoding/binary"
 	"math/bits"
-	"runtime"
 	"unsafe"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -24,6 +24,7 @@ type keyColumn struct {
 
 	exported textKeys
 	picked   []cell
+	wanted   []string
 }
 
 // A cell is the two words of a string key, so comparing a short one takes one cache miss. The
@@ -170,6 +171,7 @@ func (k *keyColumn) appendUnequal(rows []int32, columns []*vector.Vector, groups
 		rows = k.appendUnequalTexts(rows, columns, groups)
 	} else {
 		stored := k.ints
+		simd.PrefetchRows(stored, 1, groups)
 		for row, key := range first.Ints[:len(groups)] {
 			if key != stored[groups[row]] {
 				rows = append(rows, int32(row))
@@ -188,11 +190,11 @@ func (k *keyColumn) appendUnequal(rows []int32, columns []*vector.Vector, groups
 }
 
 func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, groups []int32) []int32 {
-	k.picked = vector.Pick(k.picked, k.cells, groups)
+	k.picked = vector.PickScattered(k.picked, k.cells, groups)
 	picked := k.picked
 	lows, highs, long := columns[0].Ints[:len(picked)], columns[1].Ints[:len(picked)], columns[2].Strings
 	if columns[2].Len > 0 {
-		k.prefetchPicked()
+		k.prefetchPicked(long)
 	}
 	for row := range picked {
 		stored := &picked[row]
@@ -209,15 +211,15 @@ func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, g
 	return rows
 }
 
-// prefetchPicked loads the start of each long string, so that the processor waits for many at once.
-func (k *keyColumn) prefetchPicked() {
-	const nextLine = 64
-	var sum byte
+// prefetchPicked loads the long strings that are about to be compared with others.
+func (k *keyColumn) prefetchPicked(others []string) {
+	k.wanted = k.wanted[:0]
 	for i := range k.picked {
 		if c := &k.picked[i]; c.isLong() {
 			kept := k.blocks[c.low>>32][uint32(c.low):]
-			sum += kept[0] + kept[min(nextLine, len(kept)-1)]
+			k.wanted = append(k.wanted, vector.AsString(kept[:min(lengthBytes+len(others[i]), len(kept))]))
 		}
 	}
-	runtime.KeepAlive(sum)
+	simd.PrefetchStrings(k.wanted)
+	clear(k.wanted)
 }

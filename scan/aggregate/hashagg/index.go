@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -109,6 +110,7 @@ func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
 func (x *index) findTags(hashes []uint64, groups []int32) {
 	slots, mask := x.slots, uint32(len(x.slots)-1)
 	groups = groups[:len(hashes)]
+	x.prefetch(hashes)
 	for i, hash := range hashes { // most rows of a known key find it in their first slot
 		s := slots[uint32(hash)&mask]
 		if s.tag() != uint32(hash) {
@@ -127,15 +129,29 @@ func (x *index) findTags(hashes []uint64, groups []int32) {
 	}
 }
 
+// prefetch loads the first slot of each hash.
+func (x *index) prefetch(hashes []uint64) {
+	if 8*len(x.slots) <= simd.CacheBytes {
+		return
+	}
+	x.unplaced = vector.Resize(x.unplaced, len(hashes))
+	places, mask := x.unplaced[:len(hashes)], uint32(len(x.slots)-1)
+	for i, hash := range hashes {
+		places[i] = int32(uint32(hash) & mask)
+	}
+	simd.PrefetchRows(x.slots, 1, places)
+}
+
 // probe tries one slot for each of some rows, at a distance from its first. It moves to the front
 // the rows that must try the next, and counts them. It has no branch, since none could be predicted.
+// The distance is applied by XOR, which keeps a row's first eight tries in one line of the cache.
 func (x *index) probe(rows []int32, distance uint32, hashes []uint64, groups []int32) (unplaced int) {
 	slots, added, count := x.slots, x.added[:cap(x.added)], len(x.added)
 	groups = groups[:len(hashes)]
 	next := slot(x.len()+count+1) << 32
 	for _, row := range rows {
 		tag := uint32(hashes[row])
-		place := &slots[(tag+distance)&uint32(len(slots)-1)]
+		place := &slots[(tag^distance)&uint32(len(slots)-1)]
 		s := *place
 		isNew := vector.Bit(s == 0)
 		s |= (next | slot(tag)) & slot(-isNew)
@@ -201,11 +217,11 @@ func (x *index) grow(more int) {
 		used += vector.Bit(s != 0)
 	}
 	for _, s := range old[:used] {
-		at := s.tag()
-		for x.slots[at&mask] != 0 {
-			at++
+		distance := uint32(0)
+		for x.slots[(s.tag()^distance)&mask] != 0 {
+			distance++
 		}
-		x.slots[at&mask] = s
+		x.slots[(s.tag()^distance)&mask] = s
 	}
 	room := size/2 - x.len()
 	x.partitions = slices.Grow(x.partitions, room)

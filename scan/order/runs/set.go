@@ -116,10 +116,7 @@ func (s *Set) Add(ctx context.Context, place Place, rows Rows, order []int32) er
 		if err := s.env.Budget.Yield(ctx); err != nil {
 			return err
 		}
-		keys := columns[0].Reset(vector.BinaryType, len(picked))
-		for i, row := range picked {
-			keys.Strings[i] = rows.Keys.At(row)
-		}
+		rows.Keys.Pick(columns[0].Reset(vector.BinaryType, len(picked)).Strings, picked)
 		columns = rows.Pick(columns[:1], picked)
 		if err := w.write(&vector.Batch{Rows: len(picked), Columns: columns}); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -38,6 +39,14 @@ func (l *List) extend(keys int) []int {
 
 // At returns key i, lent until Reset.
 func (l *List) At(i int32) string { return vector.AsString(l.bytes[l.starts[i]:l.starts[i+1]]) }
+
+// Pick sets dst to some keys, lent until Reset.
+func (l *List) Pick(dst []string, rows []int32) {
+	simd.PrefetchRows(l.starts, 1, rows)
+	for i, row := range rows {
+		dst[i] = l.At(row)
+	}
+}
 
 // Reset empties the list and keeps its memory.
 func (l *List) Reset() { l.bytes, l.starts = l.bytes[:0], l.starts[:0] }

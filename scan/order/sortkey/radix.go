@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -19,6 +20,7 @@ type Sorter struct {
 	spare   []entry
 	counts  []int32 // of the buckets, at each depth of sortWords
 	order   []int32
+	offsets [1024]int32 // of some keys' next words, to prefetch
 }
 
 type entry struct {
@@ -67,17 +69,24 @@ func (s *Sorter) yieldAfter(words int) {
 	}
 }
 
-// loadWords returns the bits in which the words differ, and whether any key is longer. It has no
-// branch that depends on a key, so the processor waits for many of them at once.
+// loadWords returns the bits in which the words differ, and whether any key is longer.
 func (s *Sorter) loadWords(entries []entry, depth int) (differing uint64, more bool) {
 	bytes, starts := s.keys.bytes[:cap(s.keys.bytes)], s.keys.starts
 	longest, common := 0, ^uint64(0)
-	for i := range entries {
-		e := &entries[i]
-		at := starts[e.row] + depth
-		rest := starts[e.row+1] - at
-		e.word = binary.BigEndian.Uint64(bytes[at:at+WordSize]) & leadingBytes[min(rest, WordSize)]
-		differing, common, longest = differing|e.word, common&e.word, max(longest, rest)
+	for len(entries) > 0 {
+		some := entries[:min(len(entries), len(s.offsets))]
+		for i := range some {
+			s.offsets[i] = int32(starts[some[i].row] + depth)
+		}
+		simd.PrefetchRows(bytes, 1, s.offsets[:len(some)])
+		for i := range some {
+			e := &some[i]
+			at := starts[e.row] + depth
+			rest := starts[e.row+1] - at
+			e.word = binary.BigEndian.Uint64(bytes[at:at+WordSize]) & leadingBytes[min(rest, WordSize)]
+			differing, common, longest = differing|e.word, common&e.word, max(longest, rest)
+		}
+		entries = entries[len(some):]
 	}
 	return differing ^ common, longest > WordSize
 }

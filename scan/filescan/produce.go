@@ -26,7 +26,7 @@ func (p *split) footprint(slots []int) (f footprint) {
 	leaves := p.leaves(slots)
 	for _, leaf := range leaves {
 		chunk := &p.group().Chunks[leaf.Leaf]
-		held, whileLoading := chunk.PageBytes(leaf)
+		held, whileLoading := chunk.PageBytes(leaf, !p.file.Object.Store.Remote())
 		f.pages += held
 		f.resident += min(held, budget.MappingUnit)
 		loading = max(loading, whileLoading)

@@ -44,7 +44,7 @@ func (p *split) filtersOnly() *split {
 // heldBytes returns about what the readers of some slots hold.
 func (p *split) heldBytes(slots []int) int64 {
 	return p.chunkTotal(slots, func(c *parquet.Chunk, leaf *parquet.Node) int64 {
-		held, _ := c.PageBytes(leaf)
+		held, _ := c.PageBytes(leaf, !p.file.Object.Store.Remote())
 		return held
 	})
 }

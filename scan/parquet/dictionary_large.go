@@ -62,8 +62,8 @@ func (r *leafReader) loadPagedDictionary() (err error) {
 }
 
 // readPaged is readPlain for a page of codes.
-func (r *leafReader) readPaged(at, first int, positions []int32) error {
-	r.picked = vector.Resize(r.picked, r.validity.values)
+func (r *leafReader) readPaged(at, first, count int, positions []int32) error {
+	r.picked = vector.Resize(r.picked, count)
 	if err := r.readDenseCodes(r.picked, first, positions); err != nil {
 		return err
 	}

@@ -30,15 +30,19 @@ func (c *Chunk) likelyPages() int64 {
 
 // PageBytes returns about how much memory the reader of a leaf's chunk holds between batches,
 // and how much more it takes for a moment while it loads a page.
-func (c *Chunk) PageBytes(leaf *Node) (held, loading int64) {
+func (c *Chunk) PageBytes(leaf *Node, local bool) (held, loading int64) {
 	pages, decompressed := c.likelyPages(), min(max(c.Uncompressed, 0), c.DecodedBytes())
 	dictionary := min(2*max(c.DataOffset-c.Bytes.Offset, 0), decompressed)
-	held = (decompressed - dictionary) / pages
-	if leaf.Element.Physical == format.ByteArray && pages > 1 && held < largePage {
+	held, loading = (decompressed-dictionary)/pages, c.Bytes.Length/pages
+	switch {
+	case c.streams(leaf, held, local) && c.Encodings&^levelEncodings == 1<<format.Plain:
+		loading = int64(streamCodecs[c.Codec].pieceBytes)
+		held = min(held, loading+sourceBytes+vector.BatchBytes)
+	case leaf.Element.Physical == format.ByteArray && pages > 1 && held < largePage:
 		held *= 2 // a batch may point into two
 	}
 	if leaf.Repeated > 0 {
 		held += c.DecodedBytes() / vector.ValueBytes / pages * 4 // levels, and where rows start
 	}
-	return held + 2*dictionary + min(c.Bytes.Length, usualReadAhead), c.Bytes.Length / pages
+	return held + 2*dictionary + min(c.Bytes.Length, usualReadAhead), loading
 }

@@ -40,6 +40,7 @@ type leafState struct {
 	loaded   bool
 	codes    hybrid
 	coded    bool
+	stream   *pageStream // nil unless page is only a piece of the page
 
 	// Buffers of the current page. All but the first two are for nested leaves.
 	page               []byte
@@ -105,7 +106,7 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	const worthOneRead = 4 << 20
 	r.dictionaryPager.expected = store.Range{Offset: chunk.Bytes.Offset, Length: min(chunk.DataOffset-chunk.Bytes.Offset, usualReadAhead)}
 	if chunk.likelyPages() == 1 && chunk.Bytes.Length <= worthOneRead {
-		r.pager.expect(store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset})
+		r.pager.expect(leaf, store.Range{Offset: chunk.DataOffset, Length: chunk.Bytes.End() - chunk.DataOffset})
 	}
 	return r
 }
@@ -129,18 +130,26 @@ func (r *leafReader) close() {
 	pool.Put(r)
 }
 
-// leavePage gives back the buffers of the current page, or keeps it for as long as out needs it.
+// leavePage gives back the buffers of the current page.
 func (r *leafReader) leavePage() {
 	r.sparse.end()
-	if r.pinned {
-		r.group.memory.Evict(r.page)
-		r.retired, r.page = append(r.retired, r.page), nil
-	}
-	for _, buffer := range []*[]byte{&r.page, &r.arrayStarts, &r.pageDefs, &r.pageReps, &r.rowStarts} {
+	r.dropPage()
+	for _, buffer := range []*[]byte{&r.arrayStarts, &r.pageDefs, &r.pageReps, &r.rowStarts} {
 		r.group.memory.Recycle(*buffer)
 		*buffer = nil
 	}
-	r.loaded, r.pinned, r.pageRows = false, false, 0
+	r.loaded, r.pageRows, r.stream = false, 0, nil
+}
+
+// dropPage gives back r.page, or keeps it for as long as out needs it.
+func (r *leafReader) dropPage() {
+	if r.pinned {
+		r.group.memory.Evict(r.page)
+		r.retired = append(r.retired, r.page)
+	} else {
+		r.group.memory.Recycle(r.page)
+	}
+	r.page, r.pinned = nil, false
 }
 
 func (r *leafReader) recycleRetired() {
@@ -225,7 +234,7 @@ func (r *leafReader) jump(row int64) (rows int64, err error) {
 	i := sort.Search(len(r.locations), func(i int) bool { return r.locations[i].firstRow > row }) - 1
 	location := r.locations[i]
 	r.next, r.firstRow = location.bytes.Offset, location.firstRow
-	r.pager.expect(location.bytes)
+	r.pager.expect(r.leaf, location.bytes)
 	return location.rows, r.nextPage()
 }
 
@@ -239,12 +248,16 @@ func (r *leafReader) load(few bool) error {
 	}
 	h := r.header
 	r.coded = h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
-	var sparse *sparsePage
-	if few && r.canBeSparse() {
-		sparse = &r.sparse
-	}
 	var err error
-	r.page, err = r.readBody(h, r.group.memory, sparse)
+	sparse := few && r.canBeSparse() && h.uncompressed < largePage
+	switch {
+	case sparse:
+		r.page, err = r.readBody(h, r.group.memory, &r.sparse)
+	case r.canStream():
+		err = r.beginStream()
+	default:
+		r.page, err = r.readBody(h, r.group.memory, nil)
+	}
 	if err != nil {
 		return err
 	}
@@ -257,7 +270,7 @@ func (r *leafReader) load(few bool) error {
 	if r.coded {
 		err = r.loadDictionary()
 	}
-	if r.next >= r.pager.chunk.Bytes.End() && sparse == nil {
+	if r.next >= r.pager.chunk.Bytes.End() && !sparse && r.stream == nil {
 		r.pager.release() // with thousands of columns, even small windows add up
 	}
 	return err
@@ -310,6 +323,10 @@ func (r *leafReader) decodePage() error {
 	case r.coded:
 		r.codes, err = newHybrid(values[1:], uint(values[0]))
 		return err
+	case r.stream != nil:
+		r.stream.values = count
+		r.findValues(values)
+		return nil
 	case h.encoding == format.DeltaLengthByteArray && r.leaf.Element.Physical == format.ByteArray:
 		r.arrayStarts = r.group.memory.Buffer(4 * (count + 1))
 		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts))
@@ -340,7 +357,7 @@ func (r *leafReader) rewriteAsPlain(values []byte, count int) ([]byte, error) {
 func (r *leafReader) startPlain(p *plainValues, values []byte, count int) error {
 	least := r.leaf.Element.width()
 	if least == 0 {
-		least = 4 // a byte array's length
+		least = lengthBytes
 	}
 	if len(values) < count*least {
 		return errShortPage

@@ -43,8 +43,10 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 		read := r.readPlain
 		if r.coded {
 			read = r.readPaged
+		} else if r.stream != nil {
+			read = r.readStreamed
 		}
-		if err := read(at, first, positions); err != nil {
+		if err := read(at, first, count, positions); err != nil {
 			return err
 		}
 	}
@@ -53,10 +55,9 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 	return nil
 }
 
-// readPlain stores the values of r.validity in r.out from row at on, with no gaps for nulls.
-func (r *leafReader) readPlain(at, first int, positions []int32) error {
-	count, unread := r.validity.values, len(r.plain.data)
-	last := first + count
+// readPlain stores count values in r.out from row at on, with no gaps for nulls.
+func (r *leafReader) readPlain(at, first, count int, positions []int32) error {
+	last, unread := first+count, len(r.plain.data)
 	if positions != nil {
 		first, last = int(positions[0]), int(positions[count-1])+1
 	}

@@ -115,6 +115,9 @@ func (p *pager) atHand(offset int64) []byte {
 	return p.window[offset-p.start:]
 }
 
+// nextHeader is how far past a page a read goes, to bring the next header with it.
+const nextHeader = 256
+
 // view returns the bytes from offset on, at least n of them if the limit allows.
 func (p *pager) view(offset, n int64) ([]byte, error) {
 	n = min(n, p.limit-offset)
@@ -122,8 +125,6 @@ func (p *pager) view(offset, n int64) ([]byte, error) {
 	if int64(len(kept)) >= n {
 		return kept, nil
 	}
-	// Reading a little past a page brings the next header with it.
-	const nextHeader = 256
 	if offset == p.expected.Offset {
 		n = max(n, p.expected.Length)
 	}
@@ -274,10 +275,14 @@ func (p *pager) decompressLarge(codec format.CompressionCodec, dst, src, page []
 
 func paddedBuffer(memory *budget.Allocator, n int) []byte { return memory.Buffer(n + padding)[:n] }
 
-// damagedPage returns nil if cause is nil.
+type pageError struct{ error }
+
+func (e pageError) Unwrap() error { return e.error }
+
+// damagedPage says in which page a cause lies, unless it is nil or says so already.
 func damagedPage(h pageHeader, cause error) error {
-	if cause == nil {
-		return nil
+	if cause == nil || errors.As(cause, new(pageError)) {
+		return cause
 	}
-	return fmt.Errorf("cannot read the page at byte %d: %w", h.body.Offset, cause)
+	return pageError{fmt.Errorf("cannot read the page at byte %d: %w", h.body.Offset, cause)}
 }

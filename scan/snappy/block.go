@@ -9,8 +9,17 @@ type block struct {
 // margin is more than the assembly reads or writes past where a literal and a copy start.
 const margin = 3 * longestShort
 
-// decode goes on until at least so many bytes are written.
+// decode goes on until at least so many bytes are written. The last must use up src.
 func (b *block) decode(until int) error {
+	err := b.advance(until)
+	if err == nil && b.written == len(b.dst) && b.read != len(b.src) {
+		return errDamaged
+	}
+	return err
+}
+
+// advance is decode from a src that may go on past the block.
+func (b *block) advance(until int) error {
 	for b.written < until {
 		if len(b.dst)-b.written > margin && len(b.src)-b.read > margin {
 			decodeShort(b, min(until, len(b.dst)-margin), &tags)
@@ -18,9 +27,6 @@ func (b *block) decode(until int) error {
 		if err := b.step(); err != nil {
 			return err
 		}
-	}
-	if b.written == len(b.dst) && b.read != len(b.src) {
-		return errDamaged
 	}
 	return nil
 }

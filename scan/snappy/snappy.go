@@ -11,6 +11,7 @@
 //
 // survey.go finds those blocks, and checks that they fill the page, in under half the time
 // that decoding takes. A reader of a few values then decodes only the blocks that hold them.
+// stream.go takes them in turn, for a page that is too large to hold.
 //
 // The inner loops are in assembly. Without AVX2, the library decodes every page whole.
 package snappy
@@ -25,7 +26,8 @@ import (
 
 var errDamaged = errors.New("its Snappy data is damaged")
 
-const blockSize = 64 << 10
+// BlockSize is how much most writers compress on its own.
+const BlockSize = 64 << 10
 
 // Decode fills dst exactly from src, or fails.
 func Decode(dst, src []byte) error {
@@ -74,7 +76,7 @@ type Partial struct {
 func (p *Partial) Begin(dst, src []byte) (err error) {
 	p.End()
 	// A page that hardly shrank is long literals, which are quick to copy.
-	if hasAssembly && len(dst) > 2*blockSize && len(src) < len(dst)-len(dst)/16 {
+	if hasAssembly && len(dst) > 2*BlockSize && len(src) < len(dst)-len(dst)/16 {
 		p.whole, err = open(dst, src)
 		if err != nil {
 			return err
@@ -89,8 +91,8 @@ func (p *Partial) Begin(dst, src []byte) (err error) {
 
 // Fill makes dst valid from one offset up to another.
 func (p *Partial) Fill(from, to int) error {
-	for i := from / blockSize; i < len(p.blocks) && i*blockSize < to; i++ {
-		if b := &p.blocks[i]; b.decode(min(to-i*blockSize, len(b.dst))) != nil {
+	for i := from / BlockSize; i < len(p.blocks) && i*BlockSize < to; i++ {
+		if b := &p.blocks[i]; b.decode(min(to-i*BlockSize, len(b.dst))) != nil {
 			// A copy may rightly reach into an earlier block. This also tells that from damage.
 			defer p.End()
 			return p.whole.decode(len(p.whole.dst))

@@ -102,9 +102,9 @@ func TestMatchesTheLibrary(t *testing.T) {
 		longest := 2 + r.IntN([]int{9, 16}[i%2]) // short elements and long ones take different loops
 		size := 1 + r.IntN(1<<r.IntN(18))
 		if i%3 == 0 {
-			size = (2+r.IntN(4))*blockSize + r.IntN(2)*r.IntN(blockSize)
+			size = (2+r.IntN(4))*BlockSize + r.IntN(2)*r.IntN(BlockSize)
 		}
-		page := inBlocks(compressible(r, size, longest), []int{blockSize, blockSize, blockSize / 2, 2 * blockSize}[r.IntN(4)])
+		page := inBlocks(compressible(r, size, longest), []int{BlockSize, BlockSize, BlockSize / 2, 2 * BlockSize}[r.IntN(4)])
 		checkAgainstLibrary(t, page)
 		checkAgainstLibrary(t, page[:r.IntN(len(page))])
 		page[r.IntN(len(page))] ^= 1 << r.IntN(8)
@@ -113,8 +113,8 @@ func TestMatchesTheLibrary(t *testing.T) {
 }
 
 func TestACopyMayReachIntoAnEarlierBlock(t *testing.T) {
-	data := compressible(rand.New(rand.NewPCG(6, 6)), 3*blockSize, 6)
-	page := inBlocks(data, blockSize)
+	data := compressible(rand.New(rand.NewPCG(6, 6)), 3*BlockSize, 6)
+	page := inBlocks(data, BlockSize)
 	const length, offset = 10, 100
 	binary.PutUvarint(page, uint64(len(data)+length))
 	page = append(page, (length-1)<<2|copy2, offset, 0)
@@ -133,17 +133,17 @@ func TestUnwantedBlocksAreCheckedButNotWritten(t *testing.T) {
 	if !hasAssembly {
 		t.Skip("the library decodes whole pages")
 	}
-	data := compressible(rand.New(rand.NewPCG(7, 7)), 8*blockSize, 6)
-	page, got := inBlocks(data, blockSize), make([]byte, len(data))
+	data := compressible(rand.New(rand.NewPCG(7, 7)), 8*BlockSize, 6)
+	page, got := inBlocks(data, BlockSize), make([]byte, len(data))
 	var p Partial
-	const wanted = 5*blockSize + 1000
+	const wanted = 5*BlockSize + 1000
 	if err := p.Begin(got, page); err != nil {
 		t.Fatal(err)
 	}
 	if err := p.Fill(wanted, wanted+8); err != nil || !bytes.Equal(got[wanted:][:8], data[wanted:][:8]) {
 		t.Fatalf("the wanted bytes differ, or %v", err)
 	}
-	clear(got[5*blockSize : wanted+8+2*margin])
+	clear(got[5*BlockSize : wanted+8+2*margin])
 	if !bytes.Equal(got, make([]byte, len(got))) {
 		t.Error("it wrote bytes that nobody asked for")
 	}
@@ -154,8 +154,8 @@ func TestUnwantedBlocksAreCheckedButNotWritten(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	r := rand.New(rand.NewPCG(5, 5))
-	f.Add(inBlocks(compressible(r, 2000, 8), blockSize))
-	f.Add(inBlocks(bytes.Repeat(compressible(r, 300, 4), 500), blockSize))
+	f.Add(inBlocks(compressible(r, 2000, 8), BlockSize))
+	f.Add(inBlocks(bytes.Repeat(compressible(r, 300, 4), 500), BlockSize))
 	f.Fuzz(checkAgainstLibrary)
 }
 
@@ -176,7 +176,7 @@ func TestItReadsNothingOutsideAPage(t *testing.T) {
 	r, input, output := rand.New(rand.NewPCG(5, 5)), simdtest.Fenced(t, 16<<10), simdtest.Fenced(t, 16<<10)
 	for i := range 2000 {
 		data := compressible(r, 1+r.IntN(8000), 2+r.IntN(6))
-		page := inBlocks(data, blockSize)
+		page := inBlocks(data, BlockSize)
 		src, dst := input[:len(page)], output[:len(data)]
 		if i%2 == 0 {
 			src, dst = input[len(input)-len(page):], output[len(output)-len(data):]

@@ -27,7 +27,7 @@ type survey struct {
 	marks [scouts][]place // their bytes written count from wherever the scout began
 }
 
-// appendBlocks appends nothing unless an element starts at every multiple of blockSize,
+// appendBlocks appends nothing unless an element starts at every multiple of BlockSize,
 // and the elements fill the page exactly.
 func (s *survey) appendBlocks(blocks []block, page block) []block {
 	s.scout(page.src)
@@ -72,7 +72,7 @@ func (s *survey) scout(src []byte) {
 			if tags.stride[src[p.read()]] == 0 {
 				// A false step may look like a long literal. The scout then starts afresh.
 				next, whole := after(p, src)
-				if !whole || next.read()-p.read() > 2*blockSize || i > 0 && round < unsure {
+				if !whole || next.read()-p.read() > 2*BlockSize || i > 0 && round < unsure {
 					next, s.marks[i] = p+1, s.marks[i][:0]
 				}
 				p = next
@@ -110,7 +110,7 @@ type truePath struct {
 	lost      bool  // the page is damaged, or has no blocks
 }
 
-func (t *truePath) blockEnd() int { return min(t.start.written()+blockSize, len(t.page.dst)) }
+func (t *truePath) blockEnd() int { return min(t.start.written()+BlockSize, len(t.page.dst)) }
 
 func (t *truePath) step() {
 	next, whole := after(t.at, t.page.src)

@@ -6,7 +6,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-const largestBlock = 128 << 10
+// BlockSize is the most that a block gives. Most compressors fill all but the last.
+const BlockSize = 128 << 10
 
 // frame is what the blocks of a frame hand on to each other, and their scratch memory. Its
 // methods report false for whatever they leave to the library.
@@ -15,7 +16,7 @@ type frame struct {
 	sequences
 
 	huffman  huffmanTable
-	literals [largestBlock + Padding]byte
+	literals [BlockSize + Padding]byte
 }
 
 // progress is how far a frame is decoded.
@@ -49,10 +50,11 @@ func (c *cursor) number(size int) (n int) {
 	return n
 }
 
-func (f *frame) begin(dst, src []byte) (ok bool) {
-	f.progress, f.huffman.log = progress{page: dst, whole: src, source: cursor{data: src}}, 0
+// begin reads the header of a page of some size. The caller sets f.page.
+func (f *frame) begin(size int, src []byte) (ok bool) {
+	f.progress, f.huffman.log = progress{whole: src, source: cursor{data: src}}, 0
 	f.reset()
-	f.hasChecksum, ok = readFrameHeader(&f.source, len(dst))
+	f.hasChecksum, ok = readFrameHeader(&f.source, size)
 	return ok
 }
 
@@ -63,7 +65,7 @@ func readBlockHeader(c *cursor) (kind, size int, last bool) {
 
 // next decodes one block.
 func (f *frame) next() (ok bool) {
-	c, dst := &f.source, f.page[:min(f.written+largestBlock, len(f.page))]
+	c, dst := &f.source, f.page[:min(f.written+BlockSize, len(f.page))]
 	kind, size, last := readBlockHeader(c)
 	f.blocks, f.ended = f.blocks+1, last
 	switch {
@@ -73,7 +75,7 @@ func (f *frame) next() (ok bool) {
 	case kind == repeated && f.written+size <= len(dst):
 		vector.Fill(dst[f.written:][:size], byte(c.number(1)))
 		f.written, ok = f.written+size, true
-	case kind == compressed && size <= largestBlock:
+	case kind == compressed && size <= BlockSize:
 		f.written, ok = f.decodeBlock(dst, f.written, &cursor{data: c.bytes(size)})
 	}
 	return ok
@@ -150,7 +152,7 @@ func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 		if layout&1 != 0 {
 			size = first>>4 | c.number(1+layout/2)<<4
 		}
-		if size > largestBlock {
+		if size > BlockSize {
 			return nil, false
 		}
 		literals = f.literals[:size]
@@ -166,7 +168,7 @@ func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 	width := 6 + 4*max(layout, 1)
 	sizes := first>>4 | c.number(width/4)<<4
 	size, coded := sizes&(1<<width-1), cursor{data: c.bytes(sizes >> width)}
-	if c.short || size == 0 || size > largestBlock || kind == compressed && !f.huffman.read(&coded) || f.huffman.log == 0 {
+	if c.short || size == 0 || size > BlockSize || kind == compressed && !f.huffman.read(&coded) || f.huffman.log == 0 {
 		return nil, false
 	}
 	if noSequences := len(c.data) == 1 && c.data[0] == 0; !noSequences || size > len(dst) {

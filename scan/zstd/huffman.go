@@ -21,7 +21,7 @@ const (
 	stepBits     = stepLiterals * longestCode
 
 	// laneSize holds a whole stream. The excess keeps the lanes in different sets of the cache.
-	laneSize = largestBlock/streamCount + 320
+	laneSize = BlockSize/streamCount + 320
 )
 
 // lookBehind is how many bytes before its streams a decoder reads. Headers lie there.

@@ -28,9 +28,9 @@ func unevenLiterals(r *rand.Rand, size int) (literals []byte) {
 
 func TestLanesDecodeAndRefuseWhatTheLibraryDoes(t *testing.T) {
 	needKernel(t)
-	r, h, memory, tried := rand.New(rand.NewPCG(5, 5)), new(huffmanTable), simdtest.Fenced(t, 2*largestBlock), 0
+	r, h, memory, tried := rand.New(rand.NewPCG(5, 5)), new(huffmanTable), simdtest.Fenced(t, 2*BlockSize), 0
 	for round := range 600 {
-		want := unevenLiterals(r, largestBlock>>r.IntN(10)-r.IntN(4))
+		want := unevenLiterals(r, BlockSize>>r.IntN(10)-r.IntN(4))
 		coded, _, err := huff0.Compress4X(want, nil)
 		if err != nil { // they did not shrink, or were all alike
 			continue

@@ -2,7 +2,7 @@ package zstd
 
 // Partial decodes a page only as far as it is asked to. Its zero value has nothing left to decode.
 //
-// It stops only after blocks that each gave exactly largestBlock bytes, in a frame of as many
+// It stops only after blocks that each gave exactly BlockSize bytes, in a frame of as many
 // blocks as that implies and with no checksum. The end of the page could then tell no more about
 // those blocks, so damage to them is found as surely as by decoding it all.
 type Partial struct {
@@ -13,11 +13,13 @@ type Partial struct {
 // Begin starts on a page, or reports false if it must be decoded whole. dst and src must last until End.
 func (p *Partial) Begin(d *Decoder, dst, src []byte) bool {
 	p.End()
-	if !canTake(dst) || len(dst) <= largestBlock {
+	if !canTake(dst) || len(dst) <= BlockSize {
 		return false
 	}
 	p.decoder, p.frame = d, d.frames.TakeOrNew()
-	if f := p.frame; !f.begin(dst, src) || f.hasChecksum || countBlocks(f.source) != (len(dst)-1)/largestBlock+1 {
+	f := p.frame
+	ok := f.begin(len(dst), src)
+	if f.page = dst; !ok || f.hasChecksum || countBlocks(f.source) != (len(dst)-1)/BlockSize+1 {
 		p.End()
 	}
 	return p.frame != nil
@@ -40,7 +42,7 @@ func countBlocks(c cursor) (count int) {
 
 // Fill makes dst valid up to an offset. If it reports false, the page is for the library to decode.
 func (p *Partial) Fill(to int) bool {
-	for f := p.frame; p.frame != nil && (f.written < to || f.written != f.blocks*largestBlock); {
+	for f := p.frame; p.frame != nil && (f.written < to || f.written != f.blocks*BlockSize); {
 		ok := f.next()
 		if !ok || f.ended {
 			ok = ok && f.isWhole()

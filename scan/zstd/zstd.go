@@ -29,7 +29,8 @@ func (d *Decoder) TryInSteps(dst, src []byte, step int, pause func() error) bool
 	}
 	f := d.frames.TakeOrNew()
 	defer d.release(f)
-	ok := f.begin(dst, src)
+	ok := f.begin(len(dst), src)
+	f.page = dst
 	for paused := 0; ok && !f.ended; {
 		if ok = f.next(); ok && f.written-paused >= step {
 			paused, ok = f.written, pause() == nil

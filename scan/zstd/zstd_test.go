@@ -93,11 +93,11 @@ func TestAPageIsDecodedOnlyAsFarAsNeeded(t *testing.T) {
 	needKernel(t)
 	r, unchecked, d := rand.New(rand.NewPCG(3, 3)), encoders(t)[3], new(Decoder)
 	for range 20 {
-		page := simdtest.Compressible(r, 3*largestBlock+1+r.IntN(largestBlock))
+		page := simdtest.Compressible(r, 3*BlockSize+1+r.IntN(BlockSize))
 		src, got := unchecked.EncodeAll(page, nil), make([]byte, len(page), len(page)+Padding)
 		var p Partial
-		ok := p.Begin(d, got, src) && p.Fill(largestBlock+1)
-		if n, _ := p.Filled(); !ok || n != 2*largestBlock || !bytes.Equal(got[:n], page[:n]) {
+		ok := p.Begin(d, got, src) && p.Fill(BlockSize+1)
+		if n, _ := p.Filled(); !ok || n != 2*BlockSize || !bytes.Equal(got[:n], page[:n]) {
 			t.Fatalf("%d bytes were filled, want two blocks or they differ", n)
 		}
 		ok = p.Fill(len(page))
@@ -115,7 +115,7 @@ func TestAShortBlockHasTheWholePageChecked(t *testing.T) {
 	// No size is stated, and two blocks repeat a byte ten times each.
 	src := []byte{0x28, 0xB5, 0x2F, 0xFD, 0, 0, 10<<3 | repeated<<1, 0, 0, 'a', 10<<3 | repeated<<1 | 1, 0, 0, 'b'}
 	var p Partial
-	if dst := make([]byte, largestBlock+10, 2*largestBlock); !p.Begin(new(Decoder), dst, src) || p.Fill(1) {
+	if dst := make([]byte, BlockSize+10, 2*BlockSize); !p.Begin(new(Decoder), dst, src) || p.Fill(1) {
 		t.Error("it did not begin, or gave bytes of a page that is too short")
 	}
 }

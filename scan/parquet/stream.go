@@ -1,0 +1,201 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"prunefs/scan/simd"
+	"prunefs/scan/snappy"
+	"prunefs/scan/zstd"
+)
+
+// DuckDB writes pages of up to 100 MB. Decompressing one whole would take that much fresh memory,
+// and none of it would be in the processor's cache when its values are read. So a large page of
+// plain byte arrays is decompressed a piece at a time, and each piece stands in for the page.
+//
+// Numbers are left out. Their Snappy blocks are so regular that damage can shift them all unnoticed
+// until the end of the page.
+
+// streamCodec is a codec that can do so, given a page that is in blocks of one size.
+type streamCodec struct {
+	open       func(pageBytes int) blockDecoder
+	blockBytes int
+	pieceBytes int // with the rest, and padding
+	history    int // how far a block may refer back
+	// heldBack is how far decompression stays ahead of the values that are read. It is for a codec
+	// whose damage may show only in the blocks after it, which it puts out of step.
+	heldBack int
+}
+
+type blockDecoder interface {
+	Next(dst []byte, offset int, src []byte) (taken int, ok bool)
+}
+
+var streamCodecs = map[format.CompressionCodec]*streamCodec{
+	format.Snappy: {
+		open:       func(size int) blockDecoder { return snappy.NewStream(size) },
+		blockBytes: snappy.BlockSize, pieceBytes: 512 << 10, heldBack: 2 * snappy.BlockSize,
+	},
+	format.Zstd: {
+		open:       func(size int) blockDecoder { return zstd.NewStream(size) },
+		blockBytes: zstd.BlockSize, pieceBytes: 5 << 20, history: zstd.History,
+	},
+}
+
+// sourceBytes is how much of the compressed page is read at once.
+const sourceBytes = 512 << 10
+
+// streams reports whether a page of some size is streamed, if it is plain. Each piece of a remote
+// one would take a request.
+func (c *Chunk) streams(leaf *Node, pageBytes int64, local bool) bool {
+	const leastPieces = 4
+	codec := streamCodecs[c.Codec]
+	return codec != nil && local && leaf.Element.Physical == format.ByteArray && pageBytes >= leastPieces*int64(codec.pieceBytes)
+}
+
+// pageStream is how far a page has been read.
+type pageStream struct {
+	*streamCodec
+	blocks blockDecoder
+	next   int64 // the offset in the file at which blocks goes on
+	left   int   // how many bytes it has yet to give
+	ahead  int   // how many that it gave are held back, after the piece in its buffer
+
+	from, to int // the positions of the values that lie whole in the piece
+	rest     int // how many of its bytes follow those
+	values   int // in the page
+}
+
+// unseen returns how many bytes of the page follow the piece.
+func (s *pageStream) unseen() int { return s.ahead + s.left }
+
+// canStream reports whether the page at hand is streamed. A checksum must be verified before any of it is used.
+func (r *leafReader) canStream() bool {
+	h, leaf := r.header, r.leaf
+	return r.pager.chunk.streams(leaf, int64(h.uncompressed), r.group.local) && !r.pager.isChecked(h) &&
+		h.kind == format.DataPage && h.encoding == format.Plain &&
+		(leaf.Defined == 0 || h.defEncoding == format.RLE) && (leaf.Repeated == 0 || h.repEncoding == format.RLE)
+}
+
+// beginStream makes a first piece that has all the levels.
+func (r *leafReader) beginStream() error {
+	size, codec := r.header.uncompressed, streamCodecs[r.pager.chunk.Codec]
+	r.stream = &pageStream{streamCodec: codec, blocks: codec.open(size), next: r.header.body.Offset, left: size}
+	_, err := r.nextPiece(0, 0)
+	for end, kinds := 0, min(r.leaf.Repeated, 1)+min(r.leaf.Defined, 1); kinds > 0 && err == nil && end < len(r.page); kinds-- {
+		if end += prefixedSize(r.page[end:]); end+lengthBytes > len(r.page) && r.stream.unseen() > 0 {
+			_, err = r.nextPiece(len(r.page), end+lengthBytes)
+		}
+	}
+	return err
+}
+
+const lengthBytes = 4
+
+// prefixedSize returns the size of an item that starts with its length, as far as that is known.
+func prefixedSize(start []byte) int {
+	if len(start) < lengthBytes {
+		return lengthBytes
+	}
+	return lengthBytes + int(binary.LittleEndian.Uint32(start))
+}
+
+// nextPiece replaces r.page by one that ends with its last so many bytes and those that follow
+// them, and returns that end. It has at least leastBytes, if the page does.
+func (r *leafReader) nextPiece(keep, leastBytes int) ([]byte, error) {
+	s, unread := r.stream, keep+r.stream.unseen()
+	history := min(max(s.history-keep, 0), len(r.page)-keep)
+	kept := r.page[len(r.page)-keep-history : len(r.page)+s.ahead]
+	blocks := (max(history+leastBytes+s.heldBack+s.blockBytes, s.pieceBytes-padding) - len(kept)) / s.blockBytes
+	piece := paddedBuffer(r.group.memory, len(kept)+min(max(blocks, 1)*s.blockBytes, s.left))
+	copy(piece, kept)
+	r.dropPage()
+	r.page, s.ahead = piece, 0
+	ok, err := r.decodeBlocks(len(kept))
+	switch {
+	case err != nil:
+		return nil, err
+	case !ok: // the decoder of whole pages tells damage from a page that is not in blocks
+		r.dropPage()
+		if r.page, err = r.readBody(r.header, r.group.memory, nil); err != nil {
+			return nil, err
+		}
+		s.left, history = 0, len(r.page)-unread
+	case s.left > 0:
+		r.page, s.ahead = piece[:len(piece)-s.heldBack], s.heldBack
+	}
+	if s.left == 0 {
+		r.pager.release()
+	}
+	return r.page[history:], nil
+}
+
+// decodeBlocks fills r.page from an offset on, or reports false.
+func (r *leafReader) decodeBlocks(offset int) (ok bool, err error) {
+	s, end := r.stream, r.header.body.End()
+	for ; offset < len(r.page); offset += s.blockBytes {
+		src := r.pager.atHand(s.next)
+		if longestBlock := int64(s.blockBytes) * 5 / 4; int64(len(src)) < min(longestBlock, end-s.next) {
+			if src, err = r.pager.view(s.next, min(sourceBytes-nextHeader, end-s.next)); err != nil {
+				return false, err
+			}
+		}
+		dst := r.page[:min(offset+s.blockBytes, len(r.page))]
+		taken, ok := s.blocks.Next(dst, offset, src[:min(int64(len(src)), end-s.next)])
+		if err := r.group.pause(r.page); err != nil || !ok {
+			return false, err
+		}
+		s.next, s.left = s.next+int64(taken), s.left-(len(dst)-offset)
+	}
+	return s.left > 0 || s.next == end, nil
+}
+
+// findValues points r.plain at the values that lie whole in some bytes that end the piece.
+func (r *leafReader) findValues(data []byte) {
+	s := r.stream
+	r.plain.reset(r.leaf, data)
+	ahead := r.plain
+	ahead.skip(s.values-s.to, 0)
+	s.from, s.to, s.rest = s.to, s.to+ahead.next, len(ahead.data)
+}
+
+// seekPiece moves on to the piece that has the value at a position.
+func (r *leafReader) seekPiece(position int) error {
+	for s := r.stream; position >= s.to; {
+		needed := prefixedSize(r.page[len(r.page)-s.rest:])
+		if needed > s.rest+s.unseen() || s.to == s.values {
+			return errShortPage
+		}
+		data, err := r.nextPiece(s.rest, needed)
+		if err != nil {
+			return err
+		}
+		r.findValues(data)
+	}
+	return nil
+}
+
+// readStreamed is readPlain for a streamed page. It changes positions.
+func (r *leafReader) readStreamed(at, first, count int, positions []int32) error {
+	for s := r.stream; count > 0; {
+		if positions != nil {
+			first = int(positions[0])
+		}
+		if err := r.seekPiece(first); err != nil {
+			return err
+		}
+		n, some := min(count, s.to-first), positions
+		if positions != nil {
+			n, _ = slices.BinarySearch(positions, int32(s.to))
+			some, positions = positions[:n], positions[n:]
+			simd.Add(some, some, -int32(s.from))
+		}
+		if err := r.readPlain(at, first-s.from, n, some); err != nil {
+			return err
+		}
+		at, first, count = at+n, first+n, count-n
+	}
+	return nil
+}

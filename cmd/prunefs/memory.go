@@ -20,8 +20,6 @@ const (
 	// leastSlack is how much garbage may gather between collections, however small the heap. A budget
 	// of 1 GiB allows twice that.
 	leastSlack = 64 << 20
-	// tightBudget is the size below which a few MiB that the collector does not count matter.
-	tightBudget = 256 << 20
 	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
 	goLeastHeap = 4 << 20
 
@@ -32,9 +30,6 @@ const (
 // what is in use; up to a fifth more is for garbage, which with the program's own code
 // keeps resident memory within 1.5 times the budget. GOMEMLIMIT and GOGC win.
 func limitMemory(size int64) {
-	if size < tightBudget {
-		budget.AvoidHugePages()
-	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(min(size+size/5, size+size/2-outsideHeap), leastHeapLimit))
 	}

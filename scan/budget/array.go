@@ -1,6 +1,9 @@
 package budget
 
-import "unsafe"
+import (
+	"time"
+	"unsafe"
+)
 
 // GrowArray is slices.Grow for an array that may get large and is read at random, such as a hash
 // table's. It at least doubles, where append would add a quarter and so copy far more often.
@@ -13,13 +16,12 @@ func GrowArray[T any](s []T, n int) []T {
 
 // moveArray is apart so that the compiler inlines GrowArray.
 func moveArray[T any](s []T, n int) []T {
+	start := time.Now()
 	grown := make([]T, len(s), max(len(s)+n, 2*cap(s)))
 	first := unsafe.SliceData(grown)
 	memory := unsafe.Slice((*byte)(unsafe.Pointer(first)), cap(grown)*int(unsafe.Sizeof(*first)))
-	if !hugePagesAvoided {
-		adviseHugePages(uintptr(unsafe.Pointer(first)), uintptr(len(memory)), true)
-	}
 	prefault(memory)
+	hugeHeap.noteFresh(len(memory), time.Since(start))
 	copy(grown, s)
 	return grown
 }

@@ -3,6 +3,7 @@ package budget
 import (
 	"math/bits"
 	"strings"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -40,8 +41,11 @@ func Buffer(n int) []byte {
 		}
 		class, larger = sizeClass(larger + 1)
 	}
-	wakeHugePages()
-	return prefault(uncleared(capacity))[:n]
+	start := time.Now()
+	b := uncleared(capacity)
+	prefault(b)
+	hugeHeap.noteFresh(capacity, time.Since(start))
+	return b[:n]
 }
 
 // uncleared is make without the clearing, which only a strings.Builder offers.

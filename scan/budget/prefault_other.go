@@ -3,6 +3,6 @@
 package budget
 
 // prefault does nothing, since only Linux can map a range of pages in one call.
-func prefault(b []byte) []byte { return b }
+func prefault([]byte) {}
 
 func adviseHugePages(_, _ uintptr, _ bool) {}

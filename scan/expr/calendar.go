@@ -22,12 +22,12 @@ func (c clock) time(ticks int64) time.Time {
 	if c.perSecond == 0 {
 		return time.Unix(ticks*secondsPerDay, 0).UTC()
 	}
-	return time.Unix(floorDiv(ticks, c.perSecond), floorMod(ticks, c.perSecond)*(int64(time.Second)/c.perSecond)).UTC()
+	return time.Unix(vector.FloorDiv(ticks, c.perSecond), floorMod(ticks, c.perSecond)*(int64(time.Second)/c.perSecond)).UTC()
 }
 
 func (c clock) ticks(t time.Time) (int64, bool) {
 	if c.perSecond == 0 {
-		days := floorDiv(t.Unix(), secondsPerDay)
+		days := vector.FloorDiv(t.Unix(), secondsPerDay)
 		return days, days == int64(int32(days))
 	}
 	whole, ok := multiply(t.Unix(), c.perSecond)

@@ -135,7 +135,7 @@ func rescaler(from, to *vector.Type) *function {
 func rescaleInts(to *vector.Type, factor, divisor int64) kernel {
 	low, high := intRange(to)
 	if divisor > 1 {
-		divide := floorDiv
+		divide := vector.FloorDiv
 		if measureOf(to) == amount {
 			divide = roundDiv
 		}
@@ -179,10 +179,7 @@ func rescaleWides(from, to *vector.Type, ratio *big.Rat) kernel {
 	})
 }
 
-// floorDiv divides by a positive number, rounding down.
-func floorDiv(n, d int64) int64 { return n/d - int64(vector.Bit(n%d < 0)) }
-
-func floorMod(n, d int64) int64 { return n - floorDiv(n, d)*d }
+func floorMod(n, d int64) int64 { return n - vector.FloorDiv(n, d)*d }
 
 // roundDiv divides by a positive number, rounding a half away from zero.
 func roundDiv(n, d int64) int64 {

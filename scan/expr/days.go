@@ -13,7 +13,7 @@ func secondsOf(seconds []int64, v *vector.Vector) {
 	ticks := v.Ints[:len(seconds)]
 	divide := func(perSecond int64) {
 		for i, n := range ticks {
-			seconds[i] = floorDiv(n, perSecond)
+			seconds[i] = vector.FloorDiv(n, perSecond)
 		}
 	}
 	switch v.Type.Unit {
@@ -38,7 +38,7 @@ func daysOf(days []int64, v *vector.Vector) {
 	ticks := v.Ints[:len(days)]
 	divide := func(perDay int64) {
 		for i, n := range ticks {
-			days[i] = floorDiv(n, perDay)
+			days[i] = vector.FloorDiv(n, perDay)
 		}
 	}
 	switch v.Type.Unit {

@@ -125,7 +125,7 @@ func (z Zone) timeBetween(f *function, a, b Expr) (Expr, error) {
 func (z Zone) difference(a, b int64) (vector.Int128, bool) {
 	start, end, sign := min(a, b), max(a, b), int64(2*vector.Bit(a > b)-1)
 	elapsed, ok := subtract(end, start)
-	seconds := floorDiv(start, 1e6)
+	seconds := vector.FloorDiv(start, 1e6)
 	rest := func(days int64) int64 { return elapsed - (z.addDays(seconds, days)-seconds)*1e6 }
 	days := elapsed/microsPerDay + 1
 	for days > 0 && rest(days) < 0 {

@@ -37,7 +37,7 @@ func periodArgument(name string, arg Expr) (period, error) {
 // of months.
 func (p period) number(t time.Time) int64 {
 	year, month, _ := t.Date()
-	return floorDiv(12*int64(year)+int64(month-1), p.months)
+	return vector.FloorDiv(12*int64(year)+int64(month-1), p.months)
 }
 
 // start returns the beginning of the period that t lies in. Weeks begin on Monday,
@@ -121,7 +121,7 @@ func (z Zone) dateDiff(name string, args []Expr) (Expr, error) {
 		if p.months > 0 {
 			return p.number(time.UnixMicro(micros).UTC())
 		}
-		return floorDiv(micros, size)
+		return vector.FloorDiv(micros, size)
 	}
 	f := &function{name: name, canFail: true, kernel: afterFirst(try2(func(a, b int64) (int64, bool) {
 		n, ok := subtract(number(b), number(a))

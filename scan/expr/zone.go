@@ -48,7 +48,7 @@ func (z Zone) applies(t *vector.Type) bool {
 
 // offset returns the seconds by which the wall clock is ahead of UTC at a Unix time.
 func (z Zone) offset(unixTime int64) int64 {
-	if offset, _ := z.offsets.at(floorDiv(unixTime, secondsPerDay)); offset != offsetChanges {
+	if offset, _ := z.offsets.at(vector.FloorDiv(unixTime, secondsPerDay)); offset != offsetChanges {
 		return offset
 	}
 	_, offset := time.Unix(unixTime, 0).In(z.location).Zone()
@@ -88,7 +88,7 @@ func (z Zone) shift(e Expr, t *vector.Type, offset func(int64) int64, sign int64
 	// A change of clocks puts two results out of order only if their arguments are on its
 	// two sides, and closer together than it is large.
 	f.margin = func(ticks int64) int64 {
-		seconds := floorDiv(ticks, perSecond)
+		seconds := vector.FloorDiv(ticks, perSecond)
 		change := nearbyChange(offset, seconds)
 		if offset(seconds-change) == offset(seconds+change) {
 			return 0

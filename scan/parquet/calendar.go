@@ -98,7 +98,7 @@ func (c calendar) rebasing(t *vector.Type) conversion {
 			out := &vector.Vector{Type: flat.Type, Len: flat.Len, Nulls: flat.Nulls, Ints: slices.Clone(flat.Ints)}
 			for i, ticks := range flat.Ints {
 				if ticks < since {
-					day := floorDiv(ticks, perDay)
+					day := vector.FloorDiv(ticks, perDay)
 					out.Ints[i] += (rebaseDay(day) - day) * perDay
 				}
 			}
@@ -113,14 +113,7 @@ func rebaseDay(day int64) int64 {
 	// Counted from 1 March of year 0, a leap day is the last of every four years.
 	const julianMarchOfYear0, daysInFourYears = -719470, 4*365 + 1
 	day -= julianMarchOfYear0
-	year := floorDiv(4*day+3, daysInFourYears)
-	sinceMarch := day - floorDiv(year*daysInFourYears, 4)
+	year := vector.FloorDiv(4*day+3, daysInFourYears)
+	sinceMarch := day - vector.FloorDiv(year*daysInFourYears, 4)
 	return time.Date(int(year), time.March, 1, 0, 0, 0, 0, time.UTC).Unix()/secondsPerDay + sinceMarch
-}
-
-func floorDiv(n, d int64) int64 {
-	if n%d < 0 {
-		return n/d - 1
-	}
-	return n / d
 }

@@ -10,12 +10,13 @@ import (
 // the last slice, the memory of the dictionaries is recycled for the next row group.
 type Shared struct {
 	mu         sync.Mutex
-	byKey      map[any]sharedSlot
+	byKey      map[any]recycler
 	readers    int  // that are open
 	reachedEnd bool // one that had the last rows was closed
 }
 
-type sharedSlot interface{ recycle() }
+// recycler is something whose memory can be used again.
+type recycler interface{ recycle() }
 
 type sharedValue[T any] struct {
 	sync.Mutex
@@ -23,8 +24,9 @@ type sharedValue[T any] struct {
 }
 
 func (s *sharedValue[T]) recycle() {
-	if dictionary, ok := any(s.value.Value()).(*sharedDictionary); ok && dictionary != nil {
-		dictionary.recycle()
+	value := s.value.Value()
+	if r, ok := any(value).(recycler); ok && value != nil {
+		r.recycle()
 		s.value = weak.Pointer[T]{}
 	}
 }
@@ -50,7 +52,7 @@ func slotOf[T any](s *Shared, key any) *sharedValue[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byKey == nil {
-		s.byKey = map[any]sharedSlot{}
+		s.byKey = map[any]recycler{}
 	}
 	if s.byKey[key] == nil {
 		s.byKey[key] = new(sharedValue[T])

@@ -13,7 +13,7 @@ import (
 // counts in eras of 400 years that start on that day, which puts each leap day last.
 func splitYear(days int64) (year int64, sinceMarch uint32) {
 	const daysPerEra, daysPerFourYears, toMarchOfYearZero, marchToJanuary = 146097, 1461, 719468, 306
-	era, rest := floorDivide(days+toMarchOfYearZero, daysPerEra)
+	era, rest := vector.FloorDivMod(days+toMarchOfYearZero, daysPerEra)
 	quarters := 4*uint32(rest) + 3 // of days, in which centuries and years are each of one length
 	century, quarters := quarters/daysPerEra, quarters%daysPerEra|3
 	years, sinceMarch := quarters/daysPerFourYears, quarters%daysPerFourYears/4
@@ -30,14 +30,6 @@ var monthsAndDays = func() (texts [366]uint64) {
 	return texts
 }()
 
-func floorDivide(n, d int64) (quotient, remainder int64) {
-	quotient, remainder = n/d, n%d
-	if remainder < 0 {
-		return quotient - 1, remainder + d
-	}
-	return quotient, remainder
-}
-
 func appendDate(dst []byte, days int64) []byte {
 	signed, sinceMarch := splitYear(days)
 	dst, year := appendSign(dst, signed)
@@ -53,13 +45,13 @@ func appendDate(dst []byte, days int64) []byte {
 func splitSeconds(ticks int64, unit vector.Unit) (seconds, nanos int64) {
 	switch unit {
 	case vector.Millis:
-		seconds, ticks = floorDivide(ticks, 1e3)
+		seconds, ticks = vector.FloorDivMod(ticks, 1e3)
 		return seconds, ticks * 1e6
 	case vector.Micros:
-		seconds, ticks = floorDivide(ticks, 1e6)
+		seconds, ticks = vector.FloorDivMod(ticks, 1e6)
 		return seconds, ticks * 1e3
 	case vector.Nanos:
-		return floorDivide(ticks, 1e9)
+		return vector.FloorDivMod(ticks, 1e9)
 	default:
 		return ticks, 0
 	}

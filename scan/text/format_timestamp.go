@@ -42,7 +42,7 @@ func (w *timestampWriter) append(dst []byte, ticks int64) []byte {
 	if w.zone != nil && (seconds < w.from || seconds >= w.until) {
 		w.findOffset(seconds)
 	}
-	day, seconds := floorDivide(seconds+w.offset, secondsPerDay)
+	day, seconds := vector.FloorDivMod(seconds+w.offset, secondsPerDay)
 	if day != w.day {
 		w.day, w.date = day, append(appendDate(w.date[:0], day), w.separator)
 	}

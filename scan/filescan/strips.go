@@ -2,6 +2,8 @@ package filescan
 
 import (
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"weak"
 
@@ -14,9 +16,11 @@ import (
 const (
 	// stripBytes is about what the pages and dictionaries of one strip take: what a processor's cache holds.
 	stripBytes = 1 << 20
-	// maxStripRows bounds the memory for the list of the rows that pass.
-	maxStripRows = 2 << 20
+	// maxSurvivors bounds the memory for the list of the rows that pass.
+	maxSurvivors = 2 << 20
 )
+
+var errManySurvivors = errors.New("too many rows pass to be listed")
 
 // survivors is the rows of a split that pass its filters.
 type survivors struct {
@@ -28,7 +32,7 @@ type survivors struct {
 // filters' columns are decoded twice.
 func (p *split) cutsIntoStrips() bool {
 	const outputsPerFilter = 4
-	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > maxStripRows || p.file.Object.Store.Remote() {
+	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > math.MaxInt32 || p.file.Object.Store.Remote() {
 		return false
 	}
 	return p.heldBytes(p.outputs) > 2*stripBytes && p.storedBytes(p.outputs) >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())
@@ -54,7 +58,8 @@ type stripper struct {
 	*split
 	turn chan struct{} // full while one caller looks for the survivors
 	// The strips that are being read keep them, so a split that is not takes no memory for long.
-	inUse weak.Pointer[survivors]
+	inUse   weak.Pointer[survivors]
+	tooMany bool // they are more than maxSurvivors
 }
 
 // stripping returns nil unless strips would pay.
@@ -85,10 +90,14 @@ func (s *stripper) survivors(ctx context.Context) (*survivors, error) {
 	if found := s.inUse.Value(); found != nil {
 		return found, nil
 	}
+	if s.tooMany {
+		return nil, errManySurvivors
+	}
 	filters := s.filtersOnly()
 	filters.found = new(survivors)
 	filters.laterBytes = s.storedBytes(s.slotsToRead()) - s.storedBytes(filters.slotsToRead())
 	if err := filters.produce(ctx, func(*vector.Batch) error { return nil }); err != nil {
+		s.tooMany = errors.Is(err, errManySurvivors)
 		return nil, err
 	}
 	s.inUse = weak.Make(filters.found)
@@ -97,6 +106,9 @@ func (s *stripper) survivors(ctx context.Context) (*survivors, error) {
 
 func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip, err error) {
 	found, err := s.survivors(ctx)
+	if errors.Is(err, errManySurvivors) {
+		return []scan.Strip{{Part: scan.Part{Rows: scan.Unknown, Produce: s.produce}, To: len(s.outputs)}}, nil
+	}
 	if err != nil || len(found.rows) == 0 {
 		return nil, err
 	}
@@ -114,11 +126,14 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 }
 
 // noteSurvivors adds some rows of a selection in the current window to those found.
-func (b *batchReader) noteSurvivors(selected selection, first, rows int) {
+func (b *batchReader) noteSurvivors(selected selection, first, rows int) error {
 	found := b.found.rows
+	if len(found)+rows > maxSurvivors {
+		return errManySurvivors
+	}
 	if rows > cap(found)-len(found) { // the rest are likely to pass as often, and doubling would touch twice the memory
 		likely := int64(len(found)+rows) * b.rows.To / b.window.To
-		found = slices.Grow(found, max(rows, int(likely+likely/8)-len(found)))
+		found = slices.Grow(found, max(rows, int(min(likely+likely/8, maxSurvivors))-len(found)))
 	}
 	if start := b.window.From; selected.offsets == nil {
 		found = appendRange(found, start+int64(first), start+int64(first+rows))
@@ -127,6 +142,7 @@ func (b *batchReader) noteSurvivors(selected selection, first, rows int) {
 		simd.Add(found[len(found)-rows:], selected.offsets[first:][:rows], int32(start))
 	}
 	b.found.rows = found
+	return nil
 }
 
 // emitKnown reads the known survivors. Each window is as wide as it takes to fill a batch, so long

@@ -59,8 +59,9 @@ func noisyScan(t *testing.T, options ...peer.WriterOption) (plan scan.Plan, file
 }
 
 // readStrips returns the columns of a plan of one part, and how many strips they came in.
-func readStrips(t *testing.T, plan scan.Plan, maxBytes int64) (columns [6][]int64, count int, err error) {
+func readStrips(t *testing.T, plan scan.Plan, maxBytes int64) (columns [][]int64, count int, err error) {
 	t.Helper()
+	columns = make([][]int64, len(plan.Fields()))
 	run := scan.NewRun(newEnv(2))
 	defer run.Close()
 	for part, err := range plan.Parts(t.Context(), run, scan.RowGroups) {
@@ -95,9 +96,37 @@ func TestStripsHoldTheRowsThatPass(t *testing.T) {
 		plan, _, want := noisyScan(t, peer.DataPageVersion(1+version), peer.PageBufferSize(400<<10))
 		for maxBytes, whole := range map[int64]bool{64 << 20: false, 1 << 10: true} {
 			got, count, err := readStrips(t, plan, maxBytes)
-			if err != nil || whole != (count == 1) || !slices.EqualFunc(got[:], want[:], slices.Equal) {
+			if err != nil || whole != (count == 1) || !slices.EqualFunc(got, want[:], slices.Equal) {
 				t.Errorf("within %d bytes, %d strips gave %d rows, want %d or their values differ (%v)", maxBytes, count, len(got[0]), len(want[0]), err)
 			}
+		}
+	}
+}
+
+func TestARowGroupOfMillionsIsOneStripOnlyIfMostRowsPass(t *testing.T) {
+	type row struct {
+		Flag int32 `parquet:"Flag,dict"`
+		A, B int64
+	}
+	rows := make([]row, maxSurvivors+maxSurvivors/8)
+	for i := range rows {
+		rows[i] = row{int32(i % 16), int64(i), -int64(i)}
+	}
+	snapshot := &table.Snapshot{
+		Files:  plainFiles{writeFile(t, "large.parquet", rows, peer.PageBufferSize(4<<20))},
+		Fields: []vector.Field{{Name: "Flag", Type: vector.Int32Type}, {Name: "A", Type: vector.Int64Type}, {Name: "B", Type: vector.Int64Type}},
+	}
+	for below, whole := range map[int64]bool{1: false, 15: true} {
+		var want [2][]int64
+		for _, r := range rows {
+			if int64(r.Flag) < below {
+				want[0], want[1] = append(want[0], r.A), append(want[1], r.B)
+			}
+		}
+		passing := scan.Predicate{Expr: compare(t, snapshot, 0, expr.Lt, vector.Value{Int: below}), Prune: true}
+		got, count, err := readStrips(t, scan.Filter(Read(snapshot), passing).Project([]int{1, 2}), 64<<20)
+		if err != nil || whole != (count == 1) || !slices.EqualFunc(got, want[:], slices.Equal) {
+			t.Errorf("below %d, %d strips gave %d rows, want %d or their values differ (%v)", below, count, len(got[0]), len(want[0]), err)
 		}
 	}
 }

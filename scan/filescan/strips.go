@@ -3,7 +3,6 @@ package filescan
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"weak"
 
@@ -32,7 +31,8 @@ type survivors struct {
 // filters' columns are decoded twice.
 func (p *split) cutsIntoStrips() bool {
 	const outputsPerFilter = 4
-	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > math.MaxInt32 || p.file.Object.Store.Remote() {
+	const mostRows = 1 << 30 // so that a row plus a window fits an int32
+	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > mostRows || p.file.Object.Store.Remote() {
 		return false
 	}
 	return p.heldBytes(p.outputs) > 2*stripBytes && p.storedBytes(p.outputs) >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())

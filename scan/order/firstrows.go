@@ -24,7 +24,7 @@ type firstRows struct {
 	encoder  sortkey.Encoder
 	unused   []candidate // memory for new heaps
 	packed   []byte
-	wanted   []string
+	wanted   []string // scratch for prefetching
 	exported vector.Vector
 }
 

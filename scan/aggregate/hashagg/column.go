@@ -24,7 +24,7 @@ type keyColumn struct {
 
 	exported textKeys
 	picked   []cell
-	wanted   []string
+	wanted   []string // scratch for prefetching
 }
 
 // A cell is the two words of a string key, so comparing a short one takes one cache miss. The

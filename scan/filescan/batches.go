@@ -119,6 +119,7 @@ func (r *splitReader) planStages() []stage {
 			}
 			lastUse[slot] = i
 		}
+		s.reads = r.staggered(s.reads)
 	}
 	for slot, first := range firstUse {
 		for i := max(first, 0); i < lastUse[slot]; i++ {

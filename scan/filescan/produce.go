@@ -32,7 +32,7 @@ func (p *split) footprint(slots []int) (f footprint) {
 		loading = max(loading, whileLoading)
 		decoded += chunk.DecodedBytes()
 	}
-	f.pages += loading
+	f.pages = max(f.pages, p.sharedBytes()) + loading
 	f.batches = copiesOfABatch * min(decoded/p.group().Rows*p.batchRows(), decoded, vector.BatchBytes)
 
 	largest := p.run.Env.Budget.Scans.Largest()

@@ -230,27 +230,6 @@ func TestMaxScanRefusesOnlyWhatWouldReadMore(t *testing.T) {
 	}
 }
 
-func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
-	rows := make([]reading, 600_000)
-	var want []int64
-	for i := range rows {
-		rows[i] = (reading{ID: int64(i), Word: fmt.Sprint(i % 7)})
-		if i%7 == 3 {
-			want = append(want, int64(i))
-		}
-	}
-	snapshot, _ := newTable(t)
-	snapshot.Files = plainFiles{writeFile(t, "large.parquet", rows)}
-	plan := scan.Filter(Read(snapshot), scan.Predicate{Expr: compare(t, snapshot, 2, expr.Eq, vector.Value{Text: "3"}), Prune: true})
-	parts := 0
-	for range plan.Parts(t.Context(), scan.NewRun(newEnv(1)), scan.Slices) {
-		parts++
-	}
-	if got, err := collectIDs(t.Context(), newEnv(2), plan); err != nil || parts < 2 || !slices.Equal(got, want) {
-		t.Errorf("%d parts gave %d rows (%v), want several parts and %d rows", parts, len(got), err, len(want))
-	}
-}
-
 func TestAFileFromALogIsNotReadUnderAnotherVersionsFooter(t *testing.T) {
 	snapshot, _ := newTable(t)
 	file := writeFile(t, "old.parquet", []reading{{ID: 1}})

@@ -1,7 +1,6 @@
 package filescan
 
 import (
-	"context"
 	"slices"
 
 	"prunefs/scan"
@@ -22,6 +21,7 @@ type split struct {
 	positions []int64
 
 	shared *parquet.Shared // by the slices of a row group; nil for a whole one
+	slice  int             // its number among them
 
 	// For strips: one pass over the filters' columns fills in found, and each strip then has that as known.
 	found, known *survivors
@@ -128,56 +128,4 @@ func (p *split) storedBytes(slots []int) int64 {
 // decodedBytes returns about the size of their values.
 func (p *split) decodedBytes(slots []int) float64 {
 	return float64(p.chunkTotal(slots, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.DecodedBytes() }))
-}
-
-// slices implements scan.Part.Slices. It cuts a large row group, if its pages allow.
-func (p *split) slices(ctx context.Context) (live []scan.Part) {
-	object := p.file.Object
-	leastRows := p.sliceRows()
-	if p.group().Rows <= 2*leastRows {
-		return nil
-	}
-	// What fails here fails again, and is reported, if the whole row group needs to read it.
-	source, err := object.Store.Open(ctx, object)
-	if err != nil {
-		return nil
-	}
-	defer source.Close()
-	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
-	reader.Slice(parquet.RowRange{}, shared) // it only finds pages, for the slices to use
-	defer reader.Close()
-	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
-	if err != nil || len(ranges) == 1 {
-		return nil
-	}
-	for _, rows := range ranges {
-		slice := *p
-		slice.rows, slice.shared = rows, shared
-		if slice.liveRows() > 0 {
-			live = append(live, slice.part())
-		}
-	}
-	return live
-}
-
-// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are long.
-// But the output of one waits in memory while the one before is read, which limits their bytes.
-// They get shorter towards the end of the table, so that the threads finish together.
-func (p *split) sliceRows() int64 {
-	const (
-		usual                 = 128 << 10 // about what DuckDB puts in a row group
-		perThread             = 4
-		leastBytes, mostBytes = 4 << 20, 16 << 20
-	)
-	if p.limited { // each slice is counted before any of it is read
-		return usual
-	}
-	threads := int64(max(p.run.Env.Budget.Threads, 1))
-	rowsPerByte := float64(p.group().Rows) / (p.decodedBytes(p.slotsToRead()) + 1)
-	rows := int64(min(float64(max(p.footer.Rows/(perThread*threads), usual)), mostBytes*rowsPerByte))
-	if p.inLastFile() && threads > 1 {
-		shortest := int64(min(leastBytes*rowsPerByte, usual))
-		rows = min(rows, max((p.footer.Rows-p.group().FirstRow)/(3*threads), shortest))
-	}
-	return max(rows, 1)
 }

@@ -143,7 +143,7 @@ func Statistic(leaf *Node, data []byte) (vector.Value, bool) {
 		return vector.Value{}, false
 	}
 	var (
-		values = plainValues{leaf: leaf}
+		values = plainValues{plainPage: plainPage{leaf: leaf}}
 		one    vector.Vector
 		err    error
 	)

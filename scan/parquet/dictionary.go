@@ -37,16 +37,14 @@ func (r *leafReader) loadDictionary() (err error) {
 		r.dictionaryHeader = &h
 	}
 	defer r.dictionaryPager.release()
-	h, memory := r.dictionaryHeader, r.group.memory
-	vectorBytes, pageBytes := h.values*valueWidth(r.as), 0
-	if r.as.Storage() == vector.Strings {
-		pageBytes = h.uncompressed
-	}
+	memory, size := r.group.memory, dictionaryBytes(*r.dictionaryHeader, r.as)
 	switch {
-	case !r.group.admitDictionary(vectorBytes + pageBytes):
+	case r.group.sharesPages(): // its memory is reserved
+		err = r.loadSharedDictionary()
+	case !r.group.admitDictionary(size):
 		return r.loadPagedDictionary()
-	case r.group.shared != nil && memory.Fits(int64(vectorBytes+pageBytes)):
-		memory.Charge(int64(vectorBytes + pageBytes))
+	case r.group.shared != nil && memory.Fits(int64(size)):
+		memory.Charge(int64(size))
 		err = r.loadSharedDictionary()
 	default:
 		r.entries = &r.ownEntries
@@ -66,6 +64,14 @@ func (r *leafReader) loadDictionary() (err error) {
 		r.admitNull()
 	}
 	return nil
+}
+
+// dictionaryBytes returns the size of a dictionary as a vector of a type.
+func dictionaryBytes(h pageHeader, as *vector.Type) int {
+	if as.Storage() == vector.Strings {
+		return h.values*valueWidth(as) + h.uncompressed
+	}
+	return h.values * valueWidth(as)
 }
 
 // sharedDictionary outlives the reader that decoded it, so its buffer is from no allocator.

@@ -28,6 +28,21 @@ func (c *Chunk) likelyPages() int64 {
 	return max(c.OffsetIndex.Length/indexEntry, 1)
 }
 
+// loadedBytes returns about how much memory all the pages of a leaf's chunk take once they are loaded.
+func (c *Chunk) loadedBytes(leaf *Node) int64 {
+	bytes, entries := min(max(c.Uncompressed, 0), c.DecodedBytes()), c.DecodedBytes()/vector.ValueBytes
+	switch {
+	case c.Encodings&(1<<format.DeltaBinaryPacked) != 0:
+		bytes = c.DecodedBytes()
+	case leaf.Element.Physical == format.Boolean, c.Encodings&(1<<format.DeltaLengthByteArray) != 0:
+		bytes += 4 * min(entries, c.Values)
+	}
+	if leaf.Defined > 1 || leaf.Repeated > 0 {
+		bytes += 2 * min(entries, c.Values) // of levels
+	}
+	return bytes
+}
+
 // PageBytes returns about how much memory the reader of a leaf's chunk holds between batches,
 // and how much more it takes for a moment while it loads a page.
 func (c *Chunk) PageBytes(leaf *Node, local bool) (held, loading int64) {

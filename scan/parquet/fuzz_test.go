@@ -84,16 +84,16 @@ func FuzzPages(f *testing.F) {
 }
 
 // withoutChecksums lets changed bodies reach the decoders.
-func withoutChecksums(f *testing.F, footer *Footer, file inMemory) []byte {
+func withoutChecksums(t testing.TB, footer *Footer, file inMemory) []byte {
 	data := bytes.Clone(file)
-	g := footer.OpenRowGroup(f.Context(), file, 0)
+	g := footer.OpenRowGroup(t.Context(), file, 0)
 	for i := range g.group.Chunks {
 		chunk := &g.group.Chunks[i]
 		p := pager{group: g, chunk: chunk, limit: chunk.Bytes.End()}
 		for offset := chunk.Bytes.Offset; offset < p.limit; {
 			h, err := p.header(offset)
 			if err != nil {
-				f.Fatal(err)
+				t.Fatal(err)
 			}
 			dropChecksum(data[offset:h.body.Offset])
 			offset = h.body.End()

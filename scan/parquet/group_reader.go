@@ -25,6 +25,9 @@ type GroupReader struct {
 
 	rows   RowRange // the whole row group, or a slice
 	shared *Shared  // nil unless it is a slice
+	// borrowed keeps the shared pages that it has passed from the collector, since later slices may have to pass them too.
+	borrowed      []*sharedPage
+	borrowedBytes int64
 
 	leaves    []*leafReader
 	scratch   *appendScratch         // nil unless there are leaves
@@ -108,7 +111,7 @@ func (g *GroupReader) Close() {
 	if g.shared != nil {
 		g.shared.leave(g.rows.To == g.group.Rows)
 	}
-	g.leaves, g.scratch, g.shared = nil, nil, nil
+	g.leaves, g.scratch, g.shared, g.borrowed = nil, nil, nil, nil
 }
 
 // Column returns a reader of c. It reads nothing yet.

@@ -38,17 +38,10 @@ type leafState struct {
 	header   pageHeader
 	firstRow int64 // the first that starts in the current page
 	loaded   bool
-	codes    hybrid
-	coded    bool
+	loadedPage
 	stream   *pageStream // nil unless page is only a piece of the page
-
-	// Buffers of the current page. All but the first two are for nested leaves.
-	page               []byte
-	arrayStarts        []byte // see plainValues.starts
-	pageDefs, pageReps []byte
-	rowStarts          []byte // of int32
-	pageRows           int    // how many start in it
-	pinned             bool   // out points into page
+	borrowed *sharedPage // nil unless the page belongs to all the slices
+	pinned   bool        // out points into page
 
 	dictionaryHeader *pageHeader
 	dictionaryPage   []byte
@@ -64,6 +57,23 @@ type leafState struct {
 	taken   levels
 
 	pagesSeen, pagesRead int
+}
+
+// loadedPage is a data page that is decompressed. Its levels are kept only for a nested leaf.
+type loadedPage struct {
+	page               []byte
+	arrayStarts        []byte // see plainValues.starts
+	pageDefs, pageReps []byte
+	rowStarts          []byte // of int32
+	pageRows           int    // how many start in it
+	codes              hybrid
+	coded              bool
+}
+
+func (p *loadedPage) recycle(memory *budget.Allocator) {
+	for _, buffer := range [...][]byte{p.page, p.arrayStarts, p.pageDefs, p.pageReps, p.rowStarts} {
+		memory.Recycle(buffer)
+	}
 }
 
 // leafScratch is memory worth keeping from one chunk to the next.
@@ -125,7 +135,7 @@ func (r *leafReader) close() {
 		clear(strings[:cap(strings)])
 	}
 	pool := r.group.pools.leaves.Of(r.leaf.Leaf)
-	r.leafState, r.out.Dict, r.plain.data, r.plain.starts = leafState{}, nil, nil, nil
+	r.leafState, r.out.Dict, r.plain.plainPage = leafState{}, nil, plainPage{}
 	detach(&r.ownEntries)
 	pool.Put(r)
 }
@@ -133,12 +143,13 @@ func (r *leafReader) close() {
 // leavePage gives back the buffers of the current page.
 func (r *leafReader) leavePage() {
 	r.sparse.end()
-	r.dropPage()
-	for _, buffer := range []*[]byte{&r.arrayStarts, &r.pageDefs, &r.pageReps, &r.rowStarts} {
-		r.group.memory.Recycle(*buffer)
-		*buffer = nil
+	if r.borrowed != nil {
+		r.borrowed, r.present, r.pinned = nil, presence{}, false
+	} else {
+		r.dropPage()
+		r.recycle(r.group.memory)
 	}
-	r.loaded, r.pageRows, r.stream = false, 0, nil
+	r.loaded, r.loadedPage, r.stream = false, loadedPage{}, nil
 }
 
 // dropPage gives back r.page, or keeps it for as long as out needs it.
@@ -231,8 +242,7 @@ func (r *leafReader) nextPage() error {
 // jump moves to the page that the offset index gives for a row, and returns how
 // many rows that page should hold.
 func (r *leafReader) jump(row int64) (rows int64, err error) {
-	i := sort.Search(len(r.locations), func(i int) bool { return r.locations[i].firstRow > row }) - 1
-	location := r.locations[i]
+	location := r.locations[pageOfRow(r.locations, row)]
 	r.next, r.firstRow = location.bytes.Offset, location.firstRow
 	r.pager.expect(r.leaf, location.bytes)
 	return location.rows, r.nextPage()
@@ -247,22 +257,15 @@ func (r *leafReader) load(few bool) error {
 		return nil
 	}
 	h := r.header
-	r.coded = h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
-	var err error
 	sparse := few && r.canBeSparse() && h.uncompressed < largePage
-	switch {
-	case sparse:
-		r.page, err = r.readBody(h, r.group.memory, &r.sparse)
-	case r.canStream():
-		err = r.beginStream()
-	default:
-		r.page, err = r.readBody(h, r.group.memory, nil)
+	var err error
+	if r.sharesPage() {
+		err = r.borrowPage()
+	} else {
+		err = r.readPage(sparse)
 	}
 	if err != nil {
 		return err
-	}
-	if err := r.decodePage(); err != nil {
-		return damagedPage(h, err)
 	}
 	r.loaded = true
 	r.pagesRead++
@@ -276,9 +279,25 @@ func (r *leafReader) load(few bool) error {
 	return err
 }
 
+// readPage loads a page that is the leaf's own.
+func (r *leafReader) readPage(sparse bool) (err error) {
+	switch {
+	case sparse:
+		r.page, err = r.readBody(r.header, r.group.memory, &r.sparse)
+	case r.canStream():
+		err = r.beginStream()
+	default:
+		r.page, err = r.readBody(r.header, r.group.memory, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return damagedPage(r.header, r.decodePage(r.group.memory))
+}
+
 // decodeLevels finds the entries that have values and, for a nested leaf, keeps the levels.
-func (r *leafReader) decodeLevels(reps, defs levelRuns) error {
-	count, memory := r.header.values, r.group.memory
+func (r *leafReader) decodeLevels(reps, defs levelRuns, memory *budget.Allocator) error {
+	count := r.header.values
 	presenceKnown, err := r.present.decodeRuns(defs, count)
 	if err != nil || presenceKnown && !r.nested {
 		return err
@@ -296,12 +315,14 @@ func (r *leafReader) decodeLevels(reps, defs levelRuns) error {
 			return err
 		}
 	}
-	r.findRowStarts()
+	r.findRowStarts(memory)
 	return nil
 }
 
-func (r *leafReader) decodePage() error {
+// decodePage prepares the levels and values of r.page, which came from memory.
+func (r *leafReader) decodePage(memory *budget.Allocator) error {
 	h := r.header
+	r.coded = h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
 	if err := r.fillLevels(); err != nil {
 		return err
 	}
@@ -309,7 +330,7 @@ func (r *leafReader) decodePage() error {
 	if err != nil {
 		return err
 	}
-	if err := r.decodeLevels(reps, defs); err != nil {
+	if err := r.decodeLevels(reps, defs, memory); err != nil {
 		return err
 	}
 	count := r.present.rank(h.values)
@@ -328,11 +349,11 @@ func (r *leafReader) decodePage() error {
 		r.findValues(values)
 		return nil
 	case h.encoding == format.DeltaLengthByteArray && r.leaf.Element.Physical == format.ByteArray:
-		r.arrayStarts = r.group.memory.Buffer(4 * (count + 1))
+		r.arrayStarts = memory.Buffer(4 * (count + 1))
 		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts))
 	}
 	if !isPlain(r.leaf.Element, h.encoding) {
-		values, err = r.rewriteAsPlain(values, count)
+		values, err = r.rewriteAsPlain(values, count, memory)
 		if err != nil {
 			return err
 		}
@@ -341,8 +362,8 @@ func (r *leafReader) decodePage() error {
 }
 
 // rewriteAsPlain replaces the page by its values in the PLAIN encoding.
-func (r *leafReader) rewriteAsPlain(values []byte, count int) ([]byte, error) {
-	memory, encoded := r.group.memory, r.page
+func (r *leafReader) rewriteAsPlain(values []byte, count int, memory *budget.Allocator) ([]byte, error) {
+	encoded := r.page
 	defer memory.Recycle(encoded)
 	r.page = nil
 	err := r.group.aloneIfLarge(max(len(encoded), count*vector.ValueBytes), func() (err error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sort"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
 
@@ -59,13 +60,13 @@ func (r *leafReader) rowStart(n int) int {
 }
 
 // findRowStarts sets r.pageRows and r.rowStarts from the levels of the page.
-func (r *leafReader) findRowStarts() {
+func (r *leafReader) findRowStarts(memory *budget.Allocator) {
 	if r.leaf.Repeated == 0 {
 		r.pageRows = r.header.values
 		return
 	}
 	r.pageRows = bytes.Count(r.pageReps, []byte{0})
-	r.rowStarts = r.group.memory.Buffer(4 * (r.pageRows + 1))
+	r.rowStarts = memory.Buffer(4 * (r.pageRows + 1))
 	findZeros(vector.Cast[int32](r.rowStarts), r.pageReps)
 }
 

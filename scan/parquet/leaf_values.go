@@ -57,10 +57,12 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 
 // readPlain stores count values in r.out from row at on, with no gaps for nulls.
 func (r *leafReader) readPlain(at, first, count int, positions []int32) error {
-	last, unread := first+count, len(r.plain.data)
+	last := first + count
 	if positions != nil {
 		first, last = int(positions[0]), int(positions[count-1])+1
 	}
+	r.plain.approach(first)
+	unread := len(r.plain.data)
 	err := r.fillValues(first, last)
 	switch {
 	case err != nil:

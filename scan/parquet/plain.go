@@ -15,19 +15,45 @@ import (
 // plainValues reads PLAIN values by position, never going back, into the storage of
 // the leaf's logical type.
 type plainValues struct {
+	plainPage
+
+	gathered []byte
+	arrays   []string
+}
+
+// plainPage is the values of one page.
+type plainPage struct {
 	leaf *Node
 	data []byte
 	next int // for byte arrays, the position of the value at the start of data
 	// starts is set if byte arrays have no lengths between them. It says where each starts,
 	// counting from the first, and then where the last ends.
 	starts []int32
-
-	gathered []byte
-	arrays   []string
+	// marks may be set if they do. It says how far before the end of data every markSpacing-th starts.
+	marks []int32
 }
 
-func (p *plainValues) reset(leaf *Node, data []byte) {
-	p.leaf, p.data, p.next, p.starts = leaf, data, 0, nil
+const markSpacing = 256
+
+func (p *plainValues) reset(leaf *Node, data []byte) { p.plainPage = plainPage{leaf: leaf, data: data} }
+
+// mark follows the lengths of count byte arrays once, so that readers can start anywhere. Damage
+// ends the marks, and is reported by whoever reads on from the last.
+func (p *plainValues) mark(count int) {
+	ahead := *p
+	for position := 0; position < count; position += markSpacing {
+		if ahead.skip(position, 0); ahead.next < position {
+			return
+		}
+		p.marks = append(p.marks, int32(len(ahead.data)))
+	}
+}
+
+// approach moves on to the last mark that is not after a position.
+func (p *plainValues) approach(position int) {
+	if mark := min(position/markSpacing, len(p.marks)-1); mark*markSpacing > p.next {
+		p.data, p.next = p.data[len(p.data)-int(p.marks[mark]):], mark*markSpacing
+	}
 }
 
 // resetToLengths is reset for DELTA_LENGTH_BYTE_ARRAY, given room for the starts of its values.
@@ -48,7 +74,7 @@ func (p *plainValues) resetToLengths(leaf *Node, data []byte, starts []int32) er
 	if end > len(data) {
 		return errShortPage
 	}
-	p.leaf, p.data, p.next, p.starts = leaf, data, 0, starts
+	p.plainPage = plainPage{leaf: leaf, data: data, starts: starts}
 	return nil
 }
 

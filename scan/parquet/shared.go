@@ -9,6 +9,10 @@ import (
 // them. It holds them weakly, so one that no slice is using takes no memory for long. After
 // the last slice, the memory of the dictionaries is recycled for the next row group.
 type Shared struct {
+	// PageBytes, unless zero, has them share the pages that reach beyond one slice too. It is the
+	// memory that each has reserved for those and the dictionaries, and is set before any starts.
+	PageBytes int64
+
 	mu         sync.Mutex
 	byKey      map[any]recycler
 	readers    int  // that are open

@@ -12,7 +12,7 @@ import (
 //
 // A page that spans a cut is read by the slices on both sides of it, and so may be a
 // dictionary. A cut is made only where those are a small share of the slice before it. So a
-// row group whose columns are one page each stays whole, whoever wrote it.
+// row group whose columns are one page each stays whole, unless its slices share pages (PlanSharing).
 func (g *GroupReader) Slices(leaves []*Node, leastRows int64) ([]RowRange, error) {
 	const wastedShare = 6 // at most a sixth is read twice
 	whole := []RowRange{{0, g.group.Rows}}
@@ -60,7 +60,7 @@ func (g *GroupReader) Slices(leaves []*Node, leastRows int64) ([]RowRange, error
 
 // readTwice returns the bytes of a chunk that the rows on both sides of a cut need.
 func readTwice(chunk *Chunk, pages []pageLocation, cut int64) (bytes int64) {
-	i := sort.Search(len(pages), func(i int) bool { return pages[i].firstRow > cut }) - 1
+	i := pageOfRow(pages, cut)
 	if pages[i].firstRow < cut {
 		bytes = pages[i].bytes.Length
 	}
@@ -69,6 +69,10 @@ func readTwice(chunk *Chunk, pages []pageLocation, cut int64) (bytes int64) {
 		bytes += pages[0].bytes.Offset - chunk.Bytes.Offset
 	}
 	return bytes
+}
+
+func pageOfRow(pages []pageLocation, row int64) int {
+	return sort.Search(len(pages), func(i int) bool { return pages[i].firstRow > row }) - 1
 }
 
 // walkedPages is the key under which slices share the result of walkPages.

@@ -1,0 +1,113 @@
+package filescan
+
+import (
+	"context"
+	"slices"
+
+	"prunefs/scan"
+	"prunefs/scan/parquet"
+)
+
+// slices implements scan.Part.Slices. It cuts a large row group near the edges of its pages if it
+// can, and else through them.
+func (p *split) slices(ctx context.Context) (live []scan.Part) {
+	object := p.file.Object
+	leastRows := p.sliceRows()
+	if p.group().Rows <= 2*leastRows {
+		return nil
+	}
+	// What fails here fails again, and is reported, if the whole row group needs to read it.
+	source, err := object.Store.Open(ctx, object)
+	if err != nil {
+		return nil
+	}
+	defer source.Close()
+	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
+	reader.Slice(parquet.RowRange{}, shared) // it only finds pages, for the slices to use
+	defer reader.Close()
+	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
+	if err == nil && len(ranges) == 1 {
+		ranges, shared.PageBytes = p.cutThroughPages(reader, leastRows)
+	}
+	if err != nil {
+		return nil
+	}
+	for i, rows := range ranges {
+		slice := *p
+		slice.rows, slice.shared, slice.slice = rows, shared, i
+		if slice.liveRows() > 0 {
+			live = append(live, slice.part())
+		}
+	}
+	return live
+}
+
+// cutThroughPages returns slices that share their pages, and the memory for those, or else nothing.
+//
+// Shared pages are decompressed whole and stay in memory, so that pays only for a row group
+// that would leave other threads idle. Nor does it if decompressing one page of text is most of the work.
+func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (ranges []parquet.RowRange, sharedBytes int64) {
+	const fewPerThread, slicesPerThread = 4, 4
+	budget, rows, slots := p.run.Env.Budget, p.group().Rows, p.slotsToRead()
+	threads, decoded := int64(budget.Threads), int64(p.decodedBytes(slots))
+	isAmongLast := p.inLastFile() && int64(len(p.footer.RowGroups)-p.rowGroup) <= threads
+	isAmongFew := p.footer.Rows/rows*int64(p.snapshot.Files.Len()) < fewPerThread*threads
+	if p.limited || threads == 1 || !isAmongLast || !isAmongFew {
+		return nil, 0
+	}
+	// Each slice has a cost for every column. Short ones repay it if much output would wait in memory.
+	count := min(rows/leastRows, threads)
+	if len(p.open) == 0 {
+		count = min(rows/leastRows, slicesPerThread*threads)
+	}
+	sharing, ok := reader.PlanSharing(p.leaves(slots), count)
+	if !ok || sharing.Bytes > budget.Scans.Largest() || sharing.LargestText > decoded/3*2 {
+		return nil, 0
+	}
+	for i := range count {
+		ranges = append(ranges, parquet.RowRange{From: rows / count * i, To: rows / count * (i + 1)})
+	}
+	ranges[count-1].To = rows
+	return ranges, sharing.Bytes
+}
+
+// sharedBytes returns the memory for the pages that it shares with other slices.
+func (p *split) sharedBytes() int64 {
+	if p.shared == nil {
+		return 0
+	}
+	return p.shared.PageBytes
+}
+
+// staggered returns some slots in the order to read them. Slices that share pages start at different
+// columns, so that their threads load different pages rather than wait for one.
+func (p *split) staggered(slots []int) []int {
+	if p.sharedBytes() == 0 {
+		return slots
+	}
+	threads := p.run.Env.Budget.Threads
+	first := p.slice % threads * len(slots) / threads
+	return slices.Concat(slots[first:], slots[:first])
+}
+
+// sliceRows returns the least rows in a slice. Each has its own cost to start, so they are long.
+// But the output of one waits in memory while the one before is read, which limits their bytes.
+// They get shorter towards the end of the table, so that the threads finish together.
+func (p *split) sliceRows() int64 {
+	const (
+		usual                 = 128 << 10 // about what DuckDB puts in a row group
+		perThread             = 4
+		leastBytes, mostBytes = 4 << 20, 16 << 20
+	)
+	if p.limited { // each slice is counted before any of it is read
+		return usual
+	}
+	threads := int64(max(p.run.Env.Budget.Threads, 1))
+	rowsPerByte := float64(p.group().Rows) / (p.decodedBytes(p.slotsToRead()) + 1)
+	rows := int64(min(float64(max(p.footer.Rows/(perThread*threads), usual)), mostBytes*rowsPerByte))
+	if p.inLastFile() && threads > 1 {
+		shortest := int64(min(leastBytes*rowsPerByte, usual))
+		rows = min(rows, max((p.footer.Rows-p.group().FirstRow)/(3*threads), shortest))
+	}
+	return max(rows, 1)
+}

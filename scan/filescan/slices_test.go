@@ -1,0 +1,53 @@
+package filescan
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	peer "github.com/parquet-go/parquet-go"
+
+	"prunefs/scan"
+	"prunefs/scan/budget"
+	"prunefs/scan/expr"
+	"prunefs/scan/vector"
+)
+
+func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
+	rows := make([]reading, 600_000)
+	var all, passing []int64
+	for i := range rows {
+		rows[i] = reading{ID: int64(i), Word: fmt.Sprint(i % 7)}
+		if all = append(all, int64(i)); i%7 == 3 {
+			passing = append(passing, int64(i))
+		}
+	}
+	manyPages, onePage := writeFile(t, "many.parquet", rows), writeFile(t, "one.parquet", rows, peer.PageBufferSize(1<<30))
+	snapshot, _ := newTable(t)
+	for _, c := range []struct {
+		name    string
+		files   plainFiles
+		threads int
+		memory  int64
+		sliced  bool
+	}{
+		{"many pages", plainFiles{manyPages}, 1, 64 << 20, true},
+		{"one page", plainFiles{onePage}, 2, 256 << 20, true},
+		{"one page and one thread", plainFiles{onePage}, 1, 256 << 20, false},
+		{"one page that is too large to keep", plainFiles{onePage}, 2, 32 << 20, false},
+	} {
+		snapshot.Files = c.files
+		env := newEnv(c.threads)
+		env.Budget = budget.New(c.threads, c.memory)
+		filtered := scan.Filter(Read(snapshot), scan.Predicate{Expr: compare(t, snapshot, 2, expr.Eq, vector.Value{Text: "3"}), Prune: true})
+		for plan, want := range map[scan.Plan][]int64{Read(snapshot): all, filtered: passing} {
+			parts := 0
+			for range plan.Parts(t.Context(), scan.NewRun(env), scan.Slices) {
+				parts++
+			}
+			if got, err := collectIDs(t.Context(), env, plan); err != nil || parts > 1 != c.sliced || !slices.Equal(got, want) {
+				t.Errorf("%s: %d parts gave %d rows (%v), want %d", c.name, parts, len(got), err, len(want))
+			}
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package parquet
+
+import "github.com/parquet-go/parquet-go/format"
+
+// Sharing is what it takes for slices to share their pages and dictionaries.
+type Sharing struct {
+	Bytes       int64 // about how much memory
+	LargestText int64 // in one page
+}
+
+// PlanSharing returns the cost of cutting some leaves into so many slices at any rows. It reports
+// false if their pages cannot be found, or the footer cannot tell their size.
+func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok bool) {
+	for _, leaf := range leaves {
+		chunk := &g.group.Chunks[leaf.Leaf]
+		if chunk.Encrypted || chunk.Encodings&(1<<format.DeltaByteArray) != 0 {
+			return s, false
+		}
+		p := pager{group: g, chunk: chunk, limit: chunk.Bytes.End()}
+		first, headerErr := p.header(chunk.Bytes.Offset)
+		p.release()
+		pages, err := g.findPages(leaf)
+		if headerErr != nil || err != nil {
+			return s, false
+		}
+		bytes := chunk.loadedBytes(leaf)
+		if first.kind == format.DictionaryPage {
+			s.Bytes += int64(dictionaryBytes(first, leaf.Field.Type))
+			bytes = max(bytes-int64(first.uncompressed), 0)
+		}
+		count, shared := chunk.likelyPages(), bytes
+		if pages != nil { // only those that span a cut are shared
+			count = int64(len(pages))
+			shared = bytes / count * min(count, slices)
+		}
+		s.Bytes += shared
+		if leaf.Element.Physical == format.ByteArray {
+			s.LargestText = max(s.LargestText, bytes/count)
+		}
+	}
+	return s, true
+}
+
+// sharedPage is a page that one slice loaded for all of them. It outlives that slice, so its
+// buffers are from no allocator. Each reader moves through a copy of it.
+type sharedPage struct {
+	loaded  loadedPage
+	present presence
+	plain   plainPage
+}
+
+func (p *sharedPage) recycle() { p.loaded.recycle(nil) }
+
+type pageKey struct {
+	offset int64
+	leaf   *Node
+	nested bool // its levels are kept
+}
+
+func (g *GroupReader) sharesPages() bool { return g.shared != nil && g.shared.PageBytes > 0 }
+
+// sharesPage reports whether other slices may need the page at hand. They all need those of a
+// list that has no offset index, to count the rows before their own.
+func (r *leafReader) sharesPage() bool {
+	if g := r.group; !g.sharesPages() || g.borrowedBytes > g.shared.PageBytes { // the footer may have understated them
+		return false
+	}
+	if r.locations == nil {
+		return true
+	}
+	rows, page := r.group.rows, r.locations[pageOfRow(r.locations, r.firstRow)]
+	return page.firstRow < rows.From || page.firstRow+page.rows > rows.To
+}
+
+// borrowPage loads the page at hand unless another slice has.
+func (r *leafReader) borrowPage() error {
+	h := r.header
+	shared, err := share(r.group, pageKey{h.body.Offset, r.leaf, r.nested}, r.loadForAll)
+	if err != nil {
+		return err
+	}
+	r.borrowed, r.group.borrowed = shared, append(r.group.borrowed, shared)
+	r.group.borrowedBytes += int64(len(shared.loaded.page))
+	r.loadedPage, r.present, r.plain.plainPage = shared.loaded, shared.present, shared.plain
+	return nil
+}
+
+// loadForAll leaves the leaf with none of the page's memory, even if it fails.
+func (r *leafReader) loadForAll(shared *sharedPage) (err error) {
+	r.plain.plainPage = plainPage{}
+	if r.page, err = r.readBody(r.header, nil, nil); err == nil {
+		err = damagedPage(r.header, r.decodePage(nil))
+	}
+	if err == nil && r.plain.data != nil && r.plain.starts == nil && r.leaf.Element.width() == 0 {
+		r.plain.mark(r.present.rank(r.header.values))
+	}
+	*shared = sharedPage{r.loadedPage, r.present, r.plain.plainPage}
+	r.loadedPage, r.present = loadedPage{}, presence{}
+	return err
+}

@@ -18,8 +18,13 @@ func numberCaster(from, to *vector.Type) *function {
 		return &function{kernel: eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
 			return vector.Value{Int: int64(vector.Bit(vector.Compare(from, args[0].Value(row), zero) != 0))}, nil
 		})}
+	case from.Kind == vector.Float && to.Kind == vector.Float && to.Bits >= from.Bits:
+		return &function{monotonic: true, kernel: func(out *vector.Vector, args []*vector.Vector) error {
+			copy(out.Floats, args[0].Floats)
+			return nil
+		}}
 	case from.Kind == vector.Float && to.Kind == vector.Float:
-		return &function{canFail: to.Bits < from.Bits, monotonic: true, kernel: try1(func(f float64) (float64, bool) {
+		return &function{canFail: true, monotonic: true, kernel: try1(func(f float64) (float64, bool) {
 			narrow := narrowed(to, f)
 			return narrow, math.IsInf(narrow, 0) == math.IsInf(f, 0)
 		})}
@@ -41,6 +46,25 @@ func narrowed(t *vector.Type, f float64) float64 {
 	return f
 }
 
+// exactInts is the size up to which every integer is a float.
+const exactInts = 1 << 53
+
+// divideSmall sets dst to each number over a divisor, and reports whether each was rounded only once.
+func divideSmall(dst []float64, numbers []int64, divisor float64) bool {
+	dst = dst[:len(numbers)]
+	if divisor == 1 {
+		for i, n := range numbers {
+			dst[i] = float64(n)
+		}
+		return true
+	}
+	var sizes uint64
+	for i, n := range numbers {
+		dst[i], sizes = float64(n)/divisor, sizes|uint64(n+exactInts)
+	}
+	return sizes < 2*exactInts
+}
+
 // exactToFloat gives the nearest float, which makes it monotonic.
 func exactToFloat(from, to *vector.Type) *function {
 	ratio := tickRatio(from, vector.Int64Type)
@@ -50,7 +74,7 @@ func exactToFloat(from, to *vector.Type) *function {
 		return f
 	}
 	// One division rounds correctly if both of its operands are exact.
-	const exactInts, exactPowers = 1 << 53, 22
+	const exactPowers = 22
 	divisor := math.Pow10(from.Scale)
 	small := func(n int64) float64 {
 		if from.Scale == 0 || n <= exactInts && n >= -exactInts && from.Scale <= exactPowers {
@@ -62,6 +86,14 @@ func exactToFloat(from, to *vector.Type) *function {
 	switch from.Storage() {
 	case vector.Ints:
 		f.kernel = map1(func(n int64) float64 { return narrowed(to, small(n)) })
+		if careful := f.kernel; to.Bits == 64 && from.Scale <= exactPowers {
+			f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
+				if divideSmall(out.Floats, values[int64](args[0]), divisor) {
+					return nil
+				}
+				return careful(out, args)
+			}
+		}
 	case vector.Wides:
 		f.kernel = map1(func(wide vector.Int128) float64 {
 			if n, fits := wide.Int64(); fits {

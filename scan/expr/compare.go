@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strings"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
@@ -15,9 +16,9 @@ type Op uint8
 
 // The comparisons.
 const (
-	Lt Op = 1 << iota
-	Eq
-	Gt
+	Lt = Op(simd.Less)
+	Eq = Op(simd.Equal)
+	Gt = Op(simd.Greater)
 	Le = Lt | Eq
 	Ge = Gt | Eq
 	Ne = Lt | Gt
@@ -153,12 +154,12 @@ func (c comparison) negate() criterion {
 func (c comparison) match(v *vector.Vector, out []int32) []int32 {
 	switch v.Type.Storage() {
 	case vector.Ints:
-		return matchNumbers(v.Ints[:v.Len], c.op, c.value.Int, out)
+		return simd.Compare(out, v.Ints[:v.Len], c.value.Int, simd.Outcomes(c.op))
 	case vector.Floats:
 		if math.IsNaN(c.value.Float) {
 			return matchOrdered(v.Floats[:v.Len], c.op, c.value.Float, out, vector.CompareFloats)
 		}
-		return matchNumbers(v.Floats[:v.Len], c.op, c.value.Float, out)
+		return simd.Compare(out, v.Floats[:v.Len], c.value.Float, simd.Outcomes(c.op))
 	case vector.Wides:
 		return matchOrdered(v.Wides[:v.Len], c.op, c.value.Wide, out, vector.Int128.Cmp)
 	}
@@ -166,32 +167,6 @@ func (c comparison) match(v *vector.Vector, out []int32) []int32 {
 		return matching(v.Strings[:v.Len], out, c.op == Eq, func(s string) bool { return s == c.value.Text })
 	}
 	return matchOrdered(v.Strings[:v.Len], c.op, c.value.Text, out, strings.Compare)
-}
-
-// matchNumbers counts a NaN among the values as greater, as it is not less or equal.
-func matchNumbers[T int64 | float64](values []T, op Op, constant T, out []int32) []int32 {
-	// A comparison and its negation share a loop.
-	n, flip := 0, vector.Bit(op&Gt != 0)
-	switch op {
-	case Lt, Ge:
-		for i, value := range values {
-			out[n] = int32(i)
-			n += vector.Bit(value < constant) ^ flip
-		}
-	case Le, Gt:
-		for i, value := range values {
-			out[n] = int32(i)
-			n += vector.Bit(value <= constant) ^ flip
-		}
-	case Eq, Ne:
-		for i, value := range values {
-			out[n] = int32(i)
-			n += vector.Bit(value == constant) ^ flip
-		}
-	case anyOutcome:
-		return positions(out, len(values))
-	}
-	return out[:n]
 }
 
 func matchOrdered[T any](values []T, op Op, constant T, out []int32, compare func(a, b T) int) []int32 {

@@ -111,18 +111,12 @@ func selectRows(s step, in input, out []int32) ([]int32, error) {
 	return trueRows(v, out), nil
 }
 
-// trueRows relies on a null being stored as zero. Like the other loops that pick
-// rows, it always writes and sometimes advances, so it has no branch to mispredict.
+// trueRows relies on a null being stored as zero.
 func trueRows(v *vector.Vector, out []int32) []int32 {
 	if v.Dict != nil {
 		return simd.Select(out, v.Codes[:v.Len], v.Dict.Ints)
 	}
-	n := 0
-	for i, truth := range v.Ints[:v.Len] {
-		out[n] = int32(i)
-		n += int(truth)
-	}
-	return out[:n]
+	return simd.Compare(out, v.Ints[:v.Len], 0, simd.Greater)
 }
 
 // compile makes the steps for e. If alone is set, e reads just one column, and will be run

@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -174,10 +175,5 @@ func without(list, indexes []int32) []int32 {
 	for _, i := range indexes {
 		list[i] = -1
 	}
-	n := 0
-	for _, item := range list {
-		list[n] = item
-		n += vector.Bit(item >= 0)
-	}
-	return list[:n]
+	return simd.DropNegative(list)
 }

@@ -39,6 +39,24 @@ func (s *nullStep) eval(in input) (*vector.Vector, error) {
 	return out, nil
 }
 
+func (s *nullStep) selectRows(in input, out []int32) ([]int32, error) {
+	v, err := s.operand.step.eval(in)
+	if err != nil {
+		return nil, err
+	}
+	nulls := v.Nulls
+	if v.Dict != nil && len(v.Dict.Nulls) > 0 {
+		nulls = v.Flat(&s.operand.scratch).Nulls
+	}
+	switch {
+	case len(nulls) > 0:
+		return matching(nulls[:in.n], out, s.wanted, func(null bool) bool { return null }), nil
+	case s.wanted:
+		return out[:0], nil
+	}
+	return positions(out, in.n), nil
+}
+
 // setNull marks a row of a flat vector as null.
 func setNull(v *vector.Vector, row int) {
 	if len(v.Nulls) == 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -214,7 +215,7 @@ func (p *plainValues) storeFixed(dst *vector.Vector, at int, data []byte) error 
 		}
 		return p.storeArrays(dst, at, arrays)
 	case e.Physical == format.Float:
-		convert(dst.Floats[at:], vector.Cast[float32](data))
+		simd.WidenFloats(dst.Floats[at:], vector.Cast[float32](data))
 	case e.Physical == format.Double:
 		copy(dst.Floats[at:], vector.Cast[float64](data))
 	case e.Physical == format.Int96:
@@ -230,9 +231,11 @@ func (p *plainValues) storeFixed(dst *vector.Vector, at int, data []byte) error 
 	case e.Physical == format.Int64:
 		copy(dst.Ints[at:], vector.Cast[int64](data))
 	case t.Kind == vector.Uint:
-		convert(dst.Ints[at:], vector.Cast[uint32](data))
+		for i, value := range vector.Cast[uint32](data) {
+			dst.Ints[at+i] = int64(value)
+		}
 	default:
-		convert(dst.Ints[at:], vector.Cast[int32](data))
+		simd.WidenInts(dst.Ints[at:], vector.Cast[int32](data))
 	}
 	return nil
 }
@@ -252,13 +255,6 @@ func (p *plainValues) isShortDecimal() bool {
 // shortDecimal loads a whole word, which the page's padding allows, and shifts the excess out.
 func shortDecimal(data []byte, offset, width int) int64 {
 	return int64(bits.ReverseBytes64(word(data, offset))) >> (uint(64-8*width) & 63)
-}
-
-func convert[To int64 | float64, From int32 | uint32 | float32](dst []To, src []From) {
-	dst = dst[:len(src)]
-	for i, value := range src {
-		dst[i] = To(value)
-	}
 }
 
 // int96Micros reads nanoseconds and a Julian day. Both are signed and the sum wraps,

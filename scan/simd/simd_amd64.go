@@ -93,6 +93,29 @@ func selectBlocks(out, codes []int32, truths []int64) (selected, done int) {
 	return selected, done
 }
 
+func compareBlocks[T int64 | float64](out []int32, values []T, constant T, wanted Outcomes, flip int) (selected, done int) {
+	if done = inBlocks(len(values)); done == 0 {
+		return 0, 0
+	}
+	masks := outcomeMasks{less: -int64(bit(wanted&Less != 0)), equal: -int64(bit(wanted&Equal != 0)), flip: 0xFF * int64(flip)}
+	switch first := any(&values[0]).(type) {
+	case *int64:
+		selected = compareIntsAVX2(&out[0], first, done, int64(constant), &masks, &setLanes)
+	case *float64:
+		selected = compareFloatsAVX2(&out[0], first, done, float64(constant), &masks, &setLanes)
+	}
+	return selected, done
+}
+
+type outcomeMasks struct{ less, equal, flip int64 }
+
+func dropNegativeBlocks(values []int32) (kept, done int) {
+	if done = inBlocks(len(values)); done > 0 {
+		kept = dropNegativeAVX2(&values[0], done, &setLanes)
+	}
+	return kept, done
+}
+
 func expandBlocks(dst, src []int32, present []uint64, filler int32) (used, done int) {
 	done = inBlocks(len(dst))
 	if done > 0 {
@@ -142,6 +165,15 @@ func orShiftedAVX2(dst, values *int32, n, shift int)
 
 //go:noescape
 func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int
+
+//go:noescape
+func compareIntsAVX2(out *int32, values *int64, n int, constant int64, masks *outcomeMasks, lanes *[256][8]int8) int
+
+//go:noescape
+func compareFloatsAVX2(out *int32, values *float64, n int, constant float64, masks *outcomeMasks, lanes *[256][8]int8) int
+
+//go:noescape
+func dropNegativeAVX2(values *int32, n int, lanes *[256][8]int8) int
 
 //go:noescape
 func packAVX2(bits *truthBits, truths *int64, n int)

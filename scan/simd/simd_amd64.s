@@ -40,7 +40,7 @@ block:
 	VZEROUPPER
 	RET
 
-// Both selecting kernels keep the block's first position in BX and in every lane of Y1,
+// The selecting kernels keep the block's first position in BX and in every lane of Y1,
 // and the number of positions written in R10.
 #define BEGIN_SELECTING \
 	XORL         BX, BX     \
@@ -91,6 +91,89 @@ block:
 	JB      block
 
 	MOVQ R10, ret+40(FP)
+	VZEROUPPER
+	RET
+
+#define CONSTANT Y5
+
+#define TEST_INTS \
+	VPCMPGTQ Y3, CONSTANT, Y4 \
+	VPCMPEQQ Y3, CONSTANT, Y3
+
+#define TEST_FLOATS \
+	VCMPPD $0x1E, Y3, CONSTANT, Y4 \
+	VCMPPD $0, Y3, CONSTANT, Y3
+
+// COMPARE_FOUR takes a test that sets Y4 where Y3 is less, and Y3 where it is equal.
+#define COMPARE_FOUR(test, offset, bits) \
+	VMOVDQU   offset(SI)(BX*8), Y3 \
+	test                           \
+	VPAND     Y6, Y4, Y4           \
+	VPAND     Y7, Y3, Y3           \
+	VPOR      Y4, Y3, Y3           \
+	VMOVMSKPD Y3, bits
+
+#define COMPARE(test) \
+	VPBROADCASTQ outcomeMasks_less(R8), Y6  \
+	VPBROADCASTQ outcomeMasks_equal(R8), Y7 \
+	MOVQ         outcomeMasks_flip(R8), R8  \
+	BEGIN_SELECTING                         \
+block:                                          \
+	COMPARE_FOUR(test, 0, AX)               \
+	COMPARE_FOUR(test, 32, DX)              \
+	SHLL         $4, DX                     \
+	ORL          DX, AX                     \
+	XORL         R8, AX                     \
+	EMIT_POSITIONS                          \
+	JB           block                      \
+	VZEROUPPER
+
+// func compareIntsAVX2(out *int32, values *int64, n int, constant int64, masks *outcomeMasks, lanes *[256][8]int8) int
+TEXT ·compareIntsAVX2(SB), NOSPLIT, $0-56
+	MOVQ         out+0(FP), DI
+	MOVQ         values+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VPBROADCASTQ constant+24(FP), CONSTANT
+	MOVQ         masks+32(FP), R8
+	MOVQ         lanes+40(FP), R9
+	COMPARE(TEST_INTS)
+	MOVQ         R10, ret+48(FP)
+	RET
+
+// func compareFloatsAVX2(out *int32, values *float64, n int, constant float64, masks *outcomeMasks, lanes *[256][8]int8) int
+TEXT ·compareFloatsAVX2(SB), NOSPLIT, $0-56
+	MOVQ         out+0(FP), DI
+	MOVQ         values+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VPBROADCASTQ constant+24(FP), CONSTANT
+	MOVQ         masks+32(FP), R8
+	MOVQ         lanes+40(FP), R9
+	COMPARE(TEST_FLOATS)
+	MOVQ         R10, ret+48(FP)
+	RET
+
+// func dropNegativeAVX2(values *int32, n int, lanes *[256][8]int8) int
+TEXT ·dropNegativeAVX2(SB), NOSPLIT, $0-32
+	MOVQ values+0(FP), SI
+	MOVQ n+8(FP), CX
+	MOVQ lanes+16(FP), R9
+	XORL BX, BX
+	XORL R10, R10
+
+block:
+	VMOVDQU   (SI)(BX*4), Y0
+	VMOVMSKPS Y0, AX
+	XORL      $0xFF, AX
+	VPMOVSXBD (R9)(AX*8), Y1
+	VPERMD    Y0, Y1, Y0
+	VMOVDQU   Y0, (SI)(R10*4)
+	POPCNTL   AX, AX
+	ADDQ      AX, R10
+	ADDQ      $8, BX
+	CMPQ      BX, CX
+	JB        block
+
+	MOVQ R10, ret+24(FP)
 	VZEROUPPER
 	RET
 

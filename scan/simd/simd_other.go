@@ -2,6 +2,22 @@
 
 package simd
 
+func inBlocks(int) int { return 0 }
+
+func widenIntsAVX2(*int64, *int32, int) {}
+
+func widenFloatsAVX2(*float64, *float32, int) {}
+
+func narrowIntsAVX2(*int32, *int64, int) {}
+
+func float32BitsAVX2(*int64, *float64, int) {}
+
+func compareBlocks[T int64 | float64]([]int32, []T, T, Outcomes, int) (selected, done int) {
+	return 0, 0
+}
+
+func dropNegativeBlocks([]int32) (kept, done int) { return 0, 0 }
+
 func highestBlocks([]int32) (highest uint32, done int) { return 0, 0 }
 
 func rangeBlocks(values []int64) (low, high int64, done int) { return values[0], values[0], 0 }

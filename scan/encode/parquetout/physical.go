@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -50,10 +50,7 @@ func (n *node) putWords(dst []byte, words []int64) {
 			dst[i] = byte(word)
 		}
 	case size == 4:
-		narrow := vector.Cast[int32](dst)[:len(words)]
-		for i, word := range words {
-			narrow[i] = int32(word)
-		}
+		simd.NarrowInts(vector.Cast[int32](dst), words)
 	default:
 		copy(vector.Cast[int64](dst), words)
 	}
@@ -134,9 +131,7 @@ func (c *converter) asArrays(leaf *node, words []int64) stored {
 func toWords(words []int64, leaf *node, v *vector.Vector) error {
 	switch {
 	case leaf.physical == format.Float:
-		for i, f := range v.Floats {
-			words[i] = int64(math.Float32bits(float32(f)))
-		}
+		simd.Float32Bits(words, v.Floats)
 	case leaf.inSeconds():
 		const millis = int64(vector.Millis)
 		for i, seconds := range v.Ints {

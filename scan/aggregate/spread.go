@@ -11,6 +11,7 @@ import (
 // moments works out variances and correlations from sums of values and of their products.
 // The textbook formula subtracts two numbers that may be almost equal, which is safe here
 // because the sums keep over a hundred bits and nothing is rounded before the subtraction.
+// It tries an estimate first, which gives the same result wherever it is sure.
 //
 // Its members are scratch memory, so that no group needs an allocation.
 type moments struct {
@@ -50,22 +51,39 @@ func (m *moments) spread(f Func, n int64, sum, squares binned.Value) vector.Valu
 	case !sum.Finite():
 		return vector.Value{Float: math.NaN()}
 	}
-	m.comoment(&m.spreadX, n, &sum, &sum, &squares)
-	divisor := m.left.Mul(m.count.SetInt64(n), m.right.SetInt64(freedom))
-	variance := max(m.quotient(&m.spreadX, divisor), 0)
+	variance, sure := estimateComoment(n, &sum, &sum, &squares).quotient(estimate{high: float64(n)}.times(estimate{high: float64(freedom)}))
+	if !sure {
+		variance = m.exactVariance(n, freedom, &sum, &squares)
+	}
+	variance = max(variance, 0)
 	if f == StddevSamp || f == StddevPop {
 		return vector.Value{Float: math.Sqrt(variance)}
 	}
 	return vector.Value{Float: variance}
 }
 
+func (m *moments) exactVariance(n, freedom int64, sum, squares *binned.Value) float64 {
+	m.comoment(&m.spreadX, n, sum, sum, squares)
+	return m.quotient(&m.spreadX, m.left.Mul(m.count.SetInt64(n), m.right.SetInt64(freedom)))
+}
+
 // correlation returns Pearson's r of n pairs, or NaN if either side is constant.
 func (m *moments) correlation(n int64, x, y, xx, yy, xy binned.Value) float64 {
-	if !x.Finite() || !y.Finite() ||
-		m.comoment(&m.spreadX, n, &x, &x, &xx).Sign() <= 0 || m.comoment(&m.spreadY, n, &y, &y, &yy).Sign() <= 0 {
+	if !x.Finite() || !y.Finite() {
 		return math.NaN()
 	}
-	shared := m.comoment(&m.shared, n, &x, &y, &xy)
+	spreadX, spreadY, shared := estimateComoment(n, &x, &x, &xx), estimateComoment(n, &y, &y, &yy), estimateComoment(n, &x, &y, &xy)
+	if squared, sure := shared.times(shared).quotient(spreadX.times(spreadY)); sure && spreadX.high > 0 && spreadY.high > 0 {
+		return math.Copysign(math.Sqrt(min(squared, 1)), shared.high)
+	}
+	return m.exactCorrelation(n, &x, &y, &xx, &yy, &xy)
+}
+
+func (m *moments) exactCorrelation(n int64, x, y, xx, yy, xy *binned.Value) float64 {
+	if m.comoment(&m.spreadX, n, x, x, xx).Sign() <= 0 || m.comoment(&m.spreadY, n, y, y, yy).Sign() <= 0 {
+		return math.NaN()
+	}
+	shared := m.comoment(&m.shared, n, x, y, xy)
 	squared := m.quotient(m.left.Mul(shared, shared), m.right.Mul(&m.spreadX, &m.spreadY))
 	return float64(shared.Sign()) * math.Sqrt(min(squared, 1))
 }

@@ -155,6 +155,31 @@ func (v *Value) Float() float64 {
 	return 0
 }
 
+// Leading returns two floats that add up to the leading 106 bits of a finite value, unless it
+// lies outside their range.
+func (v *Value) Leading() (high, low float64) {
+	const digits = fractionBits + 1
+	var words [len(v.magnitude) + 2]uint64
+	copy(words[:], v.magnitude[:])
+	for i, word := range v.magnitude {
+		if word == 0 {
+			continue
+		}
+		zeros := bits.LeadingZeros64(word)
+		first, second := word<<zeros|words[i+1]>>(64-zeros), words[i+1]<<zeros|words[i+2]>>(64-zeros)
+		unit := math.Ldexp(1, v.exponent+64*(len(v.magnitude)-i)-zeros-digits)
+		if v.negative {
+			unit = -unit
+		}
+		rest := (first<<digits | second>>(64-digits)) >> (64 - digits)
+		return float64(int64(first>>(64-digits))) * unit, float64(int64(rest)) * (unit / (1 << digits))
+	}
+	return 0, 0
+}
+
+// IsZero reports whether a finite value is exactly zero.
+func (v *Value) IsZero() bool { return v.magnitude == [len(v.magnitude)]uint64{} }
+
 // Big sets z to a finite value, exactly. It uses up scratch.
 func (v *Value) Big(z *big.Float, scratch *big.Int) *big.Float {
 	var bytes [8 * len(v.magnitude)]byte

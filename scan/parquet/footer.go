@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/geoparquet"
 	"prunefs/scan/store"
 	"prunefs/scan/vector"
@@ -26,10 +27,11 @@ func ReadFooter(ctx context.Context, r store.Reader, size int64) (*Footer, error
 	if size < int64(len(magic))+trailerBytes {
 		return nil, fmt.Errorf("not a Parquet file, or cut short: it has only %d bytes", size)
 	}
-	tail := make([]byte, min(size, max(16<<10, min(size/64, 64<<10))))
+	tail := budget.Buffer(int(min(size, max(16<<10, min(size/64, 64<<10)))))
 	if err := r.ReadAt(ctx, tail, size-int64(len(tail))); err != nil {
 		return nil, err
 	}
+	defer budget.Recycle(tail)
 	tail, trailer := tail[:len(tail)-trailerBytes], tail[len(tail)-trailerBytes:]
 	switch string(trailer[4:]) {
 	case magic:

@@ -21,7 +21,7 @@ type GroupReader struct {
 	// Both are nil unless UseBudget was called.
 	budget *budget.Budget
 	memory *budget.Allocator
-	pools  *pools
+	pools  *pools // the budget's, or else made with the first leaf
 
 	rows   RowRange // the whole row group, or a slice
 	shared *Shared  // nil unless it is a slice
@@ -50,7 +50,7 @@ type RowRange struct{ From, To int64 }
 // OpenRowGroup prepares to read a row group from source, which it does not close.
 func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index int) *GroupReader {
 	group := &f.RowGroups[index]
-	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}, pools: new(pools)}
+	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}}
 }
 
 // UseBudget makes g take its buffers from memory, and yield its thread during long steps.

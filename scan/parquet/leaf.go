@@ -103,6 +103,9 @@ const (
 
 func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	chunk := &g.group.Chunks[leaf.Leaf]
+	if g.pools == nil {
+		g.pools = new(pools)
+	}
 	if g.scratch == nil {
 		g.scratch = g.pools.scratch.TakeOrNew()
 	}

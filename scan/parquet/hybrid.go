@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/bitpack"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -105,6 +106,10 @@ func unpack(data []byte, bit, width uint) int32 {
 // read fills dst with the values from a position on.
 func (h *hybrid) read(dst []int32, position int) error {
 	for len(dst) > 0 {
+		if position == h.end {
+			written, taken := simd.UnpackRuns(dst, h.data[h.next:], h.width)
+			dst, position, h.next, h.end = dst[written:], position+written, h.next+taken, h.end+written
+		}
 		if err := h.seek(position); err != nil {
 			return err
 		}

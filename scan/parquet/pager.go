@@ -12,12 +12,13 @@ import (
 
 	"prunefs/scan/budget"
 	"prunefs/scan/gzip"
+	"prunefs/scan/simd"
 	"prunefs/scan/store"
 	"prunefs/scan/zstd"
 )
 
 // padding follows every page in memory, so that unpacking may read whole words, and codecs write past its end.
-const padding = max(32, gzip.Padding, zstd.Padding)
+const padding = max(simd.RunPadding, gzip.Padding, zstd.Padding)
 
 // pageHeader is the part of a PageHeader that reading needs.
 type pageHeader struct {

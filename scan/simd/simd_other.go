@@ -4,6 +4,8 @@ package simd
 
 func inBlocks(int) int { return 0 }
 
+func unpackRunsAVX2([]int32, []byte, *unpacking) (written, taken int) { return 0, 0 }
+
 func widenIntsAVX2(*int64, *int32, int) {}
 
 func widenFloatsAVX2(*float64, *float32, int) {}

@@ -1,0 +1,4 @@
+package simd
+
+//go:noescape
+func unpackRunsAVX2(dst []int32, data []byte, u *unpacking) (written, taken int)

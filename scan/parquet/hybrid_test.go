@@ -2,6 +2,8 @@ package parquet
 
 import (
 	"encoding/binary"
+	"errors"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -67,6 +69,33 @@ func TestRunsReadAlikeInStepsOfAnySize(t *testing.T) {
 		wantErr, err := readInSteps(want, data, width, func() int { return 24 }), readInSteps(got, data, width, long)
 		if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) {
 			t.Fatalf("round %d: damaged runs gave %v in long steps and %v in short ones, or other values", round, err, wantErr)
+		}
+	}
+}
+
+func TestLevelsAreDecodedOrRefused(t *testing.T) {
+	r := rand.New(rand.NewPCG(17, 18))
+	for round := range 2000 {
+		highest := uint8(1 + r.IntN(1+r.IntN(maxNesting)))
+		want, data := randomRuns(r, uint(bits.Len8(highest)))
+		want = want[:r.IntN(1+r.IntN(1+len(want)))]
+		if round%2 == 0 { // end just before the first level that is too high
+			want = want[:slices.IndexFunc(append(want, 999), func(level int32) bool { return level > int32(highest) })]
+		}
+		got := make([]uint8, len(want))
+		err := levelRuns{data: slices.Grow(data, padding), highest: highest}.decode(got)
+		if len(want) > 0 && slices.Max(want) > int32(highest) {
+			if !errors.Is(err, errBadLevel) {
+				t.Fatalf("a level of %d where the highest is %d gave %v", slices.Max(want), highest, err)
+			}
+			continue
+		}
+		var present presence
+		present.fromLevels(got, highest)
+		for i, level := range want {
+			if err != nil || int32(got[i]) != level || present.rank(i+1) > present.rank(i) != (level == int32(highest)) {
+				t.Fatalf("level %d of %v, where the highest is %d, was read as %d: %v", i, want, highest, got[i], err)
+			}
 		}
 	}
 }

@@ -83,33 +83,51 @@ func (l levelRuns) decode(dst []uint8) error {
 		if err := runs.seek(at); err != nil {
 			return err
 		}
-		run, highest := dst[at:min(runs.end, len(dst))], uint8(0)
+		run := dst[at:min(runs.end, len(dst))]
 		if runs.packed {
-			highest = unpackLevels(run, l.data[runs.first:], runs.width)
+			if !unpackLevels(run, l.data[runs.first:], runs.width, l.highest) {
+				return errBadLevel
+			}
+		} else if level := uint8(runs.repeated()); level <= l.highest {
+			vector.Fill(run, level)
 		} else {
-			highest = uint8(runs.repeated())
-			vector.Fill(run, highest)
-		}
-		if highest > l.highest {
 			return errBadLevel
 		}
 	}
 	return nil
 }
 
-// unpackLevels returns the highest level. Eight levels take width bytes, so one load has them all.
-func unpackLevels(dst, packed []byte, width uint) (highest uint8) {
-	mask := uint8(1<<width - 1)
+// Levels are below 128, so a word holds eight with a spare bit above each.
+const (
+	eachByte  = 0x0101010101010101
+	spareBits = 0x80 * eachByte
+)
+
+// eachAtLeast sets the spare bit of those of eight levels that are at least another.
+func eachAtLeast(eight uint64, least uint8) uint64 {
+	return (eight + uint64(0x80-least)*eachByte) & spareBits
+}
+
+// unpackLevels reports whether none is above the highest. Eight levels take width bytes, so one load
+// has them all. It moves them apart by halves.
+func unpackLevels(dst, packed []byte, width uint, highest uint8) bool {
+	width &= 7
+	four, two, one := uint64(1)<<(4*width)-1, (uint64(1)<<(2*width)-1)*(1<<32+1), (uint64(1)<<width-1)*0x0001000100010001
+	var above uint64
 	for offset := 0; len(dst) > 0; offset += int(width) {
-		eight, levels := word(packed, offset), dst[:min(8, len(dst))]
-		for i := range levels {
-			levels[i] = uint8(eight) & mask
-			highest = max(highest, levels[i])
-			eight >>= width & 63
+		eight := word(packed, offset)
+		eight = eight&four | eight>>(4*width)&four<<32
+		eight = eight&two | eight>>(2*width)&two<<16
+		eight = eight&one | eight>>width&one<<8
+		if len(dst) < 8 { // what follows the last may be anything
+			eight &= 1<<(8*len(dst)) - 1
+			copy(dst, binary.LittleEndian.AppendUint64(make([]byte, 0, 8), eight))
+			return above|eachAtLeast(eight, highest+1) == 0
 		}
-		dst = dst[len(levels):]
+		binary.LittleEndian.PutUint64(dst, eight)
+		above, dst = above|eachAtLeast(eight, highest+1), dst[8:]
 	}
-	return highest
+	return above == 0
 }
 
 func (l levelRuns) decodeLegacy(dst []uint8) error {

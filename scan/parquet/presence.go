@@ -36,12 +36,13 @@ func (p *presence) decodeRuns(defs levelRuns, count int) (ok bool, err error) {
 func (p *presence) fromLevels(defs []uint8, highest uint8) {
 	p.words = vector.Resize(p.words, len(defs)/64+2)
 	clear(p.words)
-	for i := 0; i < len(defs); i += 64 {
-		var word uint64
-		for bit, def := range defs[i:min(i+64, len(defs))] {
-			word |= atLeast(def, highest) << (bit & 63)
-		}
-		p.words[i/64] = word
+	const gatherSpareBits = 0x0002040810204081 // into the top byte
+	octets, whole := vector.Cast[uint8](p.words), len(defs)/8
+	for i := range whole {
+		octets[i] = uint8(eachAtLeast(word(defs, 8*i), highest) * gatherSpareBits >> 56)
+	}
+	for bit, def := range defs[8*whole:] {
+		octets[whole] |= uint8(atLeast(def, highest)) << bit
 	}
 	p.countValues()
 }

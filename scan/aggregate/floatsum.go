@@ -91,8 +91,17 @@ func (s *floatSum) addTo(sums stateArray[binned.Sum], groups []int32, in argumen
 	binned.Sums{Words: sums.words, Stride: sums.width}.Add(groups, xs, ys, empty)
 }
 
-// addAll deals the rows out to several sums first, so that one row need not wait for the one before.
+// addAll deals the rows that binned.SumOf leaves out to several sums first, so that one row need not
+// wait for the one before.
 func (s *floatSum) addAll(group int32, in arguments) {
+	if in.second == nil {
+		terms := in.first.Flat(&s.flat[0])
+		sum, taken := binned.SumOf(terms.Floats[:in.rows])
+		if s.moveInto(group, &sum); taken == in.rows {
+			return
+		}
+		in.first, in.rows = terms.Slice(taken, in.rows), in.rows-taken
+	}
 	const laneCount = 8
 	for len(s.laneOf) < in.rows {
 		s.laneOf = append(s.laneOf, int32(len(s.laneOf)%laneCount))

@@ -15,3 +15,9 @@ func cutProducts(c *chunk, xs, ys []float64)
 //
 //go:noescape
 func addTerms(sums *int64, stride int, groups []int32, c *chunk, from int) (stop int, filled bool)
+
+// addPieces sets each lane of each bin to the sum of its share of the terms, given what scales a
+// term's top bin to its whole part.
+//
+//go:noescape
+func addPieces(bins *[binCount][lanes]float64, xs []float64, scale float64)

@@ -19,6 +19,7 @@ CONSTANT(floatLead, const_floatLead)
 CONSTANT(productLead, const_productLead)
 CONSTANT(topFiniteExponent, const_topExponent-2) // as split gives it
 CONSTANT(fullMark, 1<<62)
+CONSTANT(binFactor, (1023+const_binBits)<<const_fractionBits) // as a float
 
 #define CHUNK DI
 #define PIECES DX
@@ -225,3 +226,41 @@ raise: // an empty sum takes the term's top
 	VMOVD AX, X0
 	VPOR  (PIECES), Y0, Y0
 	JMP   add
+
+// TAKE_WHOLE adds the whole parts of Y0 to a bin, and leaves their fractions scaled for the next.
+#define TAKE_WHOLE(bin) \
+	VROUNDPD $3, Y0, Y1   \
+	VADDPD   Y1, bin, bin \
+	VSUBPD   Y1, Y0, Y0   \
+	VMULPD   Y3, Y0, Y0
+
+// func addPieces(bins *[binCount][lanes]float64, xs []float64, scale float64)
+TEXT ·addPieces(SB), NOSPLIT, $0-40
+	MOVQ         xs_base+8(FP), SI
+	MOVQ         xs_len+16(FP), CX
+	VBROADCASTSD scale+32(FP), Y2
+	VMOVDQU      binFactor<>(SB), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	XORL         BX, BX
+
+terms:
+	VMULPD   (SI)(BX*8), Y2, Y0
+	TAKE_WHOLE(Y7)
+	TAKE_WHOLE(Y6)
+	TAKE_WHOLE(Y5)
+	VROUNDPD $3, Y0, Y1
+	VADDPD   Y1, Y4, Y4
+	ADDQ     $const_lanes, BX
+	CMPQ     BX, CX
+	JB       terms
+
+	MOVQ    bins+0(FP), DI
+	VMOVUPD Y4, (DI)
+	VMOVUPD Y5, 32(DI)
+	VMOVUPD Y6, 64(DI)
+	VMOVUPD Y7, 96(DI)
+	VZEROUPPER
+	RET

@@ -94,6 +94,35 @@ func TestBatchesAddAsSingleTermsDo(t *testing.T) {
 	}
 }
 
+func TestManyTermsAtOnceAddAsSingleTermsDo(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 12))
+	takenInAll := 0
+	for round := range 3000 {
+		lowest, spread := r.IntN(2140)-1100, 1+r.IntN(200)
+		xs := make([]float64, r.IntN(4<<r.IntN(12)))
+		for i := range xs {
+			xs[i] = math.Ldexp(r.NormFloat64(), lowest+r.IntN(spread))
+			if round%7 == 0 { // every piece is as large as can be
+				xs[i] = math.Ldexp(1<<53-1, lowest)
+			}
+		}
+		if len(xs) > 0 && round%3 == 0 {
+			xs[r.IntN(len(xs))] = []float64{0, math.Inf(-1), math.NaN(), math.MaxFloat64, math.SmallestNonzeroFloat64}[r.IntN(5)]
+		}
+		got, taken := SumOf(xs)
+		var want Sum
+		for _, x := range xs[:taken] {
+			want.add(x)
+		}
+		if takenInAll += taken; got != want {
+			t.Fatalf("round %d: %d terms give %x, want %x", round, taken, got, want)
+		}
+	}
+	if hasKernel && takenInAll == 0 {
+		t.Error("no terms were taken")
+	}
+}
+
 func TestAFullSumIsEmptiedBeforeItOverflows(t *testing.T) {
 	const terms = 100_000
 	for _, x := range []float64{1<<53 - 1, 1 - 1<<53} {

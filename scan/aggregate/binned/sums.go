@@ -1,6 +1,7 @@
 package binned
 
 import (
+	"math"
 	"unsafe"
 
 	"prunefs/scan/simd"
@@ -81,4 +82,31 @@ func (s Sums) addInChunks(groups []int32, xs, ys []float64, empty func(group int
 			}
 		}
 	}
+}
+
+// SumOf adds many floats at once, several times faster than one by one. It returns how many it
+// took from the start of xs, which is none if they are not finite or are all tiny.
+//
+// With one top bin for them all, the assembly can cut them as floats. It scales them so that the top
+// bin is their whole part, takes that, and scales the rest up for the next bin. No step rounds.
+func SumOf(xs []float64) (sum Sum, taken int) {
+	const mostTerms = 1 << (fractionBits - binBits) // whose pieces add up exactly in a float
+	xs = xs[:min(len(xs), mostTerms)&^(lanes-1)]
+	if !hasKernel || len(xs) == 0 {
+		return sum, 0
+	}
+	low, high := simd.FloatRange(xs)
+	largest := math.Float64bits(max(-low, high))
+	_, exponent := split(largest)
+	top := (exponent + floatLead) / binBits
+	if !isFinite(largest) || top < binCount-1 {
+		return sum, 0
+	}
+	var pieces [binCount][lanes]float64
+	addPieces(&pieces, xs, math.Ldexp(1, -leastExponent-binBits*top))
+	for bin, p := range pieces {
+		sum[bin] = int64(p[0]+p[1]+p[2]+p[3]) << tagBits
+	}
+	sum[0] |= int64(top)
+	return sum, len(xs)
 }

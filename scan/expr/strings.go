@@ -24,14 +24,19 @@ func changeCase(change func(rune) rune) constructor {
 	for r := range listed {
 		listed[r] = change(rune(r))
 	}
+	firstChanged := byte('A')
+	if change('A') == 'A' {
+		firstChanged = 'a'
+	}
 	write := func(dst []byte, s string) []byte {
 		for s != "" {
-			start := len(dst)
-			dst = append(dst, s[:asciiPrefix(s)]...)
-			for i, b := range dst[start:] {
-				dst[start+i] = byte(listed[b])
+			for ; len(s) >= 8 && eightBytes(s)&highBits == 0; s = s[8:] {
+				dst = binary.LittleEndian.AppendUint64(dst, flipCase(eightBytes(s), firstChanged))
 			}
-			for s = s[len(dst)-start:]; s != "" && s[0] >= utf8.RuneSelf; {
+			for ; s != "" && s[0] < utf8.RuneSelf; s = s[1:] {
+				dst = append(dst, byte(listed[s[0]]))
+			}
+			for s != "" && s[0] >= utf8.RuneSelf {
 				r, size := utf8.DecodeRuneInString(s)
 				if int(r) < len(listed) {
 					r = listed[r]
@@ -46,11 +51,22 @@ func changeCase(change func(rune) rune) constructor {
 	return textFunction(write)
 }
 
+const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
+
+func eightBytes(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
+
+// flipCase changes the case of those of eight ASCII characters that are the 26 from first on.
+func flipCase(eight uint64, first byte) uint64 {
+	const letters = 26
+	// Each sum carries into the high bit of the bytes that are at least some character.
+	fromFirst, afterLast := eight+uint64(0x80-first)*eachByte, eight+uint64(0x80-first-letters)*eachByte
+	return eight ^ (fromFirst&^afterLast&highBits)>>2
+}
+
 // asciiPrefix returns how many bytes at the start of s are ASCII.
 func asciiPrefix(s string) int {
-	const highBits = 0x8080808080808080
 	n := 0
-	for n+8 <= len(s) && binary.LittleEndian.Uint64([]byte(s[n:n+8]))&highBits == 0 {
+	for n+8 <= len(s) && eightBytes(s[n:])&highBits == 0 {
 		n += 8
 	}
 	for n < len(s) && s[n] < utf8.RuneSelf {

@@ -1,9 +1,11 @@
 package expr
 
 import (
+	"fmt"
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
 	"prunefs/scan/text"
@@ -54,5 +56,23 @@ func TestNestedColumnsWidenByFieldName(t *testing.T) {
 	out := evaluate(t, must(Cast(columnOf(from), to)), v.Slice(1, 3))
 	if got := string(text.AppendJSON(text.AppendJSON(nil, out, 0), out, 1)); got != `null[{"b":null,"a":2.0}]` {
 		t.Error(got)
+	}
+}
+
+func TestDecimalsBecomeTheNearestFloat(t *testing.T) {
+	r := rand.New(rand.NewPCG(21, 22))
+	for round := range 2000 {
+		scale := round % 5
+		from := vector.DecimalType(18, scale)
+		decimals := new(vector.Vector).Reset(from, 3)
+		for i := range decimals.Ints { // around the size from which a float must round them
+			decimals.Ints[i] = (r.Int64N(2e17) - 1e17) >> r.IntN(8)
+		}
+		for i, got := range evaluate(t, must(Cast(columnOf(from), vector.Float64Type)), decimals).Floats {
+			spelled := fmt.Sprintf("%de-%d", decimals.Ints[i], scale)
+			if want, err := strconv.ParseFloat(spelled, 64); err != nil || got != want {
+				t.Fatalf("%s became %v, want %v", spelled, got, want)
+			}
+		}
 	}
 }

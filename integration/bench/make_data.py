@@ -188,6 +188,8 @@ def rewritten(table: str, writer: str, out: Path, scale: float) -> None:
         connect().from_arrow(rows).query("rows", f"copy rows to '{out}' (format parquet, parquet_version v2)")
     elif writer == "polars":
         pl.DataFrame(rows.combine_chunks()).write_parquet(out)
+    elif writer == "pyarrow":
+        pq.write_table(rows, out)
     else:
         pq.write_table(rows, out, compression=writer, row_group_size=200_000)
 
@@ -206,8 +208,8 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     **shape_tables.TABLES,
     **{
         f"{table}_{writer}.parquet": partial(rewritten, table, writer)
-        for table in ("logs", "telemetry")
-        for writer in ("duckdb_v2", "polars", "gzip", "lz4", "none")
+        for table in ("logs", "telemetry", "survey", "baskets")
+        for writer in ("duckdb_v2", "polars", "pyarrow", "gzip", "lz4", "none")
     },
 }
 

@@ -9,6 +9,8 @@ import (
 
 const (
 	telemetryFilter = "speed > 70"
+	surveyFilter    = "choice_0 = 'agree'"
+	basketsFilter   = "channel = 'store'"
 	logsFilter      = "level in ('WARN', 'ERROR')"
 )
 
@@ -37,8 +39,8 @@ func exports() (queries []query) {
 		{"vectors.parquet", "model = 'small'", true},
 		{"reviews.parquet", "stars = 1", false},
 		{"logs.parquet", logsFilter, false},
-		{"baskets.parquet", "channel = 'store'", true},
-		{"survey.parquet", "choice_0 = 'agree'", false},
+		{"baskets.parquet", basketsFilter, true},
+		{"survey.parquet", surveyFilter, false},
 		{"payments", "amount > 60", false},
 	} {
 		table := strings.TrimSuffix(t.file, ".parquet")
@@ -59,18 +61,22 @@ func exports() (queries []query) {
 // writersSuite reads tables that make_data.py rewrites.
 func writersSuite() suite {
 	var queries []query
-	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "lz4", "none"} {
-		add := func(table, filter, format string) {
-			table += "_" + writer
-			queries = append(queries, query{
-				name: table + "-filtered-" + format, tables: []string{table + ".parquet"},
-				sql: "select * from " + table + " where " + filter, format: format,
-			})
-		}
-		add("logs", logsFilter, "csv")
-		add("telemetry", telemetryFilter, "parquet")
+	add := func(table, writer, filter, format string) {
+		table += "_" + writer
+		queries = append(queries, query{
+			name: table + "-filtered-" + format, tables: []string{table + ".parquet"},
+			sql: "select * from " + table + " where " + filter, format: format,
+		})
 	}
-	return querySuite("writers", "two of the exports, from other writers, codecs and encodings", queries)
+	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "lz4", "none"} {
+		add("logs", writer, logsFilter, "csv")
+		add("telemetry", writer, telemetryFilter, "parquet")
+	}
+	for _, writer := range []string{"duckdb_v2", "polars", "pyarrow"} {
+		add("survey", writer, surveyFilter, "csv")
+	}
+	add("baskets", "pyarrow", basketsFilter, "jsonl")
+	return querySuite("writers", "four of the exports, from other writers, codecs and encodings", queries)
 }
 
 func groupsSuite() suite {

@@ -56,19 +56,26 @@ func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (r
 		return nil, 0
 	}
 	// Each slice has a cost for every column. Short ones repay it if much output would wait in memory.
-	count := min(rows/leastRows, threads)
-	if len(p.open) == 0 {
-		count = min(rows/leastRows, slicesPerThread*threads)
+	counts := []int64{slicesPerThread * threads, threads}
+	if len(p.open) > 0 {
+		counts = counts[1:]
 	}
-	sharing, ok := reader.PlanSharing(p.leaves(slots), count)
-	if !ok || sharing.Bytes > budget.Scans.Largest() || sharing.LargestText > decoded/3*2 {
-		return nil, 0
+	for _, count := range counts {
+		count = min(count, rows/leastRows)
+		sharing, ok := reader.PlanSharing(p.leaves(slots), count)
+		if ok && sharing.Bytes <= budget.Scans.Largest() && sharing.LargestText <= decoded/3*2 {
+			return evenRanges(rows, count), sharing.Bytes
+		}
 	}
+	return nil, 0
+}
+
+func evenRanges(rows, count int64) (ranges []parquet.RowRange) {
 	for i := range count {
 		ranges = append(ranges, parquet.RowRange{From: rows / count * i, To: rows / count * (i + 1)})
 	}
 	ranges[count-1].To = rows
-	return ranges, sharing.Bytes
+	return ranges
 }
 
 // sharedBytes returns the memory for the pages that it shares with other slices.

@@ -19,7 +19,7 @@ type Plan interface {
 	Project(columns []int) Plan
 	// Parts cuts the rows into consecutive parts. It works only as far ahead as it
 	// is pulled, and an error ends the sequence. The cuts depend on the plan, the
-	// source and the grain alone, never on threads, memory or timing.
+	// source and the grain, and never on timing. Only those of Slices depend on threads or memory.
 	Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error]
 	// Explain adds the plan's lines to a report, after those of its input. It
 	// reads no data pages.
@@ -66,7 +66,7 @@ type Part struct {
 	// reads only the pages that hold them.
 	Take func(rows []int64) Part
 	// Slices, if set, returns the same rows in several parts, for threads to share, or nil if it
-	// cannot. Where it cuts may depend on their number.
+	// cannot. Where it cuts may depend on their number, and on the size of the memory budget.
 	Slices func(ctx context.Context) []Part
 	// Stripping, if set, is for a consumer that takes one column after another. It returns nil
 	// unless that is faster than Produce.

@@ -15,9 +15,9 @@
 // A filter that is proven for all rows is dropped from there down, which is what lets
 // counts come from metadata and Parquet output be copied. Whatever is not proven is read.
 //
-// For Parquet output, a large row group runs its filters once, and its other columns are then
-// read a few at a time (strips.go).
+// A large row group is cut into slices for threads to share (slices.go). For Parquet output, it
+// runs its filters once instead, and its other columns are then read a few at a time (strips.go).
 //
 // Batches are cut at fixed rows of each row group, and further wherever their rows would
-// be larger than vector.BatchBytes. The cuts never depend on threads or memory.
+// be larger than vector.BatchBytes. Only the edges of slices depend on threads or memory.
 package filescan

@@ -219,7 +219,8 @@ func (g *GroupReader) UseSource(source store.Reader, readAhead int64) {
 }
 
 // Pages returns how many data pages were decompressed, and how many are known of.
-// A page that spans slices belongs to the first, and to any other that decompresses it.
+// A page that spans slices belongs to the first, and to any other that decompresses it. One that
+// they share belongs to the slice that decompressed it.
 func (g *GroupReader) Pages() (read, known int) {
 	for _, leaf := range g.leaves {
 		read += leaf.pagesRead

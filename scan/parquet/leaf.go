@@ -271,7 +271,6 @@ func (r *leafReader) load(few bool) error {
 		return err
 	}
 	r.loaded = true
-	r.pagesRead++
 	r.coded = r.coded && r.present.rank(h.values) > 0
 	if r.coded {
 		err = r.loadDictionary()
@@ -284,6 +283,7 @@ func (r *leafReader) load(few bool) error {
 
 // readPage loads a page that is the leaf's own.
 func (r *leafReader) readPage(sparse bool) (err error) {
+	r.pagesRead++
 	switch {
 	case sparse:
 		r.page, err = r.readBody(r.header, r.group.memory, &r.sparse)

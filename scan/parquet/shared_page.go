@@ -74,8 +74,10 @@ func (r *leafReader) sharesPage() bool {
 
 // borrowPage loads the page at hand unless another slice has.
 func (r *leafReader) borrowPage() error {
-	h := r.header
-	shared, err := share(r.group, pageKey{h.body.Offset, r.leaf, r.nested}, r.loadForAll)
+	if r.firstRow >= r.group.rows.From {
+		r.pagesSeen-- // it counts for the slice that loads it
+	}
+	shared, err := share(r.group, pageKey{r.header.body.Offset, r.leaf, r.nested}, r.loadForAll)
 	if err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func (r *leafReader) borrowPage() error {
 
 // loadForAll leaves the leaf with none of the page's memory, even if it fails.
 func (r *leafReader) loadForAll(shared *sharedPage) (err error) {
-	r.plain.plainPage = plainPage{}
+	r.plain.plainPage, r.pagesSeen, r.pagesRead = plainPage{}, r.pagesSeen+1, r.pagesRead+1
 	if r.page, err = r.readBody(r.header, nil, nil); err == nil {
 		err = damagedPage(r.header, r.decodePage(nil))
 	}

@@ -108,15 +108,19 @@ func TestASharedPageIsReadOnce(t *testing.T) {
 		t.Fatalf("sharing a page of %d bytes is planned as %+v, %v", stored, sharing, ok)
 	}
 	shared := &Shared{PageBytes: sharing.Bytes}
+	var pagesRead, pagesKnown int
 	for i := range int64(slices) {
 		from, to := i*rows/slices, (i+1)*rows/slices
-		v, err := readRows(openSlice(t, footer, source, leaf.Field, RowRange{from, to}, shared), from, to, nil)
+		reader := openSlice(t, footer, source, leaf.Field, RowRange{from, to}, shared)
+		v, err := readRows(reader, from, to, nil)
 		if err != nil || !strings.HasPrefix(v.Strings[0], fmt.Sprint("row ", from, ".")) {
 			t.Fatalf("slice %d does not start at row %d: %v", i, from, err)
 		}
+		read, known := reader.leaf.group.Pages()
+		pagesRead, pagesKnown = pagesRead+read, pagesKnown+known
 	}
-	if read := source.bytes.Load(); read > stored+stored/8 {
-		t.Errorf("%d bytes were read of a page of %d", read, stored)
+	if read := source.bytes.Load(); read > stored+stored/8 || pagesRead != 1 || pagesKnown != 1 {
+		t.Errorf("%d bytes were read of a page of %d, and counted as %d of %d pages", read, stored, pagesRead, pagesKnown)
 	}
 }
 

@@ -2,6 +2,7 @@ package filescan
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"prunefs/scan"
@@ -47,23 +48,24 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 // Shared pages are decompressed whole and stay in memory, so that pays only for a row group
 // that would leave other threads idle. Nor does it if decompressing one page of text is most of the work.
 func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (ranges []parquet.RowRange, sharedBytes int64) {
-	const fewPerThread, slicesPerThread = 4, 4
 	budget, rows, slots := p.run.Env.Budget, p.group().Rows, p.slotsToRead()
-	threads, decoded := int64(budget.Threads), int64(p.decodedBytes(slots))
-	isAmongLast := p.inLastFile() && int64(len(p.footer.RowGroups)-p.rowGroup) <= threads
-	isAmongFew := p.footer.Rows/rows*int64(p.snapshot.Files.Len()) < fewPerThread*threads
-	if p.limited || threads == 1 || !isAmongLast || !isAmongFew {
+	isAmongLast := p.inLastFile() && len(p.footer.RowGroups)-p.rowGroup <= budget.Threads
+	if p.limited || budget.Threads == 1 || !isAmongLast {
 		return nil, 0
 	}
 	// Each slice has a cost for every column. Short ones repay it if much output would wait in memory.
-	counts := []int64{slicesPerThread * threads, threads}
+	choices := []int{4, 1}
 	if len(p.open) > 0 {
-		counts = counts[1:]
+		choices = choices[1:]
 	}
-	for _, count := range counts {
-		count = min(count, rows/leastRows)
+	shareOfTable := float64(rows) / float64(p.footer.Rows) / float64(p.snapshot.Files.Len())
+	for _, slicesPerThread := range choices {
+		count := min(int64(math.Ceil(shareOfTable*float64(slicesPerThread*budget.Threads))), rows/leastRows)
+		if count < 2 {
+			break
+		}
 		sharing, ok := reader.PlanSharing(p.leaves(slots), count)
-		if ok && sharing.Bytes <= budget.Scans.Largest() && sharing.LargestText <= decoded/3*2 {
+		if ok && sharing.Bytes <= budget.Scans.Largest() && float64(sharing.LargestText) <= p.decodedBytes(slots)*2/3 {
 			return evenRanges(rows, count), sharing.Bytes
 		}
 	}

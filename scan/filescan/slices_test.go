@@ -33,6 +33,7 @@ func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
 	}{
 		{"many pages", plainFiles{manyPages}, 1, 64 << 20, true},
 		{"one page", plainFiles{onePage}, 2, 256 << 20, true},
+		{"one page in each of many files", slices.Repeat(plainFiles{onePage}, 8), 2, 256 << 20, false},
 		{"one page and one thread", plainFiles{onePage}, 1, 256 << 20, false},
 		{"one page that is too large to keep", plainFiles{onePage}, 2, 32 << 20, false},
 	} {
@@ -45,7 +46,8 @@ func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
 			for range plan.Parts(t.Context(), scan.NewRun(env), scan.Slices) {
 				parts++
 			}
-			if got, err := collectIDs(t.Context(), env, plan); err != nil || parts > 1 != c.sliced || !slices.Equal(got, want) {
+			want = slices.Repeat(want, len(c.files))
+			if got, err := collectIDs(t.Context(), env, plan); err != nil || parts > len(c.files) != c.sliced || !slices.Equal(got, want) {
 				t.Errorf("%s: %d parts gave %d rows (%v), want %d", c.name, parts, len(got), err, len(want))
 			}
 		}

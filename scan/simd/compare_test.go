@@ -15,7 +15,8 @@ func checkCompare[T int64 | float64](t *testing.T, samples []T) {
 		var want []int32
 		for i := range values {
 			v := samples[r.IntN(len(samples))]
-			if values[i] = v; v < constant && wanted&Less != 0 || v == constant && wanted&Equal != 0 || !(v <= constant) && wanted&Greater != 0 {
+			less, equal := v < constant, v == constant
+			if values[i] = v; less && wanted&Less != 0 || equal && wanted&Equal != 0 || !less && !equal && wanted&Greater != 0 {
 				want = append(want, int32(i))
 			}
 		}

@@ -32,6 +32,7 @@ func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
 		sliced  bool
 	}{
 		{"many pages", plainFiles{manyPages}, 1, 64 << 20, true},
+		{"many pages and two threads", plainFiles{manyPages}, 2, 64 << 20, true},
 		{"one page", plainFiles{onePage}, 2, 256 << 20, true},
 		{"one page in each of many files", slices.Repeat(plainFiles{onePage}, 8), 2, 256 << 20, false},
 		{"one page and one thread", plainFiles{onePage}, 1, 256 << 20, false},

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"prunefs/scan/vector"
@@ -44,13 +45,10 @@ func (s *nullStep) selectRows(in input, out []int32) ([]int32, error) {
 	if err != nil {
 		return nil, err
 	}
-	nulls := v.Nulls
-	if v.Dict != nil && len(v.Dict.Nulls) > 0 {
-		nulls = v.Flat(&s.operand.scratch).Nulls
-	}
+	entries := cmp.Or(v.Dict, v)
 	switch {
-	case len(nulls) > 0:
-		return matching(nulls[:in.n], out, s.wanted, func(null bool) bool { return null }), nil
+	case len(entries.Nulls) > 0:
+		return matching(v.Flat(&s.operand.scratch).Nulls[:in.n], out, s.wanted, func(null bool) bool { return null }), nil
 	case s.wanted:
 		return out[:0], nil
 	}

@@ -27,11 +27,11 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	reader.Slice(parquet.RowRange{}, shared) // it only finds pages, for the slices to use
 	defer reader.Close()
 	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
-	if err == nil && len(ranges) == 1 {
-		ranges, shared.PageBytes = p.cutThroughPages(reader, leastRows)
-	}
 	if err != nil {
 		return nil
+	}
+	if len(ranges) == 1 {
+		ranges, shared.PageBytes = p.cutThroughPages(reader, leastRows)
 	}
 	for i, rows := range ranges {
 		slice := *p
@@ -46,11 +46,10 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 // cutThroughPages returns slices that share their pages, and the memory for those, or else nothing.
 //
 // Shared pages are decompressed whole and stay in memory, so that pays only for a row group
-// that would leave other threads idle. Nor does it if decompressing one page of text is most of the work.
+// that would leave other threads idle, and whose work is not mostly decompressing one page of text.
 func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (ranges []parquet.RowRange, sharedBytes int64) {
 	budget, rows, slots := p.run.Env.Budget, p.group().Rows, p.slotsToRead()
-	isAmongLast := p.inLastFile() && len(p.footer.RowGroups)-p.rowGroup <= budget.Threads
-	if p.limited || budget.Threads == 1 || !isAmongLast {
+	if p.limited || budget.Threads == 1 || !p.isAmongLast() {
 		return nil, 0
 	}
 	// Each slice has a cost for every column. Short ones repay it if much output would wait in memory.

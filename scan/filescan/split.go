@@ -33,6 +33,14 @@ func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGrou
 
 func (p *split) inLastFile() bool { return p.index == p.snapshot.Files.Len()-1 }
 
+// groupsLeft returns how many row groups its file has from this one on.
+func (p *split) groupsLeft() int { return len(p.footer.RowGroups) - p.rowGroup }
+
+// isAmongLast reports whether the table has no more row groups left than there are threads.
+func (p *split) isAmongLast() bool {
+	return p.inLastFile() && p.groupsLeft() <= p.run.Env.Budget.Threads
+}
+
 // liveRows returns how many of its rows are not deleted.
 func (p *split) liveRows() int64 { return p.rows.To - p.rows.From - p.deletedBefore(p.rows.To) }
 

@@ -73,8 +73,8 @@ func (p *split) stripping() *scan.Stripping {
 	const leastBytes, mostBytes, sharesPerThread = 4 << 20, 24 << 20, 4
 	bytes, threads := p.storedBytes(p.outputs), p.run.Env.Budget.Threads
 	shares := int(bytes/mostBytes) + 1
-	if left := len(p.footer.RowGroups) - p.rowGroup; p.inLastFile() && left <= threads {
-		shares = max(shares, min(sharesPerThread*threads/left, int(bytes/leastBytes)+1))
+	if p.isAmongLast() {
+		shares = max(shares, min(sharesPerThread*threads/p.groupsLeft(), int(bytes/leastBytes)+1))
 	}
 	return &scan.Stripping{Shares: max(min(shares, len(p.outputs)), 1), Cut: s.cut}
 }

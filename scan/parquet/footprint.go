@@ -30,15 +30,15 @@ func (c *Chunk) likelyPages() int64 {
 
 // loadedBytes returns about how much memory all the pages of a leaf's chunk take once they are loaded.
 func (c *Chunk) loadedBytes(leaf *Node) int64 {
-	bytes, entries := min(max(c.Uncompressed, 0), c.DecodedBytes()), c.DecodedBytes()/vector.ValueBytes
+	bytes, entries := min(max(c.Uncompressed, 0), c.DecodedBytes()), min(c.Values, c.DecodedBytes()/vector.ValueBytes)
 	switch {
 	case c.Encodings&(1<<format.DeltaBinaryPacked) != 0:
 		bytes = c.DecodedBytes()
 	case leaf.Element.Physical == format.Boolean, c.Encodings&(1<<format.DeltaLengthByteArray) != 0:
-		bytes += 4 * min(entries, c.Values)
+		bytes += 4 * entries
 	}
 	if leaf.Defined > 1 || leaf.Repeated > 0 {
-		bytes += 2 * min(entries, c.Values) // of levels
+		bytes += 2 * entries // of levels
 	}
 	return bytes
 }

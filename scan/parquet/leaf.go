@@ -40,7 +40,7 @@ type leafState struct {
 	loaded   bool
 	loadedPage
 	stream   *pageStream // nil unless page is only a piece of the page
-	borrowed *sharedPage // nil unless the page belongs to all the slices
+	borrowed bool        // the page belongs to all the slices
 	pinned   bool        // out points into page
 
 	dictionaryHeader *pageHeader
@@ -146,8 +146,8 @@ func (r *leafReader) close() {
 // leavePage gives back the buffers of the current page.
 func (r *leafReader) leavePage() {
 	r.sparse.end()
-	if r.borrowed != nil {
-		r.borrowed, r.present, r.pinned = nil, presence{}, false
+	if r.borrowed {
+		r.borrowed, r.present, r.pinned = false, presence{}, false
 	} else {
 		r.dropPage()
 		r.recycle(r.group.memory)

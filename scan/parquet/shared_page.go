@@ -81,7 +81,7 @@ func (r *leafReader) borrowPage() error {
 	if err != nil {
 		return err
 	}
-	r.borrowed, r.group.borrowed = shared, append(r.group.borrowed, shared)
+	r.borrowed, r.group.borrowed = true, append(r.group.borrowed, shared)
 	r.group.borrowedBytes += int64(len(shared.loaded.page))
 	r.loadedPage, r.present, r.plain.plainPage = shared.loaded, shared.present, shared.plain
 	return nil

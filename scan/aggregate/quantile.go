@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"slices"
 	"strconv"
 
 	"prunefs/scan/order/sortkey"
@@ -83,13 +82,13 @@ func (q *quantile) column(log *valueLog, groups span) (*vector.Vector, error) {
 }
 
 func (q *quantile) ofSortKeys(keys []string) *vector.Vector {
-	slices.Sort(keys)
-	lower, weight := q.neighbours(int64(len(keys)))
+	rank, weight := q.neighbours(int64(len(keys)))
+	lower, upper := selectPair(keys, int(rank))
 	// Decode uses its keys up, and another quantile may need them.
 	if weight == 0 {
-		return sortkey.Decode(q.from, []string{keys[lower]})
+		return sortkey.Decode(q.from, []string{lower})
 	}
-	pair := sortkey.Decode(q.from, []string{keys[lower], keys[lower+1]})
+	pair := sortkey.Decode(q.from, []string{lower, upper})
 	return vector.Of(q.to, q.between(pair.Value(0), pair.Value(1), weight))
 }
 
@@ -127,7 +126,7 @@ func (q *quantile) between(a, b vector.Value, weight float64) vector.Value {
 		a, b = b, a
 	}
 	mix := func(a, b float64) float64 { return float64(a*(1-weight)) + float64(b*weight) }
-	exactAsFloats := q.to.Storage() == vector.Ints && isFloat(vector.Widen(a.Int)) && isFloat(vector.Widen(b.Int))
+	exactAsFloats := q.to.Storage() == vector.Ints && isFloat(a.Int) && isFloat(b.Int)
 	switch {
 	case q.to.Kind == vector.Float && q.to.Bits == 32 && !math.IsInf(a.Float, 0):
 		return vector.Value{Float: float64(float32(a.Float + float64(float64(float32(b.Float-a.Float))*weight)))}
@@ -147,5 +146,8 @@ func (q *quantile) between(a, b vector.Value, weight float64) vector.Value {
 	truncated, _ := mixed.Int(nil)
 	return vector.FromUnscaled(q.to, truncated)
 }
+
+// isFloat reports whether n is small enough that a float64 surely holds it exactly.
+func isFloat(n int64) bool { return -1<<floatBits <= n && n <= 1<<floatBits }
 
 func isFloatBig(n *big.Int) bool { return n.BitLen() <= floatBits }

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -9,25 +10,22 @@ import (
 )
 
 // selectPair reorders values, and returns the one of some rank and the next, if there is one.
-func selectPair(values []int64, rank int) (lower, upper int64) {
+func selectPair[T cmp.Ordered](values []T, rank int) (lower, upper T) {
 	selectNth(values, rank)
 	return values[rank], slices.Min(values[min(rank+1, len(values)-1):])
 }
 
 // selectNth reorders values so that the one at n is where sorting would put it, with none
 // greater before it and none less after it.
-func selectNth(values []int64, n int) {
+func selectNth[T cmp.Ordered](values []T, n int) {
 	const fewValues = 12
 	// After too many bad pivots it sorts what is left, which bounds the time for any input.
 	for tries := 2 * bits.Len(uint(len(values))); len(values) > fewValues && tries > 0; tries-- {
 		a, b, c := values[len(values)/4], values[len(values)/2], values[len(values)/4*3]
 		pivot := max(min(a, b), min(max(a, b), c))
-		split := partition(values, pivot)
+		split := partition(values, func(value T) bool { return value <= pivot })
 		if split == len(values) { // the pivot is the greatest, and perhaps a common value
-			if pivot == math.MinInt64 {
-				return
-			}
-			split = partition(values, pivot-1)
+			split = partition(values, func(value T) bool { return value < pivot })
 			if n >= split {
 				return
 			}
@@ -41,11 +39,11 @@ func selectNth(values []int64, n int) {
 	slices.Sort(values)
 }
 
-// partition moves the values up to pivot to the front, and counts them. It has no branch to mispredict.
-func partition(values []int64, pivot int64) (split int) {
+// partition moves some values to the front, and counts them. It has no branch to mispredict.
+func partition[T any](values []T, inFront func(T) bool) (split int) {
 	for i, value := range values {
 		values[i], values[split] = values[split], value
-		split += vector.Bit(value <= pivot)
+		split += vector.Bit(inFront(value))
 	}
 	return split
 }

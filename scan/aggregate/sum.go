@@ -199,8 +199,10 @@ func (a int192) as(t *vector.Type) (vector.Value, bool) {
 // mean returns the float nearest to the mean of count decimals that add up to a.
 func (a int192) mean(count int64, scale int) float64 {
 	divisor, ok := vector.Pow10(scale).Mul(vector.Widen(count))
-	if sum, fits := a.wide(); ok && fits && isFloat(sum) && isFloat(divisor) {
-		return float64(int64(sum.Lo)) / float64(divisor.Lo)
+	if sum, fits := a.wide(); ok && fits {
+		if mean, ok := sum.Over(divisor); ok {
+			return mean
+		}
 	}
 	sum := vector.Int128{Lo: a.mid, Hi: int64(a.hi)}.Big()
 	sum.Lsh(sum, 64).Add(sum, new(big.Int).SetUint64(a.lo))
@@ -208,10 +210,4 @@ func (a int192) mean(count int64, scale int) float64 {
 	bigDivisor.Mul(bigDivisor, big.NewInt(count))
 	mean, _ := new(big.Float).SetPrec(floatBits).Quo(new(big.Float).SetInt(sum), new(big.Float).SetInt(bigDivisor)).Float64()
 	return mean
-}
-
-// isFloat reports whether n is small enough that a float64 surely holds it exactly.
-func isFloat(n vector.Int128) bool {
-	small, ok := n.Int64()
-	return ok && -1<<53 <= small && small <= 1<<53
 }

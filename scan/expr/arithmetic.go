@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"math/bits"
 
 	"prunefs/scan/vector"
@@ -217,21 +216,23 @@ func multiply(a, b int64) (int64, bool) {
 
 // divisionKernel makes // and % of exact numbers, which are null for a zero divisor.
 func divisionKernel(name string, t *vector.Type) kernel {
+	modulo := name == "%"
 	if t.Storage() == vector.Wides {
-		return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
-			a, b := args[0].Wides[row].Big(), args[1].Wides[row].Big()
-			if b.Sign() == 0 {
-				return vector.Value{Null: true}, nil
+		return func(out *vector.Vector, args []*vector.Vector) error {
+			for i, a := range args[0].Wides[:out.Len] {
+				switch b := args[1].Wides[i]; {
+				case b == vector.Int128{}:
+					setNull(out, i)
+				case modulo:
+					_, out.Wides[i] = a.QuoRem(b)
+				default:
+					out.Wides[i], _ = a.QuoRem(b)
+				}
 			}
-			quotient, remainder := a.QuoRem(a, b, new(big.Int))
-			if name == "%" {
-				return vector.FromUnscaled(t, remainder), nil
-			}
-			return vector.FromUnscaled(t, quotient), nil
-		})
+			return nil
+		}
 	}
 	low, _ := intRange(t)
-	modulo := name == "%"
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		for i, a := range args[0].Ints[:out.Len] {
 			switch b := args[1].Ints[i]; {

@@ -47,7 +47,7 @@ var signatures = func() map[string]signature {
 		"sign":                     inAnyZone(1, 1, sign),
 		"round":                    inAnyZone(1, 2, rounding),
 		"floor ceil ceiling trunc": inAnyZone(1, 1, rounding),
-		"pow power":                inAnyZone(2, 2, floatFunction2(math.Pow)),
+		"pow power":                inAnyZone(2, 2, floatFunction2(pow)),
 		"sqrt":                     inAnyZone(1, 1, floatFunction(math.Sqrt, func(f float64) bool { return f < 0 })),
 		"cbrt":                     inAnyZone(1, 1, floatFunction(math.Cbrt, nil)),
 		"ln":                       inAnyZone(1, 1, floatFunction(math.Log, func(f float64) bool { return f <= 0 })),

@@ -68,43 +68,33 @@ func divideSmall(dst []float64, numbers []int64, divisor float64) bool {
 // exactToFloat gives the nearest float, which makes it monotonic.
 func exactToFloat(from, to *vector.Type) *function {
 	ratio := tickRatio(from, vector.Int64Type)
-	nearest := func(ticks *big.Int) float64 {
-		exact := new(big.Rat).SetInt(ticks)
+	ofAnySize := func(value vector.Value) float64 {
+		exact := new(big.Rat).SetInt(vector.Unscaled(from, value))
 		f, _ := exact.Mul(exact, ratio).Float64()
-		return f
-	}
-	// One division rounds correctly if both of its operands are exact.
-	const exactPowers = 22
-	divisor := math.Pow10(from.Scale)
-	small := func(n int64) float64 {
-		if from.Scale == 0 || n <= exactInts && n >= -exactInts && from.Scale <= exactPowers {
-			return float64(n) / divisor
-		}
-		return nearest(big.NewInt(n))
+		return narrowed(to, f)
 	}
 	f := &function{monotonic: true}
-	switch from.Storage() {
-	case vector.Ints:
-		f.kernel = map1(func(n int64) float64 { return narrowed(to, small(n)) })
-		if careful := f.kernel; to.Bits == 64 && from.Scale <= exactPowers {
-			f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
-				if divideSmall(out.Floats, values[int64](args[0]), divisor) {
-					return nil
-				}
-				return careful(out, args)
-			}
+	if from.Storage() == vector.Strings {
+		f.kernel = map1(func(s string) float64 { return ofAnySize(vector.Value{Text: s}) })
+		return f
+	}
+	one := vector.Pow10(from.Scale)
+	nearest := func(n vector.Int128) float64 {
+		if f, ok := n.Over(one); ok {
+			return narrowed(to, f)
 		}
-	case vector.Wides:
-		f.kernel = map1(func(wide vector.Int128) float64 {
-			if n, fits := wide.Int64(); fits {
-				return narrowed(to, small(n))
-			}
-			return narrowed(to, nearest(wide.Big()))
-		})
-	default:
-		f.kernel = map1(func(s string) float64 {
-			return narrowed(to, nearest(vector.Unscaled(from, vector.Value{Text: s})))
-		})
+		return ofAnySize(vector.Value{Wide: n})
+	}
+	if from.Storage() == vector.Wides {
+		f.kernel = map1(nearest)
+		return f
+	}
+	careful := map1(func(n int64) float64 { return nearest(vector.Widen(n)) })
+	f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
+		if to.Bits == 64 && divideSmall(out.Floats, values[int64](args[0]), float64(one.Lo)) {
+			return nil
+		}
+		return careful(out, args)
 	}
 	return f
 }
@@ -120,6 +110,13 @@ func floatToExact(to *vector.Type) kernel {
 		return try1(func(f float64) (int64, bool) {
 			f = round(f * scale)
 			return int64(f), f >= -(1<<63) && f < 1<<63 && int64(f) >= low && int64(f) <= high
+		})
+	}
+	if to.Storage() == vector.Wides {
+		low, high := wideRange(to)
+		return try1(func(f float64) (vector.Int128, bool) {
+			n, ok := vector.Int128FromFloat(round(f * scale))
+			return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
 		})
 	}
 	return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
@@ -150,7 +147,7 @@ func rescaler(from, to *vector.Type) *function {
 		}
 	case from.Storage() == vector.Ints && to.Storage() == vector.Ints && ratio.Num().IsInt64() && ratio.Denom().IsInt64():
 		f.kernel = rescaleInts(to, ratio.Num().Int64(), ratio.Denom().Int64())
-	case from.Storage() != vector.Strings && to.Storage() != vector.Strings && ratio.Denom().IsInt64():
+	case from.Storage() != vector.Strings && to.Storage() != vector.Strings:
 		f.kernel = rescaleWides(from, to, ratio)
 	default:
 		f.kernel = eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
@@ -188,27 +185,39 @@ func rescaleInts(to *vector.Type, factor, divisor int64) kernel {
 	}
 }
 
+// rescaleWides is rescaleInts for numbers of up to 38 digits.
 func rescaleWides(from, to *vector.Type, ratio *big.Rat) kernel {
 	factor, _ := vector.Int128FromBig(ratio.Num())
-	divisor := ratio.Denom().Uint64()
+	divisor, _ := vector.Int128FromBig(ratio.Denom())
 	low, high := wideRange(to)
-	scale := func(n vector.Int128) (vector.Int128, bool) {
-		n, ok := n.Mul(factor)
-		if divisor > 1 {
-			n = roundDivWide(n, divisor)
-		}
-		return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+	if ratio.IsInt() {
+		return asWides(from, to, func(n vector.Int128) (vector.Int128, bool) {
+			n, ok := n.Mul(factor)
+			return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+		})
+	}
+	divide := roundingDivision(divisor, math.Round)
+	return asWides(from, to, func(n vector.Int128) (vector.Int128, bool) {
+		n = divide(n)
+		return n, n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+	})
+}
+
+// asWides is try1 for types that are stored as Ints or as Wides.
+func asWides(from, to *vector.Type, f func(vector.Int128) (vector.Int128, bool)) kernel {
+	narrow := func(n vector.Int128) (int64, bool) {
+		n, ok := f(n)
+		return int64(n.Lo), ok
 	}
 	switch {
 	case from.Storage() == vector.Wides && to.Storage() == vector.Wides:
-		return try1(scale)
-	case from.Storage() == vector.Ints:
-		return try1(func(n int64) (vector.Int128, bool) { return scale(vector.Widen(n)) })
+		return try1(f)
+	case from.Storage() == vector.Wides:
+		return try1(narrow)
+	case to.Storage() == vector.Wides:
+		return try1(func(n int64) (vector.Int128, bool) { return f(vector.Widen(n)) })
 	}
-	return try1(func(n vector.Int128) (int64, bool) {
-		n, ok := scale(n)
-		return int64(n.Lo), ok
-	})
+	return try1(func(n int64) (int64, bool) { return narrow(vector.Widen(n)) })
 }
 
 func floorMod(n, d int64) int64 { return n - vector.FloorDiv(n, d)*d }
@@ -216,15 +225,6 @@ func floorMod(n, d int64) int64 { return n - vector.FloorDiv(n, d)*d }
 // roundDiv divides by a positive number, rounding a half away from zero.
 func roundDiv(n, d int64) int64 {
 	return n/d + int64(vector.Bit(n%d >= d-d/2)-vector.Bit(-(n%d) >= d-d/2))
-}
-
-func roundDivWide(n vector.Int128, d uint64) vector.Int128 {
-	quotient, remainder := n.QuoRem(d)
-	quotient, _ = quotient.Add(vector.Widen(int64(vector.Bit(remainder >= d-d/2))))
-	if n.Hi < 0 {
-		return quotient.Neg()
-	}
-	return quotient
 }
 
 // timeCaster converts between measures of time, or returns nil.

@@ -62,14 +62,13 @@ func TestNestedColumnsWidenByFieldName(t *testing.T) {
 func TestDecimalsBecomeTheNearestFloat(t *testing.T) {
 	r := rand.New(rand.NewPCG(21, 22))
 	for round := range 2000 {
-		scale := round % 5
-		from := vector.DecimalType(18, scale)
-		decimals := new(vector.Vector).Reset(from, 3)
-		for i := range decimals.Ints { // around the size from which a float must round them
-			decimals.Ints[i] = (r.Int64N(2e17) - 1e17) >> r.IntN(8)
+		from := []*vector.Type{vector.DecimalType(18, round%5), vector.DecimalType(38, round%39)}[round%2]
+		decimals := vector.NewBuilder(from)
+		for range 3 {
+			decimals.AppendValue(vector.FromUnscaled(from, anyDecimal(r, from.Precision)))
 		}
-		for i, got := range evaluate(t, must(Cast(columnOf(from), vector.Float64Type)), decimals).Floats {
-			spelled := fmt.Sprintf("%de-%d", decimals.Ints[i], scale)
+		for i, got := range evaluate(t, must(Cast(columnOf(from), vector.Float64Type)), decimals.Vector()).Floats {
+			spelled := fmt.Sprintf("%de-%d", vector.Unscaled(from, decimals.Vector().Value(i)), from.Scale)
 			if want, err := strconv.ParseFloat(spelled, 64); err != nil || got != want {
 				t.Fatalf("%s became %v, want %v", spelled, got, want)
 			}

@@ -3,10 +3,8 @@ package expr
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 
-	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
 
@@ -47,6 +45,14 @@ func floatFunction2(compute func(a, b float64) float64) constructor {
 
 func pi(string, []Expr) (Expr, error) {
 	return Literal(vector.Float64Type, vector.Value{Float: math.Pi}), nil
+}
+
+// pow is math.Pow, which is slow to find a square.
+func pow(x, y float64) float64 {
+	if y == 2 {
+		return x * x
+	}
+	return math.Pow(x, y)
 }
 
 func isInfinite(f float64) bool { return math.IsInf(f, 0) }
@@ -116,6 +122,9 @@ func rounding(name string, args []Expr) (Expr, error) {
 }
 
 func floatRounding(t *vector.Type, round func(float64) float64, places int) kernel {
+	if places == 0 {
+		return map1(round)
+	}
 	scale := math.Pow10(max(places, -places))
 	return map1(func(f float64) float64 {
 		result, fallback := round(f*scale)/scale, f
@@ -129,26 +138,43 @@ func floatRounding(t *vector.Type, round func(float64) float64, places int) kern
 	})
 }
 
-// exactRounding drops digits. Whether to step away from zero depends only on their
-// sign and on whether they reach a half, so round is applied to ±0.25 or ±0.5 in their place.
+// exactRounding drops the digits after so many places, which are fewer than the scale.
 func exactRounding(from, to *vector.Type, round func(float64) float64, places int) kernel {
-	carry := func(sign int, half bool) int64 { return int64(round(float64(sign*(1+vector.Bit(half))) / 4)) }
-	if dropped := from.Scale - places; places >= 0 && from.Storage() == vector.Ints {
-		divisor := int64(vector.Pow10(dropped).Lo)
+	dropped := from.Scale - places
+	if places >= 0 && from.Storage() == vector.Ints {
+		divisor, steps := int64(vector.Pow10(dropped).Lo), stepsOf(round)
 		return map1(func(n int64) int64 {
 			rest := n % divisor
-			return n/divisor + carry(vector.Bit(rest > 0)-vector.Bit(rest < 0), max(rest, -rest) >= divisor/2)
+			return n/divisor + steps[1+vector.Bit(rest > 0)-vector.Bit(rest < 0)][vector.Bit(max(rest, -rest) >= divisor/2)]
 		})
 	}
-	divisor, factor := text.PowerOfTen(from.Scale-places), text.PowerOfTen(max(-places, 0))
-	return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
-		n := vector.Unscaled(from, args[0].Value(row))
-		n, rest := n.QuoRem(n, divisor, new(big.Int))
-		n.Add(n, big.NewInt(carry(rest.Sign(), rest.Lsh(rest, 1).CmpAbs(divisor) >= 0)))
-		n.Mul(n, factor)
-		if places < 0 && !inRange(to, n) {
-			return vector.Value{}, rowFailure(row)
-		}
-		return vector.FromUnscaled(to, n), nil
+	if dropped > vector.MaxWideDigits { // only round takes places, and every value is under half of such a unit
+		return asWides(from, to, func(vector.Int128) (vector.Int128, bool) { return vector.Int128{}, true })
+	}
+	divide, factor := roundingDivision(vector.Pow10(dropped), round), vector.Pow10(max(-places, 0))
+	if places >= 0 {
+		return map1(divide)
+	}
+	low, high := wideRange(to)
+	return asWides(from, to, func(n vector.Int128) (vector.Int128, bool) {
+		n, ok := divide(n).Mul(factor)
+		return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
 	})
+}
+
+// stepsOf returns what a way of rounding adds to a truncated number. That depends only on the sign
+// of the fraction, which is the first index less one, and on whether it reaches a half.
+func stepsOf(round func(float64) float64) [3][2]int64 {
+	return [3][2]int64{{int64(round(-0.25)), int64(round(-0.5))}, {}, {int64(round(0.25)), int64(round(0.5))}}
+}
+
+// roundingDivision returns a function that divides by a positive even number.
+func roundingDivision(divisor vector.Int128, round func(float64) float64) func(vector.Int128) vector.Int128 {
+	half, _ := divisor.QuoRem(vector.Widen(2))
+	steps := stepsOf(round)
+	return func(n vector.Int128) vector.Int128 {
+		n, rest := n.QuoRem(divisor)
+		n, _ = n.Add(vector.Widen(steps[1+rest.Cmp(vector.Int128{})][vector.Bit(rest.Abs().Cmp(half) >= 0)]))
+		return n
+	}
 }

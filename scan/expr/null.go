@@ -72,13 +72,20 @@ func zeroNulls(v *vector.Vector) {
 	}
 	switch v.Type.Storage() {
 	case vector.Ints:
-		zeroWhere(v.Ints, v.Nulls)
+		zeroWordsWhere(v.Ints, v.Nulls)
 	case vector.Floats:
-		zeroWhere(v.Floats, v.Nulls)
+		zeroWordsWhere(vector.Cast[int64](v.Floats), v.Nulls)
 	case vector.Wides:
 		zeroWhere(v.Wides, v.Nulls)
 	case vector.Strings:
 		zeroWhere(v.Strings, v.Nulls)
+	}
+}
+
+// zeroWordsWhere is zeroWhere with no branch to mispredict.
+func zeroWordsWhere(words []int64, nulls []bool) {
+	for i, isNull := range nulls {
+		words[i] &= int64(vector.Bit(isNull)) - 1
 	}
 }
 

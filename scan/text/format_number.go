@@ -67,11 +67,11 @@ func appendWideDecimal(dst []byte, unscaled vector.Int128, scale int) []byte {
 	if unscaled.Hi < 0 {
 		dst = append(dst, '-')
 	}
-	high, low := unscaled.QuoRem(1e19)
+	high, low := unscaled.Abs().QuoRem(vector.Int128{Lo: 1e19})
 	if high.Lo == 0 {
-		return insertPoint(appendUint(dst, low), start, scale)
+		return insertPoint(appendUint(dst, low.Lo), start, scale)
 	}
-	return insertPoint(appendPadded(appendUint(dst, high.Lo), low, 19), start, scale)
+	return insertPoint(appendPadded(appendUint(dst, high.Lo), low.Lo, 19), start, scale)
 }
 
 // insertPoint scales the integer that was appended at start.

@@ -1,0 +1,57 @@
+package expr
+
+import (
+	"fmt"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+
+	"prunefs/scan/text"
+	"prunefs/scan/vector"
+)
+
+// anyDecimal has up to so many digits, and often ends in a five and zeros, which is a tie for some rounding.
+func anyDecimal(r *rand.Rand, digits int) *big.Int {
+	n, zeros := new(big.Int), r.IntN(2)*r.IntN(digits)
+	for range r.IntN(digits - zeros) {
+		n.Add(n.Mul(n, big.NewInt(10)), big.NewInt(r.Int64N(10)))
+	}
+	n.Add(n.Mul(n, big.NewInt(10)), big.NewInt([]int64{0, 4, 5, 9}[r.IntN(4)]))
+	return n.Mul(n.Mul(n, text.PowerOfTen(zeros)), big.NewInt(1-2*r.Int64N(2)))
+}
+
+func TestDecimalsRoundAndDivideAsFractionsDo(t *testing.T) {
+	r := rand.New(rand.NewPCG(23, 24))
+	floor := func(x *big.Rat) *big.Rat { return new(big.Rat).SetInt(new(big.Int).Div(x.Num(), x.Denom())) }
+	trunc := func(x *big.Rat) *big.Rat { return new(big.Rat).SetInt(new(big.Int).Quo(x.Num(), x.Denom())) }
+	round := func(x *big.Rat, places int) *big.Rat {
+		unit, _ := new(big.Rat).SetString(fmt.Sprint("1e", -places))
+		units := new(big.Rat).Quo(x, unit)
+		return unit.Mul(unit, trunc(units.Add(units, big.NewRat(int64(x.Sign()), 2))))
+	}
+	for range 3000 {
+		digits := []int{18, 38}[r.IntN(2)]
+		from, to := vector.DecimalType(digits, r.IntN(digits+1)), vector.DecimalType([]int{18, 38}[r.IntN(2)], r.IntN(19))
+		a, b, places := anyDecimal(r, digits), anyDecimal(r, digits), r.IntN(80)-41
+		x, y := new(big.Rat).SetFrac(a, text.PowerOfTen(from.Scale)), new(big.Rat).SetFrac(b, text.PowerOfTen(from.Scale))
+		column, batch := columnOf(from), &vector.Batch{Rows: 1, Columns: []*vector.Vector{vector.Of(from, vector.FromUnscaled(from, a))}}
+
+		check := func(e Expr, want *big.Rat) {
+			t.Helper()
+			ticks := new(big.Rat).Mul(want, new(big.Rat).SetInt(text.PowerOfTen(e.Type().Scale)))
+			out, err := NewEvaluator(e).Eval(batch)
+			if fits := inRange(e.Type(), ticks.Num()); fits != (err == nil) || fits && vector.Unscaled(e.Type(), out.Value(0)).Cmp(ticks.Num()) != 0 {
+				t.Fatalf("%s for %s of type %s: got %v (%v), want %s", e, x.FloatString(from.Scale), from, out, err, want.FloatString(from.Scale))
+			}
+		}
+		check(must(Call("round", column, Literal(vector.Int32Type, vector.Value{Int: int64(places)}))), round(x, places))
+		check(must(Call("floor", column)), floor(x))
+		check(must(Call("ceil", column)), new(big.Rat).Neg(floor(new(big.Rat).Neg(x))))
+		check(must(Call("trunc", column)), trunc(x))
+		check(must(Cast(column, to)), round(x, to.Scale))
+		if b.Sign() != 0 {
+			whole := trunc(new(big.Rat).Quo(x, y))
+			check(must(Call("%", column, Literal(from, vector.FromUnscaled(from, b)))), whole.Sub(x, whole.Mul(whole, y)))
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"prunefs/scan/order/sortkey"
@@ -15,15 +16,20 @@ type extreme interface {
 }
 
 func newExtreme(t *vector.Type, greatest bool) extreme {
-	const signBit = 1 << 63
-	if storage := t.Storage(); storage != vector.Ints && storage != vector.Floats {
-		return &bytesExtreme{t: t, bestBytes: bestBytes{greatest: greatest}}
+	var flip uint64
+	if !greatest {
+		flip = ^flip
 	}
-	if greatest {
-		return &numberExtreme{t: t, flip: signBit}
+	switch t.Storage() {
+	case vector.Ints, vector.Floats:
+		return &numberExtreme{t: t, flip: flip ^ signBit}
+	case vector.Wides:
+		return &wideExtreme{t: t, flip: flip}
 	}
-	return &numberExtreme{t: t, flip: ^uint64(signBit)}
+	return &bytesExtreme{t: t, bestBytes: bestBytes{greatest: greatest}}
 }
+
+const signBit = 1 << 63
 
 // numberExtreme flips the bits of numbers so that the one wanted is the largest,
 // and zero can stand for none.
@@ -95,6 +101,44 @@ func (e *numberExtreme) values(groups span, counts []int64) *vector.Vector {
 	return v
 }
 
+// wideExtreme is numberExtreme for numbers of two words.
+type wideExtreme struct {
+	states[wideRank]
+	t    *vector.Type
+	flip uint64
+
+	flat vector.Vector
+}
+
+type wideRank struct{ low, high uint64 }
+
+func (r *wideRank) raiseTo(other *wideRank) {
+	_, borrow := bits.Sub64(r.low, other.low, 0)
+	if _, borrow = bits.Sub64(r.high, other.high, borrow); borrow != 0 {
+		*r = *other
+	}
+}
+
+func (e *wideExtreme) addEach(groups []int32, in arguments) {
+	all, v := e.prefetched(groups), in.first.Flat(&e.flat)
+	for i, n := range v.Wides[:len(groups)] {
+		if len(v.Nulls) == 0 || !v.Nulls[i] {
+			all.at(groups[i]).raiseTo(&wideRank{n.Lo ^ e.flip, uint64(n.Hi) ^ e.flip ^ signBit})
+		}
+	}
+}
+
+func (e *wideExtreme) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
+	return e.mergeBy(groups, columns, (*wideRank).raiseTo)
+}
+
+func (e *wideExtreme) values(groups span, counts []int64) *vector.Vector {
+	return perGroup(e.t, groups, counts, func(group int, _ int64) vector.Value {
+		best := e.at(group)
+		return vector.Value{Wide: vector.Int128{Lo: best.low ^ e.flip, Hi: int64(best.high ^ e.flip ^ signBit)}}
+	})
+}
+
 // bestBytes keeps the least or the greatest string that each group is offered.
 type bestBytes struct {
 	greatest bool
@@ -161,7 +205,7 @@ func (b *bestBytes) sortKeys(groups span) []string {
 	return keys
 }
 
-// bytesExtreme compares strings as they are, and other values by their sort keys.
+// bytesExtreme compares strings as they are, and nested values by their sort keys.
 type bytesExtreme struct {
 	bestBytes
 	t *vector.Type

@@ -42,8 +42,8 @@ func (s Style) ColumnAppenderOf(t *vector.Type) ColumnAppender {
 		return s.floatColumn(t, s.AppenderOf(t))
 	case t.IsNumber() && t.Storage() == vector.Ints:
 		return exactColumn(t.Scale)
-	case t.IsNumber() && t.Storage() == vector.Wides && t.Scale <= simd.LargestScale:
-		return wideColumn(exactColumn(t.Scale), EachRow(s.AppenderOf(t)))
+	case t.IsNumber() && t.Storage() == vector.Wides && t.Scale <= simd.LargestWideScale:
+		return wideColumn(t.Scale, EachRow(s.AppenderOf(t)))
 	default:
 		return EachRow(s.AppenderOf(t))
 	}
@@ -115,19 +115,26 @@ func exactColumn(scale int) ColumnAppender {
 	}
 }
 
-// wideColumn uses narrow for a vector whose values all fit in 64 bits, as most do.
-func wideColumn(narrow, wide ColumnAppender) ColumnAppender {
-	var narrowed vector.Vector
+// wideColumn writes a vector by the quickest way that suits its largest value.
+func wideColumn(scale int, slow ColumnAppender) ColumnAppender {
+	var narrowed []int64
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
-		narrowed.Len, narrowed.Nulls, narrowed.Ints = v.Len, v.Nulls, vector.Resize(narrowed.Ints, v.Len)
+		narrowed = vector.Resize(narrowed, v.Len)
+		var beyondWord, beyondRow int64
 		for i, value := range v.Wides[:v.Len] {
-			n, fits := value.Int64()
-			if !fits {
-				return wide(dst, spans, v, null, suffix)
-			}
-			narrowed.Ints[i] = n
+			narrowed[i] = int64(value.Lo)
+			beyondWord |= value.Hi ^ int64(value.Lo)>>63
+			beyondRow |= (value.Hi ^ value.Hi>>63) >> (simd.WideBits - 64)
 		}
-		return narrow(dst, spans, &narrowed, null, suffix)
+		switch {
+		case beyondRow != 0:
+			return slow(dst, spans, v, null, suffix)
+		case beyondWord != 0 || scale > simd.LargestScale:
+			dst = simd.AppendWideDecimals(dst, spans, vector.Cast[simd.Wide](v.Wides[:v.Len]), scale, suffix)
+		default:
+			dst = simd.AppendDecimals(dst, spans, narrowed, scale, suffix)
+		}
+		return markNulls(dst, spans, v.Nulls, null, suffix)
 	}
 }
 

@@ -75,7 +75,7 @@ func TestEveryFloat32MatchesStrconv(t *testing.T) {
 
 func TestExactColumnsMatchBigRationals(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
-	for round := range 200 {
+	for round := range 1000 {
 		ints := []int64{0, math.MinInt64, math.MaxInt64, 1 << 51, -1 << 51, 1e16, 1e18}
 		for range r.IntN(150) {
 			ints = append(ints, anyLength(r))
@@ -83,12 +83,16 @@ func TestExactColumnsMatchBigRationals(t *testing.T) {
 		r.Shuffle(len(ints), func(i, j int) { ints[i], ints[j] = ints[j], ints[i] })
 		v := &vector.Vector{Type: vector.DecimalType(18, round%19), Len: len(ints), Ints: ints}
 		if round%2 == 0 {
-			v = &vector.Vector{Type: vector.DecimalType(38, round/2%25), Len: len(ints)}
+			v = &vector.Vector{Type: vector.DecimalType(38, round/2%39), Len: len(ints)}
 			for _, n := range ints {
 				v.Wides = append(v.Wides, vector.Widen(n))
 			}
-			if round%4 == 0 {
-				v.Wides[0], v.Wides[1] = vector.Int128{Lo: math.MaxUint64}, vector.Int128{Hi: anyLength(r) >> 2, Lo: r.Uint64()}
+			if largest := []int{0, 65, simd.WideBits, simd.WideBits + 1, 127}[r.IntN(5)]; largest > 0 {
+				top := int64(1)<<(largest-64) - 1
+				v.Wides[0], v.Wides[1], v.Wides[2] = vector.Int128{Lo: math.MaxUint64}, vector.Int128{Hi: top, Lo: math.MaxUint64}, vector.Int128{Hi: -top - 1, Lo: uint64(largest % 2)}
+				for i := 3; i < v.Len; i += 2 {
+					v.Wides[i].Hi = anyLength(r) % top
+				}
 			}
 		}
 		one := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(v.Type.Scale)), nil)

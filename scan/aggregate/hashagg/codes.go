@@ -59,14 +59,26 @@ func (g *groupsByCode) learn(keys []*vector.Vector, codes []int32, lookUp lookUp
 	}
 }
 
-// codeCache finds the groups of one key by its dictionary codes, while the same dictionary keeps coming.
+// codeCache finds the groups of one key by its dictionary codes, while the same dictionary keeps
+// coming. Small integers, such as booleans, hours and years, are their own codes.
 type codeCache struct {
-	dict   *vector.Vector
+	dict   *vector.Vector // or smallIntegers
 	byCode groupsByCode
+	codes  []int32
 }
 
 // maxEntries is the size of a dictionary at which too few codes would come twice to repay the cache.
 const maxEntries = 1 << 16
+
+// smallIntegers stands for a dictionary of those from 0 up to smallLimit, and then a null.
+var smallIntegers = &vector.Vector{Len: smallLimit + 1}
+
+const smallLimit = 1 << 12
+
+// mayHaveCodes judges a key by its dictionary or its first row.
+func mayHaveCodes(v *vector.Vector) bool {
+	return hasSmallDictionary(v) || v.Dict == nil && v.Type.Storage() == vector.Ints && v.Len > 0 && uint64(v.Ints[0]) < smallLimit
+}
 
 func hasSmallDictionary(v *vector.Vector) bool { return v.Dict != nil && v.Dict.Len <= maxEntries }
 
@@ -74,15 +86,31 @@ func (c *codeCache) forget() { c.dict = nil }
 
 // find returns what lookUp would.
 func (c *codeCache) find(key *vector.Vector, lookUp lookUpFunc) []int32 {
-	keys := []*vector.Vector{key}
-	if !hasSmallDictionary(key) {
+	keys, dict, codes := []*vector.Vector{key}, key.Dict, key.Codes
+	if !mayHaveCodes(key) || dict == nil && !c.takeAsCodes(key) {
 		return lookUp(keys, key.Len)
 	}
-	if key.Dict != c.dict {
-		c.dict = key.Dict
-		c.byCode.reset(key.Dict.Len)
+	if dict == nil {
+		dict, codes = smallIntegers, c.codes
 	}
-	return c.byCode.find(keys, key.Codes, lookUp)
+	if dict != c.dict {
+		c.dict = dict
+		c.byCode.reset(dict.Len)
+	}
+	return c.byCode.find(keys, codes, lookUp)
+}
+
+// takeAsCodes sets c.codes to flat integers, and reports whether they are all small.
+func (c *codeCache) takeAsCodes(v *vector.Vector) bool {
+	if low, high := simd.Range(v.Ints[:v.Len]); low < 0 || high >= smallLimit {
+		return false
+	}
+	c.codes = vector.Resize(c.codes, v.Len)
+	simd.NarrowInts(c.codes, v.Ints[:v.Len])
+	for i, isNull := range v.Nulls {
+		c.codes[i] = max(c.codes[i], smallLimit*int32(vector.Bit(isNull)))
+	}
+	return true
 }
 
 // combinationCache finds the groups of several keys that each have few values. It numbers the
@@ -122,7 +150,7 @@ func (c *combinationCache) size() int64 {
 
 // find returns what lookUp would.
 func (c *combinationCache) find(keys []*vector.Vector, rows int, lookUp lookUpFunc) []int32 {
-	if c.overflowed || !slices.ContainsFunc(keys, hasSmallDictionary) {
+	if c.overflowed || !slices.ContainsFunc(keys, mayHaveCodes) {
 		return lookUp(keys, rows)
 	}
 	for _, key := range keys[len(c.numberings):] {

@@ -136,7 +136,7 @@ func (w *chunkWriter) encodeValues(v *vector.Vector) (err error) {
 	default:
 		err = w.intern(w.addCodes(v.Len), v.Flat(&w.flat))
 	}
-	if err == nil && !w.isPlain && w.dictionaryIsHopeless() {
+	if err == nil && !w.isPlain && w.dictionaryIsHopeless(v.Len) {
 		err = w.dropDictionary()
 	}
 	return err
@@ -247,10 +247,24 @@ func (w *chunkWriter) dictionaryBytes() int {
 
 // dictionaryIsHopeless spots a column with too many different values early, before much hashing
 // is wasted. Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
-func (w *chunkWriter) dictionaryIsHopeless() bool {
+func (w *chunkWriter) dictionaryIsHopeless(added int) bool {
 	const d = 64 << 10
 	n := w.nonNull
-	return w.dictionaryBytes() > maxDictionaryBytes || n >= sampleValues && int64(w.dictionary.len()) > 2*d*n/(2*d+n)
+	if n >= sampleValues && n-int64(added) < sampleValues && w.dictionaryIsOnTrial() {
+		n = w.countUpToTwice()
+	}
+	return w.dictionaryBytes() > maxDictionaryBytes || min(w.nonNull, 2*n) >= sampleValues && int64(w.dictionary.len()) > 2*d*n/(2*d+n)
+}
+
+// countUpToTwice returns how many codes the open page has, counting none more than twice. One common
+// value, such as a zero among measurements, then does not hide that the others hardly repeat.
+func (w *chunkWriter) countUpToTwice() (n int64) {
+	seen := make([]uint8, w.dictionary.len())
+	for _, code := range w.page.codes {
+		counted := vector.Bit(seen[code] < 2)
+		seen[code], n = seen[code]+uint8(counted), n+int64(counted)
+	}
+	return n
 }
 
 // dictionaryIsOnTrial reports whether there is a dictionary that no page uses yet.

@@ -141,6 +141,18 @@ func TestOnlyColumnsOfFewEnoughValuesKeepADictionary(t *testing.T) {
 	}
 }
 
+func TestOneCommonValueDoesNotEarnADictionary(t *testing.T) {
+	want := make([]string, 4000)
+	for i := 0; i < len(want); i += 2 {
+		want[i], want[i+1] = "unknown", fmt.Sprint("value ", i)
+	}
+	content, err := write(newRun(t), texts(want...))
+	file, got, _ := readBack(t, content, err)
+	if offset := file.Metadata().RowGroups[0].Columns[0].MetaData.DictionaryPageOffset; offset > 0 || !slices.Equal(got, want) {
+		t.Errorf("a dictionary is at byte %d, or the values differ", offset)
+	}
+}
+
 func TestSegmentsGiveTheSameBytesInAnyOrder(t *testing.T) {
 	run, random := newRun(t), rand.New(rand.NewPCG(1, 2))
 	var parts []scan.Part

@@ -89,6 +89,8 @@ func (c *converter) convert(leaf *node, v *vector.Vector) (stored, error) {
 		return c.fixed(v.Len, intervalSize, func(dst []byte, i int) error { return putInterval(dst, v.Wides[i]) })
 	case v.Type.Kind == vector.Decimal && storage == vector.Wides && leaf.length >= 8 && c.narrow(v.Wides):
 		return stored{words: c.words}, nil
+	case v.Type.Kind == vector.Decimal && storage == vector.Wides && leaf.length == wideSize:
+		return c.fixed(v.Len, wideSize, func(dst []byte, i int) error { putWide(dst, v.Wides[i]); return nil })
 	case v.Type.Kind == vector.Decimal && storage != vector.Ints:
 		return c.fixed(v.Len, leaf.length, func(dst []byte, i int) error { return putDecimal(dst, v, i) })
 	case v.Type.Kind == vector.Decimal && leaf.wordSize() < 8:

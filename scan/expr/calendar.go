@@ -108,7 +108,10 @@ func (z Zone) datePart(name string, args []Expr) (Expr, error) {
 	return f.call(vector.Int64Type, e), nil
 }
 
-// clockPart gives the hour, minute or second without the cost of package time.
+// clockPart gives the hour, minute or second without the cost of package time. Go inlines
+// nothing into the closures of a function that is itself inlined, and here the divisors must be constants.
+//
+//go:noinline
 func clockPart(name string) kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		secondsOf(out.Ints, args[0])

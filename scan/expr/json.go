@@ -148,6 +148,9 @@ func jsonExtract(name string, args []Expr) (Expr, error) {
 	return f.call(t, document[0], args[1]), nil
 }
 
+// extractFromJSON is not inlined for the same reason as clockPart: each row would allocate its tokenizer.
+//
+//go:noinline
 func extractFromJSON(path []jsonStep) kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		asText := out.Type.Kind == vector.String

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 	"strings"
@@ -142,7 +143,7 @@ func floatFinder(members []float64) func(*vector.Vector, []int32, bool) []int32 
 // intFinder uses a bitmap unless that would be much larger than a hash table.
 func intFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
 	if len(members) == 0 || uint64(members[len(members)-1]-members[0]) > uint64(1<<16+128*len(members)) {
-		return finder(hashed(members))
+		return sparseIntFinder(members)
 	}
 	// All values out of range share the clear bit after the last member's.
 	first := members[0]
@@ -157,6 +158,25 @@ func intFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
 			at := min(uint64(value-first), outside)
 			out[n] = int32(i)
 			n += int(bitmap[at/64]>>(at%64)&1) ^ flip
+		}
+		return out[:n]
+	}
+}
+
+// sparseIntFinder asks a hash table only about the values that a bitmap of hashes does not rule out.
+func sparseIntFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
+	const bitsPerMember, multiplier = 32, 0x9E3779B97F4A7C15
+	log := bits.Len(uint(max(bitsPerMember*len(members), 1<<10)))
+	hash := func(n int64) uint64 { return uint64(n) * multiplier >> ((64 - log) & 63) }
+	bitmap, has := make([]uint64, 1<<log/64), hashed(members)
+	for _, member := range members {
+		bitmap[hash(member)/64] |= 1 << (hash(member) % 64)
+	}
+	return func(v *vector.Vector, out []int32, wanted bool) []int32 {
+		n := 0
+		for i, value := range v.Ints[:v.Len] {
+			out[n] = int32(i)
+			n += vector.Bit((bitmap[hash(value)/64]>>(hash(value)%64)&1 != 0 && has(value)) == wanted)
 		}
 		return out[:n]
 	}

@@ -40,7 +40,7 @@ func changeCase(change func(rune) rune) constructor {
 				r, size := utf8.DecodeRuneInString(s)
 				if int(r) < len(listed) {
 					r = listed[r]
-				} else {
+				} else if casedBlocks[r/blockRunes] {
 					r = change(r)
 				}
 				dst, s = utf8.AppendRune(dst, r), s[size:]
@@ -50,6 +50,16 @@ func changeCase(change func(rune) rune) constructor {
 	}
 	return textFunction(write)
 }
+
+const blockRunes = 256
+
+// casedBlocks says which blocks of characters have any with a case. Those of Chinese, for one, have none.
+var casedBlocks = func() (cased [unicode.MaxRune/blockRunes + 1]bool) {
+	for _, r := range unicode.CaseRanges {
+		vector.Fill(cased[r.Lo/blockRunes:r.Hi/blockRunes+1], true)
+	}
+	return cased
+}()
 
 const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
 

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unicode"
 
 	"prunefs/scan/vector"
 )
@@ -19,6 +20,13 @@ func TestCaseChangesAsInPackageStrings(t *testing.T) {
 			}
 		}
 		texts.Strings[i] = string(text)
+	}
+	for r := rune(0); r <= unicode.MaxRune; r += 1000 { // and every character
+		var run []rune
+		for i := range rune(1000) {
+			run = append(run, r+i)
+		}
+		texts.Strings, texts.Len = append(texts.Strings, string(run)), texts.Len+1
 	}
 	for name, change := range map[string]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper} {
 		for i, got := range evaluate(t, must(Call(name, columnOf(vector.StringType))), texts).Strings {

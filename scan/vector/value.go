@@ -2,6 +2,7 @@ package vector
 
 import (
 	"cmp"
+	"math"
 	"math/big"
 	"strings"
 )
@@ -32,8 +33,7 @@ func Compare(t *Type, a, b Value) int {
 
 // CompareFloats orders floats with NaN equal to itself and above every number.
 func CompareFloats(a, b float64) int {
-	// cmp.Compare puts NaN lowest, so compare the mirror images.
-	return cmp.Compare(-b, -a)
+	return Bit(a > b) - Bit(a < b) + Bit(math.IsNaN(a)) - Bit(math.IsNaN(b)) // with no branch to mispredict
 }
 
 // MakeInterval packs the three independent parts of an Interval.

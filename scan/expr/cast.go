@@ -55,9 +55,11 @@ func tryCast(e Expr, t *vector.Type) (Expr, error) {
 		if strict(out, args) == nil {
 			return nil
 		}
-		var one vector.Vector
+		var from, one vector.Vector
+		alone, picked := []*vector.Vector{&from}, []int32{0}
 		for row := range out.Len {
-			if strict(one.Reset(t, 1), []*vector.Vector{args[0].Slice(row, row+1)}) != nil {
+			picked[0] = int32(row)
+			if from.Gather(args[0], picked); strict(one.Reset(t, 1), alone) != nil {
 				setNull(out, row)
 			} else {
 				setValue(out, row, one.Value(0))
@@ -171,6 +173,9 @@ func (z Zone) formatting(t *vector.Type) kernel {
 
 // parseRounding is text.Parse, except that it drops what is too fine for the type.
 func parseRounding(t *vector.Type, s string) (vector.Value, error) {
+	if value, _, ok := text.ParseCommon(t, s); ok {
+		return value, nil
+	}
 	value, err := text.Parse(t, s)
 	if err == nil || measureOf(t) == inexact {
 		return value, err

@@ -35,8 +35,8 @@ func Parse(t *vector.Type, s string) (vector.Value, error) {
 	case vector.Struct, vector.List, vector.Map:
 		return vector.Value{}, fmt.Errorf("a value of type %s cannot be written as text", t)
 	}
-	if n, ok := parseSmall(t, s); ok {
-		return vector.Value{Int: n}, nil
+	if value, exact, ok := ParseCommon(t, s); ok && exact {
+		return value, nil
 	}
 	ticks, err := ParseTicks(t, s)
 	if err != nil {
@@ -49,24 +49,6 @@ func Parse(t *vector.Type, s string) (vector.Value, error) {
 		return vector.Value{}, fmt.Errorf("%q is out of range for %s", s, t)
 	}
 	return vector.FromUnscaled(t, ticks.Num()), nil
-}
-
-// parseSmall handles, with no allocation, the spellings that fill real tables.
-func parseSmall(t *vector.Type, s string) (int64, bool) {
-	switch t.Kind {
-	case vector.Int:
-		n, err := strconv.ParseInt(s, 10, t.Bits)
-		return n, err == nil
-	case vector.Date:
-		seconds, nanos, ok := parseInstant(s)
-		days := seconds / secondsPerDay
-		return days, ok && nanos == 0 && seconds%secondsPerDay == 0 && days == int64(int32(days))
-	case vector.Timestamp:
-		seconds, nanos, ok := parseInstant(s)
-		unit, tick := int64(t.Unit), int64(vector.Nanos/t.Unit)
-		return seconds*unit + nanos/tick, ok && nanos%tick == 0 && max(seconds, -seconds) < math.MaxInt64/unit
-	}
-	return 0, false
 }
 
 // ParseTicks reads a value of an integer, decimal, date, time, timestamp or
@@ -153,8 +135,13 @@ func parseExactNumber(s string) (*big.Rat, bool) {
 	return new(big.Rat).SetString(s)
 }
 
-func parseError(s, what, example string) error {
-	return fmt.Errorf("%q is not %s; write it like %s", s, what, example)
+func parseError(s, what, example string) error { return &misspelt{strings.Clone(s), what, example} }
+
+// misspelt is an error that is worded only when it is read, since TRY_CAST may ignore millions.
+type misspelt struct{ text, what, example string }
+
+func (e *misspelt) Error() string {
+	return fmt.Sprintf("%q is not %s; write it like %s", e.text, e.what, e.example)
 }
 
 func parseBool(s string) (vector.Value, error) {
@@ -168,11 +155,12 @@ func parseBool(s string) (vector.Value, error) {
 }
 
 func parseFloat(t *vector.Type, s string) (vector.Value, error) {
-	f, err := strconv.ParseFloat(strings.TrimSpace(s), max(t.Bits, 32))
+	trimmed := strings.TrimSpace(s)
+	f, err := strconv.ParseFloat(trimmed, max(t.Bits, 32))
 	if errors.Is(err, strconv.ErrRange) {
 		return vector.Value{}, fmt.Errorf("%q is out of range for %s", s, t)
 	}
-	if err != nil || strings.ContainsAny(s, "xX") {
+	if err != nil || len(trimmed) > 2 && (trimmed[1]|' ' == 'x' || trimmed[2]|' ' == 'x') { // strconv takes hexadecimal
 		return vector.Value{}, parseError(s, "a number", "1500, 1.5, nan or inf")
 	}
 	return vector.Value{Float: f}, nil

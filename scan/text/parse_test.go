@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math/big"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -28,6 +29,8 @@ func TestParseSpellings(t *testing.T) {
 		{&vector.Type{Kind: vector.Uint, Bits: 64}, "18446744073709551615", "18446744073709551615"},
 		{vector.Float32Type, "0.1", "0.1"},
 		{vector.Float64Type, "1,5", "!not a number"},
+		{vector.Float64Type, "0x1p4", "!not a number"},
+		{vector.Float64Type, " -0X1P4", "!not a number"},
 		{vector.BoolType, "TRUE", "true"},
 		{vector.DateType, "2026/1/2", "2026-01-02"},
 		{vector.DateType, "2026-01-02 00:00:00", "2026-01-02"},
@@ -79,6 +82,56 @@ func TestParseReadsWhatAppendWrites(t *testing.T) {
 			if got, err := Parse(typ, written); err != nil || got != value {
 				t.Fatalf("%s of type %s reads back as %+v (%v), not %+v", written, typ, got, err, value)
 			}
+		}
+	}
+}
+
+func TestCommonNumbersAreReadAsFractionsAre(t *testing.T) {
+	r, read := rand.New(rand.NewPCG(4, 4)), 0
+	types := []*vector.Type{
+		{Kind: vector.Int, Bits: 8}, vector.Int64Type, {Kind: vector.Uint, Bits: 8}, {Kind: vector.Uint, Bits: 64},
+		vector.DecimalType(3, 2), vector.DecimalType(18, 4), vector.DecimalType(38, 0), vector.DecimalType(38, 20), vector.DecimalType(38, 38), vector.DecimalType(50, 2),
+	}
+	pieces := []string{
+		"-", "+", ".", ".", " ", "e", "x", "0", "0", "00000000", "1", "4", "5", "9", "9", "99", "999999999999999999", "127", "128", "255", "256",
+		"9223372036854775807", "9223372036854775808", "18446744073709551615", "18446744073709551616",
+	}
+	for range 100_000 {
+		typ, s := types[r.IntN(len(types))], []string{"", "", "-"}[r.IntN(3)]
+		for range r.IntN(6) {
+			s += pieces[r.IntN(len(pieces))]
+		}
+		value, exact, ok := ParseCommon(typ, s)
+		if !ok {
+			continue
+		}
+		read++
+		ticks, err := ParseTicks(typ, s)
+		if err != nil {
+			t.Fatalf("%q was read as %s, but %v", s, typ, err)
+		}
+		want, _ := new(big.Int).SetString(ticks.FloatString(0), 10)
+		if low, high := TickRange(typ); exact != ticks.IsInt() || vector.Unscaled(typ, value).Cmp(want) != 0 || want.Cmp(low) < 0 || want.Cmp(high) > 0 {
+			t.Fatalf("%q as %s is %+v (exact: %v), want %v", s, typ, value, exact, ticks)
+		}
+	}
+	if read < 10_000 {
+		t.Errorf("only %d were read", read)
+	}
+}
+
+func TestCommonTimesAreRoundedDown(t *testing.T) {
+	for _, c := range []struct {
+		t           *vector.Type
+		input, want string
+	}{
+		{vector.DateType, "1969-12-31 23:59:59", "1969-12-31"},
+		{vector.DateType, "2026-01-02T00:00:00.5", "2026-01-02"},
+		{vector.TimestampType(vector.Millis, false), "1969-12-31 23:59:59.9999", "1969-12-31T23:59:59.999"},
+		{&vector.Type{Kind: vector.Time, Unit: vector.Micros}, " 10:30:00.0000019 ", "10:30:00.000001"},
+	} {
+		if value, exact, ok := ParseCommon(c.t, c.input); !ok || exact || string(Append(nil, c.t, value)) != c.want {
+			t.Errorf("%q as %s is %s (exact: %v, ok: %v), want %s", c.input, c.t, Append(nil, c.t, value), exact, ok, c.want)
 		}
 	}
 }

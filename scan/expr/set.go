@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"prunefs/scan/vector"
 )
 
@@ -104,10 +106,10 @@ func newSet(v *vector.Vector) set {
 		v.Len, s.find = len(v.Floats), floatFinder(v.Floats)
 	case vector.Wides:
 		v.Wides = sortedSet(v.Wides, vector.Int128.Cmp)
-		v.Len, s.find = len(v.Wides), finder(hashed(v.Wides))
+		v.Len, s.find = len(v.Wides), finder(hashed(v.Wides, func(n vector.Int128) uint64 { return n.Lo ^ uint64(n.Hi) }))
 	default:
 		v.Strings = sortedSet(v.Strings, strings.Compare)
-		v.Len, s.find = len(v.Strings), finder(hashed(v.Strings))
+		v.Len, s.find = len(v.Strings), finder(hashed(v.Strings, xxhash.Sum64String))
 	}
 	return s
 }
@@ -117,12 +119,20 @@ func sortedSet[T any](items []T, compare func(a, b T) int) []T {
 	return slices.CompactFunc(items, func(a, b T) bool { return compare(a, b) == 0 })
 }
 
-func hashed[T comparable](members []T) func(T) bool {
-	table := make(map[T]struct{}, len(members))
+// hashed returns a test for members. A bitmap of their hashes rules out most other values, and
+// is small enough to stay in the processor's cache when the table does not.
+func hashed[T comparable](members []T, hash func(T) uint64) func(T) bool {
+	const bitsPerMember, mixer = 16, 0x9E3779B97F4A7C15
+	log := bits.Len(uint(max(bitsPerMember*len(members), 1<<10)))
+	table, bitmap, shift := make(map[T]struct{}, len(members)), make([]uint64, 1<<log/64), (64-log)&63
 	for _, member := range members {
-		table[member] = struct{}{}
+		bit := hash(member) * mixer >> shift
+		table[member], bitmap[bit/64] = struct{}{}, bitmap[bit/64]|1<<(bit%64)
 	}
 	return func(value T) bool {
+		if bit := hash(value) * mixer >> shift; bitmap[bit/64]>>(bit%64)&1 == 0 {
+			return false
+		}
 		_, ok := table[value]
 		return ok
 	}
@@ -134,16 +144,16 @@ func finder[T stored](has func(T) bool) func(*vector.Vector, []int32, bool) []in
 	}
 }
 
-// floatFinder leaves zeros to the map, which takes -0.0 for 0.0 but never finds NaN.
+// floatFinder leaves zeros to the map, which takes -0.0 for 0.0 but never finds NaN. So its hash omits the sign.
 func floatFinder(members []float64) func(*vector.Vector, []int32, bool) []int32 {
-	has, hasNaN := hashed(members), slices.ContainsFunc(members, math.IsNaN)
+	has, hasNaN := hashed(members, func(f float64) uint64 { return math.Float64bits(f) << 1 }), slices.ContainsFunc(members, math.IsNaN)
 	return finder(func(f float64) bool { return has(f) || hasNaN && math.IsNaN(f) })
 }
 
 // intFinder uses a bitmap unless that would be much larger than a hash table.
 func intFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
 	if len(members) == 0 || uint64(members[len(members)-1]-members[0]) > uint64(1<<16+128*len(members)) {
-		return sparseIntFinder(members)
+		return finder(hashed(members, func(n int64) uint64 { return uint64(n) }))
 	}
 	// All values out of range share the clear bit after the last member's.
 	first := members[0]
@@ -158,25 +168,6 @@ func intFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
 			at := min(uint64(value-first), outside)
 			out[n] = int32(i)
 			n += int(bitmap[at/64]>>(at%64)&1) ^ flip
-		}
-		return out[:n]
-	}
-}
-
-// sparseIntFinder asks a hash table only about the values that a bitmap of hashes does not rule out.
-func sparseIntFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
-	const bitsPerMember, multiplier = 32, 0x9E3779B97F4A7C15
-	log := bits.Len(uint(max(bitsPerMember*len(members), 1<<10)))
-	hash := func(n int64) uint64 { return uint64(n) * multiplier >> ((64 - log) & 63) }
-	bitmap, has := make([]uint64, 1<<log/64), hashed(members)
-	for _, member := range members {
-		bitmap[hash(member)/64] |= 1 << (hash(member) % 64)
-	}
-	return func(v *vector.Vector, out []int32, wanted bool) []int32 {
-		n := 0
-		for i, value := range v.Ints[:v.Len] {
-			out[n] = int32(i)
-			n += vector.Bit((bitmap[hash(value)/64]>>(hash(value)%64)&1 != 0 && has(value)) == wanted)
 		}
 		return out[:n]
 	}

@@ -271,7 +271,7 @@ func floatKernel(name string) kernel {
 			}
 		case "%":
 			for i := range results {
-				results[i] = math.Mod(a[i], b[i])
+				results[i] = floatMod(a[i], b[i])
 			}
 		default:
 			for i := range results {
@@ -288,4 +288,19 @@ func floatKernel(name string) kernel {
 		}
 		return nil
 	}
+}
+
+// floatMod is math.Mod, which takes a step for each bit of the quotient. A quotient that a float
+// holds exactly is at most one too large, and what it leaves is then exact too.
+func floatMod(a, b float64) float64 {
+	n, d := math.Abs(a), math.Abs(b)
+	quotient := math.Trunc(n / d)
+	if small := quotient < exactInts && d <= math.MaxFloat64; !small {
+		return math.Mod(a, b)
+	}
+	rest := math.FMA(-quotient, d, n)
+	if rest < 0 {
+		rest += d
+	}
+	return math.Copysign(rest, a)
 }

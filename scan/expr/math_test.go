@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"math/rand/v2"
 	"testing"
@@ -52,6 +53,22 @@ func TestDecimalsRoundAndDivideAsFractionsDo(t *testing.T) {
 		if b.Sign() != 0 {
 			whole := trunc(new(big.Rat).Quo(x, y))
 			check(must(Call("%", column, Literal(from, vector.FromUnscaled(from, b)))), whole.Sub(x, whole.Mul(whole, y)))
+		}
+	}
+}
+
+func TestFloatRemaindersAreThoseOfPackageMath(t *testing.T) {
+	r := rand.New(rand.NewPCG(27, 28))
+	anyFloat := func() float64 {
+		return []float64{r.NormFloat64(), float64(r.IntN(20)) / 10, math.Ldexp(r.NormFloat64(), r.IntN(2200)-1100), math.Copysign(0, -1), math.NaN()}[r.IntN(9)/2]
+	}
+	for round := range 100_000 {
+		a, b := anyFloat(), anyFloat()
+		if round%2 == 0 { // next to a multiple, where the quotient may round up
+			a = math.Nextafter(b*float64(r.Int64N(1<<r.IntN(56))), a)
+		}
+		if got, want := floatMod(a, b), math.Mod(a, b); math.Float64bits(got) != math.Float64bits(want) && !math.IsNaN(want) || math.IsNaN(got) != math.IsNaN(want) {
+			t.Fatalf("%v %% %v is %v, want %v", a, b, got, want)
 		}
 	}
 }

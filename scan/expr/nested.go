@@ -81,28 +81,30 @@ func subscript(_ string, args []Expr) (Expr, error) { return Subscript(args[0], 
 func picking(find func(args []*vector.Vector, row int) int) kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		child := args[0].Children[len(args[0].Children)-1]
-		var nested *vector.Builder
-		if out.Type.Storage() == vector.Nested {
-			nested = vector.NewBuilder(out.Type)
-		}
+		nested := out.Type.Storage() == vector.Nested
+		var found, places []int32 // for a nested result; places count from a null that precedes those found
 		for row := range out.Len {
 			at := -1
 			if !out.IsNull(row) {
 				at = find(args, row)
 			}
 			switch {
-			case nested == nil && at < 0:
+			case !nested && at < 0:
 				setNull(out, row)
-			case nested == nil:
+			case !nested:
 				setValue(out, row, child.Value(at))
 			case at < 0:
-				nested.AppendValue(vector.Value{Null: true})
+				places = append(places, 0)
 			default:
-				nested.Append(child.Slice(at, at+1))
+				found = append(found, int32(at))
+				places = append(places, int32(len(found)))
 			}
 		}
-		if nested != nil {
-			*out = *nested.Vector()
+		if nested {
+			picked := vector.NewBuilder(out.Type)
+			picked.AppendValue(vector.Value{Null: true})
+			picked.AppendRows(child, found)
+			out.Gather(picked.Vector(), places)
 		}
 		return nil
 	}

@@ -114,9 +114,7 @@ func caster(from, to *vector.Type) (*function, error) {
 	case to.IsText():
 		return &function{kernel: Zone{}.formatting(from)}, nil
 	case from.IsText():
-		return &function{canFail: true, kernel: eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
-			return parseRounding(to, args[0].Strings[row])
-		})}, nil
+		return &function{canFail: true, kernel: parsing}, nil
 	default:
 		if f := numberCaster(from, to); f != nil {
 			return f, nil
@@ -171,11 +169,25 @@ func (z Zone) formatting(t *vector.Type) kernel {
 	}
 }
 
+// parsing is the kernel of parseRounding.
+func parsing(out *vector.Vector, args []*vector.Vector) (err error) {
+	for row, s := range args[0].Strings[:out.Len] {
+		if len(out.Nulls) > 0 && out.Nulls[row] {
+			continue
+		}
+		value, _, ok := text.ParseCommon(out.Type, s)
+		if !ok {
+			if value, err = parseRounding(out.Type, s); err != nil {
+				return err
+			}
+		}
+		setValue(out, row, value)
+	}
+	return nil
+}
+
 // parseRounding is text.Parse, except that it drops what is too fine for the type.
 func parseRounding(t *vector.Type, s string) (vector.Value, error) {
-	if value, _, ok := text.ParseCommon(t, s); ok {
-		return value, nil
-	}
 	value, err := text.Parse(t, s)
 	if err == nil || measureOf(t) == inexact {
 		return value, err

@@ -20,11 +20,13 @@ type timeParser struct {
 
 // take consumes one character if it is among the given ones.
 func (p *timeParser) take(characters string) bool {
-	if p.rest == "" || strings.IndexByte(characters, p.rest[0]) < 0 {
-		return false
+	for i := range len(characters) { // they are too few for strings.IndexByte to pay
+		if p.rest != "" && p.rest[0] == characters[i] {
+			p.rest = p.rest[1:]
+			return true
+		}
 	}
-	p.rest = p.rest[1:]
-	return true
+	return false
 }
 
 func (p *timeParser) require(ok bool) { p.failed = p.failed || !ok }
@@ -32,12 +34,11 @@ func (p *timeParser) require(ok bool) { p.failed = p.failed || !ok }
 func (p *timeParser) atDigit() bool { return p.rest != "" && p.rest[0] >= '0' && p.rest[0] <= '9' }
 
 func (p *timeParser) digits(fewest, most int) (n int64) {
-	count := 0
-	for ; count < most && p.atDigit(); count++ {
-		n = n*10 + int64(p.rest[0]-'0')
-		p.rest = p.rest[1:]
+	count, rest := 0, p.rest
+	for ; count < min(most, len(rest)) && rest[count]-'0' <= 9; count++ {
+		n = n*10 + int64(rest[count]-'0')
 	}
-	p.require(count >= fewest)
+	p.rest, p.failed = rest[count:], p.failed || count < fewest
 	return n
 }
 
@@ -57,8 +58,8 @@ func (p *timeParser) date() (seconds int64) {
 	p.require(p.take("-/"))
 	day := int(p.digits(1, 2))
 	date := time.Date(int(year), month, day, 0, 0, 0, 0, time.UTC)
-	_, realMonth, realDay := date.Date()
-	p.require(realMonth == month && realDay == day)
+	const shortestMonth = 28
+	p.require(time.January <= month && month <= time.December && day > 0 && (day <= shortestMonth || date.Day() == day))
 	return date.Unix()
 }
 

@@ -47,6 +47,7 @@ func suites() []suite {
 		exportsSuite(),
 		groupsSuite(),
 		clicksSuite(),
+		typesSuite(),
 		writersSuite(),
 		waitingSuite(),
 		analysisSuite(),

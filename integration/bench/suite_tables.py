@@ -1,4 +1,4 @@
-"""The tables of the suites exports, groups and clicks. Each stands for a kind of data, and of writer."""
+"""The tables of the suites exports, groups, clicks and types. Each stands for a kind of data, and of writer."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -265,10 +265,30 @@ def visits(out: Path, scale: float) -> None:
     pq.write_table(pa.table(columns), out, row_group_size=200_000)
 
 
+def ledger(out: Path, scale: float) -> None:
+    """Decimals as Spark makes them, unsigned hashes, and numbers and times left as text. pyarrow's defaults."""
+    d = Draw(2_000_000 * scale)
+    price, booked = money(np.exp(d.normal(9, 1.5))), d.times("2026-01-01", "s", 10)
+    offsets, line = d.offsets(d.uniform(4))
+    columns = {
+        "branch": d.long_tail(200),
+        "account": d.random.integers(0, 1 << 64, d.rows, dtype=np.uint64),
+        "amount": pa.array(np.exp(d.normal(4, 2))).cast(pa.decimal128(38, 18)),
+        "cleared": d.chance(0.6),
+        "booked": booked,
+        "price_text": price.cast(pa.string()),
+        "booked_text": booked.cast(pa.timestamp("s")).cast(pa.string()),
+        "lines": pa.ListArray.from_arrays(
+            offsets, pa.StructArray.from_arrays([line.uniform(5_000), 1 + line.long_tail(9)], ["item", "units"])
+        ),
+    }
+    pq.write_table(pa.table(columns), out)
+
+
 TABLES: dict[str, Callable[[Path, float], None]] = {
     "payments": payments,
     **{
         table.__name__ + ".parquet": table
-        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, visits)
+        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, visits, ledger)
     },
 }

@@ -127,6 +127,21 @@ func clicksSuite() suite {
 	}))
 }
 
+func typesSuite() suite {
+	const numbers = "select branch, account, amount from ledger"
+	return querySuite("types", "38-digit decimals, unsigned hashes, lists of structs, and casts from text", on("ledger.parquet", []query{
+		{name: "wide-numbers-csv", sql: numbers},
+		{name: "wide-numbers-filtered-parquet", sql: numbers + " where branch < 5", format: "parquet"},
+		{name: "wide-extremes", sql: "select branch, min(amount) as least, max(amount) as most, max(account) as last from ledger group by branch"},
+		{name: "wide-arithmetic", sql: "select branch, sum(round(amount, 2)) as total, avg(amount::double) as mean from ledger group by branch"},
+		{name: "sample-by-hash", sql: "select account, amount from ledger where account % 100 = 0"},
+		{name: "small-keys", sql: "select cleared, date_part('hour', booked) as h, count(*) as n from ledger group by cleared, h"},
+		{name: "text-to-decimal", sql: "select branch, sum(price_text::decimal(18, 2)) as total from ledger group by branch"},
+		{name: "text-to-date", sql: "select booked_text::date as day, count(*) as n from ledger group by day", duckDBOnly: true},
+		{name: "first-element", sql: "select branch, sum(lines[1].units) as units from ledger group by branch", duckDBOnly: true},
+	}))
+}
+
 func analysisSuite() suite {
 	return querySuite("analysis", "joins, top N for each key, medians and `summary` on 10M flights", on("flights.parquet", []query{
 		{

@@ -9,18 +9,20 @@ import (
 )
 
 // keyEncoder turns keys of any type into flat columns that are equal exactly when SQL takes the
-// keys to be. Integers stay as they are, floats become their ranks, and all else becomes text
+// keys to be. Integers keep their bits, floats become their ranks, and all else becomes text
 // (see textKeys): strings as they are, and the rest as sort keys.
 type keyEncoder struct {
 	scratch []keyScratch
 	columns []*vector.Vector
 }
 
-func isText(t *vector.Type) bool { return t.Storage() != vector.Ints && t.Storage() != vector.Floats }
+func isText(t *vector.Type) bool {
+	return t.Storage() != vector.Ints && t.Storage() != vector.Floats && t.Kind != vector.Uint
+}
 
 type keyScratch struct {
 	flat, converted vector.Vector
-	ranks           []int64
+	words           []int64
 	sortKeys        sortkey.Encoder
 	text            textEncoder
 }
@@ -56,33 +58,45 @@ func (e *keyEncoder) size() (size int64) {
 
 // convert returns v as flat integers or strings.
 func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
-	switch v.Type.Storage() {
-	case vector.Ints, vector.Strings:
+	storage := v.Type.Storage()
+	switch {
+	case storage == vector.Ints || storage == vector.Strings:
 		s.converted = *v.Flat(&s.flat)
-	case vector.Floats:
-		v = v.Flat(&s.flat)
-		s.ranks = vector.Resize(s.ranks, v.Len)
-		s.converted = vector.Vector{Type: vector.Int64Type, Len: v.Len, Nulls: v.Nulls, Ints: s.ranks}
-		for i, f := range v.Floats {
-			s.converted.Ints[i] = sortkey.FloatKey(f)
-		}
-	default:
+	case isText(v.Type):
 		s.converted = vector.Vector{Type: vector.BinaryType, Len: v.Len, Strings: s.sortKeys.EncodeColumn(v)}
+	default:
+		v = v.Flat(&s.flat)
+		s.words = vector.Resize(s.words, v.Len)
+		s.converted = vector.Vector{Type: vector.Int64Type, Len: v.Len, Nulls: v.Nulls, Ints: s.words}
+		if words := s.words; storage == vector.Floats {
+			for i, f := range v.Floats {
+				words[i] = sortkey.FloatKey(f)
+			}
+		} else {
+			for i, unsigned := range v.Wides {
+				words[i] = int64(unsigned.Lo)
+			}
+		}
 	}
 	return &s.converted
 }
 
 // decodeKey undoes keyScratch.convert. It may change v, but not the bytes of its strings.
 func decodeKey(t *vector.Type, v *vector.Vector) *vector.Vector {
-	switch t.Storage() {
-	case vector.Ints, vector.Strings:
-	case vector.Floats:
+	switch storage := t.Storage(); {
+	case storage == vector.Ints || storage == vector.Strings:
+	case isText(t):
+		return sortkey.Decode(t, v.Strings)
+	case storage == vector.Floats:
 		v.Floats = vector.Resize(v.Floats, v.Len)
 		for i, rank := range v.Ints {
 			v.Floats[i] = sortkey.RankedFloat(rank)
 		}
 	default:
-		return sortkey.Decode(t, v.Strings)
+		v.Wides = vector.Resize(v.Wides, v.Len)
+		for i, word := range v.Ints {
+			v.Wides[i] = vector.Int128{Lo: uint64(word)}
+		}
 	}
 	v.Type = t
 	return v

@@ -161,7 +161,7 @@ func (c comparison) match(v *vector.Vector, out []int32) []int32 {
 		}
 		return simd.Compare(out, v.Floats[:v.Len], c.value.Float, simd.Outcomes(c.op))
 	case vector.Wides:
-		return matchOrdered(v.Wides[:v.Len], c.op, c.value.Wide, out, vector.Int128.Cmp)
+		return matchWides(v.Wides[:v.Len], c.op, c.value.Wide, out)
 	}
 	if c.op == Eq || c.op == Ne {
 		return matching(v.Strings[:v.Len], out, c.op == Eq, func(s string) bool { return s == c.value.Text })
@@ -174,6 +174,18 @@ func matchOrdered[T any](values []T, op Op, constant T, out []int32, compare fun
 	for i, value := range values {
 		out[n] = int32(i)
 		n += op.holds(compare(value, constant))
+	}
+	return out[:n]
+}
+
+// matchWides is matchOrdered written out, so that the comparison is inlined.
+func matchWides(values []vector.Int128, op Op, constant vector.Int128, out []int32) []int32 {
+	n := 0
+	for i, value := range values {
+		if op != Eq || value.Lo == constant.Lo {
+			out[n] = int32(i)
+			n += op.holds(value.Cmp(constant))
+		}
 	}
 	return out[:n]
 }

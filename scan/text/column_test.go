@@ -89,7 +89,7 @@ func TestExactColumnsMatchBigRationals(t *testing.T) {
 			}
 			if largest := []int{0, 65, simd.WideBits, simd.WideBits + 1, 127}[r.IntN(5)]; largest > 0 {
 				top := int64(1)<<(largest-64) - 1
-				v.Wides[0], v.Wides[1], v.Wides[2] = vector.Int128{Lo: math.MaxUint64}, vector.Int128{Hi: top, Lo: math.MaxUint64}, vector.Int128{Hi: -top - 1, Lo: uint64(largest % 2)}
+				v.Wides[0], v.Wides[1], v.Wides[2] = vector.Int128{Lo: math.MaxUint64}, vector.Int128{Hi: top, Lo: math.MaxUint64}, vector.Int128{Hi: -top - 1}
 				for i := 3; i < v.Len; i += 2 {
 					v.Wides[i].Hi = anyLength(r) % top
 				}

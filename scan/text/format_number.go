@@ -67,8 +67,8 @@ func appendWideDecimal(dst []byte, unscaled vector.Int128, scale int) []byte {
 	if unscaled.Hi < 0 {
 		dst = append(dst, '-')
 	}
-	high, low := unscaled.Abs().QuoRem(vector.Int128{Lo: 1e19})
-	if high.Lo == 0 {
+	high, low := unscaled.QuoRem(vector.Int128{Lo: 1e19})
+	if high, low = high.Abs(), low.Abs(); high.Lo == 0 {
 		return insertPoint(appendUint(dst, low.Lo), start, scale)
 	}
 	return insertPoint(appendPadded(appendUint(dst, high.Lo), low.Lo, 19), start, scale)

@@ -246,14 +246,17 @@ func (w *chunkWriter) dictionaryBytes() int {
 }
 
 // dictionaryIsHopeless spots a column with too many different values early, before much hashing
-// is wasted. Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
+// is wasted. It is asked each time that some values were added.
 func (w *chunkWriter) dictionaryIsHopeless(added int) bool {
+	// Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
 	const d = 64 << 10
-	n := w.nonNull
-	if n >= sampleValues && n-int64(added) < sampleValues && w.dictionaryIsOnTrial() {
-		n = w.countUpToTwice()
+	tooManyDiffer := func(n int64) bool { return int64(w.dictionary.len()) > 2*d*n/(2*d+n) }
+	if w.nonNull >= sampleValues && w.nonNull-int64(added) < sampleValues && w.dictionaryIsOnTrial() { // the sample is just full
+		if n := w.countUpToTwice(); n >= sampleValues/2 && tooManyDiffer(n) {
+			return true
+		}
 	}
-	return w.dictionaryBytes() > maxDictionaryBytes || min(w.nonNull, 2*n) >= sampleValues && int64(w.dictionary.len()) > 2*d*n/(2*d+n)
+	return w.dictionaryBytes() > maxDictionaryBytes || w.nonNull >= sampleValues && tooManyDiffer(w.nonNull)
 }
 
 // countUpToTwice returns how many codes the open page has, counting none more than twice. One common

@@ -1,4 +1,4 @@
-"""The tables of the suites exports, groups, clicks and types. Each stands for a kind of data, and of writer."""
+"""The tables of the suites exports, groups, clicks and types. Each stands for a kind of data and writer."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -266,7 +266,7 @@ def visits(out: Path, scale: float) -> None:
 
 
 def ledger(out: Path, scale: float) -> None:
-    """Decimals as Spark makes them, unsigned hashes, and numbers and times left as text. pyarrow's defaults."""
+    """Decimals as Spark makes them, unsigned hashes, and numbers and times as text. pyarrow's defaults."""
     d = Draw(2_000_000 * scale)
     price, booked = money(np.exp(d.normal(9, 1.5))), d.times("2026-01-01", "s", 10)
     offsets, line = d.offsets(d.uniform(4))
@@ -279,7 +279,8 @@ def ledger(out: Path, scale: float) -> None:
         "price_text": price.cast(pa.string()),
         "booked_text": booked.cast(pa.timestamp("s")).cast(pa.string()),
         "lines": pa.ListArray.from_arrays(
-            offsets, pa.StructArray.from_arrays([line.uniform(5_000), 1 + line.long_tail(9)], ["item", "units"])
+            offsets,
+            pa.StructArray.from_arrays([line.uniform(5_000), 1 + line.long_tail(9)], ["item", "units"]),
         ),
     }
     pq.write_table(pa.table(columns), out)

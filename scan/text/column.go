@@ -120,22 +120,25 @@ func wideColumn(scale int, slow ColumnAppender) ColumnAppender {
 	var narrowed []int64
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
 		narrowed = vector.Resize(narrowed, v.Len)
-		var beyondWord, beyondRow int64
-		for i, value := range v.Wides[:v.Len] {
-			narrowed[i] = int64(value.Lo)
-			beyondWord |= value.Hi ^ int64(value.Lo)>>63
-			beyondRow |= (value.Hi ^ value.Hi>>63) >> (simd.WideBits - 64)
-		}
-		switch {
-		case beyondRow != 0:
-			return slow(dst, spans, v, null, suffix)
-		case beyondWord != 0 || scale > simd.LargestScale:
-			dst = simd.AppendWideDecimals(dst, spans, vector.Cast[simd.Wide](v.Wides[:v.Len]), scale, suffix)
-		default:
+		switch wides := v.Wides[:v.Len]; {
+		case scale <= simd.LargestScale && vector.LowWords(narrowed, wides):
 			dst = simd.AppendDecimals(dst, spans, narrowed, scale, suffix)
+		case fitWideBits(wides):
+			dst = simd.AppendWideDecimals(dst, spans, vector.Cast[simd.Wide](wides), scale, suffix)
+		default:
+			return slow(dst, spans, v, null, suffix)
 		}
 		return markNulls(dst, spans, v.Nulls, null, suffix)
 	}
+}
+
+// fitWideBits reports whether all the numbers are small enough for simd.AppendWideDecimals.
+func fitWideBits(wides []vector.Int128) bool {
+	var high int64
+	for _, wide := range wides {
+		high |= wide.Hi ^ wide.Hi>>63
+	}
+	return high>>(simd.WideBits-64) == 0
 }
 
 // markNulls gives the null rows one cell to share, in place of those made from their zeros.

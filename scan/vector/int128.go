@@ -18,6 +18,16 @@ func Widen(n int64) Int128 { return Int128{Lo: uint64(n), Hi: n >> 63} }
 // Int64 returns a as an int64, and whether it fits.
 func (a Int128) Int64() (int64, bool) { return int64(a.Lo), a.Hi == int64(a.Lo)>>63 }
 
+// LowWords sets dst to the low half of each number, and reports whether they all fit an int64.
+func LowWords(dst []int64, wides []Int128) (fit bool) {
+	dst, excess := dst[:len(wides)], int64(0)
+	for i, wide := range wides {
+		dst[i] = int64(wide.Lo)
+		excess |= wide.Hi ^ int64(wide.Lo)>>63
+	}
+	return excess == 0
+}
+
 // Cmp returns -1, 0 or 1 as a is below, equal to or above b.
 func (a Int128) Cmp(b Int128) int { return b.less(a) - a.less(b) }
 

@@ -73,9 +73,7 @@ func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
 				words[i] = sortkey.FloatKey(f)
 			}
 		} else {
-			for i, unsigned := range v.Wides {
-				words[i] = int64(unsigned.Lo)
-			}
+			vector.LowWords(words, v.Wides) // they are unsigned
 		}
 	}
 	return &s.converted

@@ -89,7 +89,7 @@ func (c *converter) convert(leaf *node, v *vector.Vector) (stored, error) {
 		return c.fixed(v.Len, intervalSize, func(dst []byte, i int) error { return putInterval(dst, v.Wides[i]) })
 	case v.Type.Kind == vector.Decimal && storage == vector.Wides && leaf.length >= 8 && c.narrow(v.Wides):
 		return stored{words: c.words}, nil
-	case v.Type.Kind == vector.Decimal && storage == vector.Wides && leaf.length == wideSize:
+	case v.Type.Kind == vector.Decimal && storage == vector.Wides && leaf.length == wideSize: // quicker, with no bytes to drop
 		return c.fixed(v.Len, wideSize, func(dst []byte, i int) error { putWide(dst, v.Wides[i]); return nil })
 	case v.Type.Kind == vector.Decimal && storage != vector.Ints:
 		return c.fixed(v.Len, leaf.length, func(dst []byte, i int) error { return putDecimal(dst, v, i) })
@@ -113,12 +113,7 @@ func (c *converter) convert(leaf *node, v *vector.Vector) (stored, error) {
 // narrow sets c.words to wide decimals, and reports whether they all fit. Sums usually do.
 func (c *converter) narrow(wides []vector.Int128) bool {
 	c.words = vector.Resize(c.words, len(wides))
-	words, excess := c.words[:len(wides)], int64(0)
-	for i, wide := range wides {
-		words[i] = int64(wide.Lo)
-		excess |= wide.Hi ^ int64(wide.Lo)>>63
-	}
-	return excess == 0
+	return vector.LowWords(c.words, wides)
 }
 
 // asArrays returns the words of a leaf of wide decimals as arrays.
@@ -143,9 +138,7 @@ func toWords(words []int64, leaf *node, v *vector.Vector) error {
 			}
 		}
 	default:
-		for i, unsigned := range v.Wides {
-			words[i] = int64(unsigned.Lo)
-		}
+		vector.LowWords(words, v.Wides) // they are unsigned
 	}
 	return nil
 }

@@ -61,11 +61,15 @@ func TestNestedColumnsWidenByFieldName(t *testing.T) {
 
 func TestDecimalsBecomeTheNearestFloat(t *testing.T) {
 	r := rand.New(rand.NewPCG(21, 22))
-	for round := range 2000 {
+	for round := range 8000 {
 		from := []*vector.Type{vector.DecimalType(18, round%5), vector.DecimalType(38, round%39)}[round%2]
 		decimals := vector.NewBuilder(from)
 		for range 3 {
-			decimals.AppendValue(vector.FromUnscaled(from, anyDecimal(r, from.Precision)))
+			n := big.NewInt((r.Int64N(2e17) - 1e17) >> r.IntN(8)) // around the size from which a float must round them
+			if round%4 > 1 {
+				n = anyDecimal(r, from.Precision)
+			}
+			decimals.AppendValue(vector.FromUnscaled(from, n))
 		}
 		for i, got := range evaluate(t, must(Cast(columnOf(from), vector.Float64Type)), decimals.Vector()).Floats {
 			spelled := fmt.Sprintf("%de-%d", vector.Unscaled(from, decimals.Vector().Value(i)), from.Scale)

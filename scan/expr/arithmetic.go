@@ -148,7 +148,7 @@ func decimalArithmetic(name string, args []Expr, common *vector.Type) (Expr, err
 // exactKernel adds, subtracts or multiplies in the storage of t, within its range.
 func exactKernel(name string, t *vector.Type) kernel {
 	if t.Storage() == vector.Wides {
-		low, high := wideRange(t)
+		allowed := wideRangeOf(t)
 		return try2(func(a, b vector.Int128) (n vector.Int128, ok bool) {
 			switch name {
 			case "+":
@@ -158,7 +158,7 @@ func exactKernel(name string, t *vector.Type) kernel {
 			default:
 				n, ok = a.Mul(b)
 			}
-			return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+			return n, ok && allowed.has(n)
 		})
 	}
 	low, high := intRange(t)

@@ -56,10 +56,10 @@ func tryCast(e Expr, t *vector.Type) (Expr, error) {
 			return nil
 		}
 		var from, one vector.Vector
-		alone, picked := []*vector.Vector{&from}, []int32{0}
+		alone := []*vector.Vector{&from}
 		for row := range out.Len {
-			picked[0] = int32(row)
-			if from.Gather(args[0], picked); strict(one.Reset(t, 1), alone) != nil {
+			args[0].SliceInto(&from, row, row+1)
+			if strict(one.Reset(t, 1), alone) != nil {
 				setNull(out, row)
 			} else {
 				setValue(out, row, one.Value(0))
@@ -169,10 +169,10 @@ func (z Zone) formatting(t *vector.Type) kernel {
 	}
 }
 
-// parsing is the kernel of parseRounding.
+// parsing casts text. parseRounding is slow, so it gets only the unusual spellings.
 func parsing(out *vector.Vector, args []*vector.Vector) (err error) {
 	for row, s := range args[0].Strings[:out.Len] {
-		if len(out.Nulls) > 0 && out.Nulls[row] {
+		if out.IsNull(row) {
 			continue
 		}
 		value, _, ok := text.ParseCommon(out.Type, s)
@@ -188,22 +188,24 @@ func parsing(out *vector.Vector, args []*vector.Vector) (err error) {
 
 // parseRounding is text.Parse, except that it drops what is too fine for the type.
 func parseRounding(t *vector.Type, s string) (vector.Value, error) {
-	value, err := text.Parse(t, s)
-	if err == nil || measureOf(t) == inexact {
-		return value, err
+	if measureOf(t) == inexact {
+		return text.Parse(t, s)
 	}
 	written := t
 	if t.Kind == vector.Date {
 		written = timestampType
 	}
-	ticks, tickErr := text.ParseTicks(written, s)
-	if tickErr != nil {
-		return value, err
+	ticks, err := text.ParseTicks(written, s)
+	if err != nil {
+		if written != t { // so that the error asks for a date
+			_, err = text.ParseTicks(t, s)
+		}
+		return vector.Value{}, err
 	}
 	if value, ok := rounded(t, ticks.Mul(ticks, tickRatio(written, t))); ok {
 		return value, nil
 	}
-	return value, fmt.Errorf("%q is out of range for %s", s, t)
+	return vector.Value{}, fmt.Errorf("%q is out of range for %s", s, t)
 }
 
 // rounded returns the value of an exact type for a number of its ticks. An amount

@@ -113,10 +113,10 @@ func floatToExact(to *vector.Type) kernel {
 		})
 	}
 	if to.Storage() == vector.Wides {
-		low, high := wideRange(to)
+		allowed := wideRangeOf(to)
 		return try1(func(f float64) (vector.Int128, bool) {
 			n, ok := vector.Int128FromFloat(round(f * scale))
-			return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+			return n, ok && allowed.has(n)
 		})
 	}
 	return eachValue(func(args []*vector.Vector, row int) (vector.Value, error) {
@@ -189,17 +189,17 @@ func rescaleInts(to *vector.Type, factor, divisor int64) kernel {
 func rescaleWides(from, to *vector.Type, ratio *big.Rat) kernel {
 	factor, _ := vector.Int128FromBig(ratio.Num())
 	divisor, _ := vector.Int128FromBig(ratio.Denom())
-	low, high := wideRange(to)
+	allowed := wideRangeOf(to)
 	if ratio.IsInt() {
 		return asWides(from, to, func(n vector.Int128) (vector.Int128, bool) {
 			n, ok := n.Mul(factor)
-			return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+			return n, ok && allowed.has(n)
 		})
 	}
 	divide := roundingDivision(divisor, math.Round)
 	return asWides(from, to, func(n vector.Int128) (vector.Int128, bool) {
 		n = divide(n)
-		return n, n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+		return n, allowed.has(n)
 	})
 }
 

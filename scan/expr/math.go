@@ -155,10 +155,10 @@ func exactRounding(from, to *vector.Type, round func(float64) float64, places in
 	if places >= 0 {
 		return map1(divide)
 	}
-	low, high := wideRange(to)
+	allowed := wideRangeOf(to)
 	return asWides(from, to, func(n vector.Int128) (vector.Int128, bool) {
 		n, ok := divide(n).Mul(factor)
-		return n, ok && n.Cmp(low) >= 0 && n.Cmp(high) <= 0
+		return n, ok && allowed.has(n)
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/vector"
 )
@@ -109,7 +109,7 @@ func newSet(v *vector.Vector) set {
 		v.Len, s.find = len(v.Wides), finder(hashed(v.Wides, func(n vector.Int128) uint64 { return n.Lo ^ uint64(n.Hi) }))
 	default:
 		v.Strings = sortedSet(v.Strings, strings.Compare)
-		v.Len, s.find = len(v.Strings), finder(hashed(v.Strings, xxhash.Sum64String))
+		v.Len, s.find = len(v.Strings), finder(hashed(v.Strings, xxh3.HashString))
 	}
 	return s
 }

@@ -65,13 +65,17 @@ func intRange(t *vector.Type) (low, high int64) {
 	return l.Int64(), h.Int64()
 }
 
-// wideRange returns the range of an exact type that is stored as Ints or Wides.
-func wideRange(t *vector.Type) (low, high vector.Int128) {
+// wideRange is the least and the greatest value of an exact type that is stored as Ints or Wides.
+type wideRange struct{ low, high vector.Int128 }
+
+func wideRangeOf(t *vector.Type) (r wideRange) {
 	l, h := text.TickRange(t)
-	low, _ = vector.Int128FromBig(l)
-	high, _ = vector.Int128FromBig(h)
-	return low, high
+	r.low, _ = vector.Int128FromBig(l)
+	r.high, _ = vector.Int128FromBig(h)
+	return r
 }
+
+func (r *wideRange) has(n vector.Int128) bool { return n.Cmp(r.low) >= 0 && n.Cmp(r.high) <= 0 }
 
 // precisionOf returns the digits of a decimal, or those that an integer needs.
 func precisionOf(t *vector.Type) int {

@@ -2,22 +2,18 @@ package budget
 
 import "unsafe"
 
-// Number is the element of a slice that may live in a Buffer.
-type Number interface {
-	~uint8 | ~int32 | ~int64
-}
-
 // Grow is slices.Grow for a slice that takes its memory from Buffer, and recycles what it
-// outgrows. s must be nil or come from Grow, Extend or Empty, and nothing else may refer to it.
-func Grow[T Number](s []T, n int) []T {
+// outgrows. s must be nil or come from Grow, Extend or Empty, and nothing else may refer to it. T must
+// hold no pointer, and its size must be a power of two.
+func Grow[T any](s []T, n int) []T {
 	if n <= cap(s)-len(s) {
 		return s
 	}
 	return move(s, max(len(s)+n, 2*cap(s)))
 }
 
-func move[T Number](s []T, capacity int) []T {
-	size := int(unsafe.Sizeof(T(0)))
+func move[T any](s []T, capacity int) []T {
+	size := int(unsafe.Sizeof(*new(T)))
 	var moved []T
 	if capacity*size < smallestBuffer {
 		moved = make([]T, len(s), capacity)
@@ -31,14 +27,14 @@ func move[T Number](s []T, capacity int) []T {
 }
 
 // Extend lengthens a slice, as Grow does, by n elements of unspecified content. It also returns those.
-func Extend[T Number](s []T, n int) (all, added []T) {
+func Extend[T any](s []T, n int) (all, added []T) {
 	all = Grow(s, n)[:len(s)+n]
 	return all, all[len(s):]
 }
 
 // Empty returns an empty slice in place of one from Grow, whose memory it recycles unless that is small.
-func Empty[T Number](s []T) []T {
-	bytes := cap(s) * int(unsafe.Sizeof(T(0)))
+func Empty[T any](s []T) []T {
+	bytes := cap(s) * int(unsafe.Sizeof(*new(T)))
 	if bytes < smallestBuffer {
 		return s[:0]
 	}

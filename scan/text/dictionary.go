@@ -28,6 +28,7 @@ func NewCache(size int) *Cache { return &Cache{room: size} }
 func (c *Cache) Close() {
 	for _, d := range c.used {
 		budget.Recycle(d.text)
+		budget.Empty(d.spans)
 	}
 }
 
@@ -71,7 +72,7 @@ func (d *dictionaryCells) update(c *Column, v *vector.Vector, rows int, cache *C
 
 func (d *dictionaryCells) format(c *Column, size int) {
 	budget.Recycle(d.text)
-	d.spans = vector.Resize(d.spans, d.dict.Len)
+	d.spans, _ = budget.Extend(d.spans[:0], d.dict.Len)
 	d.text = slices.Grow(c.Cells(budget.Buffer(size)[:0], d.spans, d.dict, c.Null, c.Suffix), simd.Stride)
 	d.longest = 0
 	for _, span := range d.spans {

@@ -80,18 +80,24 @@ func (r *Rows) EstimateSize(columns []*vector.Vector, from, to int) (size int) {
 func (r *Rows) Format(columns []*vector.Vector, from, to int) (most int) {
 	r.count, r.hasNulls = to-from, false
 	r.text = append(budget.Buffer(2 * r.ChunkSize())[:0], r.opening...)
-	r.spans = append(r.spans[:0], simd.Span{Length: uint32(len(r.opening))})
+	spans := 1
+	for i, v := range columns {
+		d := &r.dictionaries[i]
+		if d.update(&r.columns[i], v, r.count, r.cache); !d.cached {
+			spans += r.count
+		}
+	}
+	r.spans = append(budget.Grow(r.spans[:0], spans), simd.Span{Length: uint32(len(r.opening))})
 	most = r.count*len(r.opening) + simd.Stride
 	for i, v := range columns {
 		c, d := &r.columns[i], &r.dictionaries[i]
-		d.update(c, v, r.count, r.cache)
 		if d.cached {
 			r.codes[i] = v.Codes[from:to]
 			most += r.count * d.longest
 			continue
 		}
 		v = v.SliceInto(&r.sliced, from, to).Flat(&r.gathered)
-		r.spans = slices.Grow(r.spans, r.count)[:len(r.spans)+r.count]
+		r.spans = r.spans[:len(r.spans)+r.count]
 		r.text = c.Cells(r.text, r.spans[len(r.spans)-r.count:], v, c.Null, c.Suffix)
 		if len(v.Nulls) > 0 { // those rows may share a cell
 			most, r.hasNulls = most+r.count*(len(c.Null)+len(c.Suffix)), true
@@ -104,7 +110,7 @@ func (r *Rows) Format(columns []*vector.Vector, from, to int) (most int) {
 // Release ends the use of what Format made.
 func (r *Rows) Release() {
 	budget.Recycle(r.text)
-	r.text = nil
+	r.text, r.spans, r.joinedSpans = nil, budget.Empty(r.spans), budget.Empty(r.joinedSpans)
 }
 
 // inOrder is the index of a column that has a cell for each row, and sameCell that of one
@@ -156,7 +162,7 @@ func (r *Rows) Joined(columns []*vector.Vector, from, to int) (text []byte, span
 	if len(columns) == 1 && r.opening == "" && !r.dictionaries[0].cached && !r.hasNulls {
 		return r.text, r.spans[1:]
 	}
-	r.joinedSpans = vector.Resize(r.joinedSpans, r.count)
+	r.joinedSpans, _ = budget.Extend(r.joinedSpans[:0], r.count)
 	text = r.Append(budget.Buffer(max(most, 2*r.ChunkSize()))[:0], r.joinedSpans)
 	budget.Recycle(r.text)
 	r.text = text

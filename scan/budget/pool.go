@@ -65,8 +65,8 @@ func (p *Pool[T]) age() {
 	}
 }
 
-// ColumnPools keeps scratch memory by the position of the column that used it. Passed from
-// one column to another, each item would grow to the largest need of them all.
+// ColumnPools keeps scratch memory by the position of the column that used it, among those in use
+// together. Passed among all of those, each item would grow to the largest need of them all.
 type ColumnPools[T any] [64]Pool[T]
 
 // Of returns the pool of a column.

@@ -20,7 +20,7 @@ const hugeRow = 8 * vector.BatchBytes
 // no survivor is never decompressed.
 //
 // A window of ordinary rows is one batch. A stage that finds its rows larger than
-// vector.BatchBytes hands them on in several.
+// vector.BatchBytes hands them on in several. Scattered rows of several windows make one (backlog.go).
 type batchReader struct {
 	*splitReader
 	ctx    context.Context
@@ -32,6 +32,10 @@ type batchReader struct {
 	picker    *picker                 // nil unless only some of the rows that pass are taken
 	offsets   []int32
 	out       vector.Batch
+
+	windowRows int64
+	backlog    *backlog
+	span       int64 // see backlogSpan
 }
 
 // stage is a filter, or the outputs. Its vectors are by slot, and nil where it has no use for one.
@@ -55,7 +59,7 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 	if r.found != nil {
 		r.found.ranges = r.wanted
 	}
-	b := &batchReader{splitReader: r, ctx: ctx, emit: emit, stages: r.planStages()}
+	b := &batchReader{splitReader: r, ctx: ctx, emit: emit, stages: r.planStages(), windowRows: r.batchRows()}
 	b.out.Columns = make([]*vector.Vector, len(r.outputs))
 	if r.known != nil { // the row group was counted when they were found
 		return b.emitKnown()
@@ -67,23 +71,31 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 	if r.positions != nil && !r.locatesTaken() {
 		b.picker = &picker{positions: r.positions}
 	}
-	size := r.batchRows()
+	b.backlog, b.span = r.backlogs.TakeOrNew(), b.backlogSpan()
+	defer r.backlogs.Put(b.backlog)
+	b.backlog.reset()
+	size := b.windowRows
 	for wanted := r.wanted; len(wanted) > 0 && (b.picker == nil || len(b.picker.positions) > 0); {
 		start := max(b.window.To, wanted[0].From) / size * size
-		b.window = parquet.RowRange{From: max(start, r.rows.From), To: min(start+size, r.rows.To)}
+		if err := b.moveTo(parquet.RowRange{From: max(start, r.rows.From), To: min(start+size, r.rows.To)}); err != nil {
+			return err
+		}
 		selected := b.selectWanted(wanted)
 		if b.picker != nil && len(r.open) == 0 {
 			picked := b.picker.next(selected.rows)
 			selected = selected.pick(picked, 0, picked)
 		}
-		if err := b.runStage(0, selected, nil, 0); err != nil {
+		if err := b.runOrDefer(0, selected, nil, 0); err != nil {
 			return err
 		}
 		for len(wanted) > 0 && wanted[0].To <= b.window.To {
 			wanted = wanted[1:]
 		}
 	}
-	return nil
+	if r.reader != nil {
+		r.reader.ExpectLastRequests()
+	}
+	return b.emitBacklog()
 }
 
 // batchRows returns the rows in a window: the most for which a batch of average rows is not too large.
@@ -264,7 +276,7 @@ func (b *batchReader) runPiece(i int, selected selection, first, size int) error
 	if len(s.kept) == 0 {
 		size = 0
 	}
-	return b.runStage(i+1, selected, s.passed, size)
+	return b.runOrDefer(i+1, selected, s.passed, size)
 }
 
 // aloneIfHuge runs a step that touches all of a piece of some size.

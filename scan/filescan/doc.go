@@ -18,6 +18,7 @@
 // A large row group is cut into slices for threads to share (slices.go). For Parquet output, it
 // runs its filters once instead, and its other columns are then read a few at a time (strips.go).
 //
-// Batches are cut at fixed rows of each row group, and further wherever their rows would
-// be larger than vector.BatchBytes. Only the edges of slices depend on threads or memory.
+// Batches are cut at fixed rows of each row group, and further wherever their rows would be larger than
+// vector.BatchBytes. Scattered rows are gathered into one (backlog.go).
+// Only the edges of slices depend on threads or memory.
 package filescan

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/expr"
 	"prunefs/scan/table"
 	"prunefs/scan/vector"
@@ -69,6 +70,7 @@ type layout struct {
 	filters    []*filter
 	limited    bool  // a limit may end the scan early
 	fetchWhole int64 // see worthFetchingWhole; 0 unless rows will be read
+	backlogs   budget.Pool[backlog]
 }
 
 // filter is a term of the scan's predicate, over slots.

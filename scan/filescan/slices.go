@@ -103,12 +103,16 @@ func (p *split) staggered(slots []int) []int {
 // They get shorter towards the end of the table, so that the threads finish together.
 func (p *split) sliceRows() int64 {
 	const (
-		usual                 = 128 << 10 // about what DuckDB puts in a row group
-		perThread             = 4
-		leastBytes, mostBytes = 4 << 20, 16 << 20
+		usual      = 128 << 10 // about what DuckDB puts in a row group
+		perThread  = 4
+		leastBytes = 4 << 20
 	)
 	if p.limited { // each slice is counted before any of it is read
 		return usual
+	}
+	mostBytes := float64(16 << 20)
+	if len(p.open) > 0 { // most filters leave far less output
+		mostBytes *= 4
 	}
 	threads := int64(max(p.run.Env.Budget.Threads, 1))
 	rowsPerByte := float64(p.group().Rows) / (p.decodedBytes(p.slotsToRead()) + 1)

@@ -137,3 +137,8 @@ func (p *split) storedBytes(slots []int) int64 {
 func (p *split) decodedBytes(slots []int) float64 {
 	return float64(p.chunkTotal(slots, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.DecodedBytes() }))
 }
+
+// rowBytes returns about the decoded size of what is read of a row. It is at least 1.
+func (p *split) rowBytes() float64 {
+	return p.decodedBytes(p.slotsToRead())/float64(p.group().Rows) + 1
+}

@@ -7,6 +7,7 @@ import (
 	"weak"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/parquet"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
@@ -148,16 +149,16 @@ func (b *batchReader) noteSurvivors(selected selection, first, rows int) error {
 // emitKnown reads the known survivors. Each window is as wide as it takes to fill a batch, so long
 // as its pages fit in the processor's cache.
 func (b *batchReader) emitKnown() error {
-	rowBytes := b.decodedBytes(b.slotsToRead())/float64(b.group().Rows) + 1
-	size := int(b.batchRows())
-	width := int32(max(size, int(stripBytes/2/rowBytes)))
+	size := int(b.windowRows)
+	width := int32(max(size, int(stripBytes/2/b.rowBytes())))
+	defer func() { budget.Empty(b.offsets) }()
 	for rest := b.known.rows; len(rest) > 0; {
 		count, _ := slices.BinarySearch(rest[:min(len(rest), size)], rest[0]+width)
 		from, to := rest[0], rest[count-1]+1
 		b.window = parquet.RowRange{From: int64(from), To: int64(to)}
 		selected := selection{rows: count}
 		if count < int(to-from) {
-			b.offsets = vector.Resize(b.offsets, count)
+			b.offsets, _ = budget.Extend(b.offsets[:0], count)
 			simd.Add(b.offsets, rest[:count], -from)
 			selected.offsets = b.offsets
 		}

@@ -30,8 +30,10 @@ type ColumnReader struct {
 // Request asks for rows from up to to of the row group or, if selection is not nil, those
 // at its ascending offsets from from. selection must not change until they are all taken.
 func (r *ColumnReader) Request(from, to int64, selection []int32) {
+	q := request{base: from, next: from, end: to, selection: selection, selective: selection != nil}
+	q.scattered = q.selective && RowRange{from, to}.Scatters(len(selection))
 	for _, leaf := range r.leaves {
-		leaf.ask(request{base: from, next: from, end: to, selection: selection, selective: selection != nil})
+		leaf.ask(q)
 	}
 }
 

@@ -59,7 +59,6 @@ func (r *leafReader) loadDictionary() (err error) {
 		}
 	}
 	r.dictionary = r.entries.Slice(0, r.dictionaryHeader.values)
-	r.dictionary.Nulls = nil
 	if r.group.footer.mayHoldNulls(r.leaf, r.pager.chunk) {
 		r.admitNull()
 	}
@@ -83,7 +82,7 @@ type sharedDictionary struct {
 
 func (r *leafReader) loadSharedDictionary() error {
 	shared, err := share(r.group, dictionaryKey{r.leaf, r.as}, func(d *sharedDictionary) (err error) {
-		d.pool = r.group.pools.entries.Of(r.leaf.Leaf)
+		d.pool = r.group.pools.entries.Of(r.number)
 		d.entries = *d.pool.TakeOrNew()
 		d.buffer, err = r.decodeDictionary(&d.entries, nil)
 		return err
@@ -132,7 +131,7 @@ func (r *leafReader) readDictionaryPage(values *plainValues, memory *budget.Allo
 	return page, damagedPage(h, cmp.Or(err, r.startPlain(values, page, h.values)))
 }
 
-// decodeDictionary fills entries with the dictionary's values and a null after them. It
+// decodeDictionary fills entries with the dictionary's values and a zero after them. It
 // returns the buffer from memory that they lie in, or that their strings do.
 func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.Allocator) ([]byte, error) {
 	var values plainValues
@@ -145,7 +144,7 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.All
 	switch {
 	case r.as.Storage() == vector.Strings:
 		memory.Charge(int64(count * valueWidth(r.as)))
-	case inPlace: // the null goes in the page's padding
+	case inPlace: // the zero goes in the page's padding
 		useBuffer(entries, r.as, buffer[:(count+1)*valueWidth(r.as)])
 	default:
 		defer memory.Recycle(buffer)
@@ -158,7 +157,7 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.All
 			return buffer, damagedPage(*r.dictionaryHeader, err)
 		}
 	}
-	spreadNulls(entries, 0, []int32{int32(count)})
+	spreadValues(entries, 0, []int32{int32(count)})
 	return buffer, nil
 }
 
@@ -179,6 +178,10 @@ func useBuffer(v *vector.Vector, t *vector.Type, buffer []byte) {
 // each time, because its users recognise a dictionary by its address.
 func (r *leafReader) admitNull() {
 	if r.dictionary.Len < r.entries.Len {
+		r.entryNulls = vector.Resize(r.entryNulls, r.entries.Len)
+		clear(r.entryNulls)
+		r.entryNulls[r.entries.Len-1] = true
 		r.dictionary = r.entries.Slice(0, r.entries.Len)
+		r.dictionary.Nulls = r.entryNulls
 	}
 }

@@ -101,13 +101,3 @@ func (d *pagedDictionary) pick(dst *vector.Vector, at int, codes []int32) error 
 	}
 	return d.values.storeArrays(dst, at, arrays)
 }
-
-// copyStrings moves strings out of a file, for as long as the leaf's share of a batch has room.
-func (r *leafReader) copyStrings(strings []string) {
-	for i, s := range strings {
-		if start := len(r.copied); start+len(s) <= r.limit {
-			r.copied = append(r.copied, s...) // earlier strings keep what it outgrows alive
-			strings[i] = vector.AsString(r.copied[start:])
-		}
-	}
-}

@@ -33,7 +33,8 @@ type GroupReader struct {
 	scratch   *appendScratch         // nil unless there are leaves
 	locations map[int][]pageLocation // by leaf
 
-	dictionaryBytes int // in those that its leaves hand on
+	dictionaryBytes int  // in those that its leaves hand on
+	ending          bool // see ExpectLastRequests
 }
 
 // pools is the scratch memory that all the readers of a mount share.
@@ -46,6 +47,12 @@ type pools struct {
 
 // RowRange is the rows of a row group from From up to To.
 type RowRange struct{ From, To int64 }
+
+// Scatters reports whether so many of its rows lie far apart, on average.
+func (r RowRange) Scatters(rows int) bool {
+	const spread = 16
+	return int64(rows)*spread <= r.To-r.From
+}
 
 // OpenRowGroup prepares to read a row group from source, which it does not close.
 func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index int) *GroupReader {
@@ -99,6 +106,10 @@ func (g *GroupReader) Slice(rows RowRange, shared *Shared) {
 		shared.enter()
 	}
 }
+
+// ExpectLastRequests says that each column will be asked at most once more. It then gives up its
+// last page as soon as it can, so that the next column takes the same memory.
+func (g *GroupReader) ExpectLastRequests() { g.ending = true }
 
 // Close gives back the memory of its ColumnReaders, and of all they returned.
 func (g *GroupReader) Close() {

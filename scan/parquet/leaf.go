@@ -23,6 +23,7 @@ type leafState struct {
 	*appendScratch
 	leaf   *Node
 	as     *vector.Type // the leaf's type, or another stored in the same way
+	number int          // among those that are read, which picks its pools
 	pager  pager
 	nested bool  // whether its levels are needed, to assemble what is around it
 	place  uint8 // if nested, the definition level from which an entry has a place in out
@@ -45,8 +46,8 @@ type leafState struct {
 
 	dictionaryHeader *pageHeader
 	dictionaryPage   []byte
-	entries          *vector.Vector   // the dictionary's values, and then a null
-	dictionary       *vector.Vector   // entries, with or without that null
+	entries          *vector.Vector   // the dictionary's values, and then a zero
+	dictionary       *vector.Vector   // entries, without that zero or with it as a null
 	paged            *pagedDictionary // in place of those two, if it is too large
 	longestEntry     int              // in bytes, if they are strings
 
@@ -83,7 +84,8 @@ type leafScratch struct {
 	present                    presence
 	sparse                     sparsePage
 	levels                              // of the rows in out, if nested
-	copied                     []byte   // strings of out that would otherwise point into a file
+	copied                     []byte   // strings of out that would otherwise point into a page
+	entryNulls                 []bool   // of the dictionary
 	retired                    [][]byte // earlier pages that out points into
 }
 
@@ -109,9 +111,9 @@ func newLeafReader(g *GroupReader, leaf *Node, as *vector.Type) *leafReader {
 	if g.scratch == nil {
 		g.scratch = g.pools.scratch.TakeOrNew()
 	}
-	r := g.pools.leaves.Of(leaf.Leaf).TakeOrNew()
+	r := g.pools.leaves.Of(len(g.leaves)).TakeOrNew()
 	r.leafState = leafState{
-		group: g, appendScratch: g.scratch, leaf: leaf, as: as,
+		group: g, appendScratch: g.scratch, leaf: leaf, as: as, number: len(g.leaves),
 		pager: pager{group: g, chunk: chunk, readAhead: usualReadAhead}, dictionaryPager: pager{group: g, chunk: chunk},
 		spans: []store.Range{chunk.Bytes}, next: chunk.Bytes.Offset, unseen: chunk.Values,
 	}
@@ -137,7 +139,7 @@ func (r *leafReader) close() {
 	for _, strings := range [][]string{r.out.Strings, r.flattened.Strings, r.plain.arrays} {
 		clear(strings[:cap(strings)])
 	}
-	pool := r.group.pools.leaves.Of(r.leaf.Leaf)
+	pool := r.group.pools.leaves.Of(r.number)
 	r.leafState, r.out.Dict, r.plain.plainPage = leafState{}, nil, plainPage{}
 	detach(&r.ownEntries)
 	pool.Put(r)

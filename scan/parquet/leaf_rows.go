@@ -12,6 +12,7 @@ type request struct {
 	next, end int64   // the rows, if there is no selection
 	selection []int32 // ascending
 	selective bool
+	scattered bool // its strings are copied, since they are too few to keep pages for
 }
 
 func (q *request) done() bool {
@@ -65,7 +66,11 @@ type decoded struct {
 func (r *leafReader) ask(q request) {
 	r.request, r.decoded.rows = q, 0
 	average := r.pager.chunk.DecodedBytes() / max(r.group.group.Rows, 1)
-	r.limit = int(min(2*average*(q.end-q.base), vector.BatchBytes)) + vector.BatchBytes/len(r.group.leaves)
+	rows := q.end - q.base
+	if q.scattered {
+		rows = int64(len(q.selection))
+	}
+	r.limit = int(min(2*average*rows, vector.BatchBytes)) + vector.BatchBytes/len(r.group.leaves)
 }
 
 // decodeRows replaces the decoded rows by the next ones of the request, at least one.
@@ -78,6 +83,10 @@ func (r *leafReader) decodeRows() (err error) {
 		err = r.decodeNested()
 	} else {
 		err = r.decodeFlat()
+	}
+	if r.group.ending && r.request.done() {
+		r.leavePage()
+		r.pager.release()
 	}
 	r.decoded.size += vector.ValueBytes * max(r.out.Len, len(r.defs))
 	r.evict()

@@ -74,12 +74,29 @@ func (r *leafReader) readPlain(at, first, count int, positions []int32) error {
 	if r.as.Storage() != vector.Strings {
 		return err
 	}
+	if err == nil && r.request.scattered && r.copyStrings(r.out.Strings[at:at+count]) {
+		r.decoded.size += r.out.Size(at, at+count)
+		return nil
+	}
 	r.decoded.size += max(unread-len(r.plain.data), count*r.leaf.Element.width())
 	if !r.pinned && (at > 0 || len(r.page) >= largePage) {
 		r.decoded.pageBytes += len(r.page)
 	}
 	r.pinned = true
 	return err
+}
+
+// copyStrings moves strings out of their page, and reports whether the leaf's share of a batch had room for all.
+func (r *leafReader) copyStrings(strings []string) bool {
+	for i, s := range strings {
+		start := len(r.copied)
+		if start+len(s) > r.limit {
+			return false
+		}
+		r.copied = append(r.copied, s...) // earlier strings keep what it outgrows alive
+		strings[i] = vector.AsString(r.copied[start:])
+	}
+	return true
 }
 
 // denseSpread is how far apart selected codes may be for unpacking them all to pay.
@@ -114,8 +131,14 @@ func (r *leafReader) readDenseCodes(codes []int32, first int, positions []int32)
 	return err
 }
 
-// extend keeps the first n items of s and makes room for more.
-func extend[T any](s []T, n, more int) []T { return slices.Grow(s[:n], more)[:n+more] }
+// extend keeps the first n items of s and makes room for more. It doubles, where append would
+// grow a long slice by a quarter and so touch several times the memory.
+func extend[T any](s []T, n, more int) []T {
+	if n+more > cap(s) {
+		s = slices.Grow(s[:n], max(more, n))
+	}
+	return s[:n+more]
+}
 
 // grow adds non-null rows to a flat vector, for the caller to fill.
 func grow(v *vector.Vector, rows int) {
@@ -153,11 +176,20 @@ func nullsOf(v *vector.Vector) []bool {
 	return v.Nulls
 }
 
-// spreadNulls moves apart the values stored from row at on, and makes the gaps null.
+// spreadNulls is spreadValues, and makes the gaps null.
 func spreadNulls(v *vector.Vector, at int, gaps []int32) {
 	if len(gaps) == 0 {
 		return
 	}
+	spreadValues(v, at, gaps)
+	nulls := nullsOf(v)[at:]
+	for _, gap := range gaps {
+		nulls[gap] = true
+	}
+}
+
+// spreadValues moves apart the values stored from row at on, to leave zeros at the gaps.
+func spreadValues(v *vector.Vector, at int, gaps []int32) {
 	switch v.Type.Storage() {
 	case vector.Floats:
 		spread(v.Floats[at:], gaps)
@@ -167,9 +199,5 @@ func spreadNulls(v *vector.Vector, at int, gaps []int32) {
 		spread(v.Strings[at:], gaps)
 	default:
 		spread(v.Ints[at:], gaps)
-	}
-	nulls := nullsOf(v)[at:]
-	for _, gap := range gaps {
-		nulls[gap] = true
 	}
 }

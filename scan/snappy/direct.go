@@ -19,31 +19,31 @@ func DecodeFrom(dst, start []byte, size int, src Source) error {
 	head, left := make([]byte, headSize), size-len(start)
 	for reads := 0; ; reads++ {
 		missing, err := b.decodeAtHand()
-		if err != nil || len(missing) > left {
+		if err != nil || missing > left {
 			return errDamaged
 		}
-		if err := src.ReadNext(missing); err != nil {
+		// The same read brings the head of what follows, into the place of bytes yet to be written.
+		cut := b.src[b.read:] // the start of a header, if anything
+		ahead := dst[b.written:][:min(headSize-len(cut), left-missing, len(dst)-b.written)]
+		if err := src.ReadNext(dst[b.written-missing : b.written+len(ahead)]); err != nil {
 			return err
 		}
-		cut := b.src[b.read:] // the start of a header, if anything
-		left, b.read = left-len(missing), 0
-		if left == 0 || reads > freeReads+b.written/bytesPerRead { // or the literals are short after all
-			if b.src, err = src.Rest(len(cut)); err != nil {
+		b.src, b.read, left = append(append(head[:0], cut...), ahead...), 0, left-missing-len(ahead)
+		if left == 0 {
+			return b.decode(len(dst))
+		}
+		if len(ahead) == 0 || reads > freeReads+b.written/bytesPerRead { // or the literals are short after all
+			if b.src, err = src.Rest(len(b.src)); err != nil {
 				return err
 			}
 			return b.decode(len(dst))
 		}
-		b.src = head[:min(headSize, copy(head, cut)+left)]
-		if err := src.ReadNext(b.src[len(cut):]); err != nil {
-			return err
-		}
-		left -= len(b.src) - len(cut)
 	}
 }
 
 // decodeAtHand decodes as far as the source goes. If that ends within a literal, it returns
-// the place of the bytes that are missing, and counts them as written.
-func (b *block) decodeAtHand() (missing []byte, err error) {
+// how many bytes of that are missing, and counts them as written.
+func (b *block) decodeAtHand() (missing int, err error) {
 	for err == nil {
 		length, offset, header := element(b.src[b.read:])
 		if header == 0 {
@@ -52,9 +52,9 @@ func (b *block) decodeAtHand() (missing []byte, err error) {
 		if rest := b.src[b.read+header:]; offset < 0 && length > len(rest) && length <= len(b.dst)-b.written {
 			out := b.dst[b.written:][:length]
 			b.written, b.read = b.written+length, len(b.src)
-			return out[copy(out, rest):], nil
+			return length - copy(out, rest), nil
 		}
 		err = b.step()
 	}
-	return nil, err
+	return 0, err
 }

@@ -63,7 +63,7 @@ func (r *leafReader) readPlain(at, first, count int, positions []int32) error {
 	}
 	r.plain.approach(first)
 	unread := len(r.plain.data)
-	err := r.fillValues(first, last)
+	err := r.fillValues(first, last, positions)
 	switch {
 	case err != nil:
 	case positions != nil:

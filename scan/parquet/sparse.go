@@ -66,13 +66,23 @@ func (r *leafReader) fillLevels() error {
 	return r.sparse.fill(0, prefix+int(binary.LittleEndian.Uint32(r.page)))
 }
 
-// fillValues fills the plain values from one position up to another.
-func (r *leafReader) fillValues(from, to int) error {
+// fillValues fills the plain values from one position up to another or, if positions is not nil,
+// only those of them.
+func (r *leafReader) fillValues(from, to int, positions []int32) error {
 	start, width := len(r.page)-len(r.plain.data), r.leaf.Element.width()
-	if width > 0 {
+	switch {
+	case width == 0:
+		return r.fillArrays(from, to)
+	case positions == nil || r.sparse.dst == nil:
 		return r.sparse.fill(start+from*width, start+to*width)
 	}
-	return r.fillArrays(from, to)
+	for _, position := range positions {
+		at := start + int(position)*width
+		if err := r.sparse.fill(at, at+width); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fillArrays is fillValues for byte arrays, which are found by following their lengths. It moves

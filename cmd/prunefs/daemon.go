@@ -32,6 +32,7 @@ func runDaemon(ctx context.Context, options *mountopts.Options, config views.Con
 	defer release()
 	signal.Ignore(syscall.SIGPIPE) // a closed log must not kill the daemon
 	useHugePages(config.Memory)
+	calmMonitor()
 	return profiled(func() error {
 		// A signal cancels the checks of the sources. After that, it is for offer to heed.
 		opening, cancel := context.WithCancel(ctx)

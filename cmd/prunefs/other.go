@@ -21,3 +21,5 @@ func mountCommands() []*cli.Command {
 }
 
 func widenPipe() {}
+
+func calmMonitor() {}

@@ -13,6 +13,8 @@
 // that decoding takes. A reader of a few values then decodes only the blocks that hold them.
 // stream.go takes them in turn, for a page that is too large to hold.
 //
+// Compressing is left to the library, but for the one kind of page in ascending.go.
+//
 // The inner loops are in assembly. Without AVX2, the library decodes every page whole.
 package snappy
 

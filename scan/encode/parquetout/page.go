@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/snappy"
 )
 
 // openPage is the version 1 page that a leaf is filling. Its values are codes or plain,
@@ -74,6 +75,9 @@ const longestPart = 2 * pageBytes
 // compress returns Snappy's elements for data, without the size. They last until the next call.
 func (w *pageWriter) compress(data []byte) []byte {
 	w.block = slices.Grow(w.block[:0], s2.MaxEncodedLen(len(data)))
+	if elements, ok := snappy.AppendAscending(w.block, data); ok {
+		return elements
+	}
 	block := s2.EncodeSnappy(w.block[:cap(w.block)], data)
 	_, sizeBytes := binary.Uvarint(block)
 	return block[sizeBytes:]

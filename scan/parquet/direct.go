@@ -18,7 +18,7 @@ func (g *GroupReader) ReadLocally() { g.local = true }
 // readsDirectly reports whether pages of a local file are stored as they are, or as Snappy that
 // hardly shrank, and are large enough to repay more reads than one.
 func (p *pager) readsDirectly(stored, uncompressed int64) bool {
-	const leastBytes = 160 << 10
+	const leastBytes = 96 << 10
 	codec := p.chunk.Codec
 	return p.group.local && (codec == format.Snappy || codec == format.Uncompressed) && stored >= max(uncompressed-uncompressed/128, leastBytes)
 }

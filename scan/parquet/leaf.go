@@ -215,8 +215,10 @@ func (r *leafReader) readBody(h pageHeader, memory *budget.Allocator, sparse *sp
 
 // nextPage moves to the next data page without loading it.
 func (r *leafReader) nextPage() error {
-	// After a large page that was of no use, the next may be of none either.
-	r.pager.skipping = !r.loaded && r.header.body.Length > usualReadAhead && r.pager.readAhead <= usualReadAhead
+	// After a large page that was of no use, or was read straight into its place, the next is likely to be so too.
+	size := r.header.body.Length
+	uncopied := !r.loaded || r.pager.readsDirectly(size, int64(r.header.uncompressed))
+	r.pager.skipping = uncopied && size > usualReadAhead && r.pager.readAhead <= usualReadAhead
 	r.leavePage()
 	for {
 		h, err := r.readHeader(r.next)

@@ -2,11 +2,31 @@ package snappy
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"prunefs/scan/vector"
 )
+
+const (
+	word         = 8
+	shortestCopy = 4
+	longestLow   = word - shortestCopy
+)
+
+// pairs has, for each number of low bytes from one up, a literal of those and then a copy of the
+// others from the word before. Together they fit in a word.
+var pairs = func() (pairs [longestLow]struct {
+	headers, lowBytes uint64
+	size              int
+}) {
+	for i := range pairs {
+		low := i + 1
+		fromLast := uint64(word<<8 | (word-low-shortestCopy)<<2 | copy1)
+		pairs[i].headers = uint64((low-1)<<2|literal) | fromLast<<(8+8*low)
+		pairs[i].lowBytes, pairs[i].size = (1<<(8*low)-1)<<8, 1+low+2
+	}
+	return pairs
+}()
 
 // AppendAscending appends the elements for data, without its size, if that is 64-bit words that ascend
 // in small steps, as ids and timestamps do. Otherwise it reports false, usually within a few words.
@@ -14,7 +34,7 @@ import (
 // Such words repeat the high bytes of the one before. A compressor's search finds little more than
 // that, and takes several times as long.
 func AppendAscending(dst, data []byte) (_ []byte, ok bool) {
-	const word, shortestCopy, leastWords = 8, 4, 64
+	const leastWords = 64
 	words := vector.Cast[uint64](data)
 	if len(words) < leastWords || len(data)%word != 0 {
 		return dst, false
@@ -24,11 +44,10 @@ func AppendAscending(dst, data []byte) (_ []byte, ok bool) {
 	// The first word, repeats and large steps are put as they are, so it gives up if they are many.
 	allowed, last := len(words)/16, words[0]
 	for _, w := range words {
-		low := (bits.Len64(w^last) + 7) / 8 // how many bytes differ
 		if w < last {
 			return dst, false
 		}
-		if low == 0 || low > word-shortestCopy {
+		if differs := w ^ last; differs == 0 || differs>>(8*longestLow) != 0 {
 			if allowed--; allowed < 0 {
 				return dst, false
 			}
@@ -36,10 +55,9 @@ func AppendAscending(dst, data []byte) (_ []byte, ok bool) {
 			binary.LittleEndian.PutUint64(out[at+1:], w)
 			at += 1 + word
 		} else {
-			shift := uint(8*low) & 63
-			fromLast := uint64(word<<8 | (word-low-shortestCopy)<<2 | copy1)
-			binary.LittleEndian.PutUint64(out[at:], uint64((low-1)<<2|literal)|(w&(1<<shift-1)|fromLast<<shift)<<8)
-			at += 1 + low + 2
+			pair := &pairs[(vector.Bit(differs >= 1<<8)+vector.Bit(differs >= 1<<16)+vector.Bit(differs >= 1<<24))%longestLow]
+			binary.LittleEndian.PutUint64(out[at:at+word], pair.headers|w<<8&pair.lowBytes)
+			at += pair.size
 		}
 		last = w
 	}

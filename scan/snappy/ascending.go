@@ -22,7 +22,7 @@ var pairs = func() (pairs [longestLow]struct {
 	for i := range pairs {
 		low := i + 1
 		fromLast := uint64(word<<8 | (word-low-shortestCopy)<<2 | copy1)
-		pairs[i].headers = uint64((low-1)<<2|literal) | fromLast<<(8+8*low)
+		pairs[i].headers = uint64((low-1)<<2+literal) | fromLast<<(8+8*low)
 		pairs[i].lowBytes, pairs[i].size = (1<<(8*low)-1)<<8, 1+low+2
 	}
 	return pairs
@@ -51,7 +51,7 @@ func AppendAscending(dst, data []byte) (_ []byte, ok bool) {
 			if allowed--; allowed < 0 {
 				return dst, false
 			}
-			out[at] = (word-1)<<2 | literal
+			out[at] = (word-1)<<2 + literal
 			binary.LittleEndian.PutUint64(out[at+1:], w)
 			at += 1 + word
 		} else {

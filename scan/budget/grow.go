@@ -2,17 +2,22 @@ package budget
 
 import "unsafe"
 
+// Element is what a slice that lives in a Buffer may hold: a number, or a simd.Span. The collector
+// would not see a pointer there.
+type Element interface {
+	~uint8 | ~int32 | ~int64 | ~struct{ Start, Length uint32 }
+}
+
 // Grow is slices.Grow for a slice that takes its memory from Buffer, and recycles what it
-// outgrows. s must be nil or come from Grow, Extend or Empty, and nothing else may refer to it. T must
-// hold no pointer, and its size must be a power of two.
-func Grow[T any](s []T, n int) []T {
+// outgrows. s must be nil or come from Grow, Extend or Empty, and nothing else may refer to it.
+func Grow[T Element](s []T, n int) []T {
 	if n <= cap(s)-len(s) {
 		return s
 	}
 	return move(s, max(len(s)+n, 2*cap(s)))
 }
 
-func move[T any](s []T, capacity int) []T {
+func move[T Element](s []T, capacity int) []T {
 	size := int(unsafe.Sizeof(*new(T)))
 	var moved []T
 	if capacity*size < smallestBuffer {
@@ -27,13 +32,13 @@ func move[T any](s []T, capacity int) []T {
 }
 
 // Extend lengthens a slice, as Grow does, by n elements of unspecified content. It also returns those.
-func Extend[T any](s []T, n int) (all, added []T) {
+func Extend[T Element](s []T, n int) (all, added []T) {
 	all = Grow(s, n)[:len(s)+n]
 	return all, all[len(s):]
 }
 
 // Empty returns an empty slice in place of one from Grow, whose memory it recycles unless that is small.
-func Empty[T any](s []T) []T {
+func Empty[T Element](s []T) []T {
 	bytes := cap(s) * int(unsafe.Sizeof(*new(T)))
 	if bytes < smallestBuffer {
 		return s[:0]

@@ -2,8 +2,8 @@ package parquet
 
 import (
 	"errors"
-	"slices"
 
+	"prunefs/scan/budget"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
@@ -86,17 +86,20 @@ func (r *leafReader) readPlain(at, first, count int, positions []int32) error {
 	return err
 }
 
-// copyStrings moves strings out of their page, and reports whether the leaf's share of a batch had room for all.
-func (r *leafReader) copyStrings(strings []string) bool {
+// copyStrings moves out of their page the strings that the leaf's share of a batch has room for, and
+// reports whether that was all of them.
+func (r *leafReader) copyStrings(strings []string) (all bool) {
+	all = true
 	for i, s := range strings {
 		start := len(r.copied)
 		if start+len(s) > r.limit {
-			return false
+			all = false
+			continue
 		}
 		r.copied = append(r.copied, s...) // earlier strings keep what it outgrows alive
 		strings[i] = vector.AsString(r.copied[start:])
 	}
-	return true
+	return all
 }
 
 // denseSpread is how far apart selected codes may be for unpacking them all to pay.
@@ -131,14 +134,8 @@ func (r *leafReader) readDenseCodes(codes []int32, first int, positions []int32)
 	return err
 }
 
-// extend keeps the first n items of s and makes room for more. It doubles, where append would
-// grow a long slice by a quarter and so touch several times the memory.
-func extend[T any](s []T, n, more int) []T {
-	if n+more > cap(s) {
-		s = slices.Grow(s[:n], max(more, n))
-	}
-	return s[:n+more]
-}
+// extend keeps the first n items of s and makes room for more.
+func extend[T any](s []T, n, more int) []T { return budget.GrowArray(s[:n], more)[:n+more] }
 
 // grow adds non-null rows to a flat vector, for the caller to fill.
 func grow(v *vector.Vector, rows int) {

@@ -10,9 +10,10 @@ import (
 )
 
 // Buffers are recycled in size classes, four to each doubling, because fresh
-// memory costs a page fault and a clearing for every 4 KiB.
+// memory costs a page fault and a clearing for every 4 KiB. The smallest class
+// is small because a scan of thousands of columns holds several for each.
 const (
-	smallestBuffer = 4 << 10
+	smallestBuffer = 512
 	largestBuffer  = 64 << 20
 )
 

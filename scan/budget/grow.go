@@ -8,6 +8,9 @@ type Element interface {
 	~uint8 | ~int32 | ~int64 | ~struct{ Start, Length uint32 }
 }
 
+// leastRecycled is the size in bytes under which a slice is left to the collector.
+const leastRecycled = 4 << 10
+
 // Grow is slices.Grow for a slice that takes its memory from Buffer, and recycles what it
 // outgrows. s must be nil or come from Grow, Extend or Empty, and nothing else may refer to it.
 func Grow[T Element](s []T, n int) []T {
@@ -20,7 +23,7 @@ func Grow[T Element](s []T, n int) []T {
 func move[T Element](s []T, capacity int) []T {
 	size := int(unsafe.Sizeof(*new(T)))
 	var moved []T
-	if capacity*size < smallestBuffer {
+	if capacity*size < leastRecycled {
 		moved = make([]T, len(s), capacity)
 	} else {
 		b := Buffer(capacity * size)
@@ -40,7 +43,7 @@ func Extend[T Element](s []T, n int) (all, added []T) {
 // Empty returns an empty slice in place of one from Grow, whose memory it recycles unless that is small.
 func Empty[T Element](s []T) []T {
 	bytes := cap(s) * int(unsafe.Sizeof(*new(T)))
-	if bytes < smallestBuffer {
+	if bytes < leastRecycled {
 		return s[:0]
 	}
 	Recycle(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), bytes))

@@ -61,7 +61,12 @@ func (r *Rows) setSuffix(column int, suffix string) {
 
 // ChunkSize is the EstimateSize up to which rows are best formatted at once. It keeps their text
 // in the processor's cache, and still gives each column of a wide table some dozens of rows.
-func (r *Rows) ChunkSize() int { return 192<<10 + len(r.columns)*(2<<10) }
+func (r *Rows) ChunkSize() int { return leastChunk + len(r.columns)*(2<<10) }
+
+const leastChunk = 192 << 10
+
+// scratchSize is a chunk's, and the room that one column asks for before it knows its text's length.
+func (r *Rows) scratchSize() int { return r.ChunkSize() + leastChunk }
 
 // EstimateSize returns about how much memory it takes to format some rows.
 func (r *Rows) EstimateSize(columns []*vector.Vector, from, to int) (size int) {
@@ -79,7 +84,7 @@ func (r *Rows) EstimateSize(columns []*vector.Vector, from, to int) (size int) {
 // Append then writes.
 func (r *Rows) Format(columns []*vector.Vector, from, to int) (most int) {
 	r.count, r.hasNulls = to-from, false
-	r.text = append(budget.Buffer(2 * r.ChunkSize())[:0], r.opening...)
+	r.text = append(budget.Buffer(r.scratchSize())[:0], r.opening...)
 	spans := 1
 	for i, v := range columns {
 		d := &r.dictionaries[i]
@@ -163,7 +168,7 @@ func (r *Rows) Joined(columns []*vector.Vector, from, to int) (text []byte, span
 		return r.text, r.spans[1:]
 	}
 	r.joinedSpans, _ = budget.Extend(r.joinedSpans[:0], r.count)
-	text = r.Append(budget.Buffer(max(most, 2*r.ChunkSize()))[:0], r.joinedSpans)
+	text = r.Append(budget.Buffer(max(most, r.scratchSize()))[:0], r.joinedSpans)
 	budget.Recycle(r.text)
 	r.text = text
 	return text, r.joinedSpans

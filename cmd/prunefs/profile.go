@@ -11,7 +11,9 @@ import (
 // profiled runs work, and writes the profiles for `go tool pprof` that
 // PRUNEFS_CPUPROFILE and PRUNEFS_MEMPROFILE name.
 func profiled(work func() error) (err error) {
-	if name := os.Getenv("PRUNEFS_MEMPROFILE"); name != "" {
+	if name := os.Getenv("PRUNEFS_MEMPROFILE"); name == "" {
+		runtime.MemProfileRate = 0 // each sample walks a stack, which slows a short export
+	} else {
 		file, createErr := os.Create(name)
 		if createErr != nil {
 			return fmt.Errorf("PRUNEFS_MEMPROFILE: %w", createErr)

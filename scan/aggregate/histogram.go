@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"prunefs/scan/aggregate/hashagg"
 	"prunefs/scan/vector"
 )
 
@@ -45,7 +44,7 @@ func (h *histogram) add(values []int64) {
 
 func (h *histogram) insert(b bucket) {
 	key, mask := h.key(b.least), uint64(len(h.slots)-1)
-	at := hashagg.Mix(uint64(key))
+	at := vector.Mix(uint64(key))
 	for h.slots[at&mask].count > 0 && h.key(h.slots[at&mask].least) != key {
 		at++
 	}

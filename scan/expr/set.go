@@ -1,16 +1,13 @@
 package expr
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"sort"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
+	"prunefs/scan/hashindex"
 	"prunefs/scan/vector"
 )
 
@@ -90,28 +87,34 @@ func narrowedSet(members *vector.Vector, e Expr, operand *Expr) set {
 // A set is the criterion IN, or NOT IN.
 type set struct {
 	members *vector.Vector // ascending, distinct, none null
-	find    func(v *vector.Vector, out []int32, wanted bool) []int32
+	find    finder
 	negated bool
 }
 
+// A finder puts in out the rows of a flat vector that are members, or those that are not.
+type finder func(v *vector.Vector, out []int32, wanted bool) []int32
+
 // newSet takes over a flat vector with no nulls.
 func newSet(v *vector.Vector) set {
-	s := set{members: v}
 	switch v.Type.Storage() {
 	case vector.Ints:
-		v.Ints = sortedSet(v.Ints, cmp.Compare)
-		v.Len, s.find = len(v.Ints), intFinder(v.Ints)
+		slices.Sort(v.Ints)
+		v.Ints = slices.Compact(v.Ints)
+		v.Len = len(v.Ints)
+		if v.Len > 0 && uint64(v.Ints[v.Len-1]-v.Ints[0]) <= uint64(1<<16+128*v.Len) {
+			return set{members: v, find: bitmapFinder(v.Ints)}
+		}
 	case vector.Floats:
 		v.Floats = sortedSet(v.Floats, vector.CompareFloats)
-		v.Len, s.find = len(v.Floats), floatFinder(v.Floats)
+		v.Len = len(v.Floats)
 	case vector.Wides:
 		v.Wides = sortedSet(v.Wides, vector.Int128.Cmp)
-		v.Len, s.find = len(v.Wides), finder(hashed(v.Wides, func(n vector.Int128) uint64 { return n.Lo ^ uint64(n.Hi) }))
+		v.Len = len(v.Wides)
 	default:
 		v.Strings = sortedSet(v.Strings, strings.Compare)
-		v.Len, s.find = len(v.Strings), finder(hashed(v.Strings, xxh3.HashString))
+		v.Len = len(v.Strings)
 	}
-	return s
+	return set{members: v, find: hashFinder(v)}
 }
 
 func sortedSet[T any](items []T, compare func(a, b T) int) []T {
@@ -119,42 +122,21 @@ func sortedSet[T any](items []T, compare func(a, b T) int) []T {
 	return slices.CompactFunc(items, func(a, b T) bool { return compare(a, b) == 0 })
 }
 
-// hashed returns a test for members. A bitmap of their hashes rules out most other values, and
-// is small enough to stay in the processor's cache when the table does not.
-func hashed[T comparable](members []T, hash func(T) uint64) func(T) bool {
-	const bitsPerMember, mixer = 16, 0x9E3779B97F4A7C15
-	log := bits.Len(uint(max(bitsPerMember*len(members), 1<<10)))
-	table, bitmap, shift := make(map[T]struct{}, len(members)), make([]uint64, 1<<log/64), (64-log)&63
-	for _, member := range members {
-		bit := hash(member) * mixer >> shift
-		table[member], bitmap[bit/64] = struct{}{}, bitmap[bit/64]|1<<(bit%64)
-	}
-	return func(value T) bool {
-		if bit := hash(value) * mixer >> shift; bitmap[bit/64]>>(bit%64)&1 == 0 {
-			return false
-		}
-		_, ok := table[value]
-		return ok
-	}
-}
-
-func finder[T stored](has func(T) bool) func(*vector.Vector, []int32, bool) []int32 {
+func hashFinder(members *vector.Vector) finder {
+	index, none := hashindex.New([]*vector.Vector{members}, nil), int32(members.Len)
 	return func(v *vector.Vector, out []int32, wanted bool) []int32 {
-		return matching(values[T](v), out, wanted, has)
+		index.Find(out[:v.Len], []*vector.Vector{v})
+		n := 0
+		for i, row := range out[:v.Len] {
+			out[n] = int32(i)
+			n += vector.Bit((row != none) == wanted)
+		}
+		return out[:n]
 	}
 }
 
-// floatFinder leaves zeros to the map, which takes -0.0 for 0.0 but never finds NaN. So its hash omits the sign.
-func floatFinder(members []float64) func(*vector.Vector, []int32, bool) []int32 {
-	has, hasNaN := hashed(members, func(f float64) uint64 { return math.Float64bits(f) << 1 }), slices.ContainsFunc(members, math.IsNaN)
-	return finder(func(f float64) bool { return has(f) || hasNaN && math.IsNaN(f) })
-}
-
-// intFinder uses a bitmap unless that would be much larger than a hash table.
-func intFinder(members []int64) func(*vector.Vector, []int32, bool) []int32 {
-	if len(members) == 0 || uint64(members[len(members)-1]-members[0]) > uint64(1<<16+128*len(members)) {
-		return finder(hashed(members, func(n int64) uint64 { return uint64(n) }))
-	}
+// bitmapFinder is for integers that lie so close that a bitmap is not much larger than a hash table.
+func bitmapFinder(members []int64) finder {
 	// All values out of range share the clear bit after the last member's.
 	first := members[0]
 	outside := uint64(members[len(members)-1]-first) + 1

@@ -6,16 +6,13 @@ import (
 	"prunefs/scan/vector"
 )
 
-// maxDictionaryRows is the largest right side whose columns serve as dictionaries. That
-// spares copying values, but whatever reads a dictionary does some work for each entry.
-const maxDictionaryRows = 4 * vector.BatchRows
-
 // probe looks up the rows of one part of the left side.
 type probe struct {
 	table *hashTable
 	outer bool
 
-	keys    keyReader
+	keys    []*vector.Vector // without their dictionaries
+	scratch []vector.Vector
 	matches []int32
 	found   pairs
 	added   []*vector.Vector
@@ -26,7 +23,7 @@ type probe struct {
 }
 
 func newProbe(table *hashTable, outer bool) *probe {
-	p := &probe{table: table, outer: outer}
+	p := &probe{table: table, outer: outer, scratch: make([]vector.Vector, len(table.keys))}
 	for range table.added {
 		p.added = append(p.added, new(vector.Vector))
 	}
@@ -37,11 +34,15 @@ func newProbe(table *hashTable, outer bool) *probe {
 func (p *probe) lookUp(keys []*vector.Vector) {
 	key := keys[0]
 	if len(keys) > 1 || key.Dict == nil || key.Dict.Len > maxDictionaryRows {
-		p.matches = p.table.find(p.matches, p.keys.flat(keys), &p.keys)
+		p.keys = p.keys[:0]
+		for i, key := range keys {
+			p.keys = append(p.keys, key.Flat(&p.scratch[i]))
+		}
+		p.matches = p.table.find(p.matches, p.keys)
 		return
 	}
 	if key.Dict != p.dictionary {
-		p.dictionary, p.byCode = key.Dict, p.table.find(p.byCode, []*vector.Vector{key.Dict}, &p.keys)
+		p.dictionary, p.byCode = key.Dict, p.table.find(p.byCode, []*vector.Vector{key.Dict})
 	}
 	p.matches = vector.Pick(p.matches, p.byCode, key.Codes[:key.Len])
 }
@@ -50,7 +51,7 @@ func (p *probe) expand(keys, passed []*vector.Vector, give func([]int32, []*vect
 	t := p.table
 	p.lookUp(keys)
 	// The usual case is a look-up, with one output row for each input row.
-	if t.unique && !t.nested && (p.outer || !slices.Contains(p.matches, t.rows)) {
+	if t.unique && t.nested == nil && (p.outer || !slices.Contains(p.matches, t.rows)) {
 		return give(nil, p.gather(p.matches))
 	}
 	flush := func() error {
@@ -66,7 +67,7 @@ func (p *probe) expand(keys, passed []*vector.Vector, give func([]int32, []*vect
 			weight = weigh(passed, int32(row), int32(row)+1)
 		}
 		for more := true; more; more = match != t.rows {
-			if p.found.add(int32(row), match, weight+t.weigh(match)) {
+			if p.found.add(int32(row), match, weight+weigh(t.nested, match, match+1)) {
 				if err := flush(); err != nil {
 					return err
 				}
@@ -83,11 +84,7 @@ func (p *probe) expand(keys, passed []*vector.Vector, give func([]int32, []*vect
 // gather returns the added columns of some right rows.
 func (p *probe) gather(rows []int32) []*vector.Vector {
 	for i, column := range p.table.added {
-		if column.Len <= maxDictionaryRows && column.Type.Storage() != vector.Nested {
-			*p.added[i] = vector.Vector{Type: column.Type, Len: len(rows), Dict: column, Codes: rows}
-		} else {
-			p.added[i].Gather(column, rows)
-		}
+		column.gather(p.added[i], rows, p.outer)
 	}
 	return p.added
 }

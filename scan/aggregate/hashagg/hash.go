@@ -1,8 +1,6 @@
 package hashagg
 
 import (
-	"math/bits"
-
 	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/vector"
@@ -21,11 +19,11 @@ func (h *Hasher) Hash(v *vector.Vector) []uint64 {
 	v, h.hashes = h.scratch.convert(v), vector.Resize(h.hashes, v.Len)
 	if v.Type.Storage() == vector.Ints {
 		for i, n := range v.Ints[:v.Len] {
-			h.hashes[i] = Mix(seed ^ uint64(n))
+			h.hashes[i] = vector.Mix(seed ^ uint64(n))
 		}
 	} else {
 		for i, s := range v.Strings[:v.Len] {
-			h.hashes[i] = Mix(seed ^ xxh3.HashString(s))
+			h.hashes[i] = vector.Mix(seed ^ xxh3.HashString(s))
 		}
 	}
 	invertNulls(h.hashes, v.Nulls)
@@ -41,11 +39,11 @@ func (x *index) hash(keys []*vector.Vector, rows int) []uint64 {
 		words := keys[0].Ints[:len(hashes)]
 		if x.keys[i].isText {
 			for row, high := range keys[1].Ints[:len(hashes)] {
-				hashes[row] = Mix(fold(hashes[row]^uint64(words[row])) ^ uint64(high))
+				hashes[row] = vector.Mix(vector.HalfMix(hashes[row]^uint64(words[row])) ^ uint64(high))
 			}
 		} else {
 			for row, word := range words {
-				hashes[row] = Mix(hashes[row] ^ uint64(word))
+				hashes[row] = vector.Mix(hashes[row] ^ uint64(word))
 			}
 		}
 		invertNulls(hashes, keys[0].Nulls)
@@ -61,13 +59,4 @@ func invertNulls(hashes []uint64, nulls []bool) {
 			hashes[i] = ^hashes[i]
 		}
 	}
-}
-
-// Mix makes each bit of its result depend on all bits of n.
-func Mix(n uint64) uint64 { return fold(fold(n)) }
-
-func fold(n uint64) uint64 {
-	const goldenRatio = 0x9E3779B97F4A7C15
-	high, low := bits.Mul64(n, goldenRatio)
-	return high ^ low
 }

@@ -7,16 +7,19 @@ import (
 	"prunefs/scan/vector"
 )
 
+// chooser is an accumulator that keeps the value of one row of each group.
+type chooser interface {
+	values(groups span) *vector.Vector
+}
+
 // chosenRow keeps the first argument of one row of each group: the row whose second argument
-// is least, or greatest, and of those the earliest, or the latest. It never chooses a row whose
-// second argument is null.
+// is least, or greatest, and of those the earliest. It never chooses a row whose second argument is null.
 //
 // A group's state is one string: the sort key of the second argument, the row's position,
 // the value, and last the length of that key. The row to choose is the one whose string is least.
 type chosenRow struct {
 	bestBytes
 	valueType *vector.Type
-	latest    bool
 
 	encoder sortkey.Encoder
 	state   []byte
@@ -25,25 +28,18 @@ type chosenRow struct {
 const positionBytes = 8
 
 func newChosenRow(valueType *vector.Type, kind measureKind) *chosenRow {
-	return &chosenRow{
-		valueType: valueType, latest: kind == lastRow,
-		encoder: sortkey.Encoder{Descending: []bool{kind == rowOfGreatest}},
-	}
+	return &chosenRow{valueType: valueType, encoder: sortkey.Encoder{Descending: []bool{kind == rowOfGreatest}}}
 }
 
 func (c *chosenRow) addEach(groups []int32, in arguments) {
 	keys := c.encoder.EncodeColumn(in.second)
+	c.prefetch(groups)
 	for row := range groups {
-		position := uint64(in.position) + uint64(row)
-		if c.latest { // from the end, so that a group's later rows do not each replace the one before
-			row = len(groups) - 1 - row
-			position = ^(uint64(in.position) + uint64(row))
-		}
 		if keys[row] == sortkey.Null {
 			continue
 		}
 		// No two rows have the same position, so the value never decides.
-		c.state = binary.BigEndian.AppendUint64(append(c.state[:0], keys[row]...), position)
+		c.state = binary.BigEndian.AppendUint64(append(c.state[:0], keys[row]...), uint64(in.position)+uint64(row))
 		if c.wants(groups[row], vector.AsString(c.state)) {
 			c.state = sortkey.AppendExact(c.state, in.first, row)
 			c.state = binary.BigEndian.AppendUint32(c.state, uint32(len(keys[row])))

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"prunefs/scan/order/sortkey"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -13,6 +14,7 @@ type bestBytes struct {
 	best     [][]byte // nil for none
 	bytes    int
 	exported vector.Vector
+	wanted   []string // scratch for prefetching
 }
 
 func (b *bestBytes) Resize(groups int) {
@@ -39,7 +41,22 @@ func (b *bestBytes) set(group int32, value string) {
 	b.bytes += cap(b.best[group]) - cap(old)
 }
 
+// prefetch loads the strings of some groups, if there are too many to stay in the processor's cache.
+func (b *bestBytes) prefetch(groups []int32) {
+	if b.Size() <= simd.CacheBytes {
+		return
+	}
+	simd.PrefetchRows(b.best, 1, groups)
+	b.wanted = vector.Resize(b.wanted, len(groups))
+	for i, group := range groups {
+		b.wanted[i] = vector.AsString(b.best[group])
+	}
+	simd.PrefetchStrings(b.wanted)
+	clear(b.wanted)
+}
+
 func (b *bestBytes) offerEach(groups []int32, values []string, nulls []bool) {
+	b.prefetch(groups)
 	for i, value := range values {
 		if (len(nulls) == 0 || !nulls[i]) && b.wants(groups[i], value) {
 			b.set(groups[i], value)
@@ -48,6 +65,7 @@ func (b *bestBytes) offerEach(groups []int32, values []string, nulls []bool) {
 }
 
 func (b *bestBytes) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	b.prefetch(groups)
 	v := b.exported.Reset(vector.BinaryType, len(groups))
 	v.Nulls = vector.Resize(v.Nulls, v.Len)
 	for i, group := range groups {

@@ -276,7 +276,7 @@ func (l *layout) planCorrelation(x, y expr.Expr) finisher {
 func (l *layout) planChoice(kind measureKind, value, key expr.Expr) finisher {
 	measure := l.keep(kind, value, key)
 	return func(f finished) (*vector.Vector, error) {
-		return f.table.Accumulators[measure].(*chosenRow).values(f.span), nil
+		return f.table.Accumulators[measure].(chooser).values(f.span), nil
 	}
 }
 

@@ -142,6 +142,8 @@ func (l *layout) newAccumulator(m measure) accumulator {
 		return newExtreme(t, m.kind == greatest)
 	case m.kind == allValues || m.kind == allTexts:
 		return newValueLog(t, m.kind == allTexts)
+	case isWord(l.values[m.second].Type()):
+		return newChosenByNumber(t, m.kind)
 	default:
 		return newChosenRow(t, m.kind)
 	}

@@ -157,7 +157,11 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.All
 			return buffer, damagedPage(*r.dictionaryHeader, err)
 		}
 	}
-	spreadValues(entries, 0, []int32{int32(count)})
+	last := entries.Slice(count, count+1)
+	clear(last.Ints)
+	clear(last.Floats)
+	clear(last.Wides)
+	clear(last.Strings)
 	return buffer, nil
 }
 

@@ -92,8 +92,8 @@ type leafScratch struct {
 // appendScratch is what a leaf needs only while it decodes rows. The leaves of a row group take
 // turns with it, so that it stays in the processor's cache.
 type appendScratch struct {
-	validity                                 validity // of the rows being appended
-	gaps, positions, picked, packed, stretch []int32
+	validity                           validity // of the rows being appended
+	positions, picked, packed, stretch []int32
 }
 
 // usualReadAhead is the least that a leaf reads at once, which spares small pages a read each.

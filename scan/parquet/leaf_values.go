@@ -50,8 +50,9 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 			return err
 		}
 	}
-	r.gaps = r.validity.appendGaps(r.gaps[:0])
-	spreadNulls(out, at, r.gaps)
+	if count < rows {
+		r.spreadNulls(out, at)
+	}
 	return nil
 }
 
@@ -171,30 +172,4 @@ func appendFlat(v, more *vector.Vector) {
 func nullsOf(v *vector.Vector) []bool {
 	v.Nulls = append(v.Nulls, make([]bool, v.Len-len(v.Nulls))...)
 	return v.Nulls
-}
-
-// spreadNulls is spreadValues, and makes the gaps null.
-func spreadNulls(v *vector.Vector, at int, gaps []int32) {
-	if len(gaps) == 0 {
-		return
-	}
-	spreadValues(v, at, gaps)
-	nulls := nullsOf(v)[at:]
-	for _, gap := range gaps {
-		nulls[gap] = true
-	}
-}
-
-// spreadValues moves apart the values stored from row at on, to leave zeros at the gaps.
-func spreadValues(v *vector.Vector, at int, gaps []int32) {
-	switch v.Type.Storage() {
-	case vector.Floats:
-		spread(v.Floats[at:], gaps)
-	case vector.Wides:
-		spread(v.Wides[at:], gaps)
-	case vector.Strings:
-		spread(v.Strings[at:], gaps)
-	default:
-		spread(v.Ints[at:], gaps)
-	}
 }

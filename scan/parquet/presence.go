@@ -177,31 +177,3 @@ func (f *validity) fromLevels(defs []uint8, place, highest uint8) {
 	f.rows, f.values = int(rows), int(values)
 	f.words = f.words[:(rows+63)/64]
 }
-
-// appendGaps appends the rows that have no value.
-func (f *validity) appendGaps(gaps []int32) []int32 {
-	if f.values == f.rows {
-		return gaps
-	}
-	for i, word := range f.words {
-		for missing := ^word; missing != 0; missing &= missing - 1 {
-			if row := 64*i + bits.TrailingZeros64(missing); row < f.rows {
-				gaps = append(gaps, int32(row))
-			}
-		}
-	}
-	return gaps
-}
-
-// spread moves the values at the front of dst apart, to leave zeros at the gaps.
-func spread[T any](dst []T, gaps []int32) {
-	var zero T
-	end := len(dst)
-	for i := len(gaps) - 1; i >= 0; i-- {
-		gap := int(gaps[i])
-		if gap+1 < end {
-			copy(dst[gap+1:end], dst[gap-i:])
-		}
-		dst[gap], end = zero, gap
-	}
-}

@@ -50,8 +50,16 @@ func tryCast(e Expr, t *vector.Type) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	strict := f.kernel
-	lenient := func(out *vector.Vector, args []*vector.Vector) error {
+	f = &function{name: t.String() + " OR NULL", level: atomLevel, kernel: lenient(f.kernel), makesNulls: true}
+	if e.Type().IsText() && !sameBytes(e.Type(), t) {
+		f.kernel = parsingOrNull
+	}
+	return f.call(t, e), nil
+}
+
+// lenient returns a kernel that gives a null for each row on which another fails.
+func lenient(strict kernel) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
 		if strict(out, args) == nil {
 			return nil
 		}
@@ -59,7 +67,7 @@ func tryCast(e Expr, t *vector.Type) (Expr, error) {
 		alone := []*vector.Vector{&from}
 		for row := range out.Len {
 			args[0].SliceInto(&from, row, row+1)
-			if strict(one.Reset(t, 1), alone) != nil {
+			if strict(one.Reset(out.Type, 1), alone) != nil {
 				setNull(out, row)
 			} else {
 				setValue(out, row, one.Value(0))
@@ -67,7 +75,6 @@ func tryCast(e Expr, t *vector.Type) (Expr, error) {
 		}
 		return nil
 	}
-	return (&function{name: t.String() + " OR NULL", level: atomLevel, kernel: lenient, makesNulls: true}).call(t, e), nil
 }
 
 // convert casts e, and spells that with the given name or else not at all.
@@ -179,6 +186,30 @@ func parsing(out *vector.Vector, args []*vector.Vector) (err error) {
 		if !ok {
 			if value, err = parseRounding(out.Type, s); err != nil {
 				return err
+			}
+		}
+		setValue(out, row, value)
+	}
+	return nil
+}
+
+// parsingOrNull is parsing for TRY_CAST. Failing is slow, and most of what fails in a real column is
+// a few words that stand for no value, so it remembers the first.
+func parsingOrNull(out *vector.Vector, args []*vector.Vector) error {
+	failed := make([]string, 0, 8)
+	for row, s := range args[0].Strings[:out.Len] {
+		if out.IsNull(row) || slices.Contains(failed, s) {
+			setNull(out, row)
+			continue
+		}
+		value, _, ok := text.ParseCommon(out.Type, s)
+		if !ok {
+			var err error
+			if value, err = parseRounding(out.Type, s); err != nil {
+				if len(failed) < cap(failed) {
+					failed = append(failed, s)
+				}
+				value = vector.Value{Null: true}
 			}
 		}
 		setValue(out, row, value)

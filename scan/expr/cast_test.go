@@ -79,3 +79,29 @@ func TestDecimalsBecomeTheNearestFloat(t *testing.T) {
 		}
 	}
 }
+
+func TestTryCastOfTextGivesNullJustWhereCastFails(t *testing.T) {
+	texts := []string{"12", "n/a", "", " 7 ", "1e2", "2.5", "300", "-", "2026-01-31", "true", "nan", "NULL", "?", "x", "y", "10:30"}
+	b := vector.NewBuilder(vector.StringType)
+	for _, s := range slices.Repeat(texts, 3) {
+		b.AppendValue(vector.Value{Text: s})
+		b.AppendValue(vector.Value{Null: true})
+	}
+	v, column := b.Vector(), columnOf(vector.StringType)
+	for _, to := range testTypes {
+		strict, err := Cast(column, to)
+		if err != nil {
+			continue
+		}
+		got := evaluate(t, must(Zone{}.TryCast(column, to)), v)
+		for row := range v.Len {
+			want := "null"
+			if one, err := NewEvaluator(strict).Eval(&vector.Batch{Rows: 1, Columns: []*vector.Vector{v.Slice(row, row+1)}}); err == nil {
+				want = string(text.AppendJSON(nil, one, 0))
+			}
+			if got := string(text.AppendJSON(nil, got, row)); got != want {
+				t.Errorf("%q as %s is %s, not %s", v.Strings[row], to, got, want)
+			}
+		}
+	}
+}

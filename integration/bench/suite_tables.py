@@ -202,19 +202,35 @@ def payments(out: Path, scale: float) -> None:
         by_duckdb(table.slice(rows[0], len(rows)), out / f"{number:02}.parquet", "zstd")
 
 
+def subscribers() -> pa.Table:
+    """The phone numbers and device ids that calls are drawn from."""
+    d = Draw(300_000)
+    return pa.table(
+        {
+            "caller": joined("+", Draw(d.rows).random.integers(10**10, 10**11, d.rows)),
+            "device": Draw(d.rows).random.integers(0, 10**14, d.rows),
+            "name": joined(d.one_of(words(5_000)), " ", d.one_of(words(40_000))),
+            "county": d.one_of(words(60)),
+        }
+    )
+
+
+def customers(out: Path, _scale: float) -> None:
+    """A large table to join calls to. DuckDB's defaults."""
+    by_duckdb(subscribers(), out)
+
+
 def calls(out: Path, scale: float) -> None:
     """Keys of 12, 3,000 and 300,000 values, as text and as integers, in no order. DuckDB's defaults."""
-    d = Draw(6_000_000 * scale)
+    d, known = Draw(6_000_000 * scale), subscribers()
     seconds = 1 + d.long_tail(3_600)
     columns = {
         "plan": joined("plan ", words(12)).take(d.uniform(12)),
         "tower": joined("tower-", np.arange(3_000)).take(d.uniform(3_000)),
-        "caller": joined("+", Draw(300_000).random.integers(10**10, 10**11, 300_000)).take(
-            d.uniform(300_000)
-        ),
+        "caller": known["caller"].take(d.uniform(len(known))),
         "month": 1 + d.uniform(12),
         "cell": d.uniform(3_000),
-        "device": Draw(300_000).random.integers(0, 10**14, 300_000)[d.uniform(300_000)],
+        "device": known["device"].take(d.uniform(len(known))),
         "seconds": seconds,
         "charge": money(seconds * d.uniform(9)),
         "signal": np.exp(d.normal(1, 0.7)) + seconds / 900,
@@ -290,6 +306,6 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     "payments": payments,
     **{
         table.__name__ + ".parquet": table
-        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, visits, ledger)
+        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, customers, visits, ledger)
     },
 }

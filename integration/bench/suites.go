@@ -143,7 +143,7 @@ func typesSuite() suite {
 }
 
 func analysisSuite() suite {
-	return querySuite("analysis", "joins, top N for each key, medians and `summary` on 10M flights", on("flights.parquet", []query{
+	flights := on("flights.parquet", []query{
 		{
 			name: "look-up-and-group", tables: []string{"airports.parquet"},
 			sql:  "select region, count(*) as n, avg(dep_delay) as mean from flights join airports on flights.origin = airports.code group by region",
@@ -166,5 +166,12 @@ func analysisSuite() suite {
 			name: "summary", sql: "from (summarize flights)", file: "flights/summary.csv", duckDBOnly: true,
 			expected: `unpivot (select count(*) - count(columns(*)) from flights) on columns(*) into name "column" value "nulls"`,
 		},
-	}))
+	})
+	customers := []string{"customers.parquet"}
+	calls := on("calls.parquet", []query{
+		{name: "large-look-up-by-text", tables: customers, sql: "select name, seconds from calls join customers using (caller)"},
+		{name: "large-look-up-by-id", tables: customers, sql: "select county, sum(seconds) as busy from calls join customers using (device) group by county"},
+		{name: "best-row-of-each", duckDBOnly: true, sql: "select device, arg_max(seconds, signal) as s, arg_max(tower, signal) as t from calls group by device"},
+	})
+	return querySuite("analysis", "joins, the top rows for each key, medians and `summary`, on 10M flights and 6M calls", append(flights, calls...))
 }

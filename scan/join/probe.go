@@ -59,6 +59,9 @@ func (p *probe) expand(keys, passed []*vector.Vector, give func([]int32, []*vect
 		return give(p.found.input, p.gather(p.found.other))
 	}
 	for row, match := range p.matches {
+		if row%chainsAtOnce == 0 {
+			t.prefetchChains(p.matches[row:])
+		}
 		if match == t.rows && !p.outer {
 			continue
 		}

@@ -1,12 +1,8 @@
 package join
 
 import (
-	"context"
-	"math"
 	"slices"
 
-	"prunefs/scan"
-	"prunefs/scan/budget"
 	"prunefs/scan/hashindex"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
@@ -33,53 +29,6 @@ type hashTable struct {
 
 // indexBytesPerRow is about the most that a row takes in next and in an index.
 const indexBytesPerRow = 48
-
-// load reads a plan of some keys and the added columns, and tells grow the size of its table so far.
-func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int, grow func(int64) error) (*hashTable, error) {
-	run := scan.NewRun(env)
-	defer run.Close()
-	t := &hashTable{}
-	var builders []*vector.Builder
-	for _, field := range plan.Fields() {
-		builders = append(builders, vector.NewBuilder(field.Type))
-	}
-	add := func(batch *vector.Batch) error {
-		rows := int64(t.rows) + int64(batch.Rows)
-		size := rows * indexBytesPerRow
-		// One row can spell out to any size, so it is measured before it is copied.
-		if batch.Rows == 1 && int64(batch.Size()) > env.Budget.Tables.Size() {
-			return budget.ErrTableTooLarge
-		}
-		for i, builder := range builders {
-			builder.Append(batch.Columns[i])
-			size += builder.Size()
-		}
-		if rows >= math.MaxInt32 {
-			return budget.ErrTableTooLarge
-		}
-		t.rows = int32(rows)
-		return grow(size)
-	}
-	for part, err := range plan.Parts(ctx, run, scan.Slices) {
-		if err == nil {
-			err = part.Produce(ctx, add)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	for _, builder := range builders[:keys] {
-		t.keys = append(t.keys, builder.Vector())
-	}
-	for _, builder := range builders[keys:] {
-		t.added = append(t.added, newColumn(builder))
-		if v := builder.Vector(); v.Type.Storage() == vector.Nested {
-			t.nested = append(t.nested, v)
-		}
-	}
-	t.index()
-	return t, nil
-}
 
 // index links the rows of each key, in order.
 func (t *hashTable) index() {
@@ -131,4 +80,21 @@ func (t *hashTable) find(dst []int32, keys []*vector.Vector) []int32 {
 		}
 	}
 	return dst
+}
+
+// chainsAtOnce is how many keys' rows prefetchChains takes.
+const chainsAtOnce = 128
+
+// prefetchChains loads the links between the rows of some keys, given their first. Following one
+// chain waits for each link in turn, so it takes a step along all of them before the next.
+func (t *hashTable) prefetchChains(firsts []int32) {
+	const mostSteps = 64 // so that the first links are still in the cache at the end
+	if t.unique || 4*len(t.next) <= simd.CacheBytes {
+		return
+	}
+	var scratch [chainsAtOnce]int32
+	rows := scratch[:copy(scratch[:], firsts)]
+	for step := 0; step < mostSteps && len(rows) > 0; step++ {
+		rows = slices.DeleteFunc(vector.Pick(rows, t.next, rows), func(row int32) bool { return row == t.rows })
+	}
 }

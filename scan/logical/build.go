@@ -2,12 +2,14 @@ package logical
 
 import (
 	"fmt"
+	"slices"
 
 	"prunefs/scan"
 	"prunefs/scan/aggregate"
 	"prunefs/scan/expr"
 	"prunefs/scan/join"
 	"prunefs/scan/order"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -141,7 +143,25 @@ func keyFilter(subject expr.Expr, keys *vector.Vector) (expr.Expr, error) {
 	if keys.Size(0, keys.Len) <= maxListedKeyBytes {
 		return expr.Zone{}.InVector(subject, keys)
 	}
-	least, greatest := vector.Value{Null: true}, vector.Value{Null: true}
+	least, greatest := extremes(keys)
+	from, err := expr.Compare(expr.Ge, subject, expr.Literal(keys.Type, least))
+	if err != nil {
+		return nil, err
+	}
+	to, err := expr.Compare(expr.Le, subject, expr.Literal(keys.Type, greatest))
+	if err != nil {
+		return nil, err
+	}
+	return expr.And(from, to), nil
+}
+
+// extremes returns the least and the greatest of some flat keys, which are null if all are.
+func extremes(keys *vector.Vector) (least, greatest vector.Value) {
+	if keys.Type.Storage() == vector.Ints && !slices.Contains(keys.Nulls, true) {
+		least.Int, greatest.Int = simd.Range(keys.Ints)
+		return least, greatest
+	}
+	least.Null, greatest.Null = true, true
 	for i := range keys.Len {
 		switch key := keys.Value(i); {
 		case key.Null:
@@ -153,13 +173,5 @@ func keyFilter(subject expr.Expr, keys *vector.Vector) (expr.Expr, error) {
 			greatest = key
 		}
 	}
-	from, err := expr.Compare(expr.Ge, subject, expr.Literal(keys.Type, least))
-	if err != nil {
-		return nil, err
-	}
-	to, err := expr.Compare(expr.Le, subject, expr.Literal(keys.Type, greatest))
-	if err != nil {
-		return nil, err
-	}
-	return expr.And(from, to), nil
+	return least, greatest
 }

@@ -1,0 +1,112 @@
+package join
+
+import (
+	"context"
+	"iter"
+	"math"
+
+	"prunefs/scan"
+	"prunefs/scan/budget"
+	"prunefs/scan/vector"
+)
+
+// loader collects the rows of a right side.
+type loader struct {
+	builders       []*vector.Builder
+	rows, expected int64
+	limit          int64             // in bytes
+	grow           func(int64) error // is told the size so far
+}
+
+// load reads a plan of some keys and the added columns, and tells grow the size of its table so far.
+func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int, grow func(int64) error) (*hashTable, error) {
+	run := scan.NewRun(env)
+	defer run.Close()
+	l := &loader{limit: env.Budget.Tables.Size(), grow: grow}
+	for _, field := range plan.Fields() {
+		l.builders = append(l.builders, vector.NewBuilder(field.Type))
+	}
+	if err := l.read(ctx, plan.Parts(ctx, run, scan.Slices)); err != nil {
+		return nil, err
+	}
+	t := &hashTable{rows: int32(l.rows)}
+	for _, builder := range l.builders[:keys] {
+		t.keys = append(t.keys, builder.Vector())
+	}
+	for _, builder := range l.builders[keys:] {
+		t.added = append(t.added, newColumn(builder))
+		if v := builder.Vector(); v.Type.Storage() == vector.Nested {
+			t.nested = append(t.nested, v)
+		}
+	}
+	t.index()
+	return t, nil
+}
+
+// read holds parts back for as long as they know their rows. If all do, each column is allocated
+// once, where growing it bit by bit would take longer than reading it.
+func (l *loader) read(ctx context.Context, parts iter.Seq2[scan.Part, error]) error {
+	const mostHeld = 1000 // each may keep a footer in memory
+	var held []scan.Part
+	produceHeld := func() error {
+		for ; len(held) > 0; held = held[1:] {
+			if err := held[0].Produce(ctx, l.add); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	rows, allKnown := int64(0), true
+	for part, err := range parts {
+		held, rows = append(held, part), rows+part.Rows
+		allKnown = allKnown && part.Rows != scan.Unknown && len(held) < mostHeld
+		if err == nil && !allKnown {
+			err = produceHeld()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if allKnown {
+		if err := l.expect(rows); err != nil {
+			return err
+		}
+	}
+	return produceHeld()
+}
+
+// expect makes room for so many rows, a column at a time, so that it stops soon if they do not fit.
+func (l *loader) expect(rows int64) error {
+	l.expected = rows
+	for _, builder := range l.builders {
+		if err := l.account(); err != nil {
+			return err
+		}
+		builder.Grow(int(rows) + 1) // newColumn adds a null
+	}
+	return nil
+}
+
+func (l *loader) add(batch *vector.Batch) error {
+	// One row can spell out to any size, so it is measured before it is copied.
+	if batch.Rows == 1 && int64(batch.Size()) > l.limit {
+		return budget.ErrTableTooLarge
+	}
+	for i, builder := range l.builders {
+		builder.Append(batch.Columns[i])
+	}
+	l.rows += int64(batch.Rows)
+	return l.account()
+}
+
+func (l *loader) account() error {
+	rows := max(l.rows, l.expected)
+	if rows >= math.MaxInt32 {
+		return budget.ErrTableTooLarge
+	}
+	size := rows * indexBytesPerRow
+	for _, builder := range l.builders {
+		size += builder.Size()
+	}
+	return l.grow(size)
+}

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"prunefs/scan/budget"
@@ -19,12 +18,10 @@ type stateRows struct {
 // lineWords is how many words a line of the processor's cache holds.
 const lineWords = 8
 
-// width returns the words in a row, padded so that a short one does not straddle cache lines.
+// width returns the words in a row. One that lacks a word to fill half a cache line, or a whole one,
+// is padded so that it does not straddle two. More padding would cost more than it saves.
 func (r *stateRows) width() int {
-	if r.taken > lineWords {
-		return r.taken
-	}
-	return 1 << bits.Len(uint(r.taken-1))
+	return r.taken + vector.Bit(r.taken == lineWords/2-1 || r.taken == lineWords-1)
 }
 
 // states holds a state of fixed size for each group. S is made of whole words and no pointers,
@@ -73,11 +70,14 @@ func (s *states[S]) all() stateArray[S] {
 }
 
 // prefetched is all, before a loop over some groups. Measures are updated in the order of their
-// places, so a short row is in the cache for all but the first.
+// places, so a row of up to a line is in the cache for all but the first.
 func (s *states[S]) prefetched(groups []int32) stateArray[S] {
 	all := s.all()
 	if s.offset == 0 || all.width > lineWords {
 		simd.PrefetchRows(all.words, all.width, groups)
+	}
+	if s.offset == 0 && lineWords%all.width != 0 && all.width < min(lineWords, len(all.words)) { // a row may end in the next line
+		simd.PrefetchRows(all.words[all.width-1:], all.width, groups)
 	}
 	return all
 }

@@ -43,7 +43,7 @@ func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
 		for i := range keys.Ints {
 			keys.Ints[i] = int64(first + i)
 			if first >= unique {
-				keys.Ints[i] = smallLimit + keys.Ints[i]%1001
+				keys.Ints[i] = keys.Ints[i] % 1001 * 100 // too far apart to be codes
 			}
 			want[keys.Ints[i]]++
 		}

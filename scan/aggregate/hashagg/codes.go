@@ -31,7 +31,7 @@ func (g *groupsByCode) reset(codes int) {
 
 // find returns what lookUp would, given the code of each row.
 func (g *groupsByCode) find(keys []*vector.Vector, codes []int32, lookUp lookUpFunc) []int32 {
-	g.groups = vector.Pick(g.groups, g.known, codes)
+	g.groups = vector.PickScattered(g.groups, g.known, codes)
 	if !simd.AllBelow(g.groups, math.MaxInt32) {
 		g.learn(keys, codes, lookUp)
 		vector.Pick(g.groups, g.known, codes)
@@ -60,55 +60,79 @@ func (g *groupsByCode) learn(keys []*vector.Vector, codes []int32, lookUp lookUp
 }
 
 // codeCache finds the groups of one key by its dictionary codes, while the same dictionary keeps
-// coming. Small integers, such as booleans, hours and years, are their own codes.
+// coming. Integers in a narrow range, such as hours, years and serial numbers, are their own codes.
 type codeCache struct {
-	dict   *vector.Vector // or smallIntegers
-	byCode groupsByCode
-	codes  []int32
+	dict    *vector.Vector
+	byEntry groupsByCode
+
+	// Code 0 is a null's, and 1 that of least. The range is empty until byNumber is first used.
+	least, greatest int64
+	byNumber        groupsByCode
+	flat            vector.Vector
+	codes           []int32
 }
 
 // maxEntries is the size of a dictionary at which too few codes would come twice to repay the cache.
 const maxEntries = 1 << 16
 
-// smallIntegers stands for a dictionary of those from 0 up to smallLimit, and then a null.
-var smallIntegers = &vector.Vector{Len: smallLimit + 1}
-
-const smallLimit = 1 << 12
+// narrowRange is how many integers may be codes however few the groups are.
+const narrowRange = 1 << 12
 
 // mayHaveCodes judges a key by its dictionary or its first row.
 func mayHaveCodes(v *vector.Vector) bool {
-	return hasSmallDictionary(v) || v.Dict == nil && v.Type.Storage() == vector.Ints && v.Len > 0 && uint64(v.Ints[0]) < smallLimit
+	return hasSmallDictionary(v) || v.Dict == nil && v.Type.Storage() == vector.Ints && v.Len > 0 && uint64(v.Ints[0]) < narrowRange
 }
 
 func hasSmallDictionary(v *vector.Vector) bool { return v.Dict != nil && v.Dict.Len <= maxEntries }
 
-func (c *codeCache) forget() { c.dict = nil }
+func (c *codeCache) forget() { c.dict, c.byNumber.known = nil, budget.Empty(c.byNumber.known) }
 
-// find returns what lookUp would.
-func (c *codeCache) find(key *vector.Vector, lookUp lookUpFunc) []int32 {
-	keys, dict, codes := []*vector.Vector{key}, key.Dict, key.Codes
-	if !mayHaveCodes(key) || dict == nil && !c.takeAsCodes(key) {
-		return lookUp(keys, key.Len)
+func (c *codeCache) size() int64 { return int64(4 * cap(c.byNumber.known)) }
+
+// find returns what lookUp would. The more groups are likely to come again, the wider a range it takes.
+func (c *codeCache) find(key *vector.Vector, groups int, lookUp lookUpFunc) []int32 {
+	keys := []*vector.Vector{key}
+	if hasSmallDictionary(key) {
+		if key.Dict != c.dict {
+			c.dict = key.Dict
+			c.byEntry.reset(key.Dict.Len)
+		}
+		return c.byEntry.find(keys, key.Codes, lookUp)
 	}
-	if dict == nil {
-		dict, codes = smallIntegers, c.codes
+	if key.Type.Storage() == vector.Ints && key.Len > 0 {
+		const rangePerGroup = 8
+		keys[0] = key.Flat(&c.flat)
+		if c.takeAsCodes(keys[0], max(narrowRange, rangePerGroup*uint64(groups))) {
+			return c.byNumber.find(keys, c.codes, lookUp)
+		}
 	}
-	if dict != c.dict {
-		c.dict = dict
-		c.byCode.reset(dict.Len)
-	}
-	return c.byCode.find(keys, codes, lookUp)
+	return lookUp(keys, key.Len)
 }
 
-// takeAsCodes sets c.codes to flat integers, and reports whether they are all small.
-func (c *codeCache) takeAsCodes(v *vector.Vector) bool {
-	if low, high := simd.Range(v.Ints[:v.Len]); low < 0 || high >= smallLimit {
-		return false
+// takeAsCodes sets c.codes from flat integers, unless their range would be wider than a limit.
+func (c *codeCache) takeAsCodes(v *vector.Vector, limit uint64) bool {
+	ints := v.Ints[:v.Len]
+	if first, last := ints[0], ints[len(ints)-1]; uint64(max(first, last)-min(first, last)) >= limit {
+		return false // as it is for hashes, at a glance
+	}
+	low, high := simd.Range(ints) // with the zeros that nulls hold
+	if empty := len(c.byNumber.known) == 0; empty || low < c.least || high > c.greatest {
+		if !empty {
+			low, high = min(low, c.least), max(high, c.greatest)
+		}
+		if uint64(high-low) >= limit || low < math.MinInt64/2 || high > math.MaxInt64/2 {
+			return false
+		}
+		// All keys are now looked up anew, so a margin keeps that from happening often.
+		margin := (high-low)/4 + 8
+		c.least, c.greatest = low-margin, high+margin
+		c.byNumber.reset(int(c.greatest-c.least) + 2)
 	}
 	c.codes = vector.Resize(c.codes, v.Len)
-	simd.NarrowInts(c.codes, v.Ints[:v.Len])
+	simd.NarrowInts(c.codes, ints)
+	simd.Add(c.codes, c.codes, 1-int32(c.least)) // the upper halves cancel out
 	for i, isNull := range v.Nulls {
-		c.codes[i] = max(c.codes[i], smallLimit*int32(vector.Bit(isNull)))
+		c.codes[i] &= int32(vector.Bit(isNull) - 1)
 	}
 	return true
 }
@@ -143,7 +167,7 @@ func (c *combinationCache) forget() { c.byCode.reset(len(c.byCode.known)) }
 func (c *combinationCache) size() int64 {
 	size := int64(4 * cap(c.byCode.known))
 	for i := range c.numberings {
-		size += c.numberings[i].index.size() + c.numberings[i].encoder.size()
+		size += c.numberings[i].index.size() + c.numberings[i].encoder.size() + c.numberings[i].byCodes.size()
 	}
 	return size
 }
@@ -161,7 +185,7 @@ func (c *combinationCache) find(keys []*vector.Vector, rows int, lookUp lookUpFu
 	codeBits := 0
 	for i, key := range keys {
 		n := &c.numberings[i]
-		simd.OrShifted(c.codes, n.byCodes.find(key, n.lookUp), codeBits)
+		simd.OrShifted(c.codes, n.byCodes.find(key, n.index.len(), n.lookUp), codeBits)
 		codeBits += bits.Len(uint(max(n.index.len()-1, 0)))
 		if codeBits > maxCodeBits {
 			*c = combinationCache{overflowed: true}

@@ -1,6 +1,7 @@
 package hashagg
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -11,17 +12,26 @@ func TestCachedCodesFindTheGroupsThatLookingUpDoes(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
 	dict := vector.Of(vector.Int64Type, vector.Value{Int: 7}, vector.Value{Int: -1}, vector.Value{Null: true}, vector.Value{})
 	n := numbering{index: newIndex([]*vector.Type{vector.Int64Type})}
-	values := []vector.Value{{}, {Null: true}, {Int: 1}, {Int: 7}, {Int: smallLimit - 1}, {Int: smallLimit}, {Int: -1}, {Int: 1 << 32}}
-	for range 1000 {
-		key, drawnFrom := vector.NewBuilder(vector.Int64Type), 1+r.IntN(len(values))
+	values := []vector.Value{{}, {Null: true}, {Int: 1}, {Int: 7}, {Int: narrowRange - 1}, {Int: narrowRange}, {Int: -1}, {Int: 1 << 32}, {Int: math.MinInt64}, {Int: math.MaxInt64}}
+	var start int64 // of some serial numbers, whose range keeps widening
+	for batch := range 4000 {
+		if batch%50 == 0 {
+			n.byCodes.forget()
+			start = []int64{0, -2000, 1<<31 - 100, 1<<32 - 100, 1 << 50, math.MinInt64, math.MaxInt64 - 4000}[batch/50%7]
+		}
+		key, drawnFrom := vector.NewBuilder(vector.Int64Type), 1+r.IntN(2)*r.IntN(len(values))
 		for range 1 + r.IntN(20) {
-			key.AppendValue(values[r.IntN(drawnFrom)])
+			value := values[r.IntN(drawnFrom)]
+			if drawnFrom == 1 {
+				value.Int = start + r.Int64N(1+int64(batch))
+			}
+			key.AppendValue(value)
 		}
 		v := key.Vector()
 		if r.IntN(4) == 0 {
 			v = &vector.Vector{Type: dict.Type, Len: 2, Dict: dict, Codes: []int32{r.Int32N(4), r.Int32N(4)}}
 		}
-		got := append([]int32{}, n.byCodes.find(v, n.lookUp)...)
+		got := append([]int32{}, n.byCodes.find(v, n.index.len(), n.lookUp)...)
 		for row, want := range n.lookUp([]*vector.Vector{v}, v.Len) {
 			if got[row] != want {
 				t.Fatalf("%+v is in group %d, want %d", v.Value(row), got[row], want)

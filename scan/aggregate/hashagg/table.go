@@ -87,7 +87,7 @@ func (t *Table[A]) resizeStates() {
 }
 
 func (t *Table[A]) size() int64 {
-	size := t.index.size() + t.encoder.size() + t.byNumbers.size()
+	size := t.index.size() + t.encoder.size() + t.byCodes.size() + t.byNumbers.size()
 	for _, a := range t.Accumulators {
 		size += a.Size()
 	}
@@ -110,7 +110,7 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 	if t.staysSmall {
 		limit = smallGroups
 	}
-	fewRepeats := t.rowsAdded < t.Len()+t.Len()/32
+	fewRepeats := t.hasFewRepeats()
 	if (!fewRepeats || t.Len()+rows <= limit) && !t.hasLargeGroups() && t.hasRoom(rows, 0) {
 		return nil
 	}
@@ -128,6 +128,8 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 	return err
 }
 
+func (t *Table[A]) hasFewRepeats() bool { return t.rowsAdded < t.Len()+t.Len()/32 }
+
 // hasLargeGroups reports whether groups keep so many rows that a flush would cost little more
 // than copying them. It is better done now, while they are in the cache and the copies are small.
 func (t *Table[A]) hasLargeGroups() bool {
@@ -138,13 +140,13 @@ func (t *Table[A]) hasLargeGroups() bool {
 
 // find returns the group of each row, lent until the next call.
 func (t *Table[A]) find(keys []*vector.Vector, rows int) []int32 {
-	t.rowsAdded += rows
 	var groups []int32
 	if len(keys) == 1 {
-		groups = t.byCodes.find(keys[0], t.lookUp)
+		groups = t.byCodes.find(keys[0], t.Len()*vector.Bit(!t.hasFewRepeats()), t.lookUp)
 	} else {
 		groups = t.byNumbers.find(keys, rows, t.lookUp)
 	}
+	t.rowsAdded += rows
 	t.resizeStates()
 	return groups
 }

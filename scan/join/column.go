@@ -38,22 +38,23 @@ func newColumn(rows *vector.Builder) column {
 // dictionaryCoded returns strings as codes, or nil if too many are distinct. Looking up a customer's
 // region, say, then reads four bytes, and grouping or writing the regions is quicker too.
 func dictionaryCoded(v *vector.Vector) *vector.Vector {
-	entries, known := vector.NewBuilder(v.Type), map[string]int32{}
-	entries.AppendValue(vector.Value{Null: true})
-	codes := make([]int32, v.Len)
+	entries, known, codes := vector.NewBuilder(v.Type), map[string]int32{}, make([]int32, v.Len)
 	for row, s := range v.Strings {
 		code, ok := known[s]
-		switch {
-		case v.Nulls[row]:
-			code = 0
-		case !ok && len(known) == maxDictionaryRows-1:
-			return nil
-		case !ok:
-			code = int32(len(known) + 1)
+		if !ok {
+			if code = int32(len(known)); code == maxDictionaryRows-1 {
+				return nil
+			}
 			known[s] = code
 			entries.AppendValue(vector.Value{Text: s})
 		}
 		codes[row] = code
+	}
+	entries.AppendValue(vector.Value{Null: true}) // last, where readers can tell at a glance that no row has it
+	for row, null := range v.Nulls {
+		if null {
+			codes[row] = int32(len(known))
+		}
 	}
 	return &vector.Vector{Type: v.Type, Len: v.Len, Dict: entries.Vector(), Codes: codes}
 }

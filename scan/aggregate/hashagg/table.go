@@ -33,6 +33,7 @@ type Table[A Accumulator] struct {
 
 	rowsAdded  int   // since it was last empty
 	emptySize  int64 // its size then
+	hasFilled  bool  // it has had to be flushed
 	staysSmall bool  // see trialGroups
 	vainFills  int   // how often in a row it was filled with almost no repeats
 
@@ -119,7 +120,7 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 		t.staysSmall = true
 		t.discard()
 	}
-	t.vainFills++
+	t.hasFilled, t.vainFills = true, t.vainFills+1
 	if !fewRepeats {
 		t.vainFills = 0
 	}
@@ -142,7 +143,9 @@ func (t *Table[A]) hasLargeGroups() bool {
 func (t *Table[A]) find(keys []*vector.Vector, rows int) []int32 {
 	var groups []int32
 	if len(keys) == 1 {
-		groups = t.byCodes.find(keys[0], t.Len()*vector.Bit(!t.hasFewRepeats()), t.lookUp)
+		// Caching a wide range of integers pays only if they repeat, and are not soon forgotten.
+		recurring := t.Len() * vector.Bit(!t.hasFewRepeats() && !t.hasFilled)
+		groups = t.byCodes.find(keys[0], recurring, t.lookUp)
 	} else {
 		groups = t.byNumbers.find(keys, rows, t.lookUp)
 	}

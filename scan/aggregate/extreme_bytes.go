@@ -14,7 +14,6 @@ type bestBytes struct {
 	best     [][]byte // nil for none
 	bytes    int
 	exported vector.Vector
-	wanted   []string // scratch for prefetching
 }
 
 func (b *bestBytes) Resize(groups int) {
@@ -43,16 +42,9 @@ func (b *bestBytes) set(group int32, value string) {
 
 // prefetch loads the strings of some groups, if there are too many to stay in the processor's cache.
 func (b *bestBytes) prefetch(groups []int32) {
-	if b.Size() <= simd.CacheBytes {
-		return
+	if b.Size() > simd.CacheBytes {
+		simd.PrefetchSlices(b.best, groups)
 	}
-	simd.PrefetchRows(b.best, 1, groups)
-	b.wanted = vector.Resize(b.wanted, len(groups))
-	for i, group := range groups {
-		b.wanted[i] = vector.AsString(b.best[group])
-	}
-	simd.PrefetchStrings(b.wanted)
-	clear(b.wanted)
 }
 
 func (b *bestBytes) offerEach(groups []int32, values []string, nulls []bool) {

@@ -9,7 +9,6 @@ import (
 	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/simd"
-	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
 
@@ -24,7 +23,6 @@ type firstRows struct {
 	encoder  sortkey.Encoder
 	unused   []candidate // memory for new heaps
 	packed   []byte
-	wanted   []string // scratch for prefetching
 	exported vector.Vector
 }
 
@@ -91,16 +89,9 @@ func (f *firstRows) add(groups []int32, columns []*vector.Vector, position int64
 
 // prefetch loads both ends of some heaps.
 func (f *firstRows) prefetch(groups []int32) {
-	if f.Size() <= simd.CacheBytes {
-		return
+	if f.Size() > simd.CacheBytes {
+		simd.PrefetchSlices(f.heaps, groups)
 	}
-	simd.PrefetchRows(f.heaps, 1, groups)
-	f.wanted = vector.Resize(f.wanted, len(groups))
-	for i, group := range groups {
-		f.wanted[i] = vector.AsString(spill.Bytes(f.heaps[group]))
-	}
-	simd.PrefetchStrings(f.wanted)
-	clear(f.wanted)
 }
 
 // offer keeps c, and a copy of the rest of its key, if it is among the first of its group.

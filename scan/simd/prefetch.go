@@ -2,6 +2,7 @@ package simd
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 )
 
@@ -39,6 +40,19 @@ func prefetchRowsPortable(table []byte, rowBytes int, rows []int32) {
 		}
 	}
 	runtime.KeepAlive(sum)
+}
+
+// PrefetchSlices loads both ends of some slices of a table.
+func PrefetchSlices[T any](table [][]T, rows []int32) {
+	PrefetchRows(table, 1, rows)
+	var wanted [1024]string
+	for some := range slices.Chunk(rows, len(wanted)) {
+		for i, row := range some {
+			first := unsafe.SliceData(table[row])
+			wanted[i] = unsafe.String((*byte)(unsafe.Pointer(first)), len(table[row])*int(unsafe.Sizeof(*first)))
+		}
+		prefetchStrings(wanted[:len(some)])
+	}
 }
 
 // PrefetchStrings loads both ends of each string.

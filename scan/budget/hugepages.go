@@ -20,10 +20,11 @@ type hugeRegion struct {
 }
 
 // Huge pages can be many times slower than small ones. The kernel may first have to make room for
-// each, and a virtual machine may have handed the free ones back to its host.
+// each, and a virtual machine may have handed the free ones back to its host. One such page takes
+// some milliseconds, and the next is then nearly always slow too.
 const (
 	smallPagesPerMiB = 700 * time.Microsecond // generously
-	longestDelay     = 8 * time.Millisecond
+	longestDelay     = 2 * time.Millisecond
 )
 
 // UseHugePages asks that the next size bytes of the heap be mapped in pages of 2 MiB. That makes a

@@ -7,7 +7,7 @@ import (
 
 func TestSlowHugePagesAreGivenUpUntilTheNextRest(t *testing.T) {
 	var r hugeRegion
-	const quick, slow = 100 * time.Microsecond, 3 * time.Millisecond
+	const quick, stall, slow = 100 * time.Microsecond, 2 * time.Millisecond, 5 * time.Millisecond
 	for _, step := range []struct {
 		what     string
 		rest     bool
@@ -16,10 +16,10 @@ func TestSlowHugePagesAreGivenUpUntilTheNextRest(t *testing.T) {
 		want     bool
 	}{
 		{what: "quick pages", mebibyte: quick, count: 100, want: true},
-		{what: "one stall", mebibyte: 2 * slow, count: 1, want: true},
+		{what: "a short stall", mebibyte: stall, count: 1, want: true},
 		{what: "quick pages again", mebibyte: quick, count: 20, want: true},
-		{what: "another stall", mebibyte: 2 * slow, count: 1, want: true},
-		{what: "slow pages", mebibyte: slow, count: 4, want: false},
+		{what: "another stall", mebibyte: stall, count: 1, want: true},
+		{what: "one slow page", mebibyte: slow, count: 1, want: false},
 		{what: "quick small pages", mebibyte: quick, count: 100, want: false},
 		{what: "a rest", rest: true, want: false},
 		{what: "new work", mebibyte: quick, count: 1, want: true},

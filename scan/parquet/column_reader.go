@@ -124,18 +124,23 @@ func (r *ColumnReader) outline(leaf *leafReader) int {
 	out, node, defs, reps := &r.out, r.column.node, leaf.taken.defs, leaf.taken.reps
 	out.Type, out.Nulls, out.Offsets = r.column.readAs, out.Nulls[:0], out.Offsets[:0]
 	isList := out.Type.Kind != vector.Struct
-	// Where every entry is a value, nothing is null or empty, and levels need no second look.
-	if bytes.Count(defs, []byte{leaf.leaf.Defined}) == len(defs) {
-		switch {
-		case !isList && leaf.leaf.Repeated == node.Repeated:
-			out.Len = len(defs)
-			return out.Len
-		case isList && leaf.leaf.Repeated == 1:
-			out.Len = bytes.Count(reps, []byte{0})
-			out.Offsets = vector.Resize(out.Offsets, out.Len+1)
-			findZeros(out.Offsets, reps)
-			return len(defs)
+	switch {
+	case !isList && leaf.leaf.Repeated == node.Repeated:
+		// No list lies between it and the leaf, so each entry that has a place is one of its rows.
+		rows := countAtLeast(defs, r.place)
+		if out.Len = rows; countAtLeast(defs, node.Defined) == rows {
+			return rows
 		}
+		if rows == len(defs) {
+			out.Nulls = vector.Resize(out.Nulls, rows)
+			markBelow(out.Nulls, defs, node.Defined)
+			return rows
+		}
+	case isList && leaf.leaf.Repeated == 1 && countAtLeast(defs, node.Defined+1) == len(defs): // none is null or empty
+		out.Len = bytes.Count(reps, []byte{0})
+		out.Offsets = vector.Resize(out.Offsets, out.Len+1)
+		findZeros(out.Offsets, reps)
+		return len(defs)
 	}
 	// Each entry writes the next row, and only one that starts a row moves on from it.
 	nulls, offsets := vector.Resize(out.Nulls, len(defs)+1), vector.Resize(out.Offsets, len(defs)+1)

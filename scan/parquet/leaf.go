@@ -26,7 +26,7 @@ type leafState struct {
 	number int          // among those that are read, which picks its pools
 	pager  pager
 	nested bool  // whether its levels are needed, to assemble what is around it
-	place  uint8 // if nested, the definition level from which an entry has a place in out
+	place  uint8 // in a list, the definition level from which an entry has a place in out
 
 	// The dictionary is read out of turn, if at all, so it has a window of its own.
 	dictionaryPager pager
@@ -56,6 +56,7 @@ type leafState struct {
 	decoded decoded
 	pending pendingEntries
 	taken   levels
+	sliced  vector.Vector // the part of out that was taken
 
 	pagesSeen, pagesRead int
 }
@@ -316,11 +317,12 @@ func (r *leafReader) decodeLevels(reps, defs levelRuns, memory *budget.Allocator
 	if !presenceKnown {
 		r.present.fromLevels(r.pageDefs, defs.highest)
 	}
-	if r.leaf.Repeated > 0 {
-		r.pageReps = memory.Buffer(count)
-		if err := reps.decode(r.pageReps); err != nil {
-			return err
-		}
+	if r.leaf.Repeated == 0 {
+		return nil
+	}
+	r.pageReps = memory.Buffer(count)
+	if err := reps.decode(r.pageReps); err != nil {
+		return err
 	}
 	r.findRowStarts(memory)
 	return nil

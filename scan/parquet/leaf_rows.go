@@ -79,8 +79,8 @@ func (r *leafReader) decodeRows() (err error) {
 	r.out.Reset(r.as, 0)
 	r.defs, r.reps, r.copied = r.defs[:0], r.reps[:0], r.copied[:0]
 	r.decoded, r.pinned = decoded{}, false
-	if r.nested {
-		err = r.decodeNested()
+	if r.leaf.Repeated > 0 {
+		err = r.decodeRepeated()
 	} else {
 		err = r.decodeFlat()
 	}
@@ -93,7 +93,7 @@ func (r *leafReader) decodeRows() (err error) {
 	return err
 }
 
-// decodeFlat reads a leaf that has a place for each row, a page at a time.
+// decodeFlat reads a leaf that is in no list, and so has an entry for each row, a page at a time.
 func (r *leafReader) decodeFlat() error {
 	// sparseSpread is how many rows there must be to each wanted one for a sparsePage to pay.
 	const sparseSpread = 4096
@@ -112,10 +112,17 @@ func (r *leafReader) decodeFlat() error {
 			if end < q.end {
 				n, _ = slices.BinarySearch(q.selection, int32(end-q.base))
 			}
-			r.positions = r.present.locate(&r.validity, r.positions, q.selection[:n], int(q.base-r.firstRow))
+			offsets, shift := q.selection[:n], int(q.base-r.firstRow)
+			if r.nested {
+				r.defs = appendLevels(r.defs, r.pageDefs, offsets, shift)
+			}
+			r.positions = r.present.locate(&r.validity, r.positions, offsets, shift)
 			err = r.appendValues(0, r.positions)
 		} else {
 			first, last := int(row-r.firstRow), int(end-r.firstRow)
+			if r.nested {
+				r.defs = append(r.defs, r.pageDefs[first:last]...)
+			}
 			r.present.extract(&r.validity, first, last)
 			err = r.appendValues(r.present.rank(first), nil)
 		}
@@ -160,12 +167,14 @@ func (r *leafReader) take(n int) *vector.Vector {
 	d := &r.decoded
 	d.rows -= n
 	values := n
-	if r.nested {
-		values = r.takeLevels(n)
+	if r.leaf.Repeated > 0 {
+		values = r.takeEntries(n)
+	} else if r.nested {
+		r.taken = levels{defs: r.defs[d.firstValue:][:n]}
 	}
 	d.firstValue += values
 	if values == r.out.Len {
 		return &r.out
 	}
-	return r.out.Slice(d.firstValue-values, d.firstValue)
+	return r.out.SliceInto(&r.sliced, d.firstValue-values, d.firstValue)
 }

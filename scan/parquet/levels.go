@@ -108,6 +108,38 @@ func eachAtLeast(eight uint64, least uint8) uint64 {
 	return (eight + uint64(0x80-least)*eachByte) & spareBits
 }
 
+// countAtLeast returns how many levels are at least another.
+func countAtLeast(levels []uint8, least uint8) (count int) {
+	for ; len(levels) >= 8; levels = levels[8:] {
+		count += bits.OnesCount64(eachAtLeast(word(levels, 0), least))
+	}
+	for _, level := range levels {
+		count += int(atLeast(level, least))
+	}
+	return count
+}
+
+// markBelow sets dst to whether each level is below another.
+func markBelow(dst []bool, levels []uint8, least uint8) {
+	flags, whole := vector.Cast[uint8](dst[:len(levels)]), len(levels)&^7
+	for i := 0; i < whole; i += 8 {
+		binary.LittleEndian.PutUint64(flags[i:i+8], eachAtLeast(word(levels, i), least)>>7^eachByte)
+	}
+	for i := whole; i < len(levels); i++ {
+		dst[i] = levels[i] < least
+	}
+}
+
+// appendLevels appends the levels at shift plus each of the offsets.
+func appendLevels(dst, levels []uint8, offsets []int32, shift int) []uint8 {
+	dst = extend(dst, len(dst), len(offsets))
+	added := dst[len(dst)-len(offsets):]
+	for i, offset := range offsets {
+		added[i] = levels[int(offset)+shift]
+	}
+	return dst
+}
+
 // unpackLevels reports whether none is above the highest. Eight levels take width bytes, so one load
 // has them all. It moves them apart by halves.
 func unpackLevels(dst, packed []byte, width uint, highest uint8) bool {

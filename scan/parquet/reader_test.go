@@ -34,6 +34,21 @@ type record struct {
 	Bare     []int32          `parquet:"Bare"`
 	Counts   map[string]int64 `parquet:"Counts"`
 	Owner    *owner           `parquet:"Owner,optional"`
+	Route    *route           `parquet:"Route,optional"`
+}
+
+// route has structs that may be null, in a list and outside one.
+type route struct {
+	First *gate `parquet:"First,optional"`
+	Legs  []leg `parquet:"Legs,list"`
+}
+
+type leg struct {
+	To *gate `parquet:"To,optional"`
+}
+
+type gate struct {
+	Number *int64 `parquet:"Number,optional"`
 }
 
 type owner struct {
@@ -63,6 +78,7 @@ func several[T any](r *rand.Rand, item func() T) []T {
 
 func randomRecords(r *rand.Rand, n int) []record {
 	word := func() string { return strings.Repeat("ab", r.IntN(4)) + fmt.Sprint(r.IntN(300)) }
+	anyGate := func() *gate { return sometimes(r, gate{sometimes(r, r.Int64N(99))}) }
 	records := make([]record, n)
 	for i := range records {
 		stops := several(r, func() stop { return stop{sometimes(r, r.Int64N(99)), several(r, r.Int32)} })
@@ -70,6 +86,7 @@ func randomRecords(r *rand.Rand, n int) []record {
 			r.Int64(), sometimes(r, r.Int32()), int64(r.Uint64()), float64(r.IntN(999)) + 0.5, sometimes(r, r.IntN(2) == 0),
 			sometimes(r, word()), word(), sometimes(r, word()), sometimes(r, word()), r.Uint64(), several(r, word), several(r, r.Int32),
 			map[string]int64{word(): r.Int64()}, sometimes(r, owner{sometimes(r, word()), stops}),
+			sometimes(r, route{anyGate(), several(r, func() leg { return leg{anyGate()} })}),
 		}
 		if i/200%3 == 1 { // whole pages of nulls
 			records[i].Coded, records[i].Owner = nil, nil

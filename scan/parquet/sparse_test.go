@@ -34,16 +34,22 @@ func (c blockwise) Encode(dst, src []byte) ([]byte, error) {
 }
 
 func TestFewRowsOfLargePages(t *testing.T) {
+	type place struct {
+		Height *int64 `parquet:"Height,optional,plain"`
+		Name   string `parquet:"Name,plain"`
+	}
 	type row struct {
 		Required int64    `parquet:"Required,plain"`
 		Narrow   *int32   `parquet:"Narrow,optional,plain"`
 		Float    *float64 `parquet:"Float,optional,plain"`
 		Text     string   `parquet:"Text,plain"`
+		Place    *place   `parquet:"Place,optional"`
 	}
 	r := rand.New(rand.NewPCG(8, 9))
 	rows := make([]row, 40*vector.BatchRows)
 	for i := range rows {
-		rows[i] = row{int64(i), sometimes(r, r.Int32N(50)), sometimes(r, float64(r.IntN(99))+0.5), fmt.Sprint(i)}
+		rows[i] = row{int64(i), sometimes(r, r.Int32N(50)), sometimes(r, float64(r.IntN(99))+0.5), fmt.Sprint(i), nil}
+		rows[i].Place = sometimes(r, place{sometimes(r, r.Int64N(1e6)), fmt.Sprint(-i)})
 	}
 	for round := range 4 {
 		var file bytes.Buffer

@@ -21,15 +21,15 @@ type pendingEntries struct {
 	listed   bool // there are earlier runs, whose positions are in the leaf's
 }
 
-// decodeNested reads the levels of the wanted rows, and a value or a null for each entry
-// whose definition level is at least r.place.
-func (r *leafReader) decodeNested() error {
+// decodeRepeated reads a leaf that is in a list: the levels of the wanted rows, and a value or a
+// null for each entry whose definition level is at least r.place.
+func (r *leafReader) decodeRepeated() error {
 	for q := &r.request; !q.done(); {
 		room := r.limit/vector.ValueBytes - len(r.defs)
 		if r.decoded.rows > 0 && (room <= 0 || r.decoded.pageBytes > r.limit) {
 			break
 		}
-		if err := r.seekNested(q.first()); err != nil {
+		if err := r.seekRepeated(q.first()); err != nil {
 			return err
 		}
 		row := int(q.first() - r.firstRow)
@@ -52,19 +52,10 @@ func (r *leafReader) decodeNested() error {
 }
 
 // rowStart returns the first entry of the nth row that starts in the page, or the page's end.
-func (r *leafReader) rowStart(n int) int {
-	if r.leaf.Repeated == 0 {
-		return n
-	}
-	return int(vector.Cast[int32](r.rowStarts)[n])
-}
+func (r *leafReader) rowStart(n int) int { return int(vector.Cast[int32](r.rowStarts)[n]) }
 
 // findRowStarts sets r.pageRows and r.rowStarts from the levels of the page.
 func (r *leafReader) findRowStarts(memory *budget.Allocator) {
-	if r.leaf.Repeated == 0 {
-		r.pageRows = r.header.values
-		return
-	}
 	r.pageRows = bytes.Count(r.pageReps, []byte{0})
 	r.rowStarts = memory.Buffer(4 * (r.pageRows + 1))
 	findZeros(vector.Cast[int32](r.rowStarts), r.pageReps)
@@ -89,10 +80,10 @@ func findZeros(dst []int32, levels []uint8) {
 	dst[last] = int32(len(levels))
 }
 
-// seekNested loads the page in which a row starts.
-func (r *leafReader) seekNested(row int64) error {
+// seekRepeated loads the page in which a row starts.
+func (r *leafReader) seekRepeated(row int64) error {
 	for row >= r.firstRow+int64(r.pageRows) {
-		if err := r.loadNextNested(row); err != nil {
+		if err := r.loadNextRepeated(row); err != nil {
 			return err
 		}
 	}
@@ -102,8 +93,8 @@ func (r *leafReader) seekNested(row int64) error {
 // finishRow adds the rest of the page's last row. Without an offset index, which rules
 // that out, only the next page can say whether a row goes on in it.
 func (r *leafReader) finishRow() error {
-	for r.leaf.Repeated > 0 && r.locations == nil && r.unseen > 0 {
-		if err := r.loadNextNested(r.firstRow + int64(r.pageRows)); err != nil {
+	for r.locations == nil && r.unseen > 0 {
+		if err := r.loadNextRepeated(r.firstRow + int64(r.pageRows)); err != nil {
 			return err
 		}
 		if err := r.addEntries(0, r.rowStart(0)); err != nil || r.pageRows > 0 {
@@ -113,22 +104,16 @@ func (r *leafReader) finishRow() error {
 	return nil
 }
 
-// loadNextNested loads a later page: the one that holds a row if it can be found without
+// loadNextRepeated loads a later page: the one that holds a row if it can be found without
 // decompressing others, or else the next.
-func (r *leafReader) loadNextNested(row int64) (err error) {
+func (r *leafReader) loadNextRepeated(row int64) (err error) {
 	if err := r.appendPending(); err != nil {
 		return err
 	}
 	var indexedRows int64
-	switch {
-	case r.leaf.Repeated == 0:
-		if err := r.seekByCounts(row); err != nil {
-			return err
-		}
-		return r.load(false)
-	case r.locations != nil:
+	if r.locations != nil {
 		indexedRows, err = r.jump(row)
-	default:
+	} else {
 		r.firstRow += int64(r.pageRows)
 		err = r.nextPage()
 	}
@@ -161,9 +146,7 @@ func (r *leafReader) addEntries(first, last int) error {
 		r.listPending()
 	}
 	r.defs = append(r.defs, r.pageDefs[first:last]...)
-	if r.leaf.Repeated > 0 {
-		r.reps = append(r.reps, r.pageReps[first:last]...)
-	}
+	r.reps = append(r.reps, r.pageReps[first:last]...)
 	p.count += last - first
 	p.from, p.to = r.present.rank(first), r.present.rank(last)
 	return nil
@@ -191,41 +174,29 @@ func (r *leafReader) appendPending() error {
 		r.listPending()
 		values, positions = len(r.positions), r.positions
 	}
-	if values == p.count {
+	if defs := r.defs[len(r.defs)-p.count:]; values == p.count || values == countAtLeast(defs, r.place) {
 		r.validity.reset(values, values)
 	} else {
-		r.validity.fromLevels(r.defs[len(r.defs)-p.count:], r.place, r.leaf.Defined)
+		r.validity.fromLevels(defs, r.place, r.leaf.Defined)
 	}
 	first := p.from
 	*p = pendingEntries{}
 	return damagedPage(r.header, r.appendValues(first, positions))
 }
 
-// takeLevels sets r.taken to the levels of the next n rows, and returns how many places they have.
-func (r *leafReader) takeLevels(n int) (places int) {
+// takeEntries sets r.taken to the levels of the next n rows, and returns how many places they have.
+func (r *leafReader) takeEntries(n int) (places int) {
 	d := &r.decoded
 	from, to := d.firstEntry, len(r.defs)
-	switch {
-	case d.rows == 0:
-	case r.leaf.Repeated == 0:
-		to = from + n
-	default:
+	if d.rows > 0 {
 		to = from
 		for range n {
 			to += 1 + bytes.IndexByte(r.reps[to+1:], 0)
 		}
 	}
-	r.taken, d.firstEntry = levels{defs: r.defs[from:to]}, to
-	if r.leaf.Repeated > 0 {
-		r.taken.reps = r.reps[from:to]
-	}
+	r.taken, d.firstEntry = levels{r.defs[from:to], r.reps[from:to]}, to
 	if d.rows == 0 {
 		return r.out.Len - d.firstValue
 	}
-	for _, def := range r.taken.defs {
-		if def >= r.place {
-			places++
-		}
-	}
-	return places
+	return countAtLeast(r.taken.defs, r.place)
 }

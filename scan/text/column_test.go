@@ -102,16 +102,16 @@ func TestExactColumnsMatchBigRationals(t *testing.T) {
 	}
 }
 
-// randomVector has nulls, and dictionaries below its top level.
+// randomVector has no nulls, some or hardly anything else, and dictionaries below its top level.
 func randomVector(r *rand.Rand, t *vector.Type, n int) *vector.Vector {
 	v := new(vector.Vector).Reset(t, n)
-	nullable, items := r.IntN(2) == 0, n
+	nullTenths, items := []int{0, 0, 2, 5, 9, 10}[r.IntN(6)], n
 	if t.Kind == vector.List || t.Kind == vector.Map {
 		v.Offsets = []int32{r.Int32N(3)}
 	}
 	for row := range n {
-		if nullable {
-			v.Nulls = append(v.Nulls, r.IntN(4) == 0)
+		if nullTenths > 0 {
+			v.Nulls = append(v.Nulls, r.IntN(10) < nullTenths)
 		}
 		switch {
 		case v.Offsets != nil:
@@ -160,7 +160,7 @@ func randomType(r *rand.Rand, depth int) *vector.Type {
 
 func TestAColumnHasTheTextOfItsValues(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
-	for range 300 {
+	for range 600 {
 		typ, suffix := randomType(r, 3), strings.Repeat(",", r.IntN(1+r.IntN(80)))
 		style := Style{Cache: NewCache(r.IntN(20_000))}
 		plain, json := style.ColumnAppenderOf(typ), style.JSONColumnAppenderOf(typ)
@@ -184,5 +184,25 @@ func TestAListMayHaveMoreItemsThanABatchHasRows(t *testing.T) {
 		for range 2 {
 			checkColumn(t, v, column, Style{}.AppenderOf(typ), "")
 		}
+	}
+}
+
+func TestStructsThatAreMostlyNullTakeLittleMemory(t *testing.T) {
+	const rows, known = 1000, 10
+	typ := &vector.Type{Kind: vector.Struct, Fields: []vector.Field{{Name: strings.Repeat("n", 500), Type: vector.Int64Type}}}
+	field := new(vector.Vector).Reset(vector.Int64Type, rows)
+	for row := range rows {
+		field.Nulls = append(field.Nulls, row%(rows/known) != 7)
+	}
+	columns := []*vector.Vector{{Type: typ, Len: rows, Nulls: field.Nulls, Children: []*vector.Vector{field}}}
+	lines := Style{}.NewRows("", Style{}.jsonColumn(typ, "\n"))
+	estimate, most := lines.EstimateSize(columns, 0, rows), lines.Format(columns, 0, rows)
+	defer lines.Release()
+	text := lines.Append(make([]byte, 0, most), nil)
+	if want := known*len(`{"":0}`+typ.Fields[0].Name) + (rows-known)*len("null") + rows; len(text) != want {
+		t.Fatalf("the text has %d bytes, want %d", len(text), want)
+	}
+	if estimate < len(text) || estimate > 4*len(text) || most > 2*len(text) {
+		t.Errorf("%d bytes of text were estimated at %d, and took %d", len(text), estimate, most)
 	}
 }

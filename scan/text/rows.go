@@ -28,34 +28,44 @@ func (c *Column) estimateSize(v *vector.Vector, from, to int) int {
 // Format takes scratch memory, and Release, which must follow, gives it back. So nested values
 // hold only as many buffers as they are deep.
 type Rows struct {
-	opening      string
-	columns      []Column
-	dictionaries []dictionaryCells
-	cache        *Cache
+	opening string
+	columns []columnCells
+	cache   *Cache
 
 	count    int  // of the rows formatted
 	hasNulls bool // in a column with no cached dictionary
 	// The text, and where each cell lies in it, of the columns that have no cached dictionary.
-	text  []byte
-	spans []simd.Span
-	codes [][]int32 // of those that have one, by column
+	text    []byte
+	spans   []simd.Span
+	indexes []int32 // the memory for the index of each column that is mostly null
 
 	joinedSpans      []simd.Span
 	cells            []simd.Cells
 	sliced, gathered vector.Vector
+	dropper          nullDropper
+}
+
+// columnCells is a Column, and where the cells of its rows are.
+type columnCells struct {
+	Column
+	dictionary dictionaryCells
+	first      int            // its first span, unless its dictionary is cached
+	index      []int32        // the span of each row, from there, or nil if they are in order
+	sliced     *vector.Vector // its own if it is a struct, so that those of its fields are reused
 }
 
 // NewRows caches dictionaries if the Style has a Cache.
 func (s Style) NewRows(opening string, columns ...Column) *Rows {
-	return &Rows{
-		opening: opening, columns: columns, cache: s.Cache,
-		dictionaries: make([]dictionaryCells, len(columns)), codes: make([][]int32, len(columns)),
+	r := &Rows{opening: opening, columns: make([]columnCells, len(columns)), cache: s.Cache}
+	for i, c := range columns {
+		r.columns[i] = columnCells{Column: c, sliced: &r.sliced}
 	}
+	return r
 }
 
 func (r *Rows) setSuffix(column int, suffix string) {
-	if r.columns[column].Suffix != suffix {
-		r.columns[column].Suffix, r.dictionaries[column].dict = suffix, new(vector.Vector) // so that none matches
+	if c := &r.columns[column]; c.Suffix != suffix {
+		c.Suffix, c.dictionary.dict = suffix, new(vector.Vector) // so that none matches
 	}
 }
 
@@ -71,7 +81,7 @@ func (r *Rows) scratchSize() int { return r.ChunkSize() + leastChunk }
 // EstimateSize returns about how much memory it takes to format some rows.
 func (r *Rows) EstimateSize(columns []*vector.Vector, from, to int) (size int) {
 	for i, v := range columns {
-		if d := &r.dictionaries[i]; d.cached && d.dict == v.Dict {
+		if d := &r.columns[i].dictionary; d.cached && d.dict == v.Dict {
 			size += (to - from) * d.longest
 		} else {
 			size += r.columns[i].estimateSize(v, from, to)
@@ -87,23 +97,34 @@ func (r *Rows) Format(columns []*vector.Vector, from, to int) (most int) {
 	r.text = append(budget.Buffer(r.scratchSize())[:0], r.opening...)
 	spans := 1
 	for i, v := range columns {
-		d := &r.dictionaries[i]
-		if d.update(&r.columns[i], v, r.count, r.cache); !d.cached {
+		c := &r.columns[i]
+		if c.dictionary.update(&c.Column, v, r.count, r.cache); !c.dictionary.cached {
 			spans += r.count
 		}
 	}
 	r.spans = append(budget.Grow(r.spans[:0], spans), simd.Span{Length: uint32(len(r.opening))})
 	most = r.count*len(r.opening) + simd.Stride
 	for i, v := range columns {
-		c, d := &r.columns[i], &r.dictionaries[i]
-		if d.cached {
-			r.codes[i] = v.Codes[from:to]
-			most += r.count * d.longest
+		c := &r.columns[i]
+		if c.dictionary.cached {
+			c.index = v.Codes[from:to]
+			most += r.count * c.dictionary.longest
 			continue
 		}
-		v = v.SliceInto(&r.sliced, from, to).Flat(&r.gathered)
-		r.spans = r.spans[:len(r.spans)+r.count]
-		r.text = c.Cells(r.text, r.spans[len(r.spans)-r.count:], v, c.Null, c.Suffix)
+		if v.Type.Kind == vector.Struct && c.sliced == &r.sliced {
+			c.sliced = new(vector.Vector)
+		}
+		v, c.first, c.index = v.SliceInto(c.sliced, from, to), len(r.spans), nil
+		if isMostlyNull(v) {
+			if len(r.indexes) == 0 { // room for all the columns that are left, so that no index moves
+				r.indexes = budget.Grow(r.indexes, spans-c.first)
+			}
+			r.indexes, c.index = budget.Extend(r.indexes, r.count)
+			v = r.dropper.drop(v, c.index)
+		}
+		v = v.Flat(&r.gathered)
+		r.spans = r.spans[:c.first+v.Len]
+		r.text = c.Cells(r.text, r.spans[c.first:], v, c.Null, c.Suffix)
 		if len(v.Nulls) > 0 { // those rows may share a cell
 			most, r.hasNulls = most+r.count*(len(c.Null)+len(c.Suffix)), true
 		}
@@ -116,6 +137,7 @@ func (r *Rows) Format(columns []*vector.Vector, from, to int) (most int) {
 func (r *Rows) Release() {
 	budget.Recycle(r.text)
 	r.text, r.spans, r.joinedSpans = nil, budget.Empty(r.spans), budget.Empty(r.joinedSpans)
+	r.indexes = budget.Empty(r.indexes)
 }
 
 // inOrder is the index of a column that has a cell for each row, and sameCell that of one
@@ -142,13 +164,15 @@ func (r *Rows) Append(dst []byte, spans []simd.Span) []byte {
 		if r.opening != "" {
 			r.cells = append(r.cells, simd.Cells{Text: text, Spans: &r.spans[0], Index: &sameCell[0]})
 		}
-		first := 1 + from
 		for i := range r.columns {
-			if d := &r.dictionaries[i]; d.cached {
-				r.cells = append(r.cells, simd.Cells{Text: &d.text[:1][0], Spans: &d.spans[0], Index: &r.codes[i][from]})
-			} else {
-				r.cells = append(r.cells, simd.Cells{Text: text, Spans: &r.spans[first], Index: &inOrder[0]})
-				first += r.count
+			c := &r.columns[i]
+			switch d := &c.dictionary; {
+			case d.cached:
+				r.cells = append(r.cells, simd.Cells{Text: &d.text[:1][0], Spans: &d.spans[0], Index: &c.index[from]})
+			case c.index != nil:
+				r.cells = append(r.cells, simd.Cells{Text: text, Spans: &r.spans[c.first], Index: &c.index[from]})
+			default:
+				r.cells = append(r.cells, simd.Cells{Text: text, Spans: &r.spans[c.first+from], Index: &inOrder[0]})
 			}
 		}
 		rows := min(r.count-from, len(inOrder))
@@ -164,7 +188,7 @@ func (r *Rows) Append(dst []byte, spans []simd.Span) []byte {
 // each other with nothing between.
 func (r *Rows) Joined(columns []*vector.Vector, from, to int) (text []byte, spans []simd.Span) {
 	most := r.Format(columns, from, to)
-	if len(columns) == 1 && r.opening == "" && !r.dictionaries[0].cached && !r.hasNulls {
+	if len(columns) == 1 && r.opening == "" && !r.columns[0].dictionary.cached && !r.hasNulls {
 		return r.text, r.spans[1:]
 	}
 	r.joinedSpans, _ = budget.Extend(r.joinedSpans[:0], r.count)

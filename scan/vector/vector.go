@@ -146,7 +146,7 @@ func (v *Vector) Gather(src *Vector, rows []int32) *Vector {
 
 func (v *Vector) gatherChildren(src *Vector, rows []int32) {
 	if src.Type.Kind != Struct {
-		var elements []int32
+		elements := v.Codes[:0] // a list has no other use for that memory
 		v.Offsets = append(v.Offsets[:0], 0)
 		for _, row := range rows {
 			for e := src.Offsets[row]; e < src.Offsets[row+1]; e++ {
@@ -154,15 +154,23 @@ func (v *Vector) gatherChildren(src *Vector, rows []int32) {
 			}
 			v.Offsets = append(v.Offsets, int32(len(elements)))
 		}
-		rows = elements
+		rows, v.Codes = elements, elements[:0]
 	}
-	v.Children = Resize(v.Children, len(src.Children))
+	v.Children = resizeChildren(v.Children, len(src.Children))
 	for i, child := range src.Children {
-		if v.Children[i] == nil {
-			v.Children[i] = new(Vector)
-		}
 		v.Children[i].Gather(child, rows)
 	}
+}
+
+// resizeChildren returns n vectors to overwrite, which are the given ones as far as those go.
+func resizeChildren(children []*Vector, n int) []*Vector {
+	children = Resize(children, n)
+	for i, child := range children {
+		if child == nil {
+			children[i] = new(Vector)
+		}
+	}
+	return children
 }
 
 // Flat returns v without a dictionary at its top level, using scratch if needed.
@@ -176,8 +184,13 @@ func (v *Vector) Flat(scratch *Vector) *Vector {
 // Slice returns rows from up to to of v, sharing its memory.
 func (v *Vector) Slice(from, to int) *Vector { return v.SliceInto(new(Vector), from, to) }
 
-// SliceInto is Slice with a place for the result, which is not v.
+// SliceInto is Slice with a place for the result: a zero Vector, or an earlier result that is no
+// longer needed and is not v.
 func (v *Vector) SliceInto(out *Vector, from, to int) *Vector {
+	var fields []*Vector
+	if out.Type != nil && out.Type.Kind == Struct { // a list shares its children
+		fields = out.Children
+	}
 	*out = Vector{Type: v.Type, Len: to - from, Dict: v.Dict}
 	if v.Dict != nil {
 		out.Codes = v.Codes[from:to]
@@ -196,8 +209,9 @@ func (v *Vector) SliceInto(out *Vector, from, to int) *Vector {
 	case storage == Strings:
 		out.Strings = v.Strings[from:to]
 	case v.Type.Kind == Struct:
-		for _, child := range v.Children {
-			out.Children = append(out.Children, child.Slice(from, to))
+		out.Children = resizeChildren(fields, len(v.Children))
+		for i, child := range v.Children {
+			child.SliceInto(out.Children[i], from, to)
 		}
 	default:
 		out.Offsets, out.Children = v.Offsets[from:to+1], v.Children

@@ -178,7 +178,7 @@ func (r *ColumnReader) firstLeaf() *leafReader {
 // if it may have one. It returns nil unless the footer proves that all its pages use
 // the dictionary.
 func (r *ColumnReader) Dictionary() (*vector.Vector, error) {
-	if !r.column.isLeaf() || r.convert != nil || !r.leaf.pager.chunk.OnlyDictionary {
+	if !r.column.isLeaf() || r.convert != nil || !r.leaf.pager.chunk.OnlyDictionary || r.leaf.isBoolean() {
 		return nil, nil
 	}
 	if err := r.leaf.loadDictionary(); err != nil {

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -21,21 +20,38 @@ type dictionaryKey struct {
 
 var errNoDictionary = errors.New("its dictionary is missing")
 
+func (h pageHeader) refersToDictionary() bool {
+	return h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
+}
+
+// findDictionary sets r.dictionaryHeader, if the leaf has not yet passed it.
+func (r *leafReader) findDictionary() error {
+	if r.dictionaryHeader != nil {
+		return nil
+	}
+	h, err := r.readHeader(r.pager.chunk.Bytes.Offset)
+	if err != nil {
+		return err
+	}
+	if h.kind != format.DictionaryPage {
+		return errNoDictionary
+	}
+	r.dictionaryHeader = &h
+	return nil
+}
+
 // loadDictionary sets r.entries and r.dictionary, or else r.paged.
 func (r *leafReader) loadDictionary() (err error) {
+	if r.isBoolean() {
+		return r.loadTruths()
+	}
 	if r.dictionary != nil || r.paged != nil {
 		return nil
 	}
-	if r.dictionaryHeader == nil {
-		h, err := r.readHeader(r.pager.chunk.Bytes.Offset)
-		if err != nil {
-			return err
-		}
-		if h.kind != format.DictionaryPage {
-			return errNoDictionary
-		}
-		r.dictionaryHeader = &h
+	if err := r.findDictionary(); err != nil {
+		return err
 	}
+	r.entryCount = r.dictionaryHeader.values
 	defer r.dictionaryPager.release()
 	memory, size := r.group.memory, dictionaryBytes(*r.dictionaryHeader, r.as)
 	switch {
@@ -58,11 +74,16 @@ func (r *leafReader) loadDictionary() (err error) {
 			r.longestEntry = max(r.longestEntry, len(entry))
 		}
 	}
-	r.dictionary = r.entries.Slice(0, r.dictionaryHeader.values)
+	r.publishDictionary()
+	return nil
+}
+
+// publishDictionary sets r.dictionary from r.entries.
+func (r *leafReader) publishDictionary() {
+	r.dictionary = r.entries.Slice(0, r.entryCount)
 	if r.group.footer.mayHoldNulls(r.leaf, r.pager.chunk) {
 		r.admitNull()
 	}
-	return nil
 }
 
 // dictionaryBytes returns the size of a dictionary as a vector of a type.
@@ -114,32 +135,33 @@ func valueWidth(t *vector.Type) int {
 	return 8
 }
 
-// readDictionaryPage points values at the dictionary's, and returns the buffer from memory that they are in.
-func (r *leafReader) readDictionaryPage(values *plainValues, memory *budget.Allocator) ([]byte, error) {
+// readDictionaryPage returns a buffer from memory.
+func (r *leafReader) readDictionaryPage(memory *budget.Allocator) ([]byte, error) {
 	h := *r.dictionaryHeader
 	if h.encoding != format.Plain && h.encoding != legacyDictionary {
 		return nil, fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
 	}
-	page, err := r.readBody(h, memory, nil)
+	return r.readBody(h, memory, nil)
+}
+
+// readEntries points values at the dictionary's, and returns the buffer from memory that they are in.
+func (r *leafReader) readEntries(values *plainValues, memory *budget.Allocator) ([]byte, error) {
+	page, err := r.readDictionaryPage(memory)
 	if err != nil {
 		return nil, err
 	}
-	if h.values > 0 && !isPlain(r.leaf.Element, format.Plain) {
-		defer memory.Recycle(page)
-		page, err = toPlain(memory, r.leaf.Element, format.Plain, page, h.values)
-	}
-	return page, damagedPage(h, cmp.Or(err, r.startPlain(values, page, h.values)))
+	return page, damagedPage(*r.dictionaryHeader, r.startPlain(values, page, r.entryCount))
 }
 
 // decodeDictionary fills entries with the dictionary's values and a zero after them. It
 // returns the buffer from memory that they lie in, or that their strings do.
 func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.Allocator) ([]byte, error) {
 	var values plainValues
-	buffer, err := r.readDictionaryPage(&values, memory)
+	buffer, err := r.readEntries(&values, memory)
 	if err != nil {
 		return buffer, err
 	}
-	count := r.dictionaryHeader.values
+	count := r.entryCount
 	inPlace := values.areStoredAs(r.as)
 	switch {
 	case r.as.Storage() == vector.Strings:

@@ -11,22 +11,14 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
-	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
-
-// isPlain reports whether plainValues can read values as they are. It takes booleans as int32.
-func isPlain(e *Element, encoding format.Encoding) bool {
-	return encoding == format.Plain && e.Physical != format.Boolean
-}
 
 // toPlain rewrites count values, at least one, as PLAIN in a new buffer, so that only PLAIN
 // and dictionary codes need kernels that can select.
 func toPlain(memory *budget.Allocator, e *Element, encoding format.Encoding, data []byte, count int) ([]byte, error) {
 	width := e.width()
 	switch {
-	case e.Physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
-		return unpackBooleans(memory, encoding, data, count)
 	case encoding == format.DeltaBinaryPacked && e.isInteger():
 		plain := paddedBuffer(memory, count*width)
 		var err error
@@ -40,29 +32,11 @@ func toPlain(memory *budget.Allocator, e *Element, encoding format.Encoding, dat
 		return joinByteArrays(memory, data, count, width, false)
 	case encoding == format.DeltaByteArray && e.isBytes():
 		return joinByteArrays(memory, data, count, width, true)
-	case encoding == format.ByteStreamSplit && width > 0 && e.Physical != format.Boolean:
+	case encoding == format.ByteStreamSplit && width > 0:
 		return joinByteStreams(memory, data, count, width)
 	default:
 		return nil, fmt.Errorf("the encoding %s of %s values is not supported", encoding, e.Physical)
 	}
-}
-
-func unpackBooleans(memory *budget.Allocator, encoding format.Encoding, data []byte, count int) ([]byte, error) {
-	runs := hybrid{data: data, width: 1, next: len(data), end: 8 * len(data), packed: true}
-	if encoding == format.RLE {
-		encoded, _, err := cutPrefixed(data)
-		if err != nil {
-			return nil, err
-		}
-		runs = hybrid{data: encoded, width: 1}
-	}
-	plain := paddedBuffer(memory, 4*count)
-	values := vector.Cast[int32](plain)
-	err := runs.read(values, 0)
-	if err == nil && encoding == format.RLE && !simd.AllBelow(values, 2) {
-		err = errors.New("a boolean is neither true nor false")
-	}
-	return plain, err
 }
 
 func joinByteStreams(memory *budget.Allocator, data []byte, count, width int) (plain []byte, err error) {

@@ -34,7 +34,7 @@ func (c *Chunk) loadedBytes(leaf *Node) int64 {
 	switch {
 	case c.Encodings&(1<<format.DeltaBinaryPacked) != 0:
 		bytes = c.DecodedBytes()
-	case leaf.Element.Physical == format.Boolean, c.Encodings&(1<<format.DeltaLengthByteArray) != 0:
+	case c.Encodings&(1<<format.DeltaLengthByteArray) != 0:
 		bytes += 4 * entries
 	}
 	if leaf.Defined > 1 || leaf.Repeated > 0 {

@@ -49,6 +49,8 @@ type leafState struct {
 	entries          *vector.Vector   // the dictionary's values, and then a zero
 	dictionary       *vector.Vector   // entries, without that zero or with it as a null
 	paged            *pagedDictionary // in place of those two, if it is too large
+	entryCount       int              // without the zero
+	truths           []int32          // see loadTruths
 	longestEntry     int              // in bytes, if they are strings
 
 	request request
@@ -331,7 +333,7 @@ func (r *leafReader) decodeLevels(reps, defs levelRuns, memory *budget.Allocator
 // decodePage prepares the levels and values of r.page, which came from memory.
 func (r *leafReader) decodePage(memory *budget.Allocator) error {
 	h := r.header
-	r.coded = h.encoding == format.RLEDictionary || h.encoding == legacyDictionary
+	r.coded = h.refersToDictionary() || r.isBoolean()
 	if err := r.fillLevels(); err != nil {
 		return err
 	}
@@ -348,6 +350,9 @@ func (r *leafReader) decodePage(memory *budget.Allocator) error {
 		return nil
 	case r.leaf.Field.Type.Kind == vector.Null:
 		return errors.New("a column of the null type holds values")
+	case r.isBoolean() && !h.refersToDictionary():
+		r.codes, err = booleanCodes(h.encoding, values, count)
+		return err
 	case r.coded && len(values) == 0:
 		return errShortPage
 	case r.coded:
@@ -361,7 +366,7 @@ func (r *leafReader) decodePage(memory *budget.Allocator) error {
 		r.arrayStarts = memory.Buffer(4 * (count + 1))
 		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts))
 	}
-	if !isPlain(r.leaf.Element, h.encoding) {
+	if h.encoding != format.Plain {
 		values, err = r.rewriteAsPlain(values, count, memory)
 		if err != nil {
 			return err

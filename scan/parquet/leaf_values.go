@@ -114,7 +114,7 @@ func (r *leafReader) readCodes(dst []int32, first int, positions []int32) error 
 	r.packed = vector.Resize(r.packed, len(dst))
 	codes := r.packed[:r.validity.values]
 	err := r.readDenseCodes(codes, first, positions)
-	simd.Expand(dst, codes, r.validity.words, int32(r.dictionaryHeader.values))
+	simd.Expand(dst, codes, r.validity.words, int32(r.entryCount))
 	return err
 }
 
@@ -122,6 +122,7 @@ func (r *leafReader) readCodes(dst []int32, first int, positions []int32) error 
 func (r *leafReader) readDenseCodes(codes []int32, first int, positions []int32) (err error) {
 	switch {
 	case len(codes) == 0:
+		return nil
 	case positions == nil:
 		err = r.codes.read(codes, first)
 	case int(positions[len(codes)-1]-positions[0]) < denseSpread*len(codes):
@@ -129,10 +130,15 @@ func (r *leafReader) readDenseCodes(codes []int32, first int, positions []int32)
 	default:
 		err = r.codes.pick(codes, positions)
 	}
-	if err == nil && !simd.AllBelow(codes, int32(r.dictionaryHeader.values)) {
+	switch {
+	case err != nil:
+		return err
+	case r.isBoolean():
+		return r.toTruths(codes)
+	case !simd.AllBelow(codes, int32(r.entryCount)):
 		return errBadCode
 	}
-	return err
+	return nil
 }
 
 // extend keeps the first n items of s and makes room for more.

@@ -35,6 +35,8 @@ type record struct {
 	Counts   map[string]int64 `parquet:"Counts"`
 	Owner    *owner           `parquet:"Owner,optional"`
 	Route    *route           `parquet:"Route,optional"`
+	Voted    *bool            `parquet:"Voted,optional,dict"`
+	Runs     []bool           `parquet:"Runs"`
 }
 
 // route has structs that may be null, in a list and outside one.
@@ -87,6 +89,7 @@ func randomRecords(r *rand.Rand, n int) []record {
 			sometimes(r, word()), word(), sometimes(r, word()), sometimes(r, word()), r.Uint64(), several(r, word), several(r, r.Int32),
 			map[string]int64{word(): r.Int64()}, sometimes(r, owner{sometimes(r, word()), stops}),
 			sometimes(r, route{anyGate(), several(r, func() leg { return leg{anyGate()} })}),
+			sometimes(r, i < 9 || r.IntN(3) == 0), several(r, func() bool { return i/100%2 == 0 || r.IntN(2) == 0 }),
 		}
 		if i/200%3 == 1 { // whole pages of nulls
 			records[i].Coded, records[i].Owner = nil, nil
@@ -135,7 +138,7 @@ func TestReadsAnySelectionOfRows(t *testing.T) {
 	records := randomRecords(r, rows)
 	for name, options := range map[string][]peer.WriterOption{
 		"v1 snappy":          {peer.DataPageVersion(1), peer.Compression(&peer.Snappy), peer.PageBufferSize(700)},
-		"v2 zstd":            {peer.DataPageVersion(2), peer.Compression(&peer.Zstd), peer.PageBufferSize(700)},
+		"v2 zstd":            {peer.DataPageVersion(2), peer.Compression(&peer.Zstd), peer.PageBufferSize(700), peer.DefaultEncodingFor(peer.Boolean, &peer.RLE)},
 		"v2 gzip, one page":  {peer.Compression(&peer.Gzip)},
 		"v1 lz4, fallback":   {peer.DataPageVersion(1), peer.Compression(&peer.Lz4Raw), peer.PageBufferSize(300), peer.DictionaryMaxBytes(2000)},
 		"v2 brotli, 2 pages": {peer.Compression(&peer.Brotli), peer.PageBufferSize(16 << 10)},

@@ -24,7 +24,7 @@ type sparsePage struct {
 // canBeSparse reports whether the page at hand is of plain values, in no list.
 func (r *leafReader) canBeSparse() bool {
 	h, e, codec := r.header, r.leaf.Element, r.pager.chunk.Codec
-	return r.leaf.Repeated == 0 && h.encoding == format.Plain && e.Physical != format.Boolean &&
+	return r.leaf.Repeated == 0 && h.encoding == format.Plain && !r.isBoolean() &&
 		(codec == format.Zstd || codec == format.Snappy && e.width() > 0) &&
 		(h.kind == format.DataPageV2 || r.leaf.Defined == 0 || h.defEncoding == format.RLE)
 }

@@ -34,11 +34,10 @@ func (e *Element) annotation() Logical {
 	return l
 }
 
-// width returns the size of a PLAIN value, or 0 for a byte array. Booleans are
-// spread to four bytes when their page is loaded.
+// width returns the size of a PLAIN value, or 0 for a byte array. It is not for booleans.
 func (e *Element) width() int {
 	switch e.Physical {
-	case format.Boolean, format.Int32, format.Float:
+	case format.Int32, format.Float:
 		return 4
 	case format.Int64, format.Double:
 		return 8

@@ -129,15 +129,17 @@ func (w *pageWriter) putLevels(levels []uint8, count int, highest uint8) (err er
 
 // packBooleans packs bytes of 0 and 1 into bits, in place.
 func packBooleans(values []byte) []byte {
-	packed := values[:0]
-	for eight := range slices.Chunk(values, 8) {
-		var b byte
-		for i, value := range eight {
-			b |= value << i
-		}
-		packed = append(packed, b)
+	const gatherLowBits = 0x0102040810204080 // into the top byte
+	whole := len(values) / 8
+	var last [8]byte
+	rest := copy(last[:], values[8*whole:])
+	for i := range whole {
+		values[i] = byte(binary.LittleEndian.Uint64(values[8*i:]) * gatherLowBits >> 56)
 	}
-	return packed
+	if rest == 0 {
+		return values[:whole]
+	}
+	return append(values[:whole], byte(binary.LittleEndian.Uint64(last[:])*gatherLowBits>>56))
 }
 
 // seal stores w.head and the plain values of p as a page, adds its sizes to those of its

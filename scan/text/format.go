@@ -1,7 +1,6 @@
 package text
 
 import (
-	"encoding/hex"
 	"time"
 
 	"prunefs/scan/vector"
@@ -88,39 +87,4 @@ func exactAppender(t *vector.Type) Appender {
 	default:
 		return func(dst []byte, v *vector.Vector, i int) []byte { return appendInt(dst, v.Ints[i]) }
 	}
-}
-
-func appendUUID(dst []byte, id string) []byte {
-	for i, size := range [...]int{4, 2, 2, 2, 6} {
-		if i > 0 {
-			dst = append(dst, '-')
-		}
-		dst, id = hex.AppendEncode(dst, []byte(id[:size])), id[size:]
-	}
-	return dst
-}
-
-const hexDigits = "0123456789ABCDEF"
-
-func (s Style) binaryAppender() Appender {
-	if s.drain == nil {
-		return func(dst []byte, v *vector.Vector, i int) []byte { return appendBinary(dst, v.Strings[i]) }
-	}
-	return func(dst []byte, v *vector.Vector, i int) []byte {
-		for piece := range cut(v.Strings[i]) {
-			dst = s.drain.ifFull(appendBinary(dst, piece))
-		}
-		return dst
-	}
-}
-
-func appendBinary(dst []byte, data string) []byte {
-	for i := range len(data) {
-		if b := data[i]; b >= ' ' && b <= '~' && b != '\\' {
-			dst = append(dst, b)
-		} else {
-			dst = append(dst, '\\', 'x', hexDigits[b>>4], hexDigits[b&15])
-		}
-	}
-	return dst
 }

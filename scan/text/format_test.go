@@ -2,9 +2,11 @@ package text
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -135,5 +137,20 @@ func TestEveryDayOfAnEraMatchesPackageTime(t *testing.T) {
 				t.Fatalf("day %d is %s, want %s", day, got, want)
 			}
 		}
+	}
+}
+
+func TestEveryByteOfALongBinaryValueIsItselfOrEscaped(t *testing.T) {
+	var data, want []byte
+	for i := range 1000 {
+		b := byte(i * 7)
+		if data = append(data, b); strconv.IsPrint(rune(b)) && b < 0x80 && b != '\\' {
+			want = append(want, b)
+		} else {
+			want = fmt.Appendf(want, `\x%02X`, b)
+		}
+	}
+	if got := Append(nil, vector.BinaryType, vector.Value{Text: string(data)}); string(got) != string(want) {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

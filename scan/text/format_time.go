@@ -3,16 +3,19 @@ package text
 import (
 	"encoding/binary"
 	"math/bits"
+	"strconv"
 	"time"
 
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
+const daysPerFourYears, marchToJanuary = 1461, 306
+
 // splitYear returns the proleptic Gregorian year of a day number, and the days since 1 March. It
 // counts in eras of 400 years that start on that day, which puts each leap day last.
 func splitYear(days int64) (year int64, sinceMarch uint32) {
-	const daysPerEra, daysPerFourYears, toMarchOfYearZero, marchToJanuary = 146097, 1461, 719468, 306
+	const daysPerEra, toMarchOfYearZero = 146097, 719468
 	era, rest := vector.FloorDivMod(days+toMarchOfYearZero, daysPerEra)
 	quarters := 4*uint32(rest) + 3 // of days, in which centuries and years are each of one length
 	century, quarters := quarters/daysPerEra, quarters%daysPerEra|3
@@ -25,12 +28,35 @@ var monthsAndDays = func() (texts [366]uint64) {
 	const beforeLeapYear = 1999
 	for i := range texts {
 		date := time.Date(beforeLeapYear, time.March, 1+i, 0, 0, 0, 0, time.UTC)
-		texts[i] = binary.LittleEndian.Uint64(date.AppendFormat(nil, "-01-02  "))
+		texts[i] = binary.LittleEndian.Uint64(date.AppendFormat(nil, "-01-02\x00\x00"))
 	}
 	return texts
 }()
 
+// usualYears has the text of the years from 1900 to 2100, between which every fourth is a leap year.
+var usualYears = func() (texts [201]uint32) {
+	for i := range texts {
+		texts[i] = binary.LittleEndian.Uint32(strconv.AppendInt(nil, int64(1900+i), 10))
+	}
+	return texts
+}()
+
+// usualDate returns the text "YYYY" and "-MM-DD" of a day from March 1900 to February 2100.
+func usualDate(days int64) (year uint32, monthAndDay uint64, ok bool) {
+	const marchOf1900, daysIn200Years = -25508, 50*daysPerFourYears - 1
+	since := uint64(days - marchOf1900)
+	if since >= daysIn200Years {
+		return 0, 0, false
+	}
+	quarters := 4*uint32(since) + 3
+	sinceMarch := quarters % daysPerFourYears / 4
+	return usualYears[int(quarters/daysPerFourYears)+vector.Bit(sinceMarch >= marchToJanuary)], monthsAndDays[sinceMarch], true
+}
+
 func appendDate(dst []byte, days int64) []byte {
+	if year, monthAndDay, ok := usualDate(days); ok {
+		return appendLow(binary.LittleEndian.AppendUint32(dst, year), monthAndDay, 6)
+	}
 	signed, sinceMarch := splitYear(days)
 	dst, year := appendSign(dst, signed)
 	if year > 9999 {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"math"
 	"time"
 
@@ -13,8 +14,10 @@ type timestampWriter struct {
 	unit      vector.Unit
 	separator byte
 
-	day  int64  // the day number of date
-	date []byte // the text of a day, up to and including the separator
+	day         int64 // the last one, of which the others are the usualDate
+	year        uint32
+	monthAndDay uint64 // and the separator
+	isUsual     bool
 
 	zone        *time.Location // nil if the offset is always zero
 	offset      int64          // seconds east of UTC
@@ -44,9 +47,16 @@ func (w *timestampWriter) append(dst []byte, ticks int64) []byte {
 	}
 	day, seconds := vector.FloorDivMod(seconds+w.offset, secondsPerDay)
 	if day != w.day {
-		w.day, w.date = day, append(appendDate(w.date[:0], day), w.separator)
+		w.day = day
+		w.year, w.monthAndDay, w.isUsual = usualDate(day)
+		w.monthAndDay |= uint64(w.separator) << 48
 	}
-	dst = appendClock(append(dst, w.date...), uint64(seconds), uint64(nanos))
+	if w.isUsual {
+		dst = appendLow(binary.LittleEndian.AppendUint32(dst, w.year), w.monthAndDay, 7)
+	} else {
+		dst = append(appendDate(dst, day), w.separator)
+	}
+	dst = appendClock(dst, uint64(seconds), uint64(nanos))
 	for _, b := range w.suffix { //nolint:staticcheck // for so few bytes, quicker than a call to copy them
 		dst = append(dst, b)
 	}

@@ -57,9 +57,8 @@ func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (r
 	if len(p.open) > 0 {
 		choices = choices[1:]
 	}
-	shareOfTable := float64(rows) / float64(p.footer.Rows) / float64(p.snapshot.Files.Len())
 	for _, slicesPerThread := range choices {
-		count := min(int64(math.Ceil(shareOfTable*float64(slicesPerThread*budget.Threads))), rows/leastRows)
+		count := min(int64(math.Ceil(p.shareOfTable()*float64(slicesPerThread*budget.Threads))), rows/leastRows)
 		if count < 2 {
 			break
 		}

@@ -142,3 +142,8 @@ func (p *split) decodedBytes(slots []int) float64 {
 func (p *split) rowBytes() float64 {
 	return p.decodedBytes(p.slotsToRead())/float64(p.group().Rows) + 1
 }
+
+// shareOfTable returns about what part of the table's rows its row group has.
+func (p *split) shareOfTable() float64 {
+	return float64(p.group().Rows) / float64(p.footer.Rows) / float64(p.snapshot.Files.Len())
+}

@@ -16,6 +16,8 @@ import (
 const (
 	// stripBytes is about what the pages and dictionaries of one strip take: what a processor's cache holds.
 	stripBytes = 1 << 20
+	// leastShareBytes is about the least that repays a task of its own, in stored pages.
+	leastShareBytes = 4 << 20
 	// maxSurvivors bounds the memory for the list of the rows that pass.
 	maxSurvivors = 2 << 20
 )
@@ -36,7 +38,9 @@ func (p *split) cutsIntoStrips() bool {
 	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > mostRows || p.file.Object.Store.Remote() {
 		return false
 	}
-	return p.heldBytes(p.outputs) > 2*stripBytes && p.storedBytes(p.outputs) >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())
+	stored := p.storedBytes(p.outputs)
+	needsSharing := stored > leastShareBytes && p.shareOfTable() > 1.0/3
+	return (p.heldBytes(p.outputs) > 2*stripBytes || needsSharing) && stored >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())
 }
 
 // filtersOnly returns the split without its outputs.
@@ -71,11 +75,11 @@ func (p *split) stripping() *scan.Stripping {
 	s := &stripper{split: p, turn: make(chan struct{}, 1)}
 	// Threads share a large row group, so that less output waits for the reader, and the last
 	// ones, so that they finish together.
-	const leastBytes, mostBytes, sharesPerThread = 4 << 20, 24 << 20, 4
+	const mostBytes, sharesPerThread = 24 << 20, 4
 	bytes, threads := p.storedBytes(p.outputs), p.run.Env.Budget.Threads
 	shares := int(bytes/mostBytes) + 1
 	if p.isAmongLast() {
-		shares = max(shares, min(sharesPerThread*threads/p.groupsLeft(), int(bytes/leastBytes)+1))
+		shares = max(shares, min(sharesPerThread*threads/p.groupsLeft(), int(bytes/leastShareBytes)+1))
 	}
 	return &scan.Stripping{Shares: max(min(shares, len(p.outputs)), 1), Cut: s.cut}
 }
@@ -116,8 +120,8 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 	pageBytes := s.chunkTotal(s.outputs, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.Uncompressed })
 	whole := float64(len(found.rows))/float64(s.group().Rows)*float64(pageBytes) > float64(maxBytes)
 	for from, to := 0, 0; from < len(s.outputs); from = to {
-		for held := int64(0); to < len(s.outputs) && (held < stripBytes || whole); to++ {
-			held += s.heldBytes(s.outputs[to : to+1])
+		for held, stored := int64(0), int64(0); to < len(s.outputs) && (held < stripBytes && stored < leastShareBytes/2 || whole); to++ {
+			held, stored = held+s.heldBytes(s.outputs[to:to+1]), stored+s.storedBytes(s.outputs[to:to+1])
 		}
 		strip := *s.split
 		strip.open, strip.outputs, strip.known, strip.strip = nil, s.outputs[from:to], found, len(strips)+1

@@ -56,9 +56,19 @@ func LoadFooter(ctx context.Context, env *scan.Env, file *table.File, fetchWhole
 	return footer, err
 }
 
+// FootersAhead returns how many footers of such files to load at once. That of a small local file
+// takes less time than waking a thread, so only a long queue keeps them all busy.
+func FootersAhead(env *scan.Env, o store.Object) int {
+	const smallFile, perThread = 1 << 20, 16
+	if !o.Store.Remote() && o.Size <= smallFile {
+		return perThread * env.Budget.Threads
+	}
+	return env.Parallelism(o.Store.Remote())
+}
+
 // Footers yields the footers of files in order, and loads a bounded number ahead.
 func Footers(ctx context.Context, env *scan.Env, objects []store.Object) iter.Seq2[*parquet.Footer, error] {
-	width := func(o store.Object, _ int) int { return env.Parallelism(o.Store.Remote()) }
+	width := func(o store.Object, _ int) int { return FootersAhead(env, o) }
 	return parallel.Map(ctx, parallel.Items(slices.Values(objects)), width, func(ctx context.Context, o store.Object) (*parquet.Footer, error) {
 		return Footer(ctx, env, o)
 	})

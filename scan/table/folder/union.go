@@ -59,7 +59,7 @@ func (l *lister) sampleFields(ctx context.Context, set *fileSet) ([]vector.Field
 }
 
 func (l *lister) readUnion(ctx context.Context, set *fileSet, positions []int32) (*union, error) {
-	window := func(position int32, _ int) int { return l.env.Parallelism(set.files[position].object.Store.Remote()) }
+	window := func(position int32, _ int) int { return filescan.FootersAhead(l.env, set.files[position].object) }
 	footers := parallel.Map(ctx, parallel.Items(slices.Values(positions)), window, func(ctx context.Context, position int32) (*parquet.Footer, error) {
 		return l.footerOf(ctx, &set.files[position])
 	})

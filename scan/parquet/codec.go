@@ -25,8 +25,9 @@ var errPageSize = errors.New("its size differs from its header's")
 
 // codecs keeps decoders for reuse. Its zero value is ready, and may be used in parallel.
 type codecs struct {
-	gzip budget.Pool[gzip.Reader]
-	zstd budget.Pool[zstd.Decoder]
+	brotli budget.Pool[brotli.Reader]
+	gzip   budget.Pool[gzip.Reader]
+	zstd   budget.Pool[zstd.Decoder]
 
 	quickGzip quickgzip.Decoder
 	quickZstd quickzstd.Decoder
@@ -59,7 +60,12 @@ func (c *codecs) decompress(codec format.CompressionCodec, dst, src []byte) erro
 		}
 		return drain(dst, r)
 	case format.Brotli:
-		return drain(dst, brotli.NewReader(bytes.NewReader(src)))
+		r := c.brotli.TakeOrNew()
+		err := cmp.Or(r.Reset(bytes.NewReader(src)), drain(dst, r))
+		if err == nil { // or it may hold input that Reset leaves
+			c.brotli.Put(r)
+		}
+		return err
 	case format.Lz4Raw:
 		return decompressLZ4Block(dst, src)
 	case format.Lz4:

@@ -11,6 +11,8 @@ func estimateSize(v *vector.Vector, from, to, rows int) int {
 	const flatValue, punctuation = 20, 4
 	size := punctuation * rows
 	switch storage := v.Type.Storage(); {
+	case v.Type.Kind == vector.Binary: // most bytes take four
+		return size + 3*stringBytes(v, from, to)
 	case storage == vector.Strings:
 		return size + stringBytes(v, from, to)
 	case storage != vector.Nested:

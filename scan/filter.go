@@ -64,6 +64,12 @@ func (f *filtered) Explain(ctx context.Context, run *Run, report *Report) error 
 }
 
 func (f *filtered) Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error] {
+	// Sorting late moves the cuts, which Parquet and parts/ show, and tests rows that a limit might have spared.
+	if input, ok := f.input.(Presorted); ok && grain == Slices && !expr.CanFail(f.predicate) {
+		if late := input.SortedLate(f); late != nil {
+			return late.Parts(ctx, run, grain)
+		}
+	}
 	return MapParts(f.input.Parts(ctx, run, grain), func(in Part) Part {
 		return subsetOf(in, Unknown, func(ctx context.Context, emit func(*vector.Batch) error) error {
 			evaluator := expr.NewEvaluator(f.predicate)

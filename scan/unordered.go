@@ -10,6 +10,9 @@ import (
 type Presorted interface {
 	// Unordered spares it that work: see the function of this name.
 	Unordered() (plan Plan, sortColumns []int)
+	// SortedLate returns a plan with the rows of one that reads from it, which sorts only those. It
+	// returns nil if no sort is needed.
+	SortedLate(consumer Plan) Plan
 }
 
 // Unordered is for a consumer that sorts the rows again, or to which their order is nothing.

@@ -97,6 +97,14 @@ func (g grouped) Unordered() (_ scan.Plan, sortColumns []int) {
 	return g, sortColumns
 }
 
+// SortedLate implements scan.Presorted.
+func (g grouped) SortedLate(consumer scan.Plan) scan.Plan {
+	if g.anyOrder || len(g.columns) == 0 {
+		return nil
+	}
+	return order.Restore(consumer)
+}
+
 func (g grouped) Explain(ctx context.Context, run *scan.Run, report *scan.Report) error {
 	l, err := g.layOut()
 	if err != nil {
@@ -131,8 +139,8 @@ func (g grouped) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) ite
 }
 
 func (g grouped) parts(ctx context.Context, run *scan.Run, grain scan.Grain) (iter.Seq2[scan.Part, error], error) {
-	if !g.anyOrder && len(g.columns) > 0 {
-		return order.Restore(g).Parts(ctx, run, grain), nil
+	if sorted := g.SortedLate(g); sorted != nil {
+		return sorted.Parts(ctx, run, grain), nil
 	}
 	l, err := g.layOut()
 	if err != nil {

@@ -90,6 +90,18 @@ func TestGroupsMatchNaiveModelOnAnyPlanThreadsAndMemory(t *testing.T) {
 			table.Parts = slices.Collect(slices.Chunk(rows, 1+len(rows)/(1+r.IntN(30))))
 			again := rowtest.MustRead(t, rowtest.NewEnv(t, 4, 1<<10), group(t, table, keyCount, calls, false))
 			rowtest.Match(t, again, got, rowtest.Identical)
+
+			// Filtered groups keep their order, even without their keys.
+			plan := group(t, table, keyCount, calls, true)
+			last := len(plan.Fields()) - 1
+			known := scan.Where(plan, expr.Not(expr.IsNull(scan.ColumnsOf(plan.Fields())[last]))).Project([]int{last})
+			var want [][]any
+			for _, row := range got {
+				if row[last] != nil {
+					want = append(want, row[last:])
+				}
+			}
+			rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<20), known), want, rowtest.Identical)
 		})
 	}
 }

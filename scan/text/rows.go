@@ -125,7 +125,9 @@ func (r *Rows) Format(columns []*vector.Vector, from, to int) (most int) {
 		v = v.Flat(&r.gathered)
 		r.spans = r.spans[:c.first+v.Len]
 		r.text = c.Cells(r.text, r.spans[c.first:], v, c.Null, c.Suffix)
-		if len(v.Nulls) > 0 { // those rows may share a cell
+		if c.index != nil { // the nulls share the first cell
+			most, r.hasNulls = most+r.count*int(r.spans[c.first].Length), true
+		} else if len(v.Nulls) > 0 { // they may share one
 			most, r.hasNulls = most+r.count*(len(c.Null)+len(c.Suffix)), true
 		}
 	}

@@ -17,7 +17,7 @@ func keptRows(rows int, nulls []bool) int {
 	return rows
 }
 
-// isMostlyNull judges a dictionary-coded vector by a few rows.
+// isMostlyNull reports whether to drop a vector's nulls. It judges one with a dictionary by a few rows.
 func isMostlyNull(v *vector.Vector) bool {
 	const samples = 8
 	if v.Dict == nil || v.Len < samples {

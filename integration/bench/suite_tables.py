@@ -302,10 +302,31 @@ def ledger(out: Path, scale: float) -> None:
     pq.write_table(pa.table(columns), out)
 
 
+def activity(out: Path, scale: float) -> None:
+    """A struct for each kind of event, which is null for the other kinds. pyarrow's defaults."""
+    d = Draw(400_000 * scale)
+    kind = d.uniform(8)
+    columns = {"kind": kind, "at": d.times("2026-02-01", "ms", 700)}
+    for number in range(8):
+        user = pa.StructArray.from_arrays([d.long_tail(50_000), d.one_of(words(9_000))], ["id", "login"])
+        fields = [d.uniform(10_000_000), d.one_of(words(30_000)), d.normal(5, 2), d.chance(0.3), user]
+        names = ["id", "title", "score", "public", "user"]
+        columns[f"event_{number}"] = pa.StructArray.from_arrays(fields, names, mask=pa.array(kind != number))
+    pq.write_table(pa.table(columns), out)
+
+
+def features(out: Path, scale: float) -> None:
+    """An id and 48 booleans. pyarrow's defaults."""
+    d = Draw(1_500_000 * scale)
+    flags = {f"has_{number}": d.chance(1 / (2 + number % 7)) for number in range(48)}
+    pq.write_table(pa.table({"id": np.arange(d.rows), **flags}), out)
+
+
 TABLES: dict[str, Callable[[Path, float], None]] = {
     "payments": payments,
     **{
         table.__name__ + ".parquet": table
-        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, customers, visits, ledger)
+        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, customers, visits)
     },
+    **{table.__name__ + ".parquet": table for table in (ledger, activity, features)},
 }

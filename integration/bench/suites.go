@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -129,7 +130,7 @@ func clicksSuite() suite {
 
 func typesSuite() suite {
 	const numbers = "select branch, account, amount from ledger"
-	return querySuite("types", "38-digit decimals, unsigned hashes, lists of structs, and casts from text", on("ledger.parquet", []query{
+	ledger := on("ledger.parquet", []query{
 		{name: "wide-numbers-csv", sql: numbers},
 		{name: "wide-numbers-filtered-parquet", sql: numbers + " where branch < 5", format: "parquet"},
 		{name: "wide-extremes", sql: "select branch, min(amount) as least, max(amount) as most, max(account) as last from ledger group by branch"},
@@ -139,7 +140,17 @@ func typesSuite() suite {
 		{name: "text-to-decimal", sql: "select branch, sum(price_text::decimal(18, 2)) as total from ledger group by branch"},
 		{name: "text-to-date", sql: "select booked_text::date as day, count(*) as n from ledger group by day", duckDBOnly: true},
 		{name: "first-element", sql: "select branch, sum(lines[1].units) as units from ledger group by branch", duckDBOnly: true},
-	}))
+	})
+	activity := on("activity.parquet", []query{
+		{name: "null-structs-jsonl", sql: "select * from activity", format: "jsonl"},
+		{name: "null-structs-filtered-parquet", sql: "select * from activity where kind < 2", format: "parquet"},
+	})
+	features := on("features.parquet", []query{
+		{name: "booleans-csv", sql: "select * from features"},
+		{name: "booleans-filtered-parquet", sql: "select * from features where has_2", format: "parquet"},
+	})
+	const about = "38-digit decimals, unsigned hashes, booleans, lists of structs, null structs, and casts from text"
+	return querySuite("types", about, slices.Concat(ledger, activity, features))
 }
 
 func analysisSuite() suite {

@@ -154,11 +154,9 @@ func (h *hybrid) pick(dst, positions []int32) error {
 // readAndPick is pick by way of unpacking all the values from the first to the last.
 func (h *hybrid) readAndPick(dst, positions []int32, scratch *[]int32) error {
 	first := positions[0]
-	stretch := vector.Resize(*scratch, int(positions[len(positions)-1]-first)+1)
-	*scratch = stretch
-	err := h.read(stretch, int(first))
-	for i, position := range positions {
-		dst[i] = stretch[position-first]
-	}
+	*scratch = vector.Resize(*scratch, int(positions[len(positions)-1]-first)+1)
+	err := h.read(*scratch, int(first))
+	simd.Add(dst, positions, -first)
+	vector.Pick(dst, *scratch, dst[:len(positions)])
 	return err
 }

@@ -57,13 +57,10 @@ func LoadFooter(ctx context.Context, env *scan.Env, file *table.File, fetchWhole
 }
 
 // FootersAhead returns how many footers of such files to load at once. That of a small local file
-// takes less time than waking a thread, so only a long queue keeps them all busy.
+// takes less time than waking a thread, so it needs as long a queue as a remote one to keep them busy.
 func FootersAhead(env *scan.Env, o store.Object) int {
-	const smallFile, perThread = 1 << 20, 16
-	if !o.Store.Remote() && o.Size <= smallFile {
-		return perThread * env.Budget.Threads
-	}
-	return env.Parallelism(o.Store.Remote())
+	const smallFile = 1 << 20
+	return env.Parallelism(o.Store.Remote() || o.Size <= smallFile)
 }
 
 // Footers yields the footers of files in order, and loads a bounded number ahead.

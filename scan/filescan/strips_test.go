@@ -131,6 +131,25 @@ func TestARowGroupOfMillionsIsOneStripOnlyIfMostRowsPass(t *testing.T) {
 	}
 }
 
+func TestTheOnlyRowGroupComesInStripsEvenIfItsPagesAreSmall(t *testing.T) {
+	r, rows := rand.New(rand.NewPCG(4, 6)), make([]noise, 300_000)
+	var want [2][]int64
+	for i := range rows {
+		if rows[i] = (noise{ID: int64(i % 4), A: r.Int64(), B: r.Int64()}); i%4 == 0 {
+			want[0], want[1] = append(want[0], rows[i].A), append(want[1], rows[i].B)
+		}
+	}
+	snapshot := &table.Snapshot{Files: plainFiles{writeFile(t, "paged.parquet", rows, peer.PageBufferSize(64<<10), peer.Compression(&peer.Snappy))}}
+	for _, name := range strings.Fields("ID A B") {
+		snapshot.Fields = append(snapshot.Fields, vector.Field{Name: name, Type: vector.Int64Type})
+	}
+	first := scan.Predicate{Expr: compare(t, snapshot, 0, expr.Lt, vector.Value{Int: 1}), Prune: true}
+	got, count, err := readStrips(t, scan.Filter(Read(snapshot), first).Project([]int{1, 2}), 64<<20)
+	if err != nil || count != 2 || !slices.EqualFunc(got, want[:], slices.Equal) {
+		t.Errorf("%d strips gave %d rows, want two and %d, or their values differ (%v)", count, len(got[0]), len(want[0]), err)
+	}
+}
+
 func TestARowGroupOfLongValuesIsSlicedByItsBytes(t *testing.T) {
 	type text struct{ Body string }
 	rows := slices.Repeat([]text{{strings.Repeat("x", 64<<10)}}, 1024)

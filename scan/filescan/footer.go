@@ -3,13 +3,10 @@ package filescan
 import (
 	"context"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
 
 	"prunefs/metacache"
 	"prunefs/scan"
-	"prunefs/scan/parallel"
 	"prunefs/scan/parquet"
 	"prunefs/scan/store"
 	"prunefs/scan/table"
@@ -61,14 +58,6 @@ func LoadFooter(ctx context.Context, env *scan.Env, file *table.File, fetchWhole
 func FootersAhead(env *scan.Env, o store.Object) int {
 	const smallFile = 1 << 20
 	return env.Parallelism(o.Store.Remote() || o.Size <= smallFile)
-}
-
-// Footers yields the footers of files in order, and loads a bounded number ahead.
-func Footers(ctx context.Context, env *scan.Env, objects []store.Object) iter.Seq2[*parquet.Footer, error] {
-	width := func(o store.Object, _ int) int { return FootersAhead(env, o) }
-	return parallel.Map(ctx, parallel.Items(slices.Values(objects)), width, func(ctx context.Context, o store.Object) (*parquet.Footer, error) {
-		return Footer(ctx, env, o)
-	})
 }
 
 // inFile makes an error name its file, as those of stores already do.

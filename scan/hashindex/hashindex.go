@@ -6,13 +6,13 @@
 package hashindex
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"prunefs/scan/budget"
+	"prunefs/scan/order/sortkey"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
@@ -109,7 +109,7 @@ func equalValues(a *vector.Vector, i int, b *vector.Vector, j int) bool {
 	case vector.Ints:
 		return a.Ints[i] == b.Ints[j]
 	case vector.Floats:
-		return canonicalBits(a.Floats[i]) == canonicalBits(b.Floats[j])
+		return sortkey.FloatKey(a.Floats[i]) == sortkey.FloatKey(b.Floats[j])
 	case vector.Wides:
 		return a.Wides[i] == b.Wides[j]
 	}
@@ -218,7 +218,7 @@ func mixIn(hashes []uint64, key *vector.Vector, from int) {
 		}
 	case vector.Floats:
 		for i, f := range key.Floats[from:][:len(hashes)] {
-			hashes[i] = vector.Mix(hashes[i] ^ canonicalBits(f))
+			hashes[i] = vector.Mix(hashes[i] ^ uint64(sortkey.FloatKey(f)))
 		}
 	case vector.Wides:
 		for i, n := range key.Wides[from:][:len(hashes)] {
@@ -229,15 +229,4 @@ func mixIn(hashes []uint64, key *vector.Vector, from int) {
 			hashes[i] = vector.Mix(hashes[i] ^ xxh3.HashString(s))
 		}
 	}
-}
-
-// canonicalBits makes -0.0 equal to 0.0, and each NaN to every other.
-func canonicalBits(f float64) uint64 {
-	switch {
-	case f == 0:
-		return 0
-	case math.IsNaN(f):
-		return math.Float64bits(math.NaN())
-	}
-	return math.Float64bits(f)
 }

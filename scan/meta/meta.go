@@ -65,7 +65,7 @@ func perFile(snapshot *table.Snapshot, fields []vector.Field, describe describer
 			}
 			// This loads the footers in parallel. A part finds its own in the cache
 			// again, and so holds none while it waits.
-			window := func(file table.File, _ int) int { return run.Env.Parallelism(file.Object.Store.Remote()) }
+			window := func(file table.File, _ int) int { return filescan.FootersAhead(run.Env, file.Object) }
 			parallel.Map(ctx, files, window, func(ctx context.Context, file table.File) (scan.Part, error) {
 				_, err := filescan.LoadFooter(ctx, run.Env, &file, 0)
 				return filePart(run, file, fields, describe), err

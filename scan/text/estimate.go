@@ -11,7 +11,7 @@ func estimateSize(v *vector.Vector, from, to, rows int) int {
 	const flatValue, punctuation = 20, 4
 	size := punctuation * rows
 	switch storage := v.Type.Storage(); {
-	case v.Type.Kind == vector.Binary: // most bytes take four
+	case v.Type.Kind == vector.Binary: // a byte takes four unless it is printable, so about three
 		return size + 3*stringBytes(v, from, to)
 	case storage == vector.Strings:
 		return size + stringBytes(v, from, to)

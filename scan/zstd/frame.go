@@ -142,7 +142,7 @@ func (f *frame) decodeBlock(dst []byte, written int, c *cursor) (end int, ok boo
 	return written + len(literals), ok
 }
 
-// readLiterals returns a block's literals, with Padding after them. If they are the whole block, as
+// readLiterals returns a block's literals, in f.literals. If they are the whole block, as
 // they often are for floats, it may decode them straight into dst.
 func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 	first := c.number(1)
@@ -158,10 +158,8 @@ func (f *frame) readLiterals(c *cursor, dst []byte) (literals []byte, ok bool) {
 		literals = f.literals[:size]
 		if kind == repeated {
 			vector.Fill(literals, byte(c.number(1)))
-		} else if held := c.bytes(size); len(c.data) >= Padding {
-			literals = held
 		} else {
-			copy(literals, held)
+			copy(literals, c.bytes(size))
 		}
 		return literals, true
 	}

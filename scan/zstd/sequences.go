@@ -9,22 +9,17 @@ import (
 // sequences decodes and carries out the sequences of a frame's blocks. It must not move, since
 // its states hold each other's addresses.
 type sequences struct {
-	cursors
-	states [3][tableSize]state
-	codes  [3][mostNumbers]code
-	logs   [3]int // of the size of each table, or -1 if there is none yet
-}
-
-// cursors is what the assembly starts from and leaves, and copies as the first 128 bytes of the
-// sequences. The addresses hold for one call of execute.
-type cursors struct {
+	// What the assembly starts from and leaves. The addresses hold for one call of execute.
 	current                  [3]state
 	recent                   [4]int // three offsets, the latest first, and scratch
 	start, out, nearEnd, end uintptr
-	literal, literalsEnd     uintptr
-	// The stream is read backwards. The 64 bits that end with byte have so many unread.
-	byte, firstByte uintptr
-	unread          int
+	literal                  uintptr
+	position, firstBit       uintptr // addresses of bits; the stream is read backwards
+
+	states [3][tableSize]state
+	codes  [3][mostNumbers]code
+	logs   [3]int // of the size of each table, or -1 if there is none yet
+	mixed  bool   // offsets are now new and now repeated, so that a branch between them would often be mispredicted
 }
 
 func (s *sequences) reset() { s.logs, s.recent = [3]int{-1, -1, -1}, [4]int{1, 4, 8} }
@@ -41,8 +36,9 @@ func unreadBits(stream []byte) (n int, ok bool) {
 }
 
 // execute writes count sequences to dst from written on, and returns where they end and the
-// literals that are left. dst and literals have Padding after them, and seven bytes can be read
-// before the stream, as the headers of its frame and block lie there.
+// literals that are left. dst has Padding after it. The memory of the literals is as large as the rest
+// of dst and that padding, so their end needs checking only once. Seven bytes can be read before the
+// stream, as the headers of its frame and block lie there.
 func (s *sequences) execute(dst []byte, written int, literals, stream []byte, count int) (end int, left []byte, ok bool) {
 	unread, ok := unreadBits(stream)
 	if !ok {
@@ -60,18 +56,18 @@ func (s *sequences) execute(dst []byte, written int, literals, stream []byte, co
 	defer pinned.Unpin()
 	pinned.Pin(unsafe.SliceData(dst)) // which also keeps them off a stack, where they could move
 	pinned.Pin(&stream[0])
-	s.start, s.literal, s.firstByte = address(dst), address(literals), address(stream)
+	s.start, s.literal, s.firstBit = address(dst), address(literals), 8*address(stream)
 	s.out, s.end = s.start+uintptr(written), s.start+uintptr(len(dst))
-	s.nearEnd, s.literalsEnd = s.end-Padding, s.literal+uintptr(len(literals))
-	s.byte, s.unread = s.firstByte+uintptr(unread/8), 56+unread%8
+	s.nearEnd, s.position = s.end-Padding, s.firstBit+uintptr(unread)
 
 	// The last sequence has no state bits. The loop takes them all the same, from before the stream.
 	if !s.run(count - 1) {
 		return 0, nil, false
 	}
-	stateBits := s.current[0].bits() + s.current[1].bits() + s.current[2].bits()
-	if !s.run(1) || 8*int(s.byte-s.firstByte)+s.unread%8 != -stateBits {
+	stateBits := s.current[0].bits() + s.current[1].bits() + s.current[2].bits() - int(s.current[offset].number())
+	if !s.run(1) || int(s.position-s.firstBit) != -stateBits {
 		return 0, nil, false
 	}
-	return int(s.out - s.start), literals[s.literal-address(literals):], true
+	used := int(s.literal - address(literals))
+	return int(s.out - s.start), literals[min(used, len(literals)):], used <= len(literals)
 }

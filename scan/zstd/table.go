@@ -19,6 +19,7 @@ const (
 // state is one state of such a machine. Its low byte says how many bits choose the next state,
 // and its top six are the address of the first that they may choose. The byte between is its
 // number: a length that has no extra bits, and else a code, plus longLength if it is a length's.
+// An offset's code is also the number of its extra bits, and its low byte includes those.
 type state uint64
 
 func (s state) bits() int     { return int(uint8(s)) }
@@ -27,19 +28,19 @@ func (s state) number() uint8 { return uint8(s >> 8) }
 // firstNext returns the position of the first successor, in a table at address 0.
 func (s state) firstNext() int { return int(s >> 16 / 8) }
 
-// longLength marks a length that has extra bits, which few do. A shift ignores this bit of its count.
+// longLength marks a length that has extra bits, which few do.
 const longLength = 64
 
-// code is what a length's code stands for: base plus its extra bits.
-type code struct{ base, extraBits uint32 }
+// code is what a code stands for: base plus its extra bits.
+type code struct{ base, extraBits int32 }
 
 const tableSize = 512
 
-// alphabet describes the codes of one of the three numbers. A length's base follows on from
-// the numbers of the code before, and an offset's is two to the power of its code.
+// alphabet describes the codes of one of the three numbers. Each base follows on from the numbers
+// of the code before. Offsets start below 1, with three numbers that stand for recent ones.
 type alphabet struct {
 	extraBits  []uint8
-	firstBase  uint32
+	firstBase  int32
 	largestLog int
 
 	defaultLog    int
@@ -54,8 +55,8 @@ var alphabets = [3]alphabet{
 		defaultCounts: []int16{4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1},
 	},
 	offset: {
-		extraBits:  []uint8{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30},
-		largestLog: 8, defaultLog: 5,
+		extraBits: []uint8{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30},
+		firstBase: -2, largestLog: 8, defaultLog: 5,
 		defaultCounts: []int16{1, 1, 1, 1, 1, 1, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1},
 	},
 	matchLength: {
@@ -196,16 +197,21 @@ func (s *sequences) build(which int, counts []int16, log int) {
 	a, table := &alphabets[which], s.states[which][:1<<log]
 	base, first := a.firstBase, state(address(vector.Cast[byte](table)))
 	for i, extraBits := range a.extraBits[:len(counts)] {
-		number := uint32(i)
-		if which != offset {
-			if number += longLength; extraBits == 0 {
-				number = base
-			}
-			s.codes[which][number] = code{base, uint32(extraBits)}
-			base += 1 << extraBits
+		number, ownBits := i+longLength, 0
+		switch {
+		case which == offset:
+			number, ownBits = i, i
+		case extraBits == 0:
+			number = int(base)
 		}
-		templates[i] = first<<16 | state(number)<<8
+		s.codes[which][number] = code{base, int32(extraBits)}
+		templates[i] = first<<16 | state(number<<8|ownBits)
+		base += 1 << extraBits
 	}
 	link(table, counts, log, &templates)
 	s.logs[which] = log
+	if which == offset {
+		rarer := min(int(counts[0]), len(table)-int(counts[0]))
+		s.mixed = 64*rarer > len(table)
+	}
 }

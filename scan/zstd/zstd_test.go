@@ -45,6 +45,56 @@ func TestTheKernelDecodesOrdinaryFrames(t *testing.T) {
 	}
 }
 
+// The page is copies of its own earlier parts, from a few distances that change now and then.
+func TestOffsetsThatAreNowNewAndNowRepeated(t *testing.T) {
+	needKernel(t)
+	best, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, all, mixed := rand.New(rand.NewPCG(3, 3)), append(encoders(t), best), 0 // only that one repeats all three
+	for round := range 35 {
+		page, distances := make([]byte, 4000), []int{40, 50, 60}
+		for i := range page {
+			page[i] = byte(r.Uint32())
+		}
+		for range 100 + r.IntN(20_000) {
+			distance := &distances[max(r.IntN(6)-3, 0)]
+			if r.IntN(4) == 0 {
+				*distance = 16 + r.IntN(3000)
+			}
+			page = append(page, page[len(page)-*distance:][:6+r.IntN(10)]...)
+			for range r.IntN(4) {
+				page = append(page, byte(r.Uint32()))
+			}
+		}
+		var d Decoder
+		got := make([]byte, len(page), len(page)+Padding)
+		if ok := d.Try(got, all[round%len(all)].EncodeAll(page, nil)); !ok || !bytes.Equal(got, page) {
+			t.Fatalf("page %d differs or was left to the library (%v)", round, !ok)
+		}
+		if d.frames.TakeOrNew().mixed {
+			mixed++
+		}
+	}
+	if mixed < 15 {
+		t.Errorf("only %d pages ended in the loop for such offsets", mixed)
+	}
+}
+
+func TestASequenceCannotTakeMoreLiteralsThanThereAre(t *testing.T) {
+	needKernel(t)
+	for literals, want := range map[string]bool{"abc": true, "ab": false} {
+		// One sequence, with a table of one code for each number: three literals, then the last three times more.
+		block := slices.Concat([]byte{byte(len(literals) << 3)}, []byte(literals), []byte{1, 0x54, 3, 2, 0, 0b100})
+		header := []byte{0x28, 0xB5, 0x2F, 0xFD, 0x20, 6, byte(len(block)<<3 | compressed<<1 | 1), 0, 0}
+		got := make([]byte, 6, 6+Padding)
+		if ok := new(Decoder).Try(got, append(header, block...)); ok != want || ok && string(got) != "abcccc" {
+			t.Errorf("with the literals %q: got %q, %v", literals, got, ok)
+		}
+	}
+}
+
 func TestTheKernelAcceptsNoDamageThatTheLibraryRefuses(t *testing.T) {
 	needKernel(t)
 	r, all, d := rand.New(rand.NewPCG(2, 2)), encoders(t), new(Decoder)

@@ -2,6 +2,7 @@ package order
 
 import (
 	"context"
+	"math"
 
 	"prunefs/scan/expr"
 	"prunefs/scan/order/runs"
@@ -21,6 +22,9 @@ type buffer struct {
 	lease   spill.Lease
 	keys    *sortkey.List
 	columns []*column
+	// filled is the vector.Size of the rows, and fitting what that was before they last outgrew the lease.
+	// Later runs end there, since starting afresh each time makes garbage faster than a small heap is collected.
+	filled, fitting int
 
 	encoder            sortkey.Encoder
 	sorter             sortkey.Sorter
@@ -33,7 +37,8 @@ type buffer struct {
 }
 
 func newBuffer(s *sorting) *buffer {
-	b := &buffer{sorting: s, lease: spill.WorkLease(s.run.Env.Budget, 1), encoder: sortkey.Encoder{Descending: s.descending}}
+	b := &buffer{sorting: s, lease: spill.WorkLease(s.run.Env.Budget, 1), fitting: math.MaxInt}
+	b.encoder.Descending = s.descending
 	fields := s.rows.Fields()
 	for i, position := range s.keys {
 		b.filter.keys = append(b.filter.keys, Key{&expr.Column{Index: position, Field: fields[position]}, s.descending[i]})
@@ -59,8 +64,9 @@ func (b *buffer) add(ctx context.Context, batch *vector.Batch) error {
 	if err := vector.CheckRowSize(batch.Columns...); err != nil {
 		return err
 	}
-	s := b.sorting
+	s, added := b.sorting, 0
 	if cutoff := s.top.cutoff(); cutoff == nil {
+		added = batch.Size()
 		b.encoder.AppendTo(b.keys, b.keysAmong(batch.Columns), batch.Rows)
 		b.appendColumns(batch.Columns, batch.Rows)
 	} else if err := b.addBefore(cutoff, batch); err != nil {
@@ -71,7 +77,12 @@ func (b *buffer) add(ctx context.Context, batch *vector.Batch) error {
 		size += column.size()
 	}
 	if !b.lease.Cover(size) {
+		b.fitting = b.filled
 		defer b.discard()
+		return b.flush(ctx)
+	}
+	if b.filled += added; b.filled+added > b.fitting && !b.lease.Cover(2*size) {
+		b.fitting = max(b.fitting, b.filled)
 		return b.flush(ctx)
 	}
 	if rows := int64(b.keys.Len()); rows >= runRows || s.top != nil && rows >= 2*s.wanted {
@@ -127,7 +138,7 @@ func (b *buffer) flush(ctx context.Context) error {
 	order = order[:min(int64(len(order)), s.wanted)]
 	s.top.offer(b.place.Part, b.keys, order)
 	err := s.set.Add(ctx, b.place, runs.Rows{Keys: b.keys, Pick: b.pick}, order)
-	b.place.Piece++
+	b.place.Piece, b.filled = b.place.Piece+1, 0
 	b.keys.Reset()
 	for _, column := range b.columns {
 		column.reset()

@@ -10,9 +10,11 @@ import (
 type Builder struct {
 	out      Vector
 	children []*Builder
-	arena    []byte // the block that new strings are copied into
-	retired  int64  // the size of the blocks before it
 	scratch  Vector
+
+	arena       []byte   // the block that new strings are copied into
+	full, spare [][]byte // the other blocks of the largest size, with strings and without
+	held        int64    // the size of all blocks
 }
 
 // NewBuilder returns an empty builder of vectors of type t.
@@ -50,7 +52,8 @@ func (b *Builder) Grow(rows int) {
 func (b *Builder) Reset() {
 	b.out.Reset(b.out.Type, 0)
 	b.out.Offsets = b.out.Offsets[:min(len(b.out.Offsets), 1)]
-	b.arena, b.retired = b.arena[:0], 0
+	b.arena, b.full, b.spare = b.arena[:0], b.full[:0], append(b.spare, b.full...)
+	b.held = int64(cap(b.arena) + largestBlock*len(b.spare))
 	for _, child := range b.children {
 		child.Reset()
 	}
@@ -59,7 +62,7 @@ func (b *Builder) Reset() {
 // Size returns about how many bytes the builder holds.
 func (b *Builder) Size() int64 {
 	v := &b.out
-	size := b.retired + int64(cap(b.arena)+cap(v.Nulls)+4*cap(v.Offsets)+
+	size := b.held + int64(cap(v.Nulls)+4*cap(v.Offsets)+
 		8*(cap(v.Ints)+cap(v.Floats))+16*(cap(v.Wides)+cap(v.Strings)))
 	for _, child := range b.children {
 		size += child.Size()
@@ -138,16 +141,30 @@ func (b *Builder) Append(src *Vector) {
 // own copies s into a block shared with its neighbours, which spares an
 // allocation per string.
 func (b *Builder) own(s string) string {
-	const maxBlock = 256 << 10
 	if s == "" {
 		return ""
 	}
 	if len(s) > cap(b.arena)-len(b.arena) {
-		b.retired += int64(cap(b.arena))
-		b.arena = make([]byte, 0, max(len(s), min(2*cap(b.arena), maxBlock)))
+		b.nextBlock(len(s))
 	}
 	b.arena = append(b.arena, s...)
 	return AsString(b.arena[len(b.arena)-len(s):])
+}
+
+// largestBlock is the size that blocks grow to. A longer string has one to itself.
+const largestBlock = 256 << 10
+
+// nextBlock moves to a block with room for so many bytes.
+func (b *Builder) nextBlock(size int) {
+	if cap(b.arena) == largestBlock {
+		b.full = append(b.full, b.arena[:0])
+	}
+	if last := len(b.spare) - 1; last >= 0 && size <= largestBlock {
+		b.arena, b.spare = b.spare[last], b.spare[:last]
+		return
+	}
+	b.arena = make([]byte, 0, max(size, min(2*cap(b.arena), largestBlock)))
+	b.held += int64(cap(b.arena))
 }
 
 func padded(nulls []bool, n int) []bool {

@@ -308,7 +308,6 @@ func TestUnreliableCatalog(t *testing.T) {
 // answers 500 to a name that it dislikes.
 func TestRESTCatalogOfSeaweedFS(t *testing.T) {
 	server := s3server.StartSeaweed(t)
-	s3server.Setenv(t)
 	post := func(action, url string, input jsonObject) {
 		if err := postSigned(t, "s3tables", action, url, input); err != nil {
 			t.Fatal(err)

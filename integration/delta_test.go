@@ -21,6 +21,7 @@ func TestDeltaScripts(t *testing.T) { harness.Scripts(t, harness.Testdata("delta
 
 // Skipping files, and answering from statistics, must never change a result.
 func TestDeltaFilteredReadsEqualFullReads(t *testing.T) {
+	t.Parallel()
 	corpus := harness.Corpus(t)
 	pruned, full := harness.Mount(t, corpus), harness.Mount(t, "--pushdown-filters", "none", corpus)
 	compared := 0

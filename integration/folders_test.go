@@ -36,6 +36,7 @@ func writeNumberedFiles(t *testing.T, dir string, count int) string {
 }
 
 func TestTenThousandFilesWithFewDescriptors(t *testing.T) {
+	t.Parallel()
 	harness.NeedFUSE(t)
 	dir := t.TempDir()
 	want := writeNumberedFiles(t, dir+"/t", 10_000)

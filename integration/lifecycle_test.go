@@ -95,6 +95,7 @@ func TestDetachedDaemonLeavesItsSuccessorAlone(t *testing.T) {
 }
 
 func TestIdleDaemonReturnsMemory(t *testing.T) {
+	t.Parallel()
 	if harness.Race() {
 		t.Skip("the race detector keeps its own memory")
 	}
@@ -114,6 +115,7 @@ func TestIdleDaemonReturnsMemory(t *testing.T) {
 }
 
 func TestCatShowsProgressOnlyOnATerminal(t *testing.T) {
+	t.Parallel()
 	harness.Need(t, "script")
 	harness.Binary(t)
 	// The reader stalls until the terminal has shown progress.

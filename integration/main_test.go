@@ -7,8 +7,9 @@ import (
 	"testing"
 
 	"prunefs/integration/harness"
+	"prunefs/integration/s3server"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m, s3server.Env()) }
 
 func TestScripts(t *testing.T) { harness.Scripts(t, "testdata/script") }

@@ -213,6 +213,7 @@ func crowdMembers() []crowdMember {
 // The model here is simpler, as the source stays as it is: whatever else happens to a
 // file, a reader gets exactly its bytes. It fails only if the table is damaged or it was killed.
 func TestCrowdsGetTheExactBytesOrAFailure(t *testing.T) {
+	t.Parallel()
 	harness.NeedPython(t)
 	harness.Need(t, "busybox")
 	lake, members := makeLargeLake(t), crowdMembers()

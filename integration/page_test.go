@@ -209,6 +209,7 @@ func (b browser) tabTo(selector string) {
 }
 
 func TestPageInABrowser(t *testing.T) {
+	t.Parallel()
 	b, s := startBrowser(t), harness.Serve(t, harness.Lake())
 	b.post("/url", map[string]any{"url": s.URL})
 	b.tabTo("a[title=flights]")

@@ -33,7 +33,6 @@ func TestCorpusFromS3(t *testing.T) {
 }
 
 func TestSampleLakeFromSeaweedFS(t *testing.T) {
-	s3server.Setenv(t)
 	remote := harness.Mount(t, uploaded(t, s3server.StartSeaweed(t), harness.Lake(), "--table", "near="+harness.Lake())...)
 	for _, table := range []string{"flights", "sales", "events"} {
 		for _, output := range []string{"/data.csv", "/data.parquet"} {
@@ -167,6 +166,7 @@ func TestS3FaultSweep(t *testing.T) {
 }
 
 func TestS3ThrottledFolder(t *testing.T) {
+	t.Parallel()
 	server, dir := s3server.ForTest(t), t.TempDir()
 	want := writeNumberedFiles(t, dir, 1100)
 	server.SetFaults(func(r s3server.Request) s3server.Fault {
@@ -178,6 +178,7 @@ func TestS3ThrottledFolder(t *testing.T) {
 }
 
 func TestS3FailuresHaveTheirErrnoAndPass(t *testing.T) {
+	t.Parallel()
 	server := s3server.ForTest(t)
 	m := harness.Mount(t, uploaded(t, server, harness.Lake(), "--refresh=1h")...)
 	m.Read("flights/count")

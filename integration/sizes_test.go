@@ -186,6 +186,7 @@ func TestLookingAtS3FetchesLittle(t *testing.T) {
 }
 
 func TestTheErrorFileIsThereWhenItIsNeeded(t *testing.T) {
+	t.Parallel()
 	server := s3server.ForTest(t)
 	if err := s3server.Upload(server, makeLargeLake(t), "lake"); err != nil {
 		t.Fatal(err)

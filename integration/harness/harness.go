@@ -26,9 +26,10 @@ import (
 // scratch holds the binary, its default cache and log folders, and race reports.
 var scratch string
 
-// Main is the body of TestMain for a package that uses the harness.
-func Main(m *testing.M) {
-	if err := isolate(); err != nil {
+// Main is the body of TestMain for a package that uses the harness. cloud is settings such as
+// NAME=value, which stand in for the user's cloud accounts.
+func Main(m *testing.M, cloud []string) {
+	if err := isolate(cloud); err != nil {
 		fmt.Fprintln(os.Stderr, "harness:", err)
 		os.Exit(1)
 	}
@@ -44,7 +45,7 @@ func Main(m *testing.M) {
 var cloudVariable = regexp.MustCompile(`^(AWS|AZURE|GOOGLE|STORAGE_EMULATOR)_`)
 
 // isolate keeps every child process away from the user's caches, logs and cloud accounts.
-func isolate() (err error) {
+func isolate(cloud []string) (err error) {
 	scratch, err = os.MkdirTemp("", "prunefs-test-")
 	if err != nil {
 		return err
@@ -58,19 +59,15 @@ func isolate() (err error) {
 			_ = os.Unsetenv(name)
 		}
 	}
-	for name, value := range map[string]string{
-		"GOCACHE":                     strings.TrimSpace(string(goCache)),
-		"GORACE":                      "atexit_sleep_ms=0 log_path=" + filepath.Join(scratch, "race"),
-		"PATH":                        filepath.Join(scratch, "bin") + ":" + os.Getenv("PATH"),
-		"XDG_CACHE_HOME":              filepath.Join(scratch, "cache"),
-		"XDG_STATE_HOME":              filepath.Join(scratch, "state"),
-		"PYTHONDONTWRITEBYTECODE":     "1",
-		"AWS_EC2_METADATA_DISABLED":   "true",
-		"AWS_ACCESS_KEY_ID":           "test",
-		"AWS_SECRET_ACCESS_KEY":       "test",
-		"AWS_CONFIG_FILE":             os.DevNull,
-		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-	} {
+	for _, entry := range append(cloud,
+		"GOCACHE="+strings.TrimSpace(string(goCache)),
+		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(scratch, "race"),
+		"PATH="+filepath.Join(scratch, "bin")+":"+os.Getenv("PATH"),
+		"XDG_CACHE_HOME="+filepath.Join(scratch, "cache"),
+		"XDG_STATE_HOME="+filepath.Join(scratch, "state"),
+		"PYTHONDONTWRITEBYTECODE=1",
+	) {
+		name, value, _ := strings.Cut(entry, "=")
 		if err := os.Setenv(name, value); err != nil {
 			return err
 		}

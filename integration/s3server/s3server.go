@@ -257,10 +257,12 @@ func ForTest(t testing.TB) *Server {
 	return s
 }
 
-// Setenv puts Env into effect for a test and the programs that it runs.
+// Setenv puts Env into effect for a test and the programs that it runs. Where it already is, the
+// test may be a parallel one.
 func Setenv(t testing.TB) {
 	for _, setting := range Env() {
-		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
+		if name, value, _ := strings.Cut(setting, "="); os.Getenv(name) != value {
+			t.Setenv(name, value)
+		}
 	}
 }

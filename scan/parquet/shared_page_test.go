@@ -100,6 +100,7 @@ func oneTextPage(t *testing.T, rows int) (inMemory, *Footer, *Node) {
 }
 
 func TestASharedPageIsReadOnce(t *testing.T) {
+	t.Parallel()
 	const rows, slices = 2000, 4
 	file, footer, leaf := oneTextPage(t, rows)
 	stored, source := footer.RowGroups[0].Chunks[leaf.Leaf].Bytes.Length, &countingReader{inMemory: file}

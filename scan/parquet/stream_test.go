@@ -169,6 +169,7 @@ func longTexts(r *rand.Rand, count int) []textRow {
 }
 
 func TestHugePagesAreReadAPieceAtATime(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(2, 3))
 	t.Run("text", func(t *testing.T) {
 		checkStreamed(t, slices.Concat(snappyCodecs, zstdCodecs), longTexts(r, 70_000), func(v *vector.Vector, i int, row textRow) bool {
@@ -204,6 +205,7 @@ func TestHugePageThatLacksItsLastValueIsAnError(t *testing.T) {
 
 // What decoding the whole page reports as damage must not come out of a stream as wrong values first.
 func TestDamageToAHugePageShowsBeforeItsValuesDo(t *testing.T) {
+	t.Parallel()
 	type row struct {
 		Text string `parquet:"Text,plain"`
 	}

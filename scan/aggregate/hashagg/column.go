@@ -1,7 +1,6 @@
 package hashagg
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"unsafe"
 
@@ -19,7 +18,7 @@ type keyColumn struct {
 	ints   []int64
 
 	cells      []cell
-	blocks     [][]byte // the long strings, each after its length
+	blocks     [][]byte // the long strings
 	blockBytes int
 
 	exported textKeys
@@ -29,7 +28,7 @@ type keyColumn struct {
 
 // A cell is the two words of a string key, so comparing a short one takes one cache miss. The
 // second is rotated, which puts the bytes of a short string in a row. The first word of a
-// long one is the number of its block and its offset there.
+// long one is the number of its block, its offset there and its length. The last two have placeBits each.
 type cell struct{ low, high uint64 }
 
 func toCell(high int64) uint64   { return bits.RotateLeft64(uint64(high), -8) }
@@ -37,15 +36,23 @@ func fromCell(high uint64) int64 { return int64(bits.RotateLeft64(high, 8)) }
 
 func (c *cell) isLong() bool { return c.high>>56 == longMark }
 
-const lengthBytes = 4
+const (
+	placeBits = 20
+	placeMask = 1<<placeBits - 1
+	// maxBlock is the size that blocks grow to. A longer string is all of its block, and its length is given as 0.
+	maxBlock = 256 << 10
+)
 
 // text returns the string of a cell. A short one points into it.
 func (k *keyColumn) text(c *cell) string {
 	if !c.isLong() {
 		return unsafe.String((*byte)(unsafe.Pointer(c)), c.high>>56)
 	}
-	kept := k.blocks[c.low>>32][uint32(c.low):]
-	return vector.AsString(kept[lengthBytes:][:binary.LittleEndian.Uint32(kept)])
+	block := k.blocks[c.low>>(2*placeBits)]
+	if length := c.low & placeMask; length > 0 {
+		block = block[c.low>>placeBits&placeMask:][:length]
+	}
+	return vector.AsString(block)
 }
 
 // width returns how many columns the key is encoded as.
@@ -105,17 +112,16 @@ func (k *keyColumn) add(columns []*vector.Vector, rows []int32) {
 	}
 }
 
-// keep copies a long string, and returns its block and its offset as one word.
+// keep copies a long string, and returns the first word of its cell.
 func (k *keyColumn) keep(s string) uint64 {
-	const maxBlock = 256 << 10
-	last, size := len(k.blocks)-1, lengthBytes+len(s)
-	if last < 0 || size > cap(k.blocks[last])-len(k.blocks[last]) {
-		block := budget.Buffer(max(size, min(k.blockBytes, maxBlock)))[:0]
+	last := len(k.blocks) - 1
+	if last < 0 || len(k.blocks[last])+len(s) > min(cap(k.blocks[last]), maxBlock) {
+		block := budget.Buffer(max(len(s), min(k.blockBytes, maxBlock)))[:0]
 		k.blocks, k.blockBytes, last = append(k.blocks, block), k.blockBytes+cap(block), last+1
 	}
-	offset := len(k.blocks[last])
-	k.blocks[last] = append(binary.LittleEndian.AppendUint32(k.blocks[last], uint32(len(s))), s...)
-	return uint64(last)<<32 | uint64(offset)
+	offset, length := len(k.blocks[last]), len(s)*vector.Bit(len(s) <= maxBlock)
+	k.blocks[last] = append(k.blocks[last], s...)
+	return (uint64(last)<<placeBits|uint64(offset))<<placeBits | uint64(length)
 }
 
 // export appends the encoded keys of some groups, which last until the column is next used.
@@ -194,7 +200,7 @@ func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, g
 	picked := k.picked
 	lows, highs, long := columns[0].Ints[:len(picked)], columns[1].Ints[:len(picked)], columns[2].Strings
 	if columns[2].Len > 0 {
-		k.prefetchPicked(long)
+		k.prefetchPicked()
 	}
 	for row := range picked {
 		stored := &picked[row]
@@ -212,12 +218,11 @@ func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, g
 }
 
 // prefetchPicked loads the long strings that are about to be compared with others.
-func (k *keyColumn) prefetchPicked(others []string) {
+func (k *keyColumn) prefetchPicked() {
 	k.wanted = k.wanted[:0]
 	for i := range k.picked {
 		if c := &k.picked[i]; c.isLong() {
-			kept := k.blocks[c.low>>32][uint32(c.low):]
-			k.wanted = append(k.wanted, vector.AsString(kept[:min(lengthBytes+len(others[i]), len(kept))]))
+			k.wanted = append(k.wanted, k.text(c))
 		}
 	}
 	simd.PrefetchStrings(k.wanted)

@@ -33,6 +33,9 @@ func TestStringsThatDifferInOneByteStayApart(t *testing.T) {
 			texts = append(texts, zeros[:at]+"\xff"+zeros[at+1:])
 		}
 	}
+	for _, length := range []int{maxBlock - 1, maxBlock, maxBlock + 1, 20, 1 << placeBits, 21, 1<<placeBits + 20, 22} {
+		texts = append(texts, strings.Repeat("a", length), strings.Repeat("a", length-1)+"b")
+	}
 	v := &vector.Vector{Type: vector.BinaryType, Len: len(texts), Strings: texts}
 	rows := make([]int32, len(texts))
 	for i := range rows {
@@ -48,12 +51,12 @@ func TestStringsThatDifferInOneByteStayApart(t *testing.T) {
 	}
 	k.add(keys, rows)
 	if got := k.values(new(vector.Vector), 0, len(texts)).Strings; !slices.Equal(got, texts) {
-		t.Fatalf("it holds %q", got)
+		t.Fatalf("it holds %.40q", got)
 	}
 	for group := range rows {
 		want := slices.Delete(slices.Clone(rows), group, group+1)
 		if got := k.appendUnequal(nil, keys, slices.Repeat(rows[group:group+1], len(rows))); !slices.Equal(got, want) {
-			t.Errorf("%q differs from %d others, want %d", texts[group], len(got), len(want))
+			t.Errorf("%.40q differs from %d others, want %d", texts[group], len(got), len(want))
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// stripBytes is about what the pages and dictionaries of one strip take: what a processor's cache holds.
 	stripBytes = 1 << 20
-	// leastShareBytes is about the least that repays a task of its own, in stored pages.
+	// leastShareBytes is about the least workBytes that repay a task of their own.
 	leastShareBytes = 4 << 20
 	// maxSurvivors bounds the memory for the list of the rows that pass.
 	maxSurvivors = 2 << 20
@@ -39,7 +39,7 @@ func (p *split) cutsIntoStrips() bool {
 		return false
 	}
 	stored := p.storedBytes(p.outputs)
-	needsSharing := stored > leastShareBytes && p.shareOfTable() > 1.0/3
+	needsSharing := p.workBytes(p.outputs) > leastShareBytes && p.shareOfTable() > 1.0/3
 	return (p.heldBytes(p.outputs) > 2*stripBytes || needsSharing) && stored >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())
 }
 
@@ -56,6 +56,12 @@ func (p *split) heldBytes(slots []int) int64 {
 		held, _ := c.PageBytes(leaf, !p.file.Object.Store.Remote())
 		return held
 	})
+}
+
+// workBytes returns the work of some slots, in bytes of stored pages. A value takes time however few
+// bits it is stored in, as booleans and runs are.
+func (p *split) workBytes(slots []int) int64 {
+	return p.chunkTotal(slots, func(c *parquet.Chunk, _ *parquet.Node) int64 { return max(c.Bytes.Length, c.Values) })
 }
 
 // stripper cuts one split into strips.
@@ -79,7 +85,7 @@ func (p *split) stripping() *scan.Stripping {
 	bytes, threads := p.storedBytes(p.outputs), p.run.Env.Budget.Threads
 	shares := int(bytes/mostBytes) + 1
 	if p.isAmongLast() {
-		shares = max(shares, min(sharesPerThread*threads/p.groupsLeft(), int(bytes/leastShareBytes)+1))
+		shares = max(shares, min(sharesPerThread*threads/p.groupsLeft(), int(p.workBytes(p.outputs)/leastShareBytes)+1))
 	}
 	return &scan.Stripping{Shares: max(min(shares, len(p.outputs)), 1), Cut: s.cut}
 }
@@ -120,8 +126,8 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 	pageBytes := s.chunkTotal(s.outputs, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.Uncompressed })
 	whole := float64(len(found.rows))/float64(s.group().Rows)*float64(pageBytes) > float64(maxBytes)
 	for from, to := 0, 0; from < len(s.outputs); from = to {
-		for held, stored := int64(0), int64(0); to < len(s.outputs) && (held < stripBytes && stored < leastShareBytes/2 || whole); to++ {
-			held, stored = held+s.heldBytes(s.outputs[to:to+1]), stored+s.storedBytes(s.outputs[to:to+1])
+		for held, work := int64(0), int64(0); to < len(s.outputs) && (held < stripBytes && work < leastShareBytes/2 || whole); to++ {
+			held, work = held+s.heldBytes(s.outputs[to:to+1]), work+s.workBytes(s.outputs[to:to+1])
 		}
 		strip := *s.split
 		strip.open, strip.outputs, strip.known, strip.strip = nil, s.outputs[from:to], found, len(strips)+1

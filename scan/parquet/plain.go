@@ -219,8 +219,9 @@ func (p *plainValues) storeFixed(dst *vector.Vector, at int, data []byte) error 
 	case e.Physical == format.Double:
 		copy(dst.Floats[at:], vector.Cast[float64](data))
 	case e.Physical == format.Int96:
-		for i, value := range vector.Cast[[12]byte](data) {
-			dst.Ints[at+i] = int96Micros(value)
+		values := vector.Cast[[12]byte](data)
+		for i := range values {
+			dst.Ints[at+i] = int96Micros(&values[i])
 		}
 	case t.Kind == vector.Uint && e.Physical == format.Int64:
 		for i, value := range vector.Cast[uint64](data) {
@@ -259,7 +260,7 @@ func shortDecimal(data []byte, offset, width int) int64 {
 
 // int96Micros reads nanoseconds and a Julian day. Both are signed and the sum wraps,
 // since that undoes what Spark does to dates far from 1970.
-func int96Micros(value [12]byte) int64 {
+func int96Micros(value *[12]byte) int64 {
 	const julianEpoch, microsPerDay = 2440588, 86400e6
 	nanos := int64(binary.LittleEndian.Uint64(value[:8]))
 	day := int64(int32(binary.LittleEndian.Uint32(value[8:])))

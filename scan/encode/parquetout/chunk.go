@@ -1,6 +1,7 @@
 package parquetout
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
@@ -129,6 +130,8 @@ func (w *chunkWriter) encodeValues(v *vector.Vector) (err error) {
 	w.nonNull += int64(v.Len)
 	switch {
 	case v.Len == 0:
+	case w.leaf.physical == format.Boolean:
+		w.addBooleans(v)
 	case w.isPlain:
 		err = w.addPlain(v)
 	case v.Dict != nil && w.recoder.pays(v.Dict, w.nonNull):
@@ -155,6 +158,22 @@ func (w *chunkWriter) addCodes(n int) (codes []int32) {
 	return codes
 }
 
+// addBooleans gives each value a byte, until its page is packed.
+func (w *chunkWriter) addBooleans(v *vector.Vector) {
+	var room []byte
+	w.page.plain, room = budget.Extend(w.page.plain, v.Len)
+	if v.Dict != nil {
+		truths := v.Dict.Ints
+		for i, code := range v.Codes[:len(room)] {
+			room[i] = byte(truths[code])
+		}
+	} else {
+		w.leaf.putWords(room, v.Ints[:v.Len])
+	}
+	low, high := vector.Bit(bytes.IndexByte(room, 0) < 0), vector.Bit(bytes.IndexByte(room, 1) >= 0)
+	w.extremes.include(v.Type, vector.Value{Int: int64(low)}, vector.Value{Int: int64(high)})
+}
+
 func (w *chunkWriter) addPlain(v *vector.Vector) error {
 	for from := 0; from < v.Len; from += vector.BatchRows { // one row may hold millions
 		part := v
@@ -179,7 +198,7 @@ func (w *chunkWriter) putPlain(values stored) {
 		p.plain = budget.Grow(p.plain, w.lastPlainBytes)
 	}
 	if len(values.words) > 0 {
-		if len(p.plain) >= pageBytes && w.leaf.physical != format.Boolean {
+		if len(p.plain) >= pageBytes {
 			w.addLong(p, nil)
 		}
 		var room []byte

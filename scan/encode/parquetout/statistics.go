@@ -148,10 +148,14 @@ func (e *extremes) observe(v *vector.Vector) {
 	default:
 		low.Text, high.Text = stringRange(v.Strings)
 	}
-	if !e.seen || vector.Compare(v.Type, low, e.low) < 0 {
+	e.include(v.Type, low, high)
+}
+
+func (e *extremes) include(t *vector.Type, low, high vector.Value) {
+	if !e.seen || vector.Compare(t, low, e.low) < 0 {
 		e.low = kept(low)
 	}
-	if !e.seen || vector.Compare(v.Type, high, e.high) > 0 {
+	if !e.seen || vector.Compare(t, high, e.high) > 0 {
 		e.high = kept(high)
 	}
 	e.seen = true

@@ -55,12 +55,17 @@
 	SHRL  $const_valueShift, ENTRY \
 	ADDL  ENTRY, number
 
+// LITERAL also looks up the next code. It scales the bits ahead of time, since a load with an index
+// that is not scaled is a cycle quicker.
 #define LITERAL \
-	CONSUME                        \
-	SHRL $const_valueShift, ENTRY  \
-	MOVB ENTRY, (OUT)              \
-	INCQ OUT                       \
-	LOOK_UP_LITERAL
+	LEAQ  (BITS*4), AX                        \
+	SHRXQ ENTRY, AX, AX                       \
+	ANDL  $(4*((1<<const_literalBits)-1)), AX \
+	CONSUME                                   \
+	SHRL  $const_valueShift, ENTRY            \
+	MOVB  ENTRY, (OUT)                        \
+	INCQ  OUT                                 \
+	MOVL  tables_literals(TABLES)(AX*1), ENTRY
 
 // func decodeSymbols(s *stream, t *tables) bool
 TEXT ·decodeSymbols(SB), NOSPLIT, $0-17

@@ -29,6 +29,7 @@ type Budget struct {
 	Metadata  int64       // the size of the cache of footers, listings and snapshots
 
 	threads scheduler
+	offers  coreOffers
 	pools   sync.Map // by type, for PoolsOf
 }
 

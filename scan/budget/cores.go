@@ -1,6 +1,10 @@
 package budget
 
-import "slices"
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+)
 
 const noCore = -1
 
@@ -33,4 +37,25 @@ func (s *scheduler) claimCore(t *task, core int) (taken []int) {
 		return nil
 	}
 	return taken
+}
+
+// OfferCore lets any thread that waits for the caller's core run first. It is for after a block of
+// output is handed on. The threads that bring that to the reader are often woken on a busy core, as
+// keepApart describes, and would wait there for the kernel's next tick.
+func (b *Budget) OfferCore() { b.offers.offer(time.Now, yieldCore) }
+
+// coreOffers pauses the offers after one that took long. Other programs are then competing for the
+// core, and would get more than their share.
+type coreOffers struct{ pausedUntil atomic.Pointer[time.Time] }
+
+func (o *coreOffers) offer(now func() time.Time, yield func()) {
+	const slow, pause = 2 * time.Millisecond, 100 * time.Millisecond
+	start := now()
+	if until := o.pausedUntil.Load(); until != nil && start.Before(*until) {
+		return
+	}
+	yield()
+	if end := now(); end.Sub(start) >= slow {
+		o.pausedUntil.Store(new(end.Add(pause)))
+	}
 }

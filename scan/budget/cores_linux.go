@@ -32,3 +32,6 @@ func avoidCores(cores []int) {
 		_ = unix.SchedSetaffinity(0, &allowed) // which was accepted before
 	}
 }
+
+// yieldCore lets any thread that waits for the caller's core run first.
+func yieldCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

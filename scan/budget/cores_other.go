@@ -5,3 +5,5 @@ package budget
 func currentCore() int { return noCore }
 
 func avoidCores([]int) {}
+
+func yieldCore() {}

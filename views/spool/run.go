@@ -130,5 +130,6 @@ func (r *result) emit(ctx context.Context, u *run, data []byte) error {
 	leaving := s.chooseToSpill()
 	s.mu.Unlock()
 	s.spill(leaving)
+	s.budget.OfferCore()
 	return nil
 }

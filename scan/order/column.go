@@ -58,6 +58,6 @@ func (c *column) rows() *vector.Vector {
 }
 
 func (c *column) reset() {
-	c.entries.Reset()
+	c.entries.Rewind()
 	c.codes, c.dict = c.codes[:0], nil
 }

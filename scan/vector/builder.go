@@ -48,14 +48,23 @@ func (b *Builder) Grow(rows int) {
 	}
 }
 
-// Reset empties the builder and keeps its memory, so earlier rows are overwritten.
-func (b *Builder) Reset() {
+// Reset empties the builder and keeps its arrays and one block of strings, so earlier rows are overwritten.
+func (b *Builder) Reset() { b.reset(false) }
+
+// Rewind is Reset that keeps all the blocks, for when as many strings will follow. Size still counts them.
+func (b *Builder) Rewind() { b.reset(true) }
+
+func (b *Builder) reset(keepBlocks bool) {
 	b.out.Reset(b.out.Type, 0)
 	b.out.Offsets = b.out.Offsets[:min(len(b.out.Offsets), 1)]
-	b.arena, b.full, b.spare = b.arena[:0], b.full[:0], append(b.spare, b.full...)
-	b.held = int64(cap(b.arena) + largestBlock*len(b.spare))
+	if keepBlocks {
+		b.full, b.spare = b.full[:0], append(b.spare, b.full...)
+	} else {
+		b.full, b.spare = nil, nil
+	}
+	b.arena, b.held = b.arena[:0], int64(cap(b.arena)+largestBlock*len(b.spare))
 	for _, child := range b.children {
-		child.Reset()
+		child.reset(keepBlocks)
 	}
 }
 

@@ -121,6 +121,28 @@ func TestChangingDictionariesWithRepeatedEntries(t *testing.T) {
 	}
 }
 
+func TestBooleansHaveTheBoundsOfTheirRows(t *testing.T) {
+	run, entries := newRun(t), &vector.Vector{Type: vector.BoolType, Len: 3, Ints: []int64{1, 0, 1}}
+	for _, c := range []struct {
+		codes          []int32
+		values, bounds string
+	}{
+		{[]int32{0, 2}, "true true", "[1] [1]"},
+		{[]int32{1, 1}, "false false", "[0] [0]"},
+		{[]int32{2, 1, 0}, "true false true", "[0] [1]"},
+	} {
+		coded := &vector.Vector{Type: entries.Type, Len: len(c.codes), Dict: entries, Codes: c.codes}
+		for _, v := range []*vector.Vector{coded, coded.Flat(new(vector.Vector))} {
+			content, err := write(run, v)
+			file, values, _ := readBack(t, content, err)
+			s := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics
+			if bounds := fmt.Sprintf("%d %d", s.MinValue, s.MaxValue); strings.Join(values, " ") != c.values || bounds != c.bounds {
+				t.Errorf("%s are read as %s, with the bounds %s", c.values, values, bounds)
+			}
+		}
+	}
+}
+
 func TestOnlyColumnsOfFewEnoughValuesKeepADictionary(t *testing.T) {
 	run, random := newRun(t), rand.New(rand.NewPCG(3, 4))
 	for drawnFrom, kept := range map[int]bool{5: true, 30_000: true, 100_000: false} {

@@ -326,7 +326,9 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     "payments": payments,
     **{
         table.__name__ + ".parquet": table
-        for table in (telemetry, vectors, reviews, logs, baskets, survey, calls, customers, visits)
+        for table in (
+            telemetry, vectors, reviews, logs, baskets, survey,
+            calls, customers, visits, ledger, activity, features,
+        )
     },
-    **{table.__name__ + ".parquet": table for table in (ledger, activity, features)},
 }

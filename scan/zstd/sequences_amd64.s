@@ -165,11 +165,11 @@ TEXT ·runAVX2(SB), NOSPLIT, $8-17
 	PCALIGN $64
 
 	// This loop has no branch between a new offset and code 0. That keeps the latest offset or,
-	// after no literals, swaps it with the one before.
+	// after no literals, swaps it with the one before. Code 1 always stands for a recent offset.
 mixed:
 	DECODE
 	CMPL    LAST_CODE, $1
-	JEQ     useOffset
+	JEQ     recent
 	MOVQ    RECENT(1), U
 	MOVQ    U, V
 	CMOVQCS RECENT(2), V
@@ -184,16 +184,10 @@ mixed:
 	DECQ    count+8(FP)
 	JNZ     mixed
 	JMP     done
-
-useOffset:
-	TESTL   T, T
-	JMP     branch
 	PCALIGN $64
 
 predictable:
 	DECODE
-
-branch:
 	USE_OFFSET(recent, push, swap)
 
 copy:

@@ -178,21 +178,41 @@ func (f *fileSystem) readRuleFor(c caller, file *openFile) readRule {
 // any other read it waits until the file is finished.
 func (f *fileSystem) limitToFirstLine(request *request, file *openFile, scratch []byte, offset int64) ([]byte, error) {
 	if file.firstLine.Load() == 0 {
-		const longestLine = 128 << 10
-		buffer := budget.Buffer(longestLine)
-		start, err := file.read(request, buffer, 0, func() bool { return true })
+		length, err := file.measureFirstLine(request)
 		if err != nil {
 			return nil, err
 		}
-		file.firstLine.Store(int64(bytes.IndexByte(bytes.Join(start.Slices(), nil), '\n') + 1))
-		start.Release()
-		budget.Recycle(buffer)
+		file.firstLine.Store(int64(length))
 	}
 	if rest := file.firstLine.Load() - offset; rest > 0 {
 		return scratch[:min(int64(len(scratch)), rest)], nil
 	}
 	_, err := f.finish(request, file.inode, file.Handle)
 	return scratch, err
+}
+
+// measureFirstLine waits for the first line, which may come in pieces, and returns its length
+// with the line break. It returns 0 if the line has none, or is too long.
+func (file *openFile) measureFirstLine(request *request) (int, error) {
+	const longestLine = 128 << 10
+	buffer := budget.Buffer(longestLine)
+	defer budget.Recycle(buffer)
+	for offset := 0; offset < len(buffer); {
+		data, err := file.read(request, buffer[offset:], int64(offset), func() bool { return true })
+		if err != nil {
+			return 0, err
+		}
+		piece := bytes.Join(data.Slices(), nil)
+		data.Release()
+		if len(piece) == 0 {
+			break
+		}
+		if end := bytes.IndexByte(piece, '\n'); end >= 0 {
+			return offset + end + 1, nil
+		}
+		offset += len(piece)
+	}
+	return 0, nil
 }
 
 // read is the spool's Read, and learns the size from one that reaches the end.

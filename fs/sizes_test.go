@@ -75,6 +75,13 @@ func TestStreamersGetTheFirstLineBeforeTheScanEnds(t *testing.T) {
 	})
 }
 
+func TestShellsGetAFirstLineThatIsSlowToCome(t *testing.T) {
+	forEachProgram(t, map[string]string{"bash": "bash -c", "dash": "dash -c", "zsh": "zsh -fc"}, func(t *testing.T, s synthetic, shell string) {
+		script := fmt.Sprintf(`%s 'read -r l <$0 && echo $l' mnt/d%s/halting`, shell, filepath.Base(t.Name()))
+		expect(t, shell, s.shell(script), string(lines(0, 1)))
+	})
+}
+
 // streamerCommands has a command for each streamer, that reads the file $0 to its end.
 func streamerCommands() map[string]string {
 	commands := map[string]string{}

@@ -72,6 +72,7 @@ func serveSynthetic(folder string) error {
 //	closed   the same, but even the first waits
 //	short    like gated, but the first read-ahead reaches its end
 //	late     like gated, but it fails after the gate
+//	halting  like gated, but its first line comes slowly, in two halves
 //	cheap    three lines that claim to be cheap
 //	slow     like gated, but it claims to be cheap
 //	version  what the test last wrote to its own file of that name
@@ -176,6 +177,8 @@ func (t *syntheticTree) segments(name string) ([]encode.Segment, bool) {
 		return []encode.Segment{first, t.afterGate(1, shortLines)}, true
 	case "late":
 		return []encode.Segment{first, t.afterGate(1, gatedLines), failing(syscall.EIO)[1]}, true
+	case "halting":
+		return []encode.Segment{delayed(lines(0, 1)[:8]), delayed(lines(0, 1)[8:]), t.afterGate(1, gatedLines)}, true
 	case "cheap":
 		return []encode.Segment{encode.Bytes(lines(0, 3))}, true
 	case "closed":
@@ -222,6 +225,15 @@ func (t *syntheticTree) repeated(parts string) (segments []encode.Segment, ok bo
 		}})
 	}
 	return segments, err == nil
+}
+
+// delayed starts after the segments before it, and then takes longer than a read waits before
+// it settles for fewer bytes.
+func delayed(content []byte) encode.Segment {
+	return encode.Segment{Last: true, Produce: func(ctx context.Context, emit emitter) error {
+		time.Sleep(50 * time.Millisecond)
+		return encode.Bytes(content).Produce(ctx, emit)
+	}}
 }
 
 // afterGate leaves a file "waiting*" in the test's folder for as long as it waits.

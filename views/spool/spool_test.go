@@ -123,6 +123,26 @@ func TestProductionStaysCloseToAStalledReader(t *testing.T) {
 	}
 }
 
+func TestAReadThatSettledForFewerBytesGetsAllThatCome(t *testing.T) {
+	asked := make(chan struct{})
+	f := new(testFile).custom(func(ctx context.Context, emit func([]byte) error) error {
+		<-asked
+		err := emit([]byte("first"))
+		<-ctx.Done()
+		return err
+	})
+	h := newSpool(t, mib, 0).Open(f.source("a"))
+	defer h.Close()
+	result, err := h.Read(within(t), make([]byte, 100), 0, func() bool { close(asked); return true })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Release()
+	if got := string(result.Slices()[0]); got != "first" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestBytesAreReadableBeforeTheirSegmentEndsAndLeavingStopsIt(t *testing.T) {
 	s, stopped := newSpool(t, mib, 0), make(chan struct{})
 	f := new(testFile).custom(func(ctx context.Context, emit func([]byte) error) error {

@@ -13,8 +13,13 @@ type waiter struct {
 	since    time.Time
 	// glance is set if no more of the file is likely to be read.
 	glance bool
-	signal chan struct{}
+	// takesFewer is set once the caller has agreed to make do with the first bytes that come.
+	takesFewer bool
+	signal     chan struct{}
 }
+
+// hasEnough reports whether a waiter that lacks some of its bytes can go without them.
+func (w *waiter) hasEnough() bool { return w.takesFewer && w.checked > w.from }
 
 func (w *waiter) wake() {
 	select {
@@ -54,7 +59,7 @@ func (r *result) failure(index int) error {
 // wakeSettled wakes the waiters that have their bytes, or never will.
 func (r *result) wakeSettled() {
 	for w := range r.waiters {
-		if index, blocked := r.firstMissing(w); !blocked || r.failure(index) != nil {
+		if index, blocked := r.firstMissing(w); !blocked || w.hasEnough() || r.failure(index) != nil {
 			w.wake()
 		}
 	}
@@ -90,6 +95,9 @@ func (h *Handle) await(ctx context.Context, w *waiter, acceptsFewer func() bool)
 			}
 			return w.to, nil
 		}
+		if w.hasEnough() {
+			return w.checked, nil
+		}
 		if err := r.failure(index); err != nil {
 			r.scan.Err = err
 			return 0, err
@@ -108,7 +116,7 @@ func (h *Handle) await(ctx context.Context, w *waiter, acceptsFewer func() bool)
 		r.plan()
 
 		s.mu.Unlock()
-		takesFewer := false
+		takesFewer := w.takesFewer
 		select {
 		case <-w.signal:
 		case <-timeout:
@@ -118,10 +126,6 @@ func (h *Handle) await(ctx context.Context, w *waiter, acceptsFewer func() bool)
 			return 0, ctx.Err()
 		}
 		s.mu.Lock()
-		r.lastWait = time.Now()
-		if takesFewer {
-			w.to = min(w.to, max(w.checked, w.from+1))
-			acceptsFewer, timeout = nil, nil
-		}
+		r.lastWait, w.takesFewer = time.Now(), takesFewer
 	}
 }

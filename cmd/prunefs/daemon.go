@@ -57,8 +57,9 @@ func runDaemon(ctx context.Context, options *mountopts.Options, config views.Con
 			scans.metrics = serveMetrics(server, tree)
 		}
 		tree.Spool().OnScanEnd(scans.record)
+		keepSpareMemory(config.Memory)
 		go collectSlowGarbage(stopping)
-		go releaseMemoryWhenIdle(stopping)
+		go releaseMemoryWhenIdle(stopping, config.Memory)
 		return offer(stopping, tree, scans)
 	})
 }

@@ -22,6 +22,9 @@ const (
 	leastSlack = 64 << 20
 	// goLeastHeap is the heap at which Go first collects, at GOGC=100. It scales with GOGC.
 	goLeastHeap = 4 << 20
+	// roomyBudget is the least that has room for spare memory, and for huge pages. Those add
+	// 10 to 25 MiB that nothing uses.
+	roomyBudget = 512 << 20
 
 	idleInterval = 2 * time.Second
 )
@@ -38,12 +41,19 @@ func limitMemory(size int64) {
 	}
 }
 
-// useHugePages is for a daemon with a budget of so many bytes. Such pages add 10 to 25 MiB that
-// nothing uses, for which a small budget has no room.
+// useHugePages is for a daemon with a budget of so many bytes.
 func useHugePages(size int64) {
-	const leastBudget, hugeHeap = 512 << 20, 256 << 20
-	if size >= leastBudget {
+	const hugeHeap = 256 << 20
+	if size >= roomyBudget {
 		budget.UseHugePages(hugeHeap)
+	}
+}
+
+// keepSpareMemory is for an idle daemon with a budget of so many bytes.
+func keepSpareMemory(size int64) {
+	const spare = 32 << 20
+	if size >= roomyBudget {
+		budget.KeepSpareMemory(spare)
 	}
 }
 
@@ -80,10 +90,10 @@ func collectSlowGarbage(ctx context.Context) {
 	}
 }
 
-// releaseMemoryWhenIdle gives free memory back to the system after each spell of work.
-// The runtime alone would take minutes, as an idle program never collects. It does so
+// releaseMemoryWhenIdle gives free memory, but for the spare, back to the system after each spell
+// of work. The runtime alone would take minutes, as an idle program never collects. It does so
 // again at doubling intervals, because results that are kept for a while expire later.
-func releaseMemoryWhenIdle(ctx context.Context) {
+func releaseMemoryWhenIdle(ctx context.Context, size int64) {
 	const lastRelease = 128 // intervals after the work, when every result has expired
 	ticker := time.NewTicker(idleInterval)
 	defer ticker.Stop()
@@ -106,6 +116,7 @@ func releaseMemoryWhenIdle(ctx context.Context) {
 		if idle <= lastRelease && idle&(idle-1) == 0 {
 			runtime.GC() // pools let go only of what outlasts a collection unused
 			runtime.GC()
+			keepSpareMemory(size)
 			budget.RestHugePages()
 			debug.FreeOSMemory()
 			allocatedAtRelease = allocated

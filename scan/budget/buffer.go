@@ -42,11 +42,19 @@ func Buffer(n int) []byte {
 		}
 		class, larger = sizeClass(larger + 1)
 	}
+	if b := spare.cut(capacity); b != nil {
+		return b[:n]
+	}
+	return freshBuffer(capacity)[:n]
+}
+
+// freshBuffer takes memory from the heap, and has the kernel map it.
+func freshBuffer(capacity int) []byte {
 	start := time.Now()
 	b := uncleared(capacity)
 	prefault(b)
 	hugeHeap.noteFresh(capacity, time.Since(start))
-	return b[:n]
+	return b
 }
 
 // uncleared is make without the clearing, which only a strings.Builder offers.

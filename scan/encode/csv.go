@@ -73,6 +73,9 @@ func (f *csvFormat) column(i int) column {
 	case f.quoteAll || f.decimalComma && f.separator == "," && t.IsNumber():
 		c.Cells = escaping(t, c.Cells, f.appendField)
 	}
+	if t.IsText() {
+		c.appendText = f.appendText
+	}
 	if t.IsText() && (f.reader == forR || f.reader == forSQLite) {
 		c.check = func(v *vector.Vector) error { return f.checkNoneReadsAsNull(field.Name, v) }
 	}

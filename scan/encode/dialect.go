@@ -22,8 +22,19 @@ type column struct {
 	// writeLong writes the one row of a vector as Cells would, but for the suffix, without
 	// holding all its text. The value is not null, and is too long to need padding.
 	writeLong func(out *BlockWriter, value *vector.Vector)
+	// appendText, if set, appends a string of a text column as Cells would, but for the suffix.
+	appendText func(dst []byte, s string) []byte
 	// check, if set, refuses a vector with a value that the format cannot hold.
 	check func(*vector.Vector) error
+}
+
+// newRows returns what formats some columns together.
+func newRows(style text.Style, opening string, columns []column) *text.Rows {
+	cells := make([]text.Column, len(columns))
+	for i, c := range columns {
+		cells[i] = c.Column
+	}
+	return style.NewRows(opening, cells...)
 }
 
 // suffixOf returns what follows column i of a line.
@@ -69,8 +80,12 @@ func jsonlDialect(fields []vector.Field, style text.Style) dialect {
 	}
 	d := dialect{opening: labels[0]}
 	for i, field := range fields {
-		cells := text.Column{Cells: style.JSONColumnAppenderOf(field.Type), Null: "null", Suffix: labels[i+1]}
-		d.columns = append(d.columns, column{Column: cells, writeLong: writeLong})
+		c := column{writeLong: writeLong}
+		c.Cells, c.Null, c.Suffix = style.JSONColumnAppenderOf(field.Type), "null", labels[i+1]
+		if field.Type.IsText() {
+			c.appendText = text.AppendJSONString
+		}
+		d.columns = append(d.columns, c)
 	}
 	return d
 }
@@ -87,10 +102,12 @@ func tsvDialect(fields []vector.Field, style text.Style) (d dialect) {
 		}
 	}
 	for i, field := range fields {
-		c := text.Column{Cells: style.ColumnAppenderOf(field.Type), Suffix: suffixOf(i, fields, "\t", "\n")}
+		c := column{writeLong: writeLong}
+		c.Cells, c.Suffix = style.ColumnAppenderOf(field.Type), suffixOf(i, fields, "\t", "\n")
 		switch {
 		case field.Type.IsText():
 			c.Cells = text.PlainColumn(simd.NewPlain(simd.NewByteSet("\t\n\r\\\""), simd.QuoteNone), appendTSV)
+			c.appendText = appendTSV
 		case hasFreeText(field.Type):
 			c.Cells = escaping(field.Type, c.Cells, appendTSV)
 		}
@@ -98,7 +115,7 @@ func tsvDialect(fields []vector.Field, style text.Style) (d dialect) {
 			c.Null = `\N`
 		}
 		d.header = append(appendTSV(d.header, field.Name), c.Suffix...)
-		d.columns = append(d.columns, column{Column: c, writeLong: writeLong})
+		d.columns = append(d.columns, c)
 	}
 	return d
 }

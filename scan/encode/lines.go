@@ -13,17 +13,18 @@ import (
 // is too large for a chunk is written in pieces.
 type lineWriter struct {
 	dialect
+	style     text.Style
 	out       *BlockWriter
 	rows      *text.Rows
 	chunkRows int // how many rows to try for the next chunk
+
+	started  bool
+	longText longTextWriter // if the first batch suited one
 }
 
 func newLineWriter(d dialect, style text.Style, emit func([]byte) error) *lineWriter {
-	columns := make([]text.Column, len(d.columns))
-	for i, c := range d.columns {
-		columns[i] = c.Column
-	}
-	return &lineWriter{d, NewBlockWriter(emit), style.NewRows(d.opening, columns...), vector.BatchRows}
+	rows := newRows(style, d.opening, d.columns)
+	return &lineWriter{dialect: d, style: style, out: NewBlockWriter(emit), rows: rows, chunkRows: vector.BatchRows}
 }
 
 func (w *lineWriter) close() { budget.Recycle(w.out.block) }
@@ -37,6 +38,9 @@ func (w *lineWriter) write(batch *vector.Batch) error {
 			return err
 		}
 	}
+	if !w.started {
+		w.started, w.longText = true, newLongTextWriter(w.dialect, w.style, batch)
+	}
 	limit := w.rows.ChunkSize()
 	for from := 0; from < batch.Rows && w.out.err == nil; {
 		rows := min(w.chunkRows, batch.Rows-from)
@@ -47,6 +51,9 @@ func (w *lineWriter) write(batch *vector.Batch) error {
 			w.chunkRows -= w.chunkRows % simd.Lanes
 		}
 		switch {
+		case size <= limit && w.longText != nil && size > rows*longText/2:
+			w.longText.write(w.out, w.columns, batch.Columns, from, from+rows)
+			from += rows
 		case size <= limit:
 			w.out.makeRoom(w.rows.Format(batch.Columns, from, from+rows))
 			w.out.block = w.rows.Append(w.out.block, nil)

@@ -18,13 +18,17 @@ func listOf(elements *vector.Vector) *vector.Vector {
 	}
 }
 
-func eachDialect(t *vector.Type) []dialect {
-	fields, style := []vector.Field{{Name: "c", Type: t}}, text.Style{}
+func unalignedDialects(fields []vector.Field) []dialect {
+	var style text.Style
 	return []dialect{
 		csvDialect(fields, style, CSVOptions{}), csvDialect(fields, style, csvSet(forExcel)), csvDialect(fields, style, csvSet(forPostgres)),
 		csvDialect(fields, style, CSVOptions{separator: "§"}), tsvDialect(fields, style), jsonlDialect(fields, style),
-		alignedDialect(fields, style, []int{5}),
 	}
+}
+
+func eachDialect(t *vector.Type) []dialect {
+	fields := []vector.Field{{Name: "c", Type: t}}
+	return append(unalignedDialects(fields), alignedDialect(fields, text.Style{}, []int{5}))
 }
 
 func TestALongValueHasTheTextThatItWouldHaveWhole(t *testing.T) {

@@ -89,6 +89,8 @@ block:
 	VMOVDQU (SI), Y0
 
 loaded:
+	PREFETCHT0 2048(DI) // long text goes straight to the output, which is seldom in the cache
+
 	VMOVDQU   Y0, (DI)
 	VPMOVMSKB Y0, DX
 	BZHIL     BX, DX, DX

@@ -151,6 +151,12 @@ func (h *hybrid) pick(dst, positions []int32) error {
 	return nil
 }
 
+// isBitmapUpTo reports whether the current run has one bit for each value from the first to a
+// position, as a page of plain booleans does.
+func (h *hybrid) isBitmapUpTo(position int) bool {
+	return h.width == 1 && h.packed && h.start == 0 && position < h.end
+}
+
 // readAndPick is pick by way of unpacking all the values from the first to the last.
 func (h *hybrid) readAndPick(dst, positions []int32, scratch *[]int32) error {
 	first := positions[0]

@@ -125,6 +125,8 @@ func (r *leafReader) readDenseCodes(codes []int32, first int, positions []int32)
 		return nil
 	case positions == nil:
 		err = r.codes.read(codes, first)
+	case r.codes.isBitmapUpTo(int(positions[len(codes)-1])):
+		simd.PickBits(codes, r.codes.data[r.codes.first:], positions)
 	case int(positions[len(codes)-1]-positions[0]) < denseSpread*len(codes):
 		err = r.codes.readAndPick(codes, positions, &r.stretch)
 	default:

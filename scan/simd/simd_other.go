@@ -6,6 +6,10 @@ func inBlocks(int) int { return 0 }
 
 func unpackRunsAVX2([]int32, []byte, *unpacking) (written, taken int) { return 0, 0 }
 
+func pickBitsAVX2(*int32, []byte, *int32, int) (done int) { return 0 }
+
+func pickBitsOfWordAVX2(*byte, uint32, *int32, int) {}
+
 func widenIntsAVX2(*int64, *int32, int) {}
 
 func widenFloatsAVX2(*float64, *float32, int) {}

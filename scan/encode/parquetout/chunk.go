@@ -10,6 +10,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/budget"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -162,13 +163,14 @@ func (w *chunkWriter) addCodes(n int) (codes []int32) {
 func (w *chunkWriter) addBooleans(v *vector.Vector) {
 	var room []byte
 	w.page.plain, room = budget.Extend(w.page.plain, v.Len)
-	if v.Dict != nil {
-		truths := v.Dict.Ints
-		for i, code := range v.Codes[:len(room)] {
-			room[i] = byte(truths[code])
+	if v.Dict != nil && v.Dict.Len <= 32 {
+		var truths uint32
+		for code, truth := range v.Dict.Ints[:v.Dict.Len] {
+			truths |= uint32(truth) << code
 		}
+		simd.PickBitsOfWord(room, truths, v.Codes[:v.Len])
 	} else {
-		w.leaf.putWords(room, v.Ints[:v.Len])
+		w.leaf.putWords(room, v.Flat(&w.flat).Ints[:v.Len])
 	}
 	low, high := vector.Bit(bytes.IndexByte(room, 0) < 0), vector.Bit(bytes.IndexByte(room, 1) >= 0)
 	w.extremes.include(v.Type, vector.Value{Int: int64(low)}, vector.Value{Int: int64(high)})

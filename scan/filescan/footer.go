@@ -53,11 +53,14 @@ func LoadFooter(ctx context.Context, env *scan.Env, file *table.File, fetchWhole
 	return footer, err
 }
 
-// FootersAhead returns how many footers of such files to load at once. That of a small local file
-// takes less time than waking a thread, so it needs as long a queue as a remote one to keep them busy.
+// HasQuickFooter reports whether a file is local and small, so that loading its footer takes less
+// time than waking a thread.
+func HasQuickFooter(o store.Object) bool { return !o.Store.Remote() && o.Size <= 1<<20 }
+
+// FootersAhead returns how many footers of such files to load at once. Quick ones need as long a
+// queue as remote ones to keep the threads busy.
 func FootersAhead(env *scan.Env, o store.Object) int {
-	const smallFile = 1 << 20
-	return env.Parallelism(o.Store.Remote() || o.Size <= smallFile)
+	return env.Parallelism(o.Store.Remote() || HasQuickFooter(o))
 }
 
 // inFile makes an error name its file, as those of stores already do.

@@ -22,7 +22,10 @@ func (l *layout) loadFiles(ctx context.Context, env *scan.Env, files iter.Seq[*f
 		}
 		return full
 	}
-	return parallel.Map(ctx, parallel.Items(files), width, func(ctx context.Context, f *fileScan) (*fileScan, error) {
+	quick := func(f *fileScan) bool {
+		return !l.limited && f.file.Err == nil && f.file.Deletions == nil && HasQuickFooter(f.file.Object)
+	}
+	return parallel.MapQuick(ctx, files, quick, width, func(ctx context.Context, f *fileScan) (*fileScan, error) {
 		if summaries && f.summarised() {
 			return f, nil
 		}

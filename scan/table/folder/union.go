@@ -60,7 +60,8 @@ func (l *lister) sampleFields(ctx context.Context, set *fileSet) ([]vector.Field
 
 func (l *lister) readUnion(ctx context.Context, set *fileSet, positions []int32) (*union, error) {
 	window := func(position int32, _ int) int { return filescan.FootersAhead(l.env, set.files[position].object) }
-	footers := parallel.Map(ctx, parallel.Items(slices.Values(positions)), window, func(ctx context.Context, position int32) (*parquet.Footer, error) {
+	quick := func(position int32) bool { return filescan.HasQuickFooter(set.files[position].object) }
+	footers := parallel.MapQuick(ctx, slices.Values(positions), quick, window, func(ctx context.Context, position int32) (*parquet.Footer, error) {
 		return l.footerOf(ctx, &set.files[position])
 	})
 	u := &union{kept: make([]int32, 0, len(positions)), rows: make([]int64, 0, len(positions))}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 )
 
@@ -91,34 +92,43 @@ func (w *walk) descendFrom(ctx context.Context, inside string) error {
 		}
 		folder = store.Join(folder, name)
 	}
-	return w.descend(ctx, folder)
-}
-
-// descend walks a store that is listed folder by folder.
-func (w *walk) descend(ctx context.Context, folder string) error {
 	entries, err := w.Store.List(ctx, folder, "")
 	if err != nil {
 		return err
 	}
+	return w.descend(ctx, entries)
+}
+
+// descend walks on from the entries of a folder, in a store that is listed folder by folder.
+func (w *walk) descend(ctx context.Context, entries []store.Object) error {
+	var folders []string
 	for _, o := range entries {
 		if err := w.visit(o); err != nil {
 			return err
 		}
+		if o.Dir && !hidden(o.Name()) && (w.pattern.mayMatchBelow(relative(w.Path, o.Path)) || w.lister.managed.mayHoldMarker(o.Name())) {
+			folders, w.modTime = append(folders, o.Path), later(w.modTime, o.ModTime)
+		}
 	}
-	for _, o := range entries {
-		if !o.Dir || hidden(o.Name()) {
-			continue
+	window := func(string, int) int { return w.lister.env.Parallelism(w.Store.Remote()) }
+	quick := func(string) bool { return !w.Store.Remote() }
+	for entries, err := range parallel.MapQuick(ctx, slices.Values(folders), quick, window, w.listSubfolder) {
+		if err == nil {
+			err = w.descend(ctx, entries)
 		}
-		if !w.pattern.mayMatchBelow(relative(w.Path, o.Path)) && !w.lister.managed.mayHoldMarker(o.Name()) {
-			continue
-		}
-		w.modTime = later(w.modTime, o.ModTime)
-		// A folder that was removed a moment ago holds no files.
-		if err := w.descend(ctx, o.Path); err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *walk) listSubfolder(ctx context.Context, folder string) ([]store.Object, error) {
+	entries, err := w.Store.List(ctx, folder, "")
+	if errors.Is(err, store.ErrNotFound) { // it was removed a moment ago
+		return nil, nil
+	}
+	return entries, err
 }
 
 func (w *walk) pages(ctx context.Context, pager store.Pager, q store.Query) error {

@@ -29,6 +29,8 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/encode"
@@ -253,7 +255,6 @@ func (f *file) encodedBy(rows span, from, to int, write writeFunc) encode.Segmen
 
 // reserve waits for the memory that writing some columns of a span is likely to take.
 func (f *file) reserve(ctx context.Context, rows span, columns []*node) (*budget.Reservation, error) {
-	const bytesPerValue, bytesPerLeaf = 32, 512 << 10
 	count, source := rows.count(), budget.Local
 	if origin := filescan.OriginOf(rows[0]); origin != nil {
 		source = origin.Source()
@@ -261,11 +262,24 @@ func (f *file) reserve(ctx context.Context, rows span, columns []*node) (*budget
 			count = origin.Footer.RowGroups[origin.RowGroup].Rows
 		}
 	}
-	perLeaf := int64(bytesPerLeaf)
-	if count != scan.Unknown {
-		perLeaf = min(count*bytesPerValue, perLeaf)
+	var bytes int64
+	for _, leaf := range leavesOf(columns...) {
+		bytes += likelyMemory(leaf, count)
 	}
-	return f.run.Env.Budget.Writers.ReserveFor(ctx, source, min(perLeaf*int64(len(leavesOf(columns...))), withSpareRoom(maxOpenBytes)))
+	return f.run.Env.Budget.Writers.ReserveFor(ctx, source, min(bytes, withSpareRoom(maxOpenBytes)))
+}
+
+// likelyMemory guesses what writing some rows of a leaf takes. It errs high for text and lists, or
+// writers of a few large rows would all start at once, and then overdraw the budget together.
+func likelyMemory(leaf *node, rows int64) int64 {
+	const fixedRow, variableRow, most = 32, 4 << 10, 512 << 10
+	switch {
+	case rows == scan.Unknown:
+		return most
+	case leaf.physical == format.ByteArray || leaf.repeated > 0:
+		return min(rows*variableRow, most)
+	}
+	return min(rows*fixedRow, most)
 }
 
 func (f *file) encode(ctx context.Context, rows span, from, to int, write writeFunc, emit func([]byte) error) ([]group, error) {

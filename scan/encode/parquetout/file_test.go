@@ -295,6 +295,25 @@ func TestPagesWaitOnDiskAndGiveTheSameBytes(t *testing.T) {
 	}
 }
 
+// Otherwise many such writers would start at once, and only then find that they do not fit.
+func TestAWriterOfAFewLongRowsReservesTheirMemoryBeforeItStarts(t *testing.T) {
+	const rows, length = 200, 2000
+	run, v := newRun(t), noisyTexts(slices.Repeat([]int{length}, rows)...)
+	part := scan.Part{Rows: rows, Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {
+		if reserved := run.Env.Budget.Reserved(); reserved < rows*length {
+			t.Errorf("%d bytes were reserved", reserved)
+		}
+		return partOf(run, v).Produce(ctx, emit)
+	}}
+	segments, err := layOut(run, v.Type, Options{}, part)
+	if err == nil {
+		_, err = produce(segments...)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestTooManyRowGroupsAreRefusedBeforeTheFirstByte(t *testing.T) {
 	run := scan.NewRun(&scan.Env{Budget: budget.New(1, 1<<20)})
 	parts := func(yield func(scan.Part, error) bool) {

@@ -3,8 +3,8 @@ package s3server
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -90,17 +90,26 @@ func RunUntilCleanup(t testing.TB, dir, program string, args []string, env ...st
 	})
 }
 
-// FreePorts returns ports of the loopback address that nothing listens on now.
+// FreePorts returns ports of the loopback address for servers to listen on. Each stays bound until
+// the test ends, or the kernel could hand it to another program while the server starts. A socket
+// that does not listen shares its port with one that asks for it by number, with SO_REUSEADDR.
 func FreePorts(t testing.TB, n int) []int {
 	t.Helper()
 	ports := make([]int, n)
 	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
+		t.Cleanup(func() { _ = syscall.Close(socket) })
+		syscall.CloseOnExec(socket)
+		reuseErr := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+		bindErr := syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+		bound, err := syscall.Getsockname(socket)
+		if err := errors.Join(reuseErr, bindErr, err); err != nil {
+			t.Fatal(err)
+		}
+		ports[i] = bound.(*syscall.SockaddrInet4).Port
 	}
 	return ports
 }

@@ -212,8 +212,8 @@ func TestOnlyAResultThatHasProvedLargeIsDroppedBehindItsReader(t *testing.T) {
 			f.check(t, h, offset, mib)
 		}
 		s.mu.Lock()
-		if first := h.result.segments[0]; wantKept != (first.held == first.size) {
-			t.Errorf("of a result of %d bytes, %d of the first %d are held", len(f.content), first.held, first.size)
+		if held := h.result.segments[0].heldUntil(0, mib); wantKept != (held >= mib) {
+			t.Errorf("of a result of %d bytes, the first %d are held", len(f.content), held)
 		}
 		s.mu.Unlock()
 		h.Close()

@@ -4,9 +4,12 @@ package fs
 
 import (
 	"bytes"
+	"context"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -20,6 +23,8 @@ type openFile struct {
 	*spool.Handle
 	inode *inode
 	early bool // opened before the size was known
+
+	mayCacheEarly bool // it may use the page cache all the same: see comesQuickly
 
 	// What need not be found out again for each read.
 	streamer  atomic.Uint32 // the last thread that could read as the file is produced
@@ -54,7 +59,7 @@ func (f *fileSystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 	}
 	out.Fh = f.files.add(file)
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH
-	if f.bypassesPageCache(request.caller, file) {
+	if f.bypassesPageCache(file) {
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
 	return fuse.OK
@@ -82,26 +87,40 @@ func (f *fileSystem) admitOpen(request *request, file *openFile, source *spool.S
 	if _, cheap := estimateOf(source); cheap {
 		return f.produceCheaply(request, n, file.Handle)
 	}
+	file.mayCacheEarly = readsSmallBlocks(request.caller) && file.comesQuickly(request)
 	return nil
+}
+
+// comesQuickly starts the scan, and reports whether it soon fills the kernel's first read-ahead.
+//
+// Under direct I/O each read is a round trip to the daemon, which for blocks of 4 KiB takes several
+// times as long as the scan. The page cache asks for large blocks, while the program works. But it
+// shows no part of one until all has come, so it would hold back the rows of a slow scan.
+func (file *openFile) comesQuickly(request *request) bool {
+	const readAhead, soon = 256 << 10, 250 * time.Millisecond
+	ctx, cancel := context.WithTimeout(request, soon)
+	defer cancel()
+	buffer := budget.Buffer(readAhead)
+	defer budget.Recycle(buffer)
+	data, err := file.Read(ctx, buffer, 0, nil)
+	if err != nil {
+		return false // the program's own reads will report a failure, after the bytes before it
+	}
+	data.Release()
+	return true
 }
 
 // bypassesPageCache chooses direct I/O. Before Linux 6.6 such a file cannot be mapped
 // (fuse_file_mmap), so there it is chosen only where it must be.
-func (f *fileSystem) bypassesPageCache(c caller, file *openFile) bool {
+func (f *fileSystem) bypassesPageCache(file *openFile) bool {
 	copies, remote := file.Copies()
 	switch {
-	case file.early:
+	case file.early && !file.mayCacheEarly:
 		return true // the page cache would take a short read for the end
 	case remote:
 		return true // read-ahead would fetch columns that the reader skips
-	case !f.mapsDirectFiles:
-		return false
-	case copies:
-		return true // the source's own bytes are in the page cache already
 	}
-	// While the kernel holds hugeSize, a page-cache read far past the end would fail.
-	// Streamers and shells make none, and a shell's one-byte reads need the cache.
-	return file.inode.ledger.onlyGuessed() && f.rulesFor(c).open == openWhenFinished
+	return copies && f.mapsDirectFiles // the source's own bytes are in the page cache already
 }
 
 func (f *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
@@ -156,11 +175,19 @@ func (f *fileSystem) readPages(request *request, file *openFile, scratch []byte,
 		}
 	}
 	data, err := file.read(request, scratch, offset, nil)
-	if err == nil && data.Len() < len(scratch) && !n.ledger.allowShortReply(read) {
-		data.Release()
-		return nil, syscall.EIO
+	if err != nil || data.Len() == len(scratch) || n.ledger.allowShortReply(read) {
+		return data, err
 	}
-	return data, err
+	// Read-ahead may fail unnoticed. A page that is asked for alone is one that a program waits for.
+	err = syscall.EIO
+	if len(scratch) <= os.Getpagesize() {
+		err = f.storeSizeDuringRead(request, n)
+	}
+	if err != nil {
+		data.Release()
+		return nil, err
+	}
+	return data, nil
 }
 
 func (f *fileSystem) readRuleFor(c caller, file *openFile) readRule {

@@ -143,7 +143,7 @@ func (f *fileSystem) describeDir(n *inode, entry views.Entry, attr *fuse.Attr) {
 func (f *fileSystem) describeFile(n *inode, size int64, attr *fuse.Attr) {
 	f.describe(n, syscall.S_IFREG|f.access.fileMode, n.modTime, attr)
 	attr.Size, attr.Blocks = uint64(size), uint64(size+511)/512
-	attr.Blksize = uint32(f.spool.ReadSize()) // cat, cp, awk and Python read this much at a time
+	attr.Blksize = uint32(f.spool.ReadSize()) // cat, cp and gawk read this much at a time
 }
 
 // describe gives directories one link too, which tells find not to count on the number.

@@ -44,8 +44,7 @@ type ledger struct {
 	misled  []uint32 // the last threads whose stat got one
 
 	// These describe the time since the last notice.
-	lookedUp   bool   // a LOOKUP was given the true size
-	statted    bool   // a GETATTR was
+	statted    bool   // a GETATTR was given the true size
 	lastStat   uint32 // by this thread
 	stored     bool   // the kernel is known to have stored it
 	endRefused bool   // a READ of the last page was failed
@@ -78,7 +77,6 @@ func (l *ledger) answerLookup() (size int64, known bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.known {
-		l.lookedUp = true
 		return l.size, true
 	}
 	l.guessed = true
@@ -134,13 +132,6 @@ func (l *ledger) confirmStored() {
 	l.stored = true
 }
 
-// onlyGuessed reports whether no reply has told the kernel the true size yet.
-func (l *ledger) onlyGuessed() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return !l.lookedUp && !l.statted
-}
-
 // pageRead is a READ that fills the page cache.
 type pageRead struct {
 	offset    int64
@@ -159,7 +150,7 @@ func (l *ledger) beginPageRead(offset int64, length int, early bool) pageRead {
 }
 
 // allowShortReply reports whether a READ that reaches the end of the file may be answered.
-// If not, it must fail.
+// If not, it must fail, unless the size is stored by other means first.
 func (l *ledger) allowShortReply(read pageRead) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

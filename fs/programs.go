@@ -4,6 +4,7 @@ package fs
 
 import (
 	"path/filepath"
+	"slices"
 	"sync"
 )
 
@@ -21,6 +22,12 @@ func knownPrograms() map[role][]string {
 			"gio", "mc", "nautilus", "dolphin", "thunar", "Thunar", "nemo", "caja", "pcmanfm",
 		},
 	}
+}
+
+// readsSmallBlocks reports whether a streamer reads a few KiB at a time, whatever size stat suggests.
+// So does head, but it seldom reads much, and wants its first rows soonest.
+func readsSmallBlocks(c caller) bool {
+	return slices.Contains([]string{"mawk", "sed", "cut", "uniq", "paste", "nl", "wc", "md5sum", "sha256sum"}, c.executable())
 }
 
 // programs gives callers their roles.

@@ -201,14 +201,24 @@ func TestInheritedDescriptorsSeekAndMapTruly(t *testing.T) {
 	}
 }
 
+// No stat has told the kernel the size, so it asks for pages there.
 func TestAReadFarPastTheEndIsEmpty(t *testing.T) {
-	descriptor, err := syscall.Open(mountSynthetic(t).path("d/3"), syscall.O_CLOEXEC, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer syscall.Close(descriptor)
-	if n, err := syscall.Pread(descriptor, make([]byte, 10), 1<<20); n != 0 || err != nil {
-		t.Error(n, err)
+	s := mountSynthetic(t)
+	for _, count := range []int{0, 3, gatedLines} {
+		descriptor, err := syscall.Open(s.path(fmt.Sprint("d/", count)), syscall.O_CLOEXEC, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer syscall.Close(descriptor)
+		buffer := make([]byte, 2<<20)
+		if n, err := syscall.Pread(descriptor, buffer, 4<<20); n != 0 || err != nil {
+			t.Errorf("%d lines: %d bytes, %v", count, n, err)
+		}
+		n, err := syscall.Pread(descriptor, buffer, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, "a read from the start", string(buffer[:n]), string(lines(0, count)))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"prunefs/scan/budget"
 	"prunefs/views"
 	"prunefs/views/spool"
 )
@@ -54,7 +55,8 @@ func (f *fileSystem) statOpenFile(request *request, file *openFile, out *fuse.At
 		return err
 	}
 	if mayBeVoid := n.ledger.answerStat(request.caller.thread); mayBeVoid && file.early {
-		if err := f.storeSizeInKernel(request, n, size); err != nil {
+		// A seek to the end would otherwise go to hugeSize.
+		if err := f.storeSizeInKernel(request, n); err != nil {
 			return err
 		}
 	}
@@ -152,22 +154,40 @@ func (f *fileSystem) sourceOf(ctx context.Context, n *inode) (*spool.Source, err
 	return f.inodes.sourceOf(n, func() (views.Entry, error) { return f.tree.Lookup(ctx, n.path()) })
 }
 
-// storeSizeInKernel makes up for a GETATTR that a notice may have voided, after which a
-// seek to the end would go to hugeSize. The daemon calls stat on its own mount, and that
-// call comes after the notice.
-func (f *fileSystem) storeSizeInKernel(ctx context.Context, n *inode, size int64) error {
+// storeSizeInKernel replaces hugeSize where no reply can be relied on to do so. The daemon calls
+// stat on its own mount. That always sends a LOOKUP, which comes after the notice.
+func (f *fileSystem) storeSizeInKernel(ctx context.Context, n *inode) error {
 	// Going by the path is safe only while that still leads to this version.
 	if entry, err := f.tree.Lookup(ctx, n.path()); err != nil || !n.standsFor(entry) {
 		return syscall.ESTALE
 	}
 	var stat unix.Statx_t
 	path := filepath.Join(f.mountpoint, filepath.Join(n.path()...))
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_SIZE|unix.STATX_INO, &stat)
-	if err != nil || stat.Ino != n.number || int64(stat.Size) != size {
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_SYNC_AS_STAT, unix.STATX_SIZE|unix.STATX_INO, &stat)
+	if size, _ := n.ledger.get(); err != nil || stat.Ino != n.number || int64(stat.Size) != size {
 		return syscall.ESTALE
 	}
 	n.ledger.confirmStored()
 	return nil
+}
+
+// storeSizeDuringRead is storeSizeInKernel while a READ holds a page at or past the end. The call
+// that shrinks the size then waits for that page (truncate_pagecache), so two are made, and the
+// other one tells the outcome.
+func (f *fileSystem) storeSizeDuringRead(ctx context.Context, n *inode) error {
+	const hung = 10 * time.Second // both wait if the kernel has dropped the name: d_alloc_parallel
+	ctx, cancel := context.WithTimeout(ctx, hung)
+	defer cancel()
+	outcomes := make(chan error, 2)
+	for range cap(outcomes) {
+		go func() { outcomes <- budget.Guard(func() error { return f.storeSizeInKernel(ctx, n) }) }()
+	}
+	select {
+	case err := <-outcomes:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Lseek finds data and holes; the kernel does the other seeks. There are no holes. A caller

@@ -72,6 +72,8 @@ func serveSynthetic(folder string) error {
 //	closed   the same, but even the first waits
 //	short    like gated, but the first read-ahead reaches its end
 //	late     like gated, but it fails after the gate
+//	Nbrisk   N lines, of which the first briskLines come at once and the rest after the gate
+//	spoilt   like such a file, but it fails after the gate
 //	halting  like gated, but its first line comes slowly, in two halves
 //	cheap    three lines that claim to be cheap
 //	slow     like gated, but it claims to be cheap
@@ -93,6 +95,7 @@ const (
 	blocksPerPart = 32
 	gatedLines    = 100_000
 	shortLines    = 300
+	briskLines    = 20_000
 )
 
 func lines(from, to int) []byte {
@@ -177,6 +180,8 @@ func (t *syntheticTree) segments(name string) ([]encode.Segment, bool) {
 		return []encode.Segment{first, t.afterGate(1, shortLines)}, true
 	case "late":
 		return []encode.Segment{first, t.afterGate(1, gatedLines), failing(syscall.EIO)[1]}, true
+	case "spoilt":
+		return []encode.Segment{encode.Bytes(lines(0, briskLines)), t.afterGate(briskLines, gatedLines), failing(syscall.EIO)[1]}, true
 	case "halting":
 		return []encode.Segment{delayed(lines(0, 1)[:8]), delayed(lines(0, 1)[8:]), t.afterGate(1, gatedLines)}, true
 	case "cheap":
@@ -201,9 +206,13 @@ func (t *syntheticTree) segments(name string) ([]encode.Segment, bool) {
 	if parts, ok := strings.CutSuffix(name, "parts"); ok {
 		return t.repeated(parts)
 	}
-	n, err := strconv.Atoi(name)
+	count, brisk := strings.CutSuffix(name, "brisk")
+	n, err := strconv.Atoi(count)
 	if err != nil {
 		return nil, false
+	}
+	if brisk {
+		return []encode.Segment{encode.Bytes(lines(0, briskLines)), t.afterGate(briskLines, n)}, true
 	}
 	return []encode.Segment{encode.Bytes(lines(0, max(n, 0)))}, true
 }

@@ -109,25 +109,31 @@ func TestOverlayCopiesUpTheWholeFile(t *testing.T) {
 	}
 }
 
-// Each view is read once by sendfile, while its folder is listed without pause.
 func TestSendfileIsNotPaddedUnderLoad(t *testing.T) {
 	harness.Need(t, "busybox")
+	copyWhileListed(t, 1500, `busybox cat "$file"`, `busybox cat <"$file"`, `ln -sf "$(which busybox)" cat; ./cat "$file"`)
+}
+
+// These read an unfinished file through the page cache.
+func TestSmallBlocksAreNotPaddedUnderLoad(t *testing.T) {
+	harness.Need(t, "mawk")
+	copyWhileListed(t, 15_000, `mawk 1 "$file"`, `sed '' "$file"`, `cut -b1- "$file"`)
+}
+
+// copyWhileListed has commands take turns to read a new view of so many rows, while it is listed without pause.
+func copyWhileListed(t *testing.T, rows int, commands ...string) {
 	lake := makeLargeLake(t)
 	m, folder := harness.Mount(t, lake), t.TempDir()
-	harness.WriteFile(t, filepath.Join(folder, "want"), harness.Cat(t, lake, "good/limit/1500/data.csv"))
+	harness.WriteFile(t, filepath.Join(folder, "want"), harness.Cat(t, lake, fmt.Sprintf("good/limit/%d/data.csv", rows)))
 	harness.Shell(t, folder, `
-		ln -s "$(which busybox)" cat
-		for i in $(seq $2); do
-			file=$1/limit/$((1500 + i))/limit/1500/data.csv
+		table=$1 rows=$2 turns=$3 commands=("${@:4}")
+		for i in $(seq $turns); do
+			file=$table/limit/$((rows + i))/limit/$rows/data.csv
 			while test -f "$file" && test ! -e done$i; do :; done &
 			while ls -l "$file" >/dev/null && test ! -e done$i; do :; done &
-			case $((i % 3)) in
-				0) busybox cat "$file" ;;
-				1) busybox cat <"$file" ;;
-				2) ./cat "$file" ;;
-			esac >copy || echo failed >>copy
+			eval "${commands[i % ${#commands[@]}]}" >copy || echo failed >>copy
 			: >done$i; wait; cmp copy want
-		done`, m.Path("good"), fmt.Sprint(scaled(45, 1500)))
+		done`, append([]string{m.Path("good"), fmt.Sprint(rows), fmt.Sprint(scaled(45, 1500))}, commands...)...)
 }
 
 // zshCompletion presses Tab twice in an interactive shell, and waits for the list.

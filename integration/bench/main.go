@@ -50,6 +50,7 @@ func suites() []suite {
 		typesSuite(),
 		writersSuite(),
 		waitingSuite(),
+		programsSuite(),
 		analysisSuite(),
 		lakeSuite(),
 		icebergSuite(),

@@ -134,7 +134,8 @@ type reading struct {
 	before    []string // read first, and not timed
 	paths     []string
 	firstLine bool
-	waits     bool // for the whole file, as most programs must. Otherwise it is read as cat reads it.
+	waits     bool     // for the whole file, as most programs must. Otherwise it is read as cat reads it.
+	program   []string // a command that is given the path and prints the file, in place of our own reads
 }
 
 var readBuffer = make([]byte, 1<<20)
@@ -171,11 +172,26 @@ func (b *bench) once(r reading, to io.Writer) (s sample) {
 			return err
 		}
 		b.s3.Reset()
-		s, err = m.measure(func() error { return m.read(to, r.paths, r.firstLine) })
+		if r.program != nil {
+			s, err = b.runOn(m, r, to)
+		} else {
+			s, err = m.measure(func() error { return m.read(to, r.paths, r.firstLine) })
+		}
 		s.Bytes = float64(b.s3.Bytes())
 		return err
 	})
 	return s
+}
+
+// runOn times a reading's program.
+func (b *bench) runOn(m mount, r reading, to io.Writer) (sample, error) {
+	cmd := b.command(b.ctx, r.program[0], append(slices.Clip(r.program[1:]), m.dir+"/"+r.paths[0])...)
+	cmd.Stdout, cmd.Stderr = to, os.Stderr
+	s, err := m.measure(cmd.Run)
+	if err == nil {
+		s.CPU += (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	}
+	return s, err
 }
 
 // timed is a reading whose output goes to the null device.

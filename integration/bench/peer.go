@@ -34,6 +34,8 @@ type task struct {
 	Format string `json:"format"`
 	Loaded bool   `json:"loaded"` // the table's metadata is read before the clock starts
 	Mount  string `json:"mount"`  // read through this mount instead
+
+	Program []string `json:"program"` // the result goes to a file, on which this is then run
 }
 
 // reply is what peer.py says first.

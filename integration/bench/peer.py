@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,11 @@ def memory(kind: str) -> int:
     return 1024 * int(re.findall(kind + r":\s+(\d+)", Path("/proc/self/status").read_text())[0])
 
 
+def cpu_time() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 class Peer:
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -41,9 +47,14 @@ class Peer:
         gc.collect()
         self.idle = self.idle or memory("VmRSS")
         Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-        wall, cpu = time.perf_counter(), time.process_time()
-        run(path)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        with tempfile.TemporaryDirectory(dir=self.task.scratch) as folder:
+            wall, cpu = time.perf_counter(), cpu_time()
+            if self.task.program:
+                run(export := f"{folder}/export.{self.task.format}")
+                subprocess.run([*self.task.program, export], stdout=subprocess.DEVNULL, check=True)
+            else:
+                run(path)
+            wall, cpu = time.perf_counter() - wall, cpu_time() - cpu
         return {"wall": wall, "cpu": cpu, "peak": memory("VmHWM") - self.idle}
 
     def choose(self, folder: Path) -> tuple[Way, Sample, str]:

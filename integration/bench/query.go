@@ -13,11 +13,12 @@ type query struct {
 	sql    string   // DuckDB's. It must allow only one result, so an ORDER BY before a LIMIT leaves no ties.
 	format string   // csv unless set
 
-	file       string // what prunefs reads, if that is not data.FORMAT in the view that `prunefs path` gives
-	expected   string // SQL for the columns of ours that are checked, if those are not the result of sql
-	cached     bool   // we read the file a second time, which does not count towards the suite's mean
-	waits      bool   // see reading
-	duckDBOnly bool   // Polars cannot run the SQL, or write its result in the format
+	file       string   // what prunefs reads, if that is not data.FORMAT in the view that `prunefs path` gives
+	expected   string   // SQL for the columns of ours that are checked, if those are not the result of sql
+	cached     bool     // we read the file a second time, which does not count towards the suite's mean
+	waits      bool     // see reading
+	program    []string // see reading; the peers export a file for it
+	duckDBOnly bool     // Polars cannot run the SQL, or write its result in the format
 }
 
 func querySuite(name, about string, queries []query) suite {
@@ -37,7 +38,7 @@ func on(table string, queries []query) []query {
 }
 
 func (q query) run(b *bench) {
-	t := task{SQL: q.sql, Tables: map[string]string{}, Format: cmp.Or(q.format, "csv")}
+	t := task{SQL: q.sql, Tables: map[string]string{}, Format: cmp.Or(q.format, "csv"), Program: q.program}
 	for _, table := range q.tables {
 		t.Tables[strings.TrimSuffix(table, ".parquet")] = b.table(table)
 	}
@@ -50,7 +51,7 @@ func (q query) run(b *bench) {
 	}
 	expected := t
 	expected.SQL = cmp.Or(q.expected, q.sql)
-	r, race := reading{paths: paths(q.file), waits: q.waits}, b.race
+	r, race := reading{paths: paths(q.file), waits: q.waits, program: q.program}, b.race
 	if q.cached {
 		r.before, race = r.paths, b.compare
 	}

@@ -31,6 +31,26 @@ func waitingSuite() suite {
 	return querySuite("waiting", "the whole exports, for a program that does not stream, such as Python or R", queries)
 }
 
+// programsSuite has programs that read small blocks. Each only prints the file, so that the cost of
+// reading shows, and so that what it read can be checked.
+func programsSuite() suite {
+	const printLines = "import sys; sys.stdout.writelines(open(sys.argv[1], newline=''))"
+	var queries []query
+	for _, table := range []string{"logs", "telemetry"} {
+		add := func(name string, program ...string) {
+			queries = append(queries, query{
+				name: table + "-" + name, tables: []string{table + ".parquet"}, sql: "select * from " + table, program: program,
+			})
+		}
+		add("mawk", "mawk", "1")
+		add("sed", "sed", "")
+		add("perl", "perl", "-pe", "")
+		add("python", "python3", "-c", printLines)
+		add("mawk-redirected", "sh", "-c", `exec mawk 1 <"$0"`)
+	}
+	return querySuite("programs", "awk, sed, Perl and Python on a view, against an export and then the same program", queries)
+}
+
 func exports() (queries []query) {
 	for _, t := range []struct {
 		file, filter string

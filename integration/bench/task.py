@@ -19,6 +19,7 @@ class Task:
     loaded: bool
     endpoint: str
     mount: str
+    program: list[str] | None
     scratch: str
 
     @property

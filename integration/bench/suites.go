@@ -28,7 +28,7 @@ func waitingSuite() suite {
 			queries = append(queries, q)
 		}
 	}
-	return querySuite("waiting", "the whole exports, for a program that does not stream, such as Python or R", queries)
+	return querySuite("waiting", "the whole exports, for a program that does not stream and reads large blocks", queries)
 }
 
 // programsSuite has programs that read small blocks. Each only prints the file, so that the cost of

@@ -130,7 +130,7 @@ func (r *result) pause(ctx context.Context, u *run, length int64) {
 	s := r.spool
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	u.resume = make(chan struct{}, 1)
+	u.resume, u.blockLength = make(chan struct{}, 1), length
 	r.paused[u], s.withPausedRuns[r] = struct{}{}, struct{}{}
 	poll := time.NewTicker(starvationPoll)
 	defer poll.Stop()
@@ -154,9 +154,13 @@ func (r *result) pause(ctx context.Context, u *run, length int64) {
 	}
 }
 
-// resumeRuns has the paused runs look again, after a reader has moved or begun to wait.
+// resumeRuns wakes the paused runs that may go on, after a reader has moved or begun to wait.
+// Waking the others too would cost more than a small read does.
 func (r *result) resumeRuns() {
 	for u := range r.paused {
+		if !r.mayEmit(u, u.blockLength) {
+			continue
+		}
 		select {
 		case u.resume <- struct{}{}:
 		default:

@@ -17,6 +17,7 @@ type run struct {
 	emitted int64
 
 	resume        chan struct{} // while it is paused
+	blockLength   int64         // of what it then waits to emit
 	starvingSince time.Time     // see shouldGiveWay
 }
 

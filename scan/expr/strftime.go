@@ -154,6 +154,18 @@ func formatArgument(name string, arg Expr, reading bool) ([]formatItem, error) {
 	return items, nil
 }
 
+// secondsShown returns the smallest unit of time that a format shows, up to a day, or 0 if it has fractions of a second.
+func secondsShown(items []formatItem) int64 {
+	units := map[byte]int64{'H': 3600, 'I': 3600, 'p': 3600, 'M': 60, 'S': 1, 'g': 0, 'f': 0, 'n': 0}
+	smallest := int64(secondsPerDay)
+	for _, item := range items {
+		if unit, ok := units[item.letter]; ok {
+			smallest = min(smallest, unit)
+		}
+	}
+	return smallest
+}
+
 func (z Zone) strftime(name string, args []Expr) (Expr, error) {
 	if measureOf(args[1].Type()) == instant {
 		args = []Expr{args[1], args[0]}
@@ -172,9 +184,18 @@ func (z Zone) strftime(name string, args []Expr) (Expr, error) {
 	} else if !e.Type().UTC {
 		location = time.FixedZone("", 0)
 	}
+	seconds := secondsShown(items)
+	if z.applies(e.Type()) {
+		seconds = min(seconds, 1) // a zone's offset may be any number of them
+	}
+	stepTicks := max(seconds*c.perSecond, 1)
 	f := &function{name: name, zone: location.String(), kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		t := new(splitTime)
+		t, lastStep, lastText := new(splitTime), int64(0), []byte(nil)
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
+			step := vector.FloorDiv(args[0].Ints[row], stepTicks)
+			if step == lastStep && lastText != nil { // as is usual, since most tables are in time order
+				return append(dst, lastText...), nil
+			}
 			t.set(c.time(args[0].Ints[row]).In(location))
 			for _, item := range items {
 				if item.write != nil {
@@ -183,6 +204,7 @@ func (z Zone) strftime(name string, args []Expr) (Expr, error) {
 					dst = append(dst, item.plain...)
 				}
 			}
+			lastStep, lastText = step, dst
 			return dst, nil
 		})
 	}}

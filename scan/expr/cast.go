@@ -67,6 +67,7 @@ func lenient(strict kernel) kernel {
 		alone := []*vector.Vector{&from}
 		for row := range out.Len {
 			args[0].SliceInto(&from, row, row+1)
+			one.Arena = nil // out has the last row's text
 			if strict(one.Reset(out.Type, 1), alone) != nil {
 				setNull(out, row)
 			} else {

@@ -123,15 +123,18 @@ func eachText(compute func(args []*vector.Vector, row int) string) kernel {
 
 // appendEach fills in the rows of out that are not null, with what write appends to an
 // empty slice for each. They share blocks of memory, which spares an allocation for each.
+// The largest is kept for the next batch, because fresh memory costs more than most functions do.
 func appendEach(out *vector.Vector, write func(dst []byte, row int) ([]byte, error)) error {
-	const blockSize, spare = 16 << 10, 256
-	var block []byte
+	const firstBlock, largestBlock, spare = 16 << 10, 1 << 20, 256
+	block := out.Arena
 	for row := range out.Strings {
 		if out.IsNull(row) {
 			continue
 		}
 		if cap(block) < spare {
-			block = make([]byte, 0, min(blockSize, spare*(out.Len-row)))
+			size := max(min(firstBlock, spare*(out.Len-row)), min(2*cap(out.Arena), largestBlock))
+			out.Arena = make([]byte, 0, size)
+			block = out.Arena
 		}
 		written, err := write(block, row)
 		if err != nil {

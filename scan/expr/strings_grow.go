@@ -139,7 +139,8 @@ func concatKernel(out *vector.Vector, args []*vector.Vector) error {
 	if size-largest > maxTextGrowth {
 		return errTooMuchText
 	}
-	joined := make([]byte, 0, size)
+	out.Arena = slices.Grow(out.Arena, size)
+	joined := out.Arena
 	for row := range out.Strings {
 		start := len(joined)
 		for _, arg := range args {

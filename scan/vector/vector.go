@@ -42,6 +42,8 @@ type Vector struct {
 	Strings  []string
 	Offsets  []int32
 	Children []*Vector
+
+	Arena []byte // empty, with room for the bytes of Strings; whoever fills those in may reuse it each time
 }
 
 // Of returns a flat vector of the given values of a flat type.

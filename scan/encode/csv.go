@@ -2,6 +2,7 @@ package encode
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"prunefs/scan/simd"
@@ -66,8 +67,8 @@ func (f *csvFormat) column(i int) column {
 	c := column{writeLong: f.writeLong}
 	c.Cells, c.Null, c.Suffix = f.spelling(t), f.nullOf(t), suffixOf(i, f.fields, f.separator, f.newline)
 	switch {
-	case t.IsText() && f.null == "" && len(f.separator) == 1 && !f.lone && f.reader != forExcel:
-		c.Cells = text.PlainColumn(simd.NewPlain(f.special, simd.QuoteEmpty), f.appendField) // nothing else in needsQuotes can apply
+	case t.IsText() && f.null == "" && len(f.separator) == 1 && f.reader != forExcel:
+		c.Cells = f.plainText(escaping(t, c.Cells, f.appendField))
 	case hasFreeText(t):
 		c.Cells = escaping(t, c.Cells, f.appendText)
 	case f.quoteAll || f.decimalComma && f.separator == "," && t.IsNumber():
@@ -80,6 +81,18 @@ func (f *csvFormat) column(i int) column {
 		c.check = func(v *vector.Vector) error { return f.checkNoneReadsAsNull(field.Name, v) }
 	}
 	return c
+}
+
+// plainText is for text that is quoted only if it is empty or has a special byte. It leaves to
+// careful the vectors of a lone column that have another reason.
+func (f *csvFormat) plainText(careful text.ColumnAppender) text.ColumnAppender {
+	plain := text.PlainColumn(simd.NewPlain(f.special, simd.QuoteEmpty), f.appendField)
+	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
+		if f.lone && slices.ContainsFunc(v.Strings[:v.Len], func(s string) bool { return s != "" && f.isNoRow(s) }) {
+			return careful(dst, spans, v, null, suffix)
+		}
+		return plain(dst, spans, v, null, suffix)
+	}
 }
 
 func (f *csvFormat) nullOf(t *vector.Type) string {
@@ -107,7 +120,12 @@ func (f *csvFormat) checkNoneReadsAsNull(name string, v *vector.Vector) error {
 func (f *csvFormat) needsQuotes(s string) bool {
 	return f.special.In(s) || s == "" || s == f.null ||
 		len(f.separator) > 1 && strings.Contains(s, f.separator) ||
-		f.lone && (strings.TrimSpace(s) == "" || f.reader == forPostgres && s == `\.`) // a blank line, or the end of COPY's data
+		f.lone && f.isNoRow(s)
+}
+
+// isNoRow reports whether a line would be taken for a blank one, or for the end of COPY's data.
+func (f *csvFormat) isNoRow(line string) bool {
+	return strings.TrimSpace(line) == "" || f.reader == forPostgres && line == `\.`
 }
 
 // isFormula reports whether text needs a leading ' to keep a spreadsheet from running it.

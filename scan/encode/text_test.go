@@ -84,6 +84,11 @@ func TestALoneColumnLeavesNoBlankLineForNull(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+	for value, cell := range map[string]string{"a": "a", "": `""`, "<null>": `""`, "\u00A0\t": "\"\u00A0\t\"", " a": " a", "a,": `"a,"`} {
+		if got, want := encoded(t, CSV, []string{"w"}, texts("x", value)), "w\nx\n"+cell+"\n"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }
 
 func TestCSVReadsBackWhateverTheCodingAndWidth(t *testing.T) {

@@ -219,7 +219,10 @@ func structField(e, key Expr) (Expr, error) {
 // stringSplit gives a list of the parts of a text. An empty separator splits it into characters.
 func stringSplit(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: func(out *vector.Vector, args []*vector.Vector) error {
-		parts := &vector.Vector{Type: vector.StringType}
+		if len(out.Children) == 0 {
+			out.Children = []*vector.Vector{{}}
+		}
+		parts := out.Children[0].Reset(vector.StringType, 0)
 		out.Offsets = append(out.Offsets[:0], 0)
 		for row, s := range args[0].Strings[:out.Len] {
 			switch {
@@ -231,7 +234,7 @@ func stringSplit(name string, args []Expr) (Expr, error) {
 			}
 			out.Offsets = append(out.Offsets, int32(len(parts.Strings)))
 		}
-		parts.Len, out.Children = len(parts.Strings), []*vector.Vector{parts}
+		parts.Len = len(parts.Strings)
 		return nil
 	}}
 	return f.callConverted(listType(vector.StringType), args, vector.StringType)

@@ -262,14 +262,15 @@ func substring(name string, args []Expr) (Expr, error) {
 // leftOrRight makes left and right. A negative count says how many characters to drop.
 func leftOrRight(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map2(func(s string, count int64) string {
-		total := characterCount(s)
-		count = clamped(count)
-		if count < 0 {
-			count += total
-		}
-		if name == "left" {
+		switch count = clamped(count); {
+		case name == "left" && count < 0:
+			return characters(s, 0, characterCount(s)+count)
+		case name == "left":
 			return characters(s, 0, count)
+		case count < 0:
+			return characters(s, -count, int64(len(s)))
 		}
+		total := characterCount(s)
 		return characters(s, total-count, total)
 	})}
 	return f.callConverted(vector.StringType, args, vector.StringType, vector.Int64Type)

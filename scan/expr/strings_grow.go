@@ -31,18 +31,16 @@ func (g *textGrowth) add(bytes int64) error {
 func replace(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, canFail: true, kernel: func(out *vector.Vector, args []*vector.Vector) error {
 		var growth textGrowth
-		for row, s := range args[0].Strings[:out.Len] {
-			old, replacement := args[1].Strings[row], args[2].Strings[row]
-			if old == "" {
-				out.Strings[row] = s
-				continue
+		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
+			s, old, replacement := args[0].Strings[row], args[1].Strings[row], args[2].Strings[row]
+			for at := strings.Index(s, old); at >= 0 && old != ""; at = strings.Index(s, old) {
+				if err := growth.add(int64(len(replacement) - len(old))); err != nil {
+					return nil, err
+				}
+				dst, s = append(append(dst, s[:at]...), replacement...), s[at+len(old):]
 			}
-			if err := growth.add(int64(strings.Count(s, old) * (len(replacement) - len(old)))); err != nil {
-				return err
-			}
-			out.Strings[row] = strings.ReplaceAll(s, old, replacement)
-		}
-		return nil
+			return append(dst, s...), nil
+		})
 	}}
 	return f.callConverted(vector.StringType, args, vector.StringType)
 }

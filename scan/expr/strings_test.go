@@ -83,3 +83,39 @@ func TestALenientKernelKeepsTheTextOfEachRow(t *testing.T) {
 		t.Errorf("got %q, want %q", out.Strings, want)
 	}
 }
+
+// One evaluator sees batch after batch, since a kernel may keep memory between them.
+func TestCuttingTextAgreesWithPackageStrings(t *testing.T) {
+	g, c := generator{rand.New(rand.NewPCG(23, 24))}, columnOf(vector.StringType)
+	number := func(n int64) Expr { return Literal(vector.Int64Type, vector.Value{Int: n}) }
+	for e, want := range map[Expr]func(r []rune) string{
+		must(Call("left", c, number(3))):                    func(r []rune) string { return string(r[:min(3, len(r))]) },
+		must(Call("left", c, number(-3))):                   func(r []rune) string { return string(r[:max(len(r)-3, 0)]) },
+		must(Call("right", c, number(3))):                   func(r []rune) string { return string(r[max(len(r)-3, 0):]) },
+		must(Call("right", c, number(-3))):                  func(r []rune) string { return string(r[min(3, len(r)):]) },
+		must(Call("replace", c, Quoted("aa"), Quoted("a"))): func(r []rune) string { return strings.ReplaceAll(string(r), "aa", "a") },
+		must(Call("replace", c, Quoted(""), Quoted("a"))):   func(r []rune) string { return string(r) },
+		must(Call("array_to_string", must(Call("split", c, Quoted("é"))), Quoted("--"))): func(r []rune) string {
+			return strings.ReplaceAll(string(r), "é", "--")
+		},
+	} {
+		evaluator := NewEvaluator(e)
+		for range 20 {
+			texts := new(vector.Vector).Reset(vector.StringType, 1+g.IntN(50))
+			for row := range texts.Strings {
+				for range g.IntN(12) {
+					texts.Strings[row] += oneOf(g, "a", "a", "é", "東")
+				}
+			}
+			out, err := evaluator.Eval(&vector.Batch{Rows: texts.Len, Columns: []*vector.Vector{texts}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for row, s := range texts.Strings {
+				if got := out.Strings[row]; got != want([]rune(s)) {
+					t.Fatalf("%s of %q is %q", e, s, got)
+				}
+			}
+		}
+	}
+}

@@ -23,6 +23,9 @@ type csvFormat struct {
 	quoteAll bool
 }
 
+// usualNulls are spellings of null that no number, time or boolean has.
+var usualNulls = []string{"", `\N`, "NA", "N/A", "#N/A", "NULL", "null", "None", ".", "?", "-"}
+
 func csvDialect(fields []vector.Field, style text.Style, options CSVOptions) dialect {
 	f := &csvFormat{CSVOptions: options, style: style, fields: fields, newline: "\n", lone: len(fields) == 1}
 	f.separator, f.style.TimeSpace = options.separatorOrComma(), options.timeSpace
@@ -37,7 +40,7 @@ func csvDialect(fields []vector.Field, style text.Style, options CSVOptions) dia
 		f.style.Zone = nil
 	}
 	f.special = simd.NewByteSet(special)
-	f.quoteAll = !strings.Contains(",;\t|", f.separator) || f.null != "" && f.null != `\N`
+	f.quoteAll = !strings.Contains(",;\t|", f.separator) || !slices.Contains(usualNulls, f.null)
 	if f.crlf {
 		f.newline = "\r\n"
 	}

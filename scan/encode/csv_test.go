@@ -33,12 +33,20 @@ func TestCSVOptions(t *testing.T) {
 		"sep.tab,null.NA,time.space":  "s\tf\tb\tt|a;b,c\t1.5\ttrue\t1970-01-01 01:00:00.25+01:00|\"NA\"\t-inf\tfalse\tNA|NA\tNA\tNA\tNA|",
 		"sep..,null.false":            `s.f.b.t|a;b,c."1.5".true."1970-01-01T01:00:00.25+01:00"|NA.-inf."false".false|false.false.false.false|`,
 		"sep.§,bom.true,eol.crlf":     "\uFEFFs§f§b§t\r|a;b,c§1.5§true§1970-01-01T01:00:00.25+01:00\r|NA§-inf§false§\r|§§§\r|",
+		"null.false":                  `s,f,b,t|"a;b,c",1.5,true,1970-01-01T01:00:00.25+01:00|NA,-inf,"false",false|false,false,false,false|`,
 		"r":                           `s,f,b,t|"a;b,c",1.5,TRUE,1970-01-01 00:00:00.25Z|NA,-inf,FALSE,\N|\N,,,\N|`,
 		"null.X,sqlite":               `s,f,b,t|"a;b,c",1.5,1,1970-01-01 01:00:00.25+01:00|NA,-9e999,0,X|X,X,X,X|`,
 	} {
 		if got := strings.ReplaceAll(contentOf(t, withOptions(t, step, plan)), "\n", "|"); got != want {
 			t.Errorf("csv/%s:\n got %q\nwant %q", step, got, want)
 		}
+	}
+}
+
+func TestTheSQLiteSetLeavesFiniteFloatsAlone(t *testing.T) {
+	floats := vector.Of(vector.Float64Type, vector.Value{Float: 1e300}, vector.Value{Null: true}, vector.Value{Float: -2})
+	if got, want := contentOf(t, withOptions(t, "sqlite", planOf([]string{"c"}, floats))), "c\n1e+300\n\\N\n-2.0\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -110,7 +110,7 @@ func TestScatteredRowsComeInOrderAmongOthers(t *testing.T) {
 	r := rand.New(rand.NewPCG(11, 12))
 	for _, codec := range []peer.WriterOption{peer.Compression(&peer.Snappy), peer.Compression(&peer.Zstd)} {
 		for _, rows := range [][]note{
-			drawNotes(r, 1e9, 5000, 2, 17, 17, 17, 17, 17, 17, 17, 17, 17, 1e9, 100),
+			drawNotes(r, 1e9, 5000, 2, 26, 26, 26, 26, 26, 26, 26, 26, 26, 26, 26, 26, 26, 26, 1e9, 100),
 			drawNotes(r, 12, 1000, 200, 1e9, 100),
 		} {
 			plan, want := wantedNotes(t, rows, codec, peer.PageBufferSize(20<<10<<r.IntN(6)),

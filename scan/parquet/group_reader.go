@@ -50,7 +50,7 @@ type RowRange struct{ From, To int64 }
 
 // Scatters reports whether so many of its rows lie far apart, on average.
 func (r RowRange) Scatters(rows int) bool {
-	const spread = 16
+	const spread = 24 // any closer, and gathering them costs more than it saves
 	return int64(rows)*spread <= r.To-r.From
 }
 

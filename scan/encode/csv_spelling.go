@@ -25,7 +25,7 @@ func (f *csvFormat) spelling(t *vector.Type) text.ColumnAppender {
 	case f.reader == forSQLite && t.Kind == vector.Bool:
 		return text.EachRow(booleansAs("0", "1"))
 	case f.reader == forSQLite && t.Kind == vector.Float:
-		return withOverflowForInfinity(f.style, t)
+		return text.FloatColumn(t, withOverflowForInfinity(f.style.AppenderOf(t)))
 	case f.reader == forPostgres && t.Kind == vector.Binary:
 		return text.EachRow(appendBytea)
 	case f.reader == forPostgres && (t.Kind == vector.Date || t.Kind == vector.Timestamp):
@@ -79,9 +79,8 @@ func booleansAs(no, yes string) text.Appender {
 }
 
 // withOverflowForInfinity writes a number too large for a float, since SQLite has no word for it.
-func withOverflowForInfinity(style text.Style, t *vector.Type) text.ColumnAppender {
-	float, floats := style.AppenderOf(t), style.ColumnAppenderOf(t)
-	careful := text.EachRow(func(dst []byte, v *vector.Vector, i int) []byte {
+func withOverflowForInfinity(float text.Appender) text.Appender {
+	return func(dst []byte, v *vector.Vector, i int) []byte {
 		switch {
 		case math.IsInf(v.Floats[i], 1):
 			return append(dst, "9e999"...)
@@ -90,12 +89,6 @@ func withOverflowForInfinity(style text.Style, t *vector.Type) text.ColumnAppend
 		default:
 			return float(dst, v, i)
 		}
-	})
-	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
-		if slices.ContainsFunc(v.Floats[:v.Len], func(f float64) bool { return math.IsInf(f, 0) }) {
-			return careful(dst, spans, v, null, suffix)
-		}
-		return floats(dst, spans, v, null, suffix)
 	}
 }
 

@@ -39,7 +39,7 @@ func (s Style) ColumnAppenderOf(t *vector.Type) ColumnAppender {
 	case t.Storage() == vector.Nested:
 		return s.JSONColumnAppenderOf(t)
 	case t.Kind == vector.Float:
-		return s.floatColumn(t, s.AppenderOf(t))
+		return FloatColumn(t, s.AppenderOf(t))
 	case t.IsNumber() && t.Storage() == vector.Ints:
 		return exactColumn(t.Scale)
 	case t.IsNumber() && t.Storage() == vector.Wides && t.Scale <= simd.LargestWideScale:
@@ -59,7 +59,7 @@ func (s Style) JSONColumnAppenderOf(t *vector.Type) ColumnAppender {
 	case t.Kind == vector.Map:
 		return s.mapColumn(t)
 	case t.Kind == vector.Float:
-		return s.floatColumn(t, s.JSONAppenderOf(t))
+		return FloatColumn(t, s.JSONAppenderOf(t))
 	case t.IsText():
 		return s.stringColumn(t)
 	case t.IsNumber():
@@ -97,8 +97,9 @@ func PlainColumn(plain *simd.Plain, escape func(dst []byte, s string) []byte) Co
 	}
 }
 
-// floatColumn leaves to slow the values that have no digits, or whose digits are in doubt.
-func (s Style) floatColumn(t *vector.Type, slow Appender) ColumnAppender {
+// FloatColumn returns the ColumnAppender for floats. It leaves to slow the values that have no
+// digits, or whose digits are in doubt.
+func FloatColumn(t *vector.Type, slow Appender) ColumnAppender {
 	format := simd.Float64Format
 	if t.Bits == 32 {
 		format = simd.Float32Format

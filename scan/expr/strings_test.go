@@ -86,7 +86,7 @@ func TestALenientKernelKeepsTheTextOfEachRow(t *testing.T) {
 
 // One evaluator sees batch after batch, since a kernel may keep memory between them.
 func TestCuttingTextAgreesWithPackageStrings(t *testing.T) {
-	g, c := generator{rand.New(rand.NewPCG(23, 24))}, columnOf(vector.StringType)
+	c := columnOf(vector.StringType)
 	number := func(n int64) Expr { return Literal(vector.Int64Type, vector.Value{Int: n}) }
 	for e, want := range map[Expr]func(r []rune) string{
 		must(Call("left", c, number(3))):                    func(r []rune) string { return string(r[:min(3, len(r))]) },
@@ -99,7 +99,7 @@ func TestCuttingTextAgreesWithPackageStrings(t *testing.T) {
 			return strings.ReplaceAll(string(r), "é", "--")
 		},
 	} {
-		evaluator := NewEvaluator(e)
+		g, evaluator := generator{rand.New(rand.NewPCG(23, 24))}, NewEvaluator(e)
 		for range 20 {
 			texts := new(vector.Vector).Reset(vector.StringType, 1+g.IntN(50))
 			for row := range texts.Strings {

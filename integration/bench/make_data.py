@@ -209,7 +209,7 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     **{
         f"{table}_{writer}.parquet": partial(rewritten, table, writer)
         for table in ("logs", "telemetry", "survey", "baskets")
-        for writer in ("duckdb_v2", "polars", "pyarrow", "gzip", "lz4", "none")
+        for writer in ("duckdb_v2", "polars", "pyarrow", "gzip", "brotli", "lz4", "none")
     },
 }
 

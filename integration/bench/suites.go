@@ -89,7 +89,7 @@ func writersSuite() suite {
 			sql: "select * from " + table + " where " + filter, format: format,
 		})
 	}
-	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "lz4", "none"} {
+	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "brotli", "lz4", "none"} {
 		add("logs", writer, logsFilter, "csv")
 		add("telemetry", writer, telemetryFilter, "parquet")
 	}

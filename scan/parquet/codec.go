@@ -9,9 +9,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	brotli "github.com/molecule-man/go-brrr"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
@@ -61,11 +61,9 @@ func (c *codecs) decompress(codec format.CompressionCodec, dst, src []byte) erro
 		return drain(dst, r)
 	case format.Brotli:
 		r := c.brotli.TakeOrNew()
-		err := cmp.Or(r.Reset(bytes.NewReader(src)), drain(dst, r))
-		if err == nil { // or it may hold input that Reset leaves
-			c.brotli.Put(r)
-		}
-		return err
+		defer c.brotli.Put(r)
+		r.Reset(bytes.NewReader(src))
+		return drain(dst, r)
 	case format.Lz4Raw:
 		return decompressLZ4Block(dst, src)
 	case format.Lz4:

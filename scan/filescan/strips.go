@@ -31,16 +31,15 @@ type survivors struct {
 }
 
 // cutsIntoStrips weighs what strips cost: each would be a round trip to a remote file, and the
-// filters' columns are decoded twice.
+// filters' columns are decoded twice. Another thread's help repays more of that than the cache does.
 func (p *split) cutsIntoStrips() bool {
-	const outputsPerFilter = 4
 	const mostRows = 1 << 30 // so that a row plus a window fits an int32
 	if len(p.open) == 0 || p.positions != nil || p.shared != nil || p.group().Rows > mostRows || p.file.Object.Store.Remote() {
 		return false
 	}
-	stored := p.storedBytes(p.outputs)
+	stored, filtered := p.storedBytes(p.outputs), p.storedBytes(p.filtersOnly().slotsToRead())
 	needsSharing := p.workBytes(p.outputs) > leastShareBytes && p.shareOfTable() > 1.0/3
-	return (p.heldBytes(p.outputs) > 2*stripBytes || needsSharing) && stored >= outputsPerFilter*p.storedBytes(p.filtersOnly().slotsToRead())
+	return needsSharing && stored >= 4*filtered || p.heldBytes(p.outputs) > 2*stripBytes && stored >= 8*filtered
 }
 
 // filtersOnly returns the split without its outputs.

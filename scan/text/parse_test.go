@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"prunefs/scan/vector"
 )
@@ -137,6 +138,24 @@ func TestCommonTimesAreRoundedDown(t *testing.T) {
 	} {
 		if value, exact, ok := ParseCommon(c.t, c.input); !ok || exact || string(Append(nil, c.t, value)) != c.want {
 			t.Errorf("%q as %s is %s (exact: %v, ok: %v), want %s", c.input, c.t, Append(nil, c.t, value), exact, ok, c.want)
+		}
+	}
+}
+
+// Each byte of a timestamp in turn takes every value, but for those that make another spelling that we accept.
+func TestUsualTimestampsAreReadAsPackageTimeReadsThem(t *testing.T) {
+	for _, usual := range []string{"2024-02-29 23:59:58", "1899-12-31 10:06:00"} {
+		for at := range len(usual) {
+			for b := range 256 {
+				s := usual[:at] + string([]byte{byte(b)}) + usual[at+1:]
+				if byte(b) != usual[at] && strings.IndexByte("/Tt+- ", byte(b)) >= 0 {
+					continue
+				}
+				want, err := time.Parse(time.DateTime, s)
+				if seconds, _, ok := parseInstant(s); ok != (err == nil) || ok && seconds != want.Unix() {
+					t.Errorf("%q is %d (ok: %v), want %d (%v)", s, seconds, ok, want.Unix(), err)
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"math/big"
 	"strings"
 	"time"
@@ -50,33 +51,57 @@ func (p *timeParser) sign() int64 {
 	return 1
 }
 
+// threePairs reads the start of s in one step, if that is spelled as 12:34:56 is and no digit follows.
+// Nearly every time is, and every date after its century.
+func threePairs(s string, separator byte) (first, second, third int64, ok bool) {
+	const zeros, toTopBits, topBits = 0x3030_0030_3000_3030, 0x7676_7F76_767F_7676, 0x8080_8080_8080_8080
+	if len(s) < 8 || len(s) > 8 && s[8]-'0' <= 9 {
+		return 0, 0, 0, false
+	}
+	// This leaves the value of each digit, and zero for each separator. Anything larger carries into a top bit.
+	word := binary.LittleEndian.Uint64([]byte(s[:8])) ^ (zeros | uint64(separator)*(1<<16|1<<40))
+	pairs := int64(10*word + word>>8)
+	return pairs & 0xFF, pairs >> 24 & 0xFF, pairs >> 48 & 0xFF, (word|(word+toTopBits))&topBits == 0
+}
+
 // date wants the year first and in full, since no other order is unambiguous.
 func (p *timeParser) date() (seconds int64) {
-	year := p.sign() * p.digits(4, 11)
-	p.require(p.take("-/"))
-	month := time.Month(p.digits(1, 2))
-	p.require(p.take("-/"))
-	day := int(p.digits(1, 2))
-	date := time.Date(int(year), month, day, 0, 0, 0, 0, time.UTC)
+	s := p.rest
+	year, month, day, usual := threePairs(s[min(2, len(s)):], '-')
+	if usual && s[0]-'0' <= 9 && s[1]-'0' <= 9 {
+		year, p.rest = year+1000*int64(s[0]-'0')+100*int64(s[1]-'0'), s[len(time.DateOnly):]
+	} else {
+		year = p.sign() * p.digits(4, 11)
+		p.require(p.take("-/"))
+		month = p.digits(1, 2)
+		p.require(p.take("-/"))
+		day = p.digits(1, 2)
+	}
+	date := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
 	const shortestMonth = 28
-	p.require(time.January <= month && month <= time.December && day > 0 && (day <= shortestMonth || date.Day() == day))
+	p.require(1 <= month && month <= 12 && day > 0 && (day <= shortestMonth || date.Day() == int(day)))
 	return date.Unix()
 }
 
 func (p *timeParser) clock(hourDigits int) (seconds, nanos int64) {
-	hour := p.digits(1, hourDigits)
-	p.require(p.take(":"))
-	minute, second := p.digits(2, 2), int64(0)
-	if p.take(":") {
-		second = p.digits(2, 2)
-		if p.take(".") {
-			before := len(p.rest)
-			nanos = p.digits(1, 9)
-			for range 9 - (before - len(p.rest)) {
-				nanos *= 10
-			}
-			p.rest = strings.TrimLeft(p.rest, "0")
+	hour, minute, second, hasSeconds := threePairs(p.rest, ':')
+	if hasSeconds {
+		p.rest = p.rest[len(time.TimeOnly):]
+	} else {
+		hour = p.digits(1, hourDigits)
+		p.require(p.take(":"))
+		minute, second = p.digits(2, 2), 0
+		if hasSeconds = p.take(":"); hasSeconds {
+			second = p.digits(2, 2)
 		}
+	}
+	if hasSeconds && p.take(".") {
+		before := len(p.rest)
+		nanos = p.digits(1, 9)
+		for range 9 - (before - len(p.rest)) {
+			nanos *= 10
+		}
+		p.rest = strings.TrimLeft(p.rest, "0")
 	}
 	p.require(minute < 60 && second < 60)
 	return hour*3600 + minute*60 + second, nanos

@@ -91,7 +91,7 @@ func (f *csvFormat) column(i int) column {
 func (f *csvFormat) plainText(careful text.ColumnAppender) text.ColumnAppender {
 	plain := text.PlainColumn(simd.NewPlain(f.special, simd.QuoteEmpty), f.appendField)
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
-		if f.lone && slices.ContainsFunc(v.Strings[:v.Len], func(s string) bool { return s != "" && f.isNoRow(s) }) {
+		if f.lone && slices.ContainsFunc(v.Strings[:v.Len], func(s string) bool { return s != "" && !startsVisibly(s) && f.isNoRow(s) }) {
 			return careful(dst, spans, v, null, suffix)
 		}
 		return plain(dst, spans, v, null, suffix)
@@ -130,6 +130,9 @@ func (f *csvFormat) needsQuotes(s string) bool {
 func (f *csvFormat) isNoRow(line string) bool {
 	return strings.TrimSpace(line) == "" || f.reader == forPostgres && line == `\.`
 }
+
+// startsVisibly is a quick proof, good for nearly all text, that a line which is not empty is a row.
+func startsVisibly(line string) bool { return ' ' < line[0] && line[0] <= '~' && line[0] != '\\' }
 
 // isFormula reports whether text needs a leading ' to keep a spreadsheet from running it.
 func (f *csvFormat) isFormula(s string) bool {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
@@ -151,9 +151,12 @@ func binaryAsText(s string) string {
 	return string(text.Append(nil, vector.BinaryType, vector.Value{Text: s}))
 }
 
-// formatting writes values as text. Timestamps and floats are spelled as SQL has them,
+// formatting writes values as text. Timestamps and NaN are spelled as SQL has them,
 // which is not as the output files do.
 func (z Zone) formatting(t *vector.Type) kernel {
+	if t.IsNumber() {
+		return formatNumbers
+	}
 	style := text.Style{Zone: z.location, TimeSpace: t.Kind == vector.Timestamp}
 	return func(out *vector.Vector, args []*vector.Vector) error {
 		if err := vector.CheckRowSize(args[0]); err != nil {
@@ -161,11 +164,8 @@ func (z Zone) formatting(t *vector.Type) kernel {
 		}
 		write := style.AppenderOf(t)
 		return appendEach(out, func(dst []byte, row int) ([]byte, error) {
-			start := len(dst)
 			dst = write(dst, args[0], row)
 			switch {
-			case t.Kind == vector.Float:
-				dst = append(dst[:start], strings.Replace(strings.ToLower(vector.AsString(dst[start:])), "infinity", "inf", 1)...)
 			case t.Kind != vector.Timestamp || !t.UTC:
 			case dst[len(dst)-1] == 'Z':
 				dst = append(dst[:len(dst)-1], "+00"...)
@@ -175,6 +175,19 @@ func (z Zone) formatting(t *vector.Type) kernel {
 			return dst, nil
 		})
 	}
+}
+
+// formatNumbers writes a whole vector at once, as the output files do.
+func formatNumbers(out *vector.Vector, args []*vector.Vector) error {
+	spans := make([]simd.Span, out.Len)
+	cells := text.Style{}.ColumnAppenderOf(args[0].Type)(out.Arena, spans, args[0], "", "")
+	out.Arena = cells[:0]
+	for row, span := range spans {
+		if out.Strings[row] = vector.AsString(cells[span.Start:][:span.Length]); out.Strings[row] == "NaN" {
+			out.Strings[row] = "nan"
+		}
+	}
+	return nil
 }
 
 // parsing casts text. parseRounding is slow, so it gets only the unusual spellings.

@@ -105,3 +105,38 @@ func TestTryCastOfTextGivesNullJustWhereCastFails(t *testing.T) {
 		}
 	}
 }
+
+func TestNumbersAreCastToTextAsSQLSpellsThem(t *testing.T) {
+	for typ, spellings := range map[*vector.Type][]string{
+		vector.Float64Type:             {"0.1", "-0.0", "3.0", "nan", "inf", "-inf", "1e+16", "5e-324", "0.30000000000000004"},
+		{Kind: vector.Float, Bits: 32}: {"0.1", "nan", "16777216.0", "1e-05"},
+		vector.Int64Type:               {"0", "-7", "-9223372036854775808"},
+		{Kind: vector.Uint, Bits: 64}:  {"1", "18446744073709551615"},
+		vector.DecimalType(9, 2):       {"0.00", "-0.05", "1234567.80"},
+		vector.DecimalType(38, 30):     {"-12345678.000000000000000000000000000009"},
+		vector.DecimalType(50, 1):      {"1000000000000000000000000000000000000000000.5"},
+	} {
+		// Each batch reuses the memory of the one before.
+		evaluator := NewEvaluator(must(Cast(columnOf(typ), vector.StringType)))
+		for _, repeats := range []int{1, 100, 2} {
+			want, b := slices.Repeat(spellings, repeats), vector.NewBuilder(typ)
+			for _, s := range want {
+				value, err := text.Parse(typ, s)
+				if err != nil {
+					t.Fatal(err)
+				}
+				b.AppendValue(value)
+				b.AppendValue(vector.Value{Null: true})
+			}
+			got, err := evaluator.Eval(&vector.Batch{Rows: 2 * len(want), Columns: []*vector.Vector{b.Vector()}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i, s := range want {
+				if got.Value(2*i).Text != s || !got.Value(2*i+1).Null {
+					t.Fatalf("%s of type %s and a null became %v and %v", s, typ, got.Value(2*i), got.Value(2*i+1))
+				}
+			}
+		}
+	}
+}

@@ -72,3 +72,15 @@ func TestFloatRemaindersAreThoseOfPackageMath(t *testing.T) {
 		}
 	}
 }
+
+func TestRemaindersOfUnsignedHashes(t *testing.T) {
+	r, typ := rand.New(rand.NewPCG(25, 26)), &vector.Type{Kind: vector.Uint, Bits: 64}
+	for range 300 {
+		a, b := r.Uint64(), r.Uint64()>>r.IntN(64)|1
+		e := must(Call("%", columnOf(typ), Literal(typ, vector.Value{Wide: vector.Int128{Lo: b}})))
+		got := evaluate(t, e, vector.Of(typ, vector.Value{Wide: vector.Int128{Lo: a}})).Value(0).Wide
+		if got != (vector.Int128{Lo: a % b}) {
+			t.Fatalf("%d %% %d is %v, want %d", a, b, got, a%b)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"prunefs/scan/text"
 	"prunefs/scan/vector"
 )
 
@@ -85,10 +87,21 @@ func asciiPrefix(s string) int {
 	return n
 }
 
-// characterCount is utf8.RuneCountInString, but faster for ASCII.
+// characterCount is utf8.RuneCountInString, but faster. In valid text, each byte starts a
+// character unless its high bits are 10.
 func characterCount(s string) int64 {
-	ascii := asciiPrefix(s)
-	return int64(ascii + utf8.RuneCountInString(s[ascii:]))
+	count, rest := len(s), s[asciiPrefix(s):]
+	if rest != "" && !text.ValidUTF8(rest) {
+		return int64(utf8.RuneCountInString(s))
+	}
+	for ; len(rest) >= 8; rest = rest[8:] {
+		eight := eightBytes(rest)
+		count -= bits.OnesCount64(eight &^ (eight << 1) & highBits)
+	}
+	for _, b := range []byte(rest) {
+		count -= vector.Bit(!utf8.RuneStart(b))
+	}
+	return int64(count)
 }
 
 // appendReversed keeps a letter and its accents together.
@@ -279,7 +292,10 @@ func leftOrRight(name string, args []Expr) (Expr, error) {
 func position(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, kernel: map2(func(s, part string) int64 {
 		before, _, found := strings.Cut(s, part)
-		return int64(vector.Bit(found) * (utf8.RuneCountInString(before) + 1))
+		if !found {
+			return 0
+		}
+		return characterCount(before) + 1
 	})}
 	return f.callConverted(vector.Int64Type, args, vector.StringType)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+	"unicode/utf8"
 
 	"prunefs/scan/vector"
 )
@@ -116,6 +117,19 @@ func TestCuttingTextAgreesWithPackageStrings(t *testing.T) {
 					t.Fatalf("%s of %q is %q", e, s, got)
 				}
 			}
+		}
+	}
+}
+
+func TestCharactersAreCountedAsInPackageUTF8(t *testing.T) {
+	r, pieces := rand.New(rand.NewPCG(27, 28)), []string{"a", "letters", "é", "東", "😀", "\x80", "\xE6\x9D"}
+	for range 3000 {
+		var s string
+		for kinds := 1 + r.IntN(len(pieces)); r.IntN(30) > 0; {
+			s += pieces[r.IntN(kinds)]
+		}
+		if got, want := characterCount(s), utf8.RuneCountInString(s); got != int64(want) {
+			t.Fatalf("%q has %d characters, not %d", s, want, got)
 		}
 	}
 }

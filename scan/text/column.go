@@ -82,7 +82,7 @@ func (s Style) stringColumn(t *vector.Type) ColumnAppender {
 	checked := EachRow(s.stringAppender(t))
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
 		out := unchecked(dst, spans, v, null, suffix)
-		if validUTF8(vector.AsString(out[len(dst):])) {
+		if ValidUTF8(vector.AsString(out[len(dst):])) {
 			return out
 		}
 		return checked(out[:len(dst)], spans, v, null, suffix)

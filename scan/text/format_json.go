@@ -167,7 +167,7 @@ func AppendJSONString(dst []byte, s string) []byte {
 }
 
 func appendJSONEscaped(dst []byte, s string) []byte {
-	if out, ascii := jsonEscaper.Append(dst, s); ascii || validUTF8(s) {
+	if out, ascii := jsonEscaper.Append(dst, s); ascii || ValidUTF8(s) {
 		return out
 	}
 	dst, _ = jsonEscaper.Append(dst, SpellInvalidBytes(s))
@@ -176,7 +176,7 @@ func appendJSONEscaped(dst []byte, s string) []byte {
 
 // SpellInvalidBytes returns s with each byte that is not UTF-8 written as \xHH.
 func SpellInvalidBytes(s string) string {
-	if validUTF8(s) {
+	if ValidUTF8(s) {
 		return s
 	}
 	var spelled []byte
@@ -192,5 +192,5 @@ func SpellInvalidBytes(s string) string {
 	return vector.AsString(spelled)
 }
 
-// validUTF8 is utf8.ValidString with vector instructions.
-func validUTF8(s string) bool { return fastutf8.Valid(unsafe.Slice(unsafe.StringData(s), len(s))) }
+// ValidUTF8 is utf8.ValidString with vector instructions.
+func ValidUTF8(s string) bool { return fastutf8.Valid(unsafe.Slice(unsafe.StringData(s), len(s))) }

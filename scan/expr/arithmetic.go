@@ -223,8 +223,6 @@ func divisionKernel(name string, t *vector.Type) kernel {
 				switch b := args[1].Wides[i]; {
 				case b == vector.Int128{}:
 					setNull(out, i)
-				case modulo && a.Hi|b.Hi == 0: // as in sampling by an unsigned hash
-					out.Wides[i] = vector.Int128{Lo: a.Lo % b.Lo}
 				case modulo:
 					_, out.Wides[i] = a.QuoRem(b)
 				default:

@@ -16,6 +16,9 @@ func FloorDivMod(n, d int64) (quotient, remainder int64) {
 
 // QuoRem returns a/b and a%b, rounding towards zero as Go does. b must not be zero.
 func (a Int128) QuoRem(b Int128) (quotient, remainder Int128) {
+	if a.Hi|b.Hi == 0 { // as unsigned hashes and most amounts are
+		return Int128{Lo: a.Lo / b.Lo}, Int128{Lo: a.Lo % b.Lo}
+	}
 	n, d := a.Abs(), b.Abs()
 	if d.Hi == 0 {
 		rest := uint64(n.Hi)

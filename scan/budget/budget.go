@@ -38,6 +38,7 @@ type Budget struct {
 func New(threads int, memory int64) *Budget {
 	share := func(percent int64) int64 { return max(memory/100*percent, 1) }
 	operators := newMemoryPool(share(30))
+	outgrownLimit.Store(share(2))
 	return &Budget{
 		Threads:   threads,
 		Scans:     newScanPool(share(25), share(25)/2),

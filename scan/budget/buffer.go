@@ -48,6 +48,12 @@ func Buffer(n int) []byte {
 	return freshBuffer(capacity)[:n]
 }
 
+// freeBytes returns the memory in the free buffers of the class of n bytes.
+func freeBytes(n int) int64 {
+	class, capacity := sizeClass(min(n, largestBuffer))
+	return int64(buffers[class].len()) * int64(capacity)
+}
+
 // freshBuffer takes memory from the heap, and has the kernel map it.
 func freshBuffer(capacity int) []byte {
 	start := time.Now()

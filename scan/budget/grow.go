@@ -1,6 +1,9 @@
 package budget
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 // Element is what a slice that lives in a Buffer may hold: a number, or a simd.Span. The collector
 // would not see a pointer there.
@@ -10,6 +13,10 @@ type Element interface {
 
 // leastRecycled is the size in bytes under which a slice is left to the collector.
 const leastRecycled = 4 << 10
+
+// outgrownLimit is the bytes of free buffers of one size at which Grow recycles no more of them. Many
+// columns that grow in step would otherwise leave twice as much memory idle as they use. New sets it.
+var outgrownLimit atomic.Int64
 
 // Grow is slices.Grow for a slice that takes its memory from Buffer, and recycles what it
 // outgrows. s must be nil or come from Grow, Extend or Empty, and nothing else may refer to it.
@@ -30,7 +37,9 @@ func move[T Element](s []T, capacity int) []T {
 		moved = unsafe.Slice((*T)(unsafe.Pointer(&b[0])), cap(b)/size)[:len(s)]
 	}
 	copy(moved, s)
-	Empty(s)
+	if freeBytes(cap(s)*size) <= outgrownLimit.Load() {
+		Empty(s)
+	}
 	return moved
 }
 

@@ -50,6 +50,12 @@ func (p *Pool[T]) Put(item *T) {
 	}
 }
 
+func (p *Pool[T]) len() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.items)
+}
+
 func (p *Pool[T]) ageAfterNextCollection() {
 	p.ageing = true
 	runtime.AddCleanup(new(*byte), (*Pool[T]).age, p)

@@ -13,8 +13,8 @@ import (
 // footprint is about how much memory producing a split takes.
 type footprint struct {
 	pages     int64 // the readers' buffers, which they allocate as they go
-	resident  int64 // the part of pages that the disk cannot take, since each column is in use
 	batches   int64 // a batch, and what its consumer makes of it
+	resident  int64 // the part of those two that the disk cannot take, since each column is in use
 	readAhead int64 // for a remote file that is read as its pages are reached
 	fetched   int64 // for one that is fetched before it is decoded
 }
@@ -22,18 +22,20 @@ type footprint struct {
 func (p *split) footprint(slots []int) (f footprint) {
 	// An encoder holds a batch as cells and as blocks, and text is larger than its values.
 	const copiesOfABatch, requestBytes = 4, 2 << 20
+	// A leaf's reader, vectors and encoder take about this much however few its rows are.
+	const leafOverhead = 4 << 10
 	var decoded, loading int64
 	leaves := p.leaves(slots)
 	for _, leaf := range leaves {
 		chunk := &p.group().Chunks[leaf.Leaf]
 		held, whileLoading := chunk.PageBytes(leaf, !p.file.Object.Store.Remote())
 		f.pages += held
-		f.resident += min(held, budget.MappingUnit)
+		f.resident += min(held, budget.MappingUnit) + leafOverhead
 		loading = max(loading, whileLoading)
 		decoded += chunk.DecodedBytes()
 	}
 	f.pages = max(f.pages, p.sharedBytes()) + loading
-	f.batches = copiesOfABatch * min(decoded/p.group().Rows*p.batchRows(), decoded, vector.BatchBytes)
+	f.batches = copiesOfABatch*min(decoded/p.group().Rows*p.batchRows(), decoded, vector.BatchBytes) + leafOverhead*int64(len(leaves))
 
 	largest := p.run.Env.Budget.Scans.Largest()
 	switch stored := p.storedBytes(slots); {

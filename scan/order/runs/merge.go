@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"runtime"
-	"slices"
 
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
@@ -19,7 +18,6 @@ type merger struct {
 	finished []int32 // blocks that were left, and that picks may still point into
 	unused   []int32
 	picks    []pick
-	noNulls  [largeBlockRows]bool
 }
 
 // cursor is a position in a run. It is past its keys only at the run's end.
@@ -37,8 +35,6 @@ type step struct {
 	code uint64 // after the row before it in the run
 	size int    // as vector.Size counts it
 }
-
-type pick struct{ block, row int32 }
 
 // span says which of the merged rows and columns are wanted.
 type span struct {
@@ -150,8 +146,9 @@ func (m *merger) prefetch(rows int) {
 func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) error) error {
 	m.build()
 	types := m.set.types
-	own := make([]vector.Vector, len(types))
+	gatherers := make([]gatherer, len(types))
 	batch := &vector.Batch{Columns: make([]*vector.Vector, len(types))}
+	var sources []*vector.Vector
 	for at, end := int64(0), want.skip+want.rows; at < end; at += int64(batch.Rows) {
 		if err := m.set.env.Budget.Yield(ctx); err != nil {
 			return err
@@ -168,56 +165,15 @@ func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) 
 			continue
 		}
 		for i := range types {
-			batch.Columns[i] = m.gather(&own[i], i)
+			sources = sources[:0]
+			for _, b := range m.blocks {
+				sources = append(sources, b.Columns[i])
+			}
+			batch.Columns[i] = gatherers[i].gather(sources, m.picks)
 		}
 		if err := emit(batch); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// gather copies one column of the picked rows, into v unless it is nested.
-func (m *merger) gather(v *vector.Vector, column int) *vector.Vector {
-	t := m.set.types[column]
-	v.Reset(t, len(m.picks))
-	switch t.Storage() {
-	case vector.Ints:
-		gatherValues(m, v.Ints, column, func(v *vector.Vector) []int64 { return v.Ints })
-	case vector.Floats:
-		gatherValues(m, v.Floats, column, func(v *vector.Vector) []float64 { return v.Floats })
-	case vector.Wides:
-		gatherValues(m, v.Wides, column, func(v *vector.Vector) []vector.Int128 { return v.Wides })
-	case vector.Strings:
-		gatherValues(m, v.Strings, column, func(v *vector.Vector) []string { return v.Strings })
-	case vector.Nested:
-		builder := vector.NewBuilder(t)
-		for _, p := range m.picks {
-			builder.Append(m.blocks[p.block].Columns[column].Slice(int(p.row), int(p.row)+1))
-		}
-		return builder.Vector()
-	}
-	if slices.ContainsFunc(m.blocks, func(b *spill.Block) bool { return len(b.Columns[column].Nulls) > 0 }) {
-		v.Nulls = vector.Resize(v.Nulls, v.Len)
-		gatherValues(m, v.Nulls, column, m.nullFlags)
-	}
-	return v
-}
-
-func (m *merger) nullFlags(v *vector.Vector) []bool {
-	if len(v.Nulls) == 0 {
-		return m.noNulls[:]
-	}
-	return v.Nulls
-}
-
-func gatherValues[T any](m *merger, dst []T, column int, values func(*vector.Vector) []T) {
-	var room [2 * maxRuns][]T
-	sources := room[:0]
-	for _, b := range m.blocks {
-		sources = append(sources, values(b.Columns[column]))
-	}
-	for i, p := range m.picks {
-		dst[i] = sources[p.block][p.row]
-	}
 }

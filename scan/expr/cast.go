@@ -118,7 +118,7 @@ func caster(from, to *vector.Type) (*function, error) {
 	case sameBytes(from, to):
 		return &function{kernel: map1(func(s string) string { return s }), monotonic: true}, nil
 	case from.Kind == vector.Binary && to.IsText():
-		return &function{kernel: map1(binaryAsText)}, nil
+		return &function{kernel: binaryAsText}, nil
 	case to.IsText():
 		return &function{kernel: Zone{}.formatting(from)}, nil
 	case from.IsText():
@@ -144,11 +144,20 @@ func sameBytes(from, to *vector.Type) bool {
 
 // binaryAsText keeps bytes that are text, since old writers store strings with no
 // annotation, and escapes the others.
-func binaryAsText(s string) string {
-	if utf8.ValidString(s) {
-		return s
+func binaryAsText(out *vector.Vector, args []*vector.Vector) error {
+	escape := text.Style{}.AppenderOf(vector.BinaryType)
+	err := appendEach(out, func(dst []byte, row int) ([]byte, error) {
+		if utf8.ValidString(args[0].Strings[row]) {
+			return dst, nil // it needs no copy
+		}
+		return escape(dst, args[0], row), nil
+	})
+	for row, escaped := range out.Strings {
+		if escaped == "" || out.IsNull(row) {
+			out.Strings[row] = args[0].Strings[row]
+		}
 	}
-	return string(text.Append(nil, vector.BinaryType, vector.Value{Text: s}))
+	return err
 }
 
 // formatting writes values as text. Timestamps and NaN are spelled as SQL has them,

@@ -170,6 +170,25 @@ func (k *keyColumn) values(v *vector.Vector, from, to int) *vector.Vector {
 	return v
 }
 
+// twoWordValues is values for a key that isTwoWords. It fills v, which has the key's type.
+func (k *keyColumn) twoWordValues(v *vector.Vector, from int) *vector.Vector {
+	cells := k.cells[from:][:v.Len]
+	if len(k.nulls) > 0 {
+		v.Nulls = append(v.Nulls, k.nulls[from:][:v.Len]...)
+	}
+	if v.Type.Kind != vector.UUID {
+		copy(v.Wides, vector.Cast[vector.Int128](cells))
+		return v
+	}
+	for i := range cells {
+		v.Strings[i] = ""
+		if !v.IsNull(i) {
+			v.Strings[i] = vector.AsString(vector.Cast[byte](cells[i : i+1]))
+		}
+	}
+	return v
+}
+
 // appendUnequal appends the rows that are not the key of their group, some perhaps twice.
 func (k *keyColumn) appendUnequal(rows []int32, columns []*vector.Vector, groups []int32) []int32 {
 	first := columns[0]
@@ -199,13 +218,14 @@ func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, g
 	k.picked = vector.PickScattered(k.picked, k.cells, groups)
 	picked := k.picked
 	lows, highs, long := columns[0].Ints[:len(picked)], columns[1].Ints[:len(picked)], columns[2].Strings
-	if columns[2].Len > 0 {
+	anyLong := columns[2].Len > 0
+	if anyLong {
 		k.prefetchPicked()
 	}
 	for row := range picked {
 		stored := &picked[row]
 		equal := stored.high == toCell(highs[row])
-		if equal && stored.isLong() {
+		if equal && anyLong && stored.isLong() {
 			equal = k.text(stored) == long[row]
 		} else if equal {
 			equal = stored.low == uint64(lows[row])

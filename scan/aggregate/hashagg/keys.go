@@ -10,7 +10,7 @@ import (
 
 // keyEncoder turns keys of any type into flat columns that are equal exactly when SQL takes the
 // keys to be. Integers keep their bits, floats become their ranks, and all else becomes text
-// (see textKeys): strings as they are, and the rest as sort keys.
+// (see textKeys): strings and values of 16 bytes as they are, and the rest as sort keys.
 type keyEncoder struct {
 	scratch []keyScratch
 	columns []*vector.Vector
@@ -33,7 +33,7 @@ func (e *keyEncoder) encode(keys []*vector.Vector) []*vector.Vector {
 	for i, key := range keys {
 		s, first := &e.scratch[i], len(e.columns)
 		switch {
-		case key.Type.Storage() == vector.Strings:
+		case key.Type.Storage() == vector.Strings || isTwoWords(key.Type):
 			e.columns = s.text.encode(e.columns, key)
 		case isText(key.Type):
 			e.columns = s.text.encode(e.columns, s.convert(key))
@@ -79,8 +79,12 @@ func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
 	return &s.converted
 }
 
-// decodeKey undoes keyScratch.convert. It may change v, but not the bytes of its strings.
-func decodeKey(t *vector.Type, v *vector.Vector) *vector.Vector {
+// decodeKey returns the keys of some groups in v, lent until their column next changes.
+func decodeKey(t *vector.Type, k *keyColumn, v *vector.Vector, from, to int) *vector.Vector {
+	if isTwoWords(t) {
+		return k.twoWordValues(v.Reset(t, to-from), from)
+	}
+	k.values(v, from, to)
 	switch storage := t.Storage(); {
 	case storage == vector.Ints || storage == vector.Strings:
 	case isText(t):

@@ -55,7 +55,7 @@ func (t *Table[A]) Len() int { return t.index.len() }
 
 // Key returns one key column of the groups from up to to, lent until the next call for that column.
 func (t *Table[A]) Key(column, from, to int) *vector.Vector {
-	return decodeKey(t.aggregation.spec.KeyTypes[column], t.index.keys[column].values(&t.keys[column], from, to))
+	return decodeKey(t.aggregation.spec.KeyTypes[column], &t.index.keys[column], &t.keys[column], from, to)
 }
 
 // discard empties the table and gives up its memory.

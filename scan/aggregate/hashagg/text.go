@@ -21,19 +21,43 @@ const (
 // textKeys is the encoding of some strings.
 type textKeys struct{ low, high, long vector.Vector }
 
+// isTwoWords reports whether each value of a type is 16 bytes. Those fill both words, and are never long.
+func isTwoWords(t *vector.Type) bool {
+	return t.Kind == vector.UUID || t.Kind == vector.Decimal && t.Storage() == vector.Wides
+}
+
 // encode takes a flat vector.
 func (k *textKeys) encode(v *vector.Vector) {
-	strings := v.Strings[:v.Len]
-	lows, highs := k.low.Reset(vector.Int64Type, v.Len).Ints[:len(strings)], k.high.Reset(vector.Int64Type, v.Len).Ints[:len(strings)]
+	lows, highs := k.low.Reset(vector.Int64Type, v.Len).Ints, k.high.Reset(vector.Int64Type, v.Len).Ints
 	k.low.Nulls = append(k.low.Nulls, v.Nulls...)
 	k.long.Reset(vector.BinaryType, 0)
+	switch {
+	case !isTwoWords(v.Type):
+		k.encodeStrings(v.Strings[:v.Len])
+	case v.Type.Kind == vector.UUID:
+		for i, id := range v.Strings[:v.Len] {
+			var b [16]byte // a null has none
+			if len(id) == len(b) {
+				copy(b[:], id[:len(b)])
+			}
+			lows[i], highs[i] = int64(binary.LittleEndian.Uint64(b[:])), fromCell(binary.LittleEndian.Uint64(b[8:]))
+		}
+	default:
+		for i, n := range v.Wides[:v.Len] {
+			lows[i], highs[i] = int64(n.Lo), fromCell(uint64(n.Hi))
+		}
+	}
+}
+
+func (k *textKeys) encodeStrings(strings []string) {
+	lows, highs := k.low.Ints[:len(strings)], k.high.Ints[:len(strings)]
 	for i, s := range strings {
 		// Reading in overlapping pieces is faster than copying.
 		var low, high uint64
 		switch b, n := unsafe.Slice(unsafe.StringData(s), len(s)), uint(len(s)); {
 		case n > maxShort:
 			if k.long.Len == 0 {
-				clear(k.long.Reset(vector.BinaryType, v.Len).Strings)
+				clear(k.long.Reset(vector.BinaryType, len(strings)).Strings)
 			}
 			k.long.Strings[i], high = s, xxh3.HashString(s)|longMark
 		case n >= 8:

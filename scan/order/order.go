@@ -24,7 +24,7 @@ import (
 	"prunefs/scan/vector"
 )
 
-// PartRows is the number of rows in each part of a sort or an aggregate but the last.
+// PartRows is the number of rows in each part of a sort or an aggregate but the last, unless it is in scan.Slices.
 const PartRows = 60 * vector.BatchRows
 
 const noLimit = math.MaxInt64
@@ -123,7 +123,7 @@ func (s sorted) Explain(ctx context.Context, run *scan.Run, report *scan.Report)
 	return nil
 }
 
-func (s sorted) Parts(ctx context.Context, run *scan.Run, _ scan.Grain) iter.Seq2[scan.Part, error] {
+func (s sorted) Parts(ctx context.Context, run *scan.Run, grain scan.Grain) iter.Seq2[scan.Part, error] {
 	return func(yield func(scan.Part, error) bool) {
 		if s.offset == s.end {
 			return
@@ -134,8 +134,12 @@ func (s sorted) Parts(ctx context.Context, run *scan.Run, _ scan.Grain) iter.Seq
 			return
 		}
 		run.OnClose(job.set.Close)
-		for rank, end := s.offset, min(s.end, job.set.Rows()); rank < end; rank += PartRows {
-			if !yield(job.part(rank, min(PartRows, end-rank)), nil) {
+		end, step := min(s.end, job.set.Rows()), int64(PartRows)
+		if grain == scan.Slices && end > s.offset {
+			step = job.sliceRows(end - s.offset)
+		}
+		for rank := s.offset; rank < end; rank += step {
+			if !yield(job.part(rank, min(step, end-rank)), nil) {
 				return
 			}
 		}

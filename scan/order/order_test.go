@@ -92,7 +92,7 @@ func TestPartsAreFullAndCanBeProducedInAnyOrder(t *testing.T) {
 	for _, memory := range []int64{1 << 30, 1 << 10} {
 		run := scan.NewRun(rowtest.NewEnv(t, 2, memory))
 		var parts []scan.Part
-		for part, err := range mustSort(t, table, Key{Expr: table.Column(0)}).Project([]int{1}).Parts(t.Context(), run, scan.Slices) {
+		for part, err := range mustSort(t, table, Key{Expr: table.Column(0)}).Project([]int{1}).Parts(t.Context(), run, scan.RowGroups) {
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -114,6 +114,34 @@ func TestPartsAreFullAndCanBeProducedInAnyOrder(t *testing.T) {
 			}
 		}
 		run.Close()
+	}
+}
+
+func TestThreadsShareASmallSort(t *testing.T) {
+	const rows, keys, threads = 100_000, 32, 4
+	table := numbered(rows, 50_000, func(row int64) int64 { return row % keys })
+	run := scan.NewRun(rowtest.NewEnv(t, threads, 1<<30))
+	defer run.Close()
+	var rank int64
+	for part, err := range mustSort(t, table, Key{Expr: table.Column(0)}).Project([]int{1}).Parts(t.Context(), run, scan.Slices) {
+		if err != nil || part.Rows != rows/threads {
+			t.Fatalf("a part has %d rows: %v", part.Rows, err)
+		}
+		err := part.Produce(t.Context(), func(batch *vector.Batch) error {
+			for _, got := range batch.Columns[0].Ints {
+				if want := rank%(rows/keys)*keys + rank/(rows/keys); got != want {
+					return fmt.Errorf("row %d has rank %d, want row %d", got, rank, want)
+				}
+				rank++
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if rank != rows {
+		t.Errorf("%d rows came, want %d", rank, rows)
 	}
 }
 

@@ -123,6 +123,17 @@ func (s *sorting) takeBuffer() *buffer {
 	return b
 }
 
+// sliceRows returns a length of part that shares so many rows evenly among the threads. The output
+// of a part waits in memory while the one before is read, so large rows make it shorter.
+func (s *sorting) sliceRows(rows int64) int64 {
+	const mostBytes = 8 << 20
+	rowBytes, leastRows := s.set.ReadCosts()
+	longest := min(max(mostBytes/rowBytes, 1), PartRows)
+	threads := int64(s.run.Env.Budget.Threads)
+	parts := ((rows-1)/(longest*threads) + 1) * threads
+	return min(max((rows-1)/parts+1, leastRows), PartRows)
+}
+
 // part returns so many of the sorted rows, from a rank on.
 func (s *sorting) part(rank, rows int64) scan.Part {
 	return scan.Part{Rows: rows, Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {

@@ -28,6 +28,21 @@ func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batc
 	})
 }
 
+// ReadCosts returns the stored size of an average row, and how many rows repay the start of a Read,
+// which loads a block of every run. The set must have rows.
+func (s *Set) ReadCosts() (rowBytes, leastRows int64) {
+	const blocksPerRun = 4
+	var bytes, blocks int64
+	for _, r := range s.runs {
+		blocks += int64(len(r.blocks))
+		for _, b := range r.blocks {
+			bytes += int64(b.chunk.Size())
+		}
+	}
+	rows := s.Rows()
+	return bytes/rows + 1, blocksPerRun * int64(len(s.runs)) * rows / blocks
+}
+
 // seek opens a run at its first row that is not before a fence, and returns how
 // many rows are.
 func (s *Set) seek(m *merger, index int32, start fence) (passed int64, err error) {

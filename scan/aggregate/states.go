@@ -65,7 +65,11 @@ func (s *states[S]) all() stateArray[S] {
 		s.placeIn(new(stateRows))
 	}
 	width := s.rows.width()
-	s.rows.words = resized(s.rows.words, s.groups*width)
+	if missing := s.groups*width - len(s.rows.words); missing > 0 {
+		var added []int64
+		s.rows.words, added = budget.Extend(s.rows.words, missing)
+		clear(added)
+	}
 	return stateArray[S]{s.rows.words[min(s.offset, len(s.rows.words)):], width}
 }
 

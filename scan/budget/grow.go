@@ -5,10 +5,10 @@ import (
 	"unsafe"
 )
 
-// Element is what a slice that lives in a Buffer may hold: a number, or a simd.Span. The collector
+// Element is what a slice that lives in a Buffer may hold: a number, or a pair of them. The collector
 // would not see a pointer there.
 type Element interface {
-	~uint8 | ~int32 | ~int64 | ~struct{ Start, Length uint32 }
+	~uint8 | ~int32 | ~int64 | ~uint64 | ~struct{ Start, Length uint32 } | ~struct{ Low, High uint64 }
 }
 
 // leastRecycled is the size in bytes under which a slice is left to the collector.

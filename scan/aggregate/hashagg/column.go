@@ -29,12 +29,12 @@ type keyColumn struct {
 // A cell is the two words of a string key, so comparing a short one takes one cache miss. The
 // second is rotated, which puts the bytes of a short string in a row. The first word of a
 // long one is the number of its block, its offset there and its length. The last two have placeBits each.
-type cell struct{ low, high uint64 }
+type cell struct{ Low, High uint64 }
 
 func toCell(high int64) uint64   { return bits.RotateLeft64(uint64(high), -8) }
 func fromCell(high uint64) int64 { return int64(bits.RotateLeft64(high, 8)) }
 
-func (c *cell) isLong() bool { return c.high>>56 == longMark }
+func (c *cell) isLong() bool { return c.High>>56 == longMark }
 
 const (
 	placeBits = 20
@@ -46,11 +46,11 @@ const (
 // text returns the string of a cell. A short one points into it.
 func (k *keyColumn) text(c *cell) string {
 	if !c.isLong() {
-		return unsafe.String((*byte)(unsafe.Pointer(c)), c.high>>56)
+		return unsafe.String((*byte)(unsafe.Pointer(c)), c.High>>56)
 	}
-	block := k.blocks[c.low>>(2*placeBits)]
-	if length := c.low & placeMask; length > 0 {
-		block = block[c.low>>placeBits&placeMask:][:length]
+	block := k.blocks[c.Low>>(2*placeBits)]
+	if length := c.Low & placeMask; length > 0 {
+		block = block[c.Low>>placeBits&placeMask:][:length]
 	}
 	return vector.AsString(block)
 }
@@ -74,12 +74,18 @@ func (k *keyColumn) reset() {
 	k.len, k.nulls, k.ints, k.cells, k.blocks, k.blockBytes = 0, k.nulls[:0], k.ints[:0], k.cells[:0], nil, 0
 }
 
+// release gives its arrays to other users. It is not used again.
+func (k *keyColumn) release() {
+	k.reset()
+	k.ints, k.cells = budget.Empty(k.ints), budget.Empty(k.cells)
+}
+
 // grow makes room for so many more keys.
 func (k *keyColumn) grow(more int) {
 	if k.isText {
-		k.cells = budget.GrowArray(k.cells, more)
+		k.cells = budget.Grow(k.cells, more)
 	} else {
-		k.ints = budget.GrowArray(k.ints, more)
+		k.ints = budget.Grow(k.ints, more)
 	}
 }
 
@@ -106,7 +112,7 @@ func (k *keyColumn) add(columns []*vector.Vector, rows []int32) {
 	if long := columns[2]; long.Len > 0 {
 		for i, row := range rows {
 			if cells[i].isLong() {
-				cells[i].low = k.keep(long.Strings[row])
+				cells[i].Low = k.keep(long.Strings[row])
 			}
 		}
 	}
@@ -138,7 +144,7 @@ func (k *keyColumn) export(columns []*vector.Vector, groups []int32) []*vector.V
 	cells, highs := k.cells, out.high.Reset(vector.Int64Type, len(groups)).Ints[:len(groups)]
 	for i, group := range groups {
 		c := cells[group]
-		lows[i], highs[i] = int64(c.low), fromCell(c.high)
+		lows[i], highs[i] = int64(c.Low), fromCell(c.High)
 	}
 	out.long.Reset(vector.BinaryType, 0)
 	if len(k.blocks) > 0 {
@@ -224,11 +230,11 @@ func (k *keyColumn) appendUnequalTexts(rows []int32, columns []*vector.Vector, g
 	}
 	for row := range picked {
 		stored := &picked[row]
-		equal := stored.high == toCell(highs[row])
+		equal := stored.High == toCell(highs[row])
 		if equal && anyLong && stored.isLong() {
 			equal = k.text(stored) == long[row]
 		} else if equal {
-			equal = stored.low == uint64(lows[row])
+			equal = stored.Low == uint64(lows[row])
 		}
 		if !equal {
 			rows = append(rows, int32(row))

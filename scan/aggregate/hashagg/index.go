@@ -62,6 +62,14 @@ func (x *index) reset() {
 	}
 }
 
+// release gives its arrays to other users. It is not used again.
+func (x *index) release() {
+	x.slots = budget.Empty(x.slots)
+	for i := range x.keys {
+		x.keys[i].release()
+	}
+}
+
 func (x *index) wouldGrow(more int) bool { return 2*(x.len()+more) > len(x.slots) }
 
 // find returns the group of each row, lent until the next call.
@@ -210,7 +218,8 @@ func (x *index) grow(more int) {
 		size *= 2
 	}
 	old, mask := x.slots, uint32(size-1)
-	x.slots = budget.GrowArray([]slot(nil), size)[:size]
+	x.slots, _ = budget.Extend([]slot(nil), size)
+	clear(x.slots)
 	used := 0
 	for _, s := range old { // a branch on each would be hard to predict
 		old[used] = s
@@ -223,6 +232,7 @@ func (x *index) grow(more int) {
 		}
 		x.slots[(s.tag()^distance)&mask] = s
 	}
+	budget.Empty(old)
 	room := size/2 - x.len()
 	x.partitions = slices.Grow(x.partitions, room)
 	for i := range x.keys {

@@ -61,6 +61,9 @@ func (t *Table[A]) Key(column, from, to int) *vector.Vector {
 // discard empties the table and gives up its memory.
 func (t *Table[A]) discard() {
 	a := t.aggregation
+	if t.index != nil {
+		t.index.release()
+	}
 	t.index, t.Accumulators = newIndex(a.spec.KeyTypes), a.spec.NewAccumulators()
 	t.byCodes.forget()
 	t.encoder, t.byNumbers = keyEncoder{}, combinationCache{}

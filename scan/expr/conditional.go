@@ -89,9 +89,14 @@ type branches struct {
 func (b *branches) start(n int) {
 	b.open, b.chosen = positions(b.open, n), vector.Resize(b.chosen, n)
 	b.out.Reset(b.typ, n)
-	if b.typ.Storage() == vector.Nested {
-		b.nested, b.order = vector.NewBuilder(b.typ), vector.Resize(b.order, n)
+	if b.typ.Storage() != vector.Nested {
+		return
 	}
+	if b.nested == nil {
+		b.nested = vector.NewBuilder(b.typ)
+	}
+	b.nested.Rewind()
+	b.order = vector.Resize(b.order, n)
 }
 
 // fill puts the rows of v at the given positions.

@@ -109,9 +109,9 @@ func (p *split) sliceRows() int64 {
 	if p.limited { // each slice is counted before any of it is read
 		return usual
 	}
-	mostBytes := float64(16 << 20)
+	mostBytes := float64(8 << 20)
 	if len(p.open) > 0 { // most filters leave far less output
-		mostBytes *= 4
+		mostBytes *= 8
 	}
 	threads := int64(max(p.run.Env.Budget.Threads, 1))
 	rowsPerByte := float64(p.group().Rows) / (p.decodedBytes(p.slotsToRead()) + 1)

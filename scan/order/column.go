@@ -21,7 +21,7 @@ func (c *column) append(v *vector.Vector) {
 	const entriesPerRow = 8 // worth copying, given that more batches will follow
 	start := int32(c.entries.Vector().Len)
 	if v.Dict == nil || v.Dict != c.dict && v.Dict.Len > entriesPerRow*v.Len {
-		c.entries.Grow(v.Len)
+		c.entries.GrowFor(v)
 		c.entries.Append(v)
 		if c.dict != nil {
 			c.appendCodes(start, start+int32(v.Len))

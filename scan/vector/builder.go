@@ -48,6 +48,20 @@ func (b *Builder) Grow(rows int) {
 	}
 }
 
+// GrowFor makes room for the rows of src at every depth, but not for their strings.
+func (b *Builder) GrowFor(src *Vector) { b.growFor(src, 0, src.Len) }
+
+func (b *Builder) growFor(src *Vector, from, to int) {
+	b.Grow(to - from)
+	if kind := src.Type.Kind; kind == List || kind == Map {
+		b.out.Offsets = budget.GrowArray(b.out.Offsets, to-from)
+		from, to = int(src.Offsets[from]), int(src.Offsets[to])
+	}
+	for i, child := range b.children {
+		child.growFor(src.Children[i], from, to)
+	}
+}
+
 // Reset empties the builder and keeps its arrays and one block of strings, so earlier rows are overwritten.
 func (b *Builder) Reset() { b.reset(false) }
 

@@ -167,7 +167,7 @@ func TestARowGroupOfLongValuesIsSlicedByItsBytes(t *testing.T) {
 		}
 		sizes, total = append(sizes, part.Rows), total+part.Rows
 	}
-	if total != 1024 || len(sizes) < 3 || len(sizes) > 4 {
+	if total != 1024 || len(sizes) < 7 || len(sizes) > 8 {
 		t.Errorf("64 MiB are in slices of %v rows", sizes)
 	}
 }

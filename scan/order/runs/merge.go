@@ -18,6 +18,17 @@ type merger struct {
 	finished []int32 // blocks that were left, and that picks may still point into
 	unused   []int32
 	picks    []pick
+
+	gatherers []gatherer // for each column
+}
+
+// reset readies it for another merge of the same set, and keeps its memory.
+func (m *merger) reset(set *Set) {
+	m.set, m.cursors, m.finished, m.unused = set, nil, m.finished[:0], m.unused[:0]
+	for block := range m.blocks {
+		m.unused = append(m.unused, int32(block))
+	}
+	m.gatherers = vector.Resize(m.gatherers, len(set.types))
 }
 
 // cursor is a position in a run. It is past its keys only at the run's end.
@@ -146,7 +157,6 @@ func (m *merger) prefetch(rows int) {
 func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) error) error {
 	m.build()
 	types := m.set.types
-	gatherers := make([]gatherer, len(types))
 	batch := &vector.Batch{Columns: make([]*vector.Vector, len(types))}
 	var sources []*vector.Vector
 	for at, end := int64(0), want.skip+want.rows; at < end; at += int64(batch.Rows) {
@@ -169,7 +179,7 @@ func (m *merger) merge(ctx context.Context, want span, emit func(*vector.Batch) 
 			for _, b := range m.blocks {
 				sources = append(sources, b.Columns[i])
 			}
-			batch.Columns[i] = gatherers[i].gather(sources, m.picks)
+			batch.Columns[i] = m.gatherers[i].gather(sources, m.picks)
 		}
 		if err := emit(batch); err != nil {
 			return err

@@ -15,7 +15,8 @@ func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batc
 	}
 	return s.work(ctx, s.runs, func() error {
 		start := s.fences[sort.Search(len(s.fences), func(i int) bool { return s.fences[i].maxRank > rank })-1]
-		m := &merger{set: s}
+		m := s.mergers.TakeOrNew()
+		m.reset(s)
 		want := span{skip: rank, rows: rows, batchRows: vector.BatchRows}
 		for i := range s.runs {
 			passed, err := s.seek(m, int32(i), start)
@@ -24,7 +25,11 @@ func (s *Set) Read(ctx context.Context, rank, rows int64, emit func(*vector.Batc
 			}
 			want.skip -= passed
 		}
-		return m.merge(ctx, want, emit)
+		if err := m.merge(ctx, want, emit); err != nil {
+			return err // it may have a block that never loaded
+		}
+		s.mergers.Put(m)
+		return nil
 	})
 }
 

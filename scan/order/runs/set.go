@@ -19,6 +19,7 @@ import (
 	"sync"
 
 	"prunefs/scan"
+	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/parallel"
 	"prunefs/scan/spill"
@@ -48,7 +49,8 @@ type Set struct {
 	store  *spill.Store
 	runs   []*run
 
-	fences []fence
+	fences  []fence
+	mergers budget.Pool[merger] // for Read
 }
 
 // Place orders rows of equal keys that are in different runs.
@@ -196,7 +198,8 @@ func (s *Set) mergeGroups(ctx context.Context, groups [][]*run) error {
 
 func (s *Set) mergeInto(ctx context.Context, store *spill.Store, inputs []*run) (*run, error) {
 	var rows int64
-	m := &merger{set: s}
+	m := new(merger)
+	m.reset(s)
 	for _, r := range inputs {
 		rows += r.rows
 		if _, err := m.open(r, 0); err != nil {

@@ -160,6 +160,7 @@ func typesSuite() suite {
 		{name: "text-to-decimal", sql: "select branch, sum(price_text::decimal(18, 2)) as total from ledger group by branch"},
 		{name: "text-to-date", sql: "select booked_text::date as day, count(*) as n from ledger group by day", duckDBOnly: true},
 		{name: "first-element", sql: "select branch, sum(lines[1].units) as units from ledger group by branch", duckDBOnly: true},
+		{name: "sorted-lists-jsonl", sql: "select branch, booked, lines from ledger order by branch, booked", format: "jsonl"},
 	})
 	activity := on("activity.parquet", []query{
 		{name: "null-structs-jsonl", sql: "select * from activity", format: "jsonl"},

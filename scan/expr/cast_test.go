@@ -140,3 +140,22 @@ func TestNumbersAreCastToTextAsSQLSpellsThem(t *testing.T) {
 		}
 	}
 }
+
+func TestBytesAreEscapedOnlyIfTheyAreNotText(t *testing.T) {
+	evaluator := NewEvaluator(must(Cast(columnOf(vector.BinaryType), vector.StringType)))
+	values := []vector.Value{{Text: "a\xffb"}, {Null: true}, {Text: `é\`}, {}, {Text: "\x80"}}
+	want := []vector.Value{{Text: `a\xFFb`}, {Null: true}, {Text: `é\`}, {}, {Text: `\x80`}}
+	for range 2 { // the second batch reuses the memory of the first
+		got, err := evaluator.Eval(&vector.Batch{Rows: len(values), Columns: []*vector.Vector{vector.Of(vector.BinaryType, values...)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for row := range want {
+			if got.Value(row) != want[row] {
+				t.Errorf("%+v became %+v", values[row], got.Value(row))
+			}
+		}
+		slices.Reverse(values)
+		slices.Reverse(want)
+	}
+}

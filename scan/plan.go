@@ -18,8 +18,8 @@ type Plan interface {
 	// order, which does not compute the others. Columns may repeat, or be none.
 	Project(columns []int) Plan
 	// Parts cuts the rows into consecutive parts. It works only as far ahead as it
-	// is pulled, and an error ends the sequence. The cuts depend on the plan, the
-	// source and the grain, and never on timing. Only those of Slices depend on threads or memory.
+	// is pulled, and an error ends the sequence. The cuts depend on the plan, the source and
+	// the grain. Only those of Slices may differ from call to call, with the threads and the free memory.
 	Parts(ctx context.Context, run *Run, grain Grain) iter.Seq2[Part, error]
 	// Explain adds the plan's lines to a report, after those of its input. It
 	// reads no data pages.

@@ -50,6 +50,13 @@ func (p *Pool[T]) Put(item *T) {
 	}
 }
 
+// Clear lets go of all items now.
+func (p *Pool[T]) Clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.items, p.stale = nil, 0
+}
+
 func (p *Pool[T]) len() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()

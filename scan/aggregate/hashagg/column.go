@@ -29,6 +29,7 @@ type keyColumn struct {
 // A cell is the two words of a string key, so comparing a short one takes one cache miss. The
 // second is rotated, which puts the bytes of a short string in a row. The first word of a
 // long one is the number of its block, its offset there and its length. The last two have placeBits each.
+// A key that isTwoWords is its 16 bytes in a row. The fields have the names that budget.Element asks for.
 type cell struct{ Low, High uint64 }
 
 func toCell(high int64) uint64   { return bits.RotateLeft64(uint64(high), -8) }

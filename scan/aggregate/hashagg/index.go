@@ -42,7 +42,7 @@ func newIndex(types []*vector.Type) *index {
 func (x *index) len() int { return len(x.partitions) }
 
 func (x *index) size() int64 {
-	size := int64(8*len(x.slots) + cap(x.partitions) + 4*cap(x.dealt))
+	size := int64(8*cap(x.slots) + cap(x.partitions) + 4*cap(x.dealt))
 	for i := range x.keys {
 		size += x.keys[i].size()
 	}

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"weak"
 )
 
 // Pool keeps large things for reuse, and lets go of those that lay unused from one
@@ -50,22 +51,20 @@ func (p *Pool[T]) Put(item *T) {
 	}
 }
 
-// Clear lets go of all items now.
-func (p *Pool[T]) Clear() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.items, p.stale = nil, 0
-}
-
 func (p *Pool[T]) len() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.items)
 }
 
+// ageAfterNextCollection holds the pool weakly, or it would keep whatever the pool is a field of.
 func (p *Pool[T]) ageAfterNextCollection() {
 	p.ageing = true
-	runtime.AddCleanup(new(*byte), (*Pool[T]).age, p)
+	runtime.AddCleanup(new(*byte), func(pool weak.Pointer[Pool[T]]) {
+		if alive := pool.Value(); alive != nil {
+			alive.age()
+		}
+	}, weak.Make(p))
 }
 
 func (p *Pool[T]) age() {

@@ -44,3 +44,13 @@ func TestPoolLetsGoOnlyOfUnusedItems(t *testing.T) {
 	}
 	runtime.KeepAlive(&s)
 }
+
+func TestAPoolDoesNotKeepItsOwner(t *testing.T) {
+	owner := new(struct{ pool Pool[int] })
+	owner.pool.Put(new(int))
+	watched := weak.Make(owner)
+	runtime.GC()
+	if watched.Value() != nil {
+		t.Error("it outlasted a collection")
+	}
+}

@@ -50,7 +50,7 @@ type Set struct {
 	runs   []*run
 
 	fences  []fence
-	mergers *budget.Pool[merger] // for Read; a pool in the Set itself would keep that from the collector
+	mergers budget.Pool[merger] // for Read
 }
 
 // Place orders rows of equal keys that are in different runs.
@@ -82,7 +82,7 @@ type fence struct {
 
 // NewSet returns an empty set for rows of the given types. It must be closed.
 func NewSet(env *scan.Env, types []*vector.Type) *Set {
-	s := &Set{env: env, types: append([]*vector.Type{vector.BinaryType}, types...), mergers: new(budget.Pool[merger])}
+	s := &Set{env: env, types: append([]*vector.Type{vector.BinaryType}, types...)}
 	s.store = s.newStore()
 	return s
 }
@@ -90,10 +90,7 @@ func NewSet(env *scan.Env, types []*vector.Type) *Set {
 func (s *Set) newStore() *spill.Store { return spill.NewStore(s.env.Budget, s.env.SpillDir) }
 
 // Close frees the rows. It must not be called during Finish.
-func (s *Set) Close() {
-	s.store.Close()
-	s.mergers.Clear() // they point at the rows
-}
+func (s *Set) Close() { s.store.Close() }
 
 // Rows returns the number of rows.
 func (s *Set) Rows() (rows int64) {

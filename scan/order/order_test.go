@@ -86,6 +86,21 @@ func numbered(rows, perPart int, key func(row int64) int64) *rowtest.Table {
 	return &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Int64Type}, Parts: slices.Collect(slices.Chunk(all, perPart))}
 }
 
+// checkRanks reads a part that starts at a rank, of so many row numbers sorted by their remainders
+// after dividing by keys. It returns the rank that it got to.
+func checkRanks(t *testing.T, part scan.Part, rank, rows, keys int64) (int64, error) {
+	err := part.Produce(t.Context(), func(batch *vector.Batch) error {
+		for _, got := range batch.Columns[0].Ints {
+			if want := rank%(rows/keys)*keys + rank/(rows/keys); got != want {
+				return fmt.Errorf("row %d has rank %d, want row %d", got, rank, want)
+			}
+			rank++
+		}
+		return nil
+	})
+	return rank, err
+}
+
 func TestPartsAreFullAndCanBeProducedInAnyOrder(t *testing.T) {
 	const rows, keys = 2*PartRows + 64, 32
 	table := numbered(rows, 50_000, func(row int64) int64 { return row % keys })
@@ -99,16 +114,7 @@ func TestPartsAreFullAndCanBeProducedInAnyOrder(t *testing.T) {
 			parts = append(parts, part)
 		}
 		for _, number := range []int64{2, 1, 0, 1} {
-			rank := number * PartRows
-			err := parts[number].Produce(t.Context(), func(batch *vector.Batch) error {
-				for _, got := range batch.Columns[0].Ints {
-					if want := rank%(rows/keys)*keys + rank/(rows/keys); got != want {
-						return fmt.Errorf("row %d has rank %d, want row %d", got, rank, want)
-					}
-					rank++
-				}
-				return nil
-			})
+			rank, err := checkRanks(t, parts[number], number*PartRows, rows, keys)
 			if end := min((number+1)*PartRows, rows); err != nil || rank != end {
 				t.Errorf("part %d ended at %d, want %d: %v", number, rank, end, err)
 			}
@@ -127,16 +133,7 @@ func TestThreadsShareASmallSort(t *testing.T) {
 		if err != nil || part.Rows != rows/threads {
 			t.Fatalf("a part has %d rows: %v", part.Rows, err)
 		}
-		err := part.Produce(t.Context(), func(batch *vector.Batch) error {
-			for _, got := range batch.Columns[0].Ints {
-				if want := rank%(rows/keys)*keys + rank/(rows/keys); got != want {
-					return fmt.Errorf("row %d has rank %d, want row %d", got, rank, want)
-				}
-				rank++
-			}
-			return nil
-		})
-		if err != nil {
+		if rank, err = checkRanks(t, part, rank, rows, keys); err != nil {
 			t.Fatal(err)
 		}
 	}

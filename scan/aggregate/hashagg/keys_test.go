@@ -2,6 +2,7 @@ package hashagg
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func TestWideKeysKeepAllTheirBits(t *testing.T) {
 		{Kind: vector.UUID}:           uuids,
 	} {
 		n := numbering{index: newIndex([]*vector.Type{typ})}
-		flat, coded := vector.Of(typ, distinct...), &vector.Vector{Type: typ, Len: len(distinct), Dict: vector.Of(typ, distinct...)}
+		flat, coded := vector.Of(typ, slices.Repeat(distinct, 2)...), &vector.Vector{Type: typ, Len: len(distinct), Dict: vector.Of(typ, distinct...)}
 		for code := range int32(len(distinct)) {
 			coded.Codes = append(coded.Codes, code)
 		}
@@ -33,8 +34,8 @@ func TestWideKeysKeepAllTheirBits(t *testing.T) {
 			}
 			keys := decodeKey(typ, &n.index.keys[0], new(vector.Vector), 0, len(distinct))
 			for row, group := range groups {
-				if got := keys.Value(int(group)); got != distinct[row] {
-					t.Errorf("row %d of %s has the key %+v, want %+v", row, typ, got, distinct[row])
+				if got, want := keys.Value(int(group)), distinct[row%len(distinct)]; got != want {
+					t.Errorf("row %d of %s has the key %+v, want %+v", row, typ, got, want)
 				}
 			}
 		}

@@ -34,50 +34,7 @@ type plainPage struct {
 	marks []int32
 }
 
-const markSpacing = 256
-
 func (p *plainValues) reset(leaf *Node, data []byte) { p.plainPage = plainPage{leaf: leaf, data: data} }
-
-// mark follows the lengths of count byte arrays once, so that readers can start anywhere. Damage
-// ends the marks, and is reported by whoever reads on from the last.
-func (p *plainValues) mark(count int) {
-	ahead := *p
-	for position := 0; position < count; position += markSpacing {
-		if ahead.skip(position, 0); ahead.next < position {
-			return
-		}
-		p.marks = append(p.marks, int32(len(ahead.data)))
-	}
-}
-
-// approach moves on to the last mark that is not after a position.
-func (p *plainValues) approach(position int) {
-	if mark := min(position/markSpacing, len(p.marks)-1); mark*markSpacing > p.next {
-		p.data, p.next = p.data[len(p.data)-int(p.marks[mark]):], mark*markSpacing
-	}
-}
-
-// resetToLengths is reset for DELTA_LENGTH_BYTE_ARRAY, given room for the starts of its values.
-func (p *plainValues) resetToLengths(leaf *Node, data []byte, starts []int32) error {
-	data, err := decodeDeltas(starts[1:], data)
-	if err != nil {
-		return err
-	}
-	starts[0] = 0
-	end := 0
-	for i, length := range starts {
-		if length < 0 {
-			return errBadDeltas
-		}
-		end += int(length)
-		starts[i] = int32(end)
-	}
-	if end > len(data) {
-		return errShortPage
-	}
-	p.plainPage = plainPage{leaf: leaf, data: data, starts: starts}
-	return nil
-}
 
 // read stores count values, from a position on, in dst from row at on.
 func (p *plainValues) read(dst *vector.Vector, at, position, count int) error {
@@ -109,12 +66,12 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 	}
 	if p.leaf.Element.isBytes() {
 		arrays := p.arraysFor(dst, at, len(positions))
-		for i, position := range positions {
-			if width > 0 {
+		if width > 0 {
+			for i, position := range positions {
 				arrays[i] = vector.AsString(p.data[int(position)*width:][:width])
-			} else if err := p.walk(arrays[i:i+1], int(position)); err != nil {
-				return err
 			}
+		} else if err := p.pickArrays(arrays, positions); err != nil {
+			return err
 		}
 		return p.storeArrays(dst, at, arrays)
 	}
@@ -136,58 +93,6 @@ func (p *plainValues) pick(dst *vector.Vector, at int, positions []int32) error 
 		vector.Pick(vector.Cast[[12]byte](p.gathered), vector.Cast[[12]byte](p.data), positions)
 	}
 	return p.storeFixed(dst, at, p.gathered)
-}
-
-// walk goes on to the byte array at a position, and fills dst from there.
-func (p *plainValues) walk(dst []string, position int) error {
-	if p.starts != nil {
-		passed, starts := p.starts[p.next], p.starts[position:][:len(dst)+1]
-		for i := range dst {
-			dst[i] = vector.AsString(p.data[starts[i]-passed : starts[i+1]-passed])
-		}
-		p.data, p.next = p.data[starts[len(dst)]-passed:], position+len(dst)
-		return nil
-	}
-	if p.next < position {
-		if p.skip(position, 0); p.next < position {
-			return errShortPage
-		}
-	}
-	data, offset := p.data, 0
-	for i := range dst {
-		if offset+4 > len(data) {
-			return errShortPage
-		}
-		start := offset + 4
-		offset = start + int(binary.LittleEndian.Uint32(data[offset:start]))
-		if offset > len(data) {
-			return errShortPage
-		}
-		dst[i] = vector.AsString(data[start:offset])
-	}
-	p.data, p.next = data[offset:], position+len(dst)
-	return nil
-}
-
-// skip passes the byte arrays before a position, or as many as lie whole in the page without so
-// many bytes at its end.
-func (p *plainValues) skip(position, without int) {
-	data, offset, left := p.data[:max(len(p.data)-without, 0)], 0, position-p.next
-	// While they are as long as the first, as codes and hashes are, it need not wait to load each length.
-	if len(data) >= 4 {
-		length := binary.LittleEndian.Uint32(data)
-		for step := 4 + int(length); left > 0 && offset+step <= len(data) && binary.LittleEndian.Uint32(data[offset:]) == length; left-- {
-			offset += step
-		}
-	}
-	for ; left > 0 && offset+4 <= len(data); left-- {
-		end := offset + 4 + int(binary.LittleEndian.Uint32(data[offset:offset+4]))
-		if end > len(data) {
-			break
-		}
-		offset = end
-	}
-	p.data, p.next = p.data[offset:], position-left
 }
 
 // arraysFor returns where to put byte arrays: in dst itself, unless they need converting.

@@ -92,8 +92,6 @@ func (r *leafReader) beginStream() error {
 	return err
 }
 
-const lengthBytes = 4
-
 // prefixedSize returns the size of an item that starts with its length, as far as that is known.
 func prefixedSize(start []byte) int {
 	if len(start) < lengthBytes {

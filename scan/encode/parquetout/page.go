@@ -34,8 +34,8 @@ type openPage struct {
 	storedPages int // how many of the chunk's next pages are not worth trying to compress
 }
 
-// pagesStoredUntried is how many pages are stored as they are after one that did not shrink, as
-// those of hashes and of measured floats do not.
+// pagesStoredUntried is how many pages are stored as they are after one that hardly shrank, as
+// those of hashes and of measured floats do.
 const pagesStoredUntried = 7
 
 // memory returns the bytes in the page's slices.
@@ -157,7 +157,7 @@ func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunk) ([]piece, er
 		w.stream = binary.LittleEndian.AppendUint32(w.stream, longLiteral|uint32(len(p.plain)-1)<<8)
 		p.earlierCompressed, p.earlier, p.plain = len(p.plain), []piece{w.store.keep(p.plain)}, nil
 		p.storedPages--
-	} else if values = w.compress(p.plain); len(values) > len(p.plain)-len(p.plain)/64 && len(p.plain) >= pageBytes/2 {
+	} else if values = w.compress(p.plain); len(values) > len(p.plain)-len(p.plain)/16 && len(p.plain) >= pageBytes/2 {
 		p.storedPages = pagesStoredUntried
 	}
 	header.compressed = len(w.stream) + p.earlierCompressed + len(values)

@@ -187,3 +187,25 @@ func TestScansThatCannotUseTheDiskRunOneAtATime(t *testing.T) {
 		}
 	})
 }
+
+func TestIdleWorkTakesOnlyAThreadThatNothingElseWants(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(1, 1<<20)
+		var steps, ended atomic.Int32
+		step := func() bool {
+			time.Sleep(time.Millisecond)
+			steps.Add(1)
+			return true
+		}
+		b.WorkWhileIdle(t.Context(), step, func() { ended.Add(1) })
+		time.Sleep(5500 * time.Microsecond)
+		err := b.Work(t.Context(), func() error {
+			b.WorkWhileIdle(t.Context(), step, func() { ended.Add(1) })
+			time.Sleep(time.Second)
+			return nil
+		})
+		if err != nil || steps.Load() != 6 || ended.Load() != 2 {
+			t.Errorf("got %d steps, %d ends and %v; want the 6 that began while the thread was idle, and 2 ends", steps.Load(), ended.Load(), err)
+		}
+	})
+}

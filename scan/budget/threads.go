@@ -29,6 +29,24 @@ func (b *Budget) Work(ctx context.Context, compute func() error) error {
 	return Guard(compute)
 }
 
+// WorkWhileIdle repeats a short step in a new goroutine, on a thread that no other work wants, until some
+// does or the step reports false. It then calls ended, at once if no thread was idle. step must not panic.
+func (b *Budget) WorkWhileIdle(ctx context.Context, step func() bool, ended func()) {
+	t := &task{view: taskOf(ctx).view, created: time.Now()}
+	if !b.threads.acquireIdle(t) {
+		ended()
+		return
+	}
+	go func() {
+		b.threads.keepApart(t)
+		for !b.threads.isWanted() && step() {
+			b.threads.keepApart(t)
+		}
+		b.threads.release(t)
+		ended()
+	}()
+}
+
 // Yield is called inside Work. It lets views that have had less time run first. It returns the
 // context's error, and is cheap enough to call for each batch.
 func (b *Budget) Yield(ctx context.Context) error {
@@ -95,6 +113,24 @@ func (s *scheduler) acquire(ctx context.Context, t *task) error {
 		s.release(t)
 	}
 	return ctx.Err()
+}
+
+// acquireIdle is acquire for a task that would rather do without a thread than wait.
+func (s *scheduler) acquireIdle(t *task) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.free == 0 {
+		return false
+	}
+	s.waiting = append(s.waiting, &threadRequest{task: t, granted: make(chan struct{})})
+	s.grant()
+	return true
+}
+
+func (s *scheduler) isWanted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.waiting) > 0
 }
 
 // release gives back a thread of the task, and reports whether it had one.

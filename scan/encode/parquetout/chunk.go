@@ -2,6 +2,7 @@ package parquetout
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
@@ -36,8 +37,7 @@ type chunkWriter struct {
 	page openPage
 
 	// The chunk so far.
-	meta       chunk
-	pieces     []piece
+	chunkPages
 	nonNull    int64
 	extremes   extremes
 	isPlain    bool
@@ -69,7 +69,7 @@ func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
 func (w *chunkWriter) reset() {
 	w.meta = chunk{codec: format.Snappy, encodings: setOf(format.Plain, format.RLE)}
 	w.pieces, w.nonNull, w.extremes, w.lastPlainBytes = nil, 0, extremes{}, 0
-	w.isPlain, w.page.storedPages = w.leaf.physical == format.Boolean, 0
+	w.isPlain, w.page.untried = w.leaf.physical == format.Boolean, 0
 }
 
 // memory returns the bytes that the open page and the dictionary take. It depends on the
@@ -333,9 +333,10 @@ func (w *chunkWriter) closeDictionary() error {
 	if len(d.arrays) > 0 {
 		w.addLong(&w.page, d.arrays)
 	}
-	before := w.meta.size
-	pieces, err := w.sealDictionary(&w.page, d.len(), &w.meta)
-	w.pieces = append(pieces, w.pieces...)
+	before, dataPages := w.meta.size, w.pieces
+	w.pieces = nil // it is the chunk's first large page, and so is not queued
+	err := w.sealDictionary(&w.page, d.len(), &w.chunkPages)
+	w.pieces = append(w.pieces, dataPages...)
 	w.meta.dataOffset = w.meta.size - before
 	w.meta.encodings |= setOf(format.RLEDictionary)
 	return err
@@ -362,9 +363,7 @@ func (w *chunkWriter) writeDataPage() error {
 		codeWidth = w.codeWidth()
 	}
 	w.meta.values += int64(w.page.count)
-	pieces, err := w.sealData(&w.page, w.leaf, codeWidth, &w.meta)
-	w.pieces = append(w.pieces, pieces...)
-	return err
+	return w.sealData(&w.page, w.leaf, codeWidth, &w.chunkPages)
 }
 
 // finish ends the chunk and returns its pages.
@@ -373,7 +372,8 @@ func (w *chunkWriter) finish() (chunk, []piece, error) {
 	if err := w.endPage(); err != nil {
 		return chunk{}, nil, err
 	}
-	if err := w.setStatistics(); err != nil {
+	w.queue.finishAllBut(0)
+	if err := cmp.Or(w.queue.err, w.setStatistics()); err != nil {
 		return chunk{}, nil, err
 	}
 	var err error

@@ -16,10 +16,10 @@
 // The physical schema is fixed by the first part, whose file it imitates
 // (schema.go). copy.go decides what may be copied. To encode, a column is shredded
 // into levels and leaf values (column.go), and each leaf gathers its values into
-// compressed pages (chunk.go), through a dictionary for as long as one pays. The
-// pages wait in memory or on disk (store.go) until their row group is whole. The rows
-// that pass a filter may come in strips of a few columns (scan.Stripping), which are
-// encoded and emitted one after another.
+// pages (chunk.go), through a dictionary for as long as one pays. Idle threads help to
+// compress them (compress.go). The pages wait in memory or on disk (store.go) until their
+// row group is whole. The rows that pass a filter may come in strips of a few columns
+// (scan.Stripping), which are encoded and emitted one after another.
 package parquetout
 
 import (
@@ -299,14 +299,13 @@ func (f *file) encode(ctx context.Context, rows span, from, to int, write writeF
 		// The chunks of a row group that is partly copied must all end at one row.
 		w.maxRows, w.cutWhenLarge = f.groupRows, allColumns && f.groupRows == 0
 	}
-	w.begin(env, env.Budget.NewAllocator(reservation, env.SpillDir), func(block []byte) error {
+	w.begin(ctx, env, env.Budget.NewAllocator(reservation, env.SpillDir), func(block []byte) error {
 		return cmp.Or(emit(block), env.Budget.Yield(ctx))
 	})
 	ended := false
 	defer func() {
-		w.store.reset()
+		w.end()
 		if ended && allColumns {
-			w.begin(nil, nil, nil)
 			f.writers.Put(w)
 		}
 	}()

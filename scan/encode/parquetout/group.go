@@ -22,9 +22,9 @@ const (
 
 // groupWriter encodes batches into row groups, and emits each one as it ends.
 type groupWriter struct {
-	columns      []*columnWriter
-	chunks       []*chunkWriter
-	store        *pageStore
+	columns []*columnWriter
+	chunks  []*chunkWriter
+	*pageWriter
 	maxRows      int64 // 0 for no limit
 	cutWhenLarge bool
 	emit         func(block []byte) error
@@ -36,7 +36,7 @@ type groupWriter struct {
 
 func newGroupWriter(columns []*node) *groupWriter {
 	space := new(workspace)
-	w := &groupWriter{store: &space.store}
+	w := &groupWriter{pageWriter: &space.pageWriter}
 	for _, n := range columns {
 		column := newColumnWriter(n, space)
 		w.columns = append(w.columns, column)
@@ -46,9 +46,15 @@ func newGroupWriter(columns []*node) *groupWriter {
 }
 
 // begin readies a writer that is new, or whose last row group has ended, for another segment.
-func (w *groupWriter) begin(env *scan.Env, memory *budget.Allocator, emit func([]byte) error) {
-	*w.store = pageStore{env: env, memory: memory}
+func (w *groupWriter) begin(ctx context.Context, env *scan.Env, memory *budget.Allocator, emit func([]byte) error) {
+	w.store, w.queue = pageStore{env: env, memory: memory}, newCompressQueue(ctx, env.Budget, memory)
 	w.emit, w.groups, w.openBytes = emit, nil, 0
+}
+
+// end gives back what the writer holds for a segment, whether that is whole or not.
+func (w *groupWriter) end() {
+	w.store.reset()
+	w.store, w.queue, w.emit = pageStore{}, compressQueue{}, nil
 }
 
 // write encodes parts, and ends the last row group.
@@ -99,7 +105,7 @@ func (w *groupWriter) append(batch *vector.Batch) error {
 		}
 	}
 	w.rows += int64(batch.Rows)
-	if w.rows == w.maxRows || w.cutWhenLarge && w.size() > maxGroupBytes {
+	if w.rows == w.maxRows || w.cutWhenLarge && w.isLarge() {
 		return w.flush()
 	}
 	return cmp.Or(w.limitOpenBytes(), w.store.err)
@@ -135,6 +141,15 @@ func withSpareRoom(bytes int) int64 { return int64(bytes) * 3 / 2 }
 
 func unwritable(column string, cause error) error {
 	return fmt.Errorf("column %q cannot be written as Parquet: %w", column, cause)
+}
+
+// isLarge reports whether the pages so far are past maxGroupBytes. That must not depend on which are still queued.
+func (w *groupWriter) isLarge() bool {
+	if w.size()+w.queue.pendingBytes() <= maxGroupBytes {
+		return false
+	}
+	w.queue.finishAllBut(0)
+	return w.size() > maxGroupBytes
 }
 
 func (w *groupWriter) size() (size int64) {

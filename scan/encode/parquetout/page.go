@@ -7,12 +7,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/budget"
-	"prunefs/scan/snappy"
 )
 
 // openPage is the version 1 page that a leaf is filling. Its values are codes or plain,
@@ -31,12 +29,19 @@ type openPage struct {
 	earlier                         []piece
 	earlierBytes, earlierCompressed int
 
-	storedPages int // how many of the chunk's next pages are not worth trying to compress
+	// One large page of a chunk is a trial for the next few. If it hardly shrinks, as those of hashes
+	// and of measured floats do, they are stored as they are.
+	untried int // how many of those are left
+	shrinks bool
 }
 
-// pagesStoredUntried is how many pages are stored as they are after one that hardly shrank, as
-// those of hashes and of measured floats do.
-const pagesStoredUntried = 7
+const pagesUntried = 7
+
+// chunkPages is the pages of a chunk so far, and what the footer will say of them.
+type chunkPages struct {
+	meta   chunk
+	pieces []piece
+}
 
 // memory returns the bytes in the page's slices.
 func (p *openPage) memory() int {
@@ -46,13 +51,14 @@ func (p *openPage) memory() int {
 func (p *openPage) reset() {
 	*p = openPage{
 		definitions: budget.Empty(p.definitions), repetitions: budget.Empty(p.repetitions),
-		codes: budget.Empty(p.codes), plain: budget.Empty(p.plain), storedPages: p.storedPages,
+		codes: budget.Empty(p.codes), plain: budget.Empty(p.plain), untried: p.untried, shrinks: p.shrinks,
 	}
 }
 
 // pageWriter compresses the pages of all the leaves of a row group into a pageStore.
 type pageWriter struct {
 	store                             pageStore
+	queue                             compressQueue
 	head, runs, header, stream, block []byte // scratch
 }
 
@@ -72,23 +78,18 @@ func (w *pageWriter) addLong(p *openPage, plain []byte) {
 // longestPart is the most that is compressed at once.
 const longestPart = 2 * pageBytes
 
-// compress returns Snappy's elements for data, without the size. They last until the next call.
+// compress returns elements that last until the next call.
 func (w *pageWriter) compress(data []byte) []byte {
-	w.block = slices.Grow(w.block[:0], s2.MaxEncodedLen(len(data)))
-	if elements, ok := snappy.AppendAscending(w.block, data); ok {
-		return elements
-	}
-	block := s2.EncodeSnappy(w.block[:cap(w.block)], data)
-	_, sizeBytes := binary.Uvarint(block)
-	return block[sizeBytes:]
+	w.block = slices.Grow(w.block[:0], compressedRoom(data))
+	return compress(w.block, data)
 }
 
 // sealData ends a data page of a leaf. codeWidth is 0 if its values are plain.
-func (w *pageWriter) sealData(p *openPage, leaf *node, codeWidth int, c *chunk) ([]piece, error) {
+func (w *pageWriter) sealData(p *openPage, leaf *node, codeWidth int, c *chunkPages) error {
 	w.head = w.head[:0]
 	err := errors.Join(w.putLevels(p.repetitions, p.count, leaf.repeated), w.putLevels(p.definitions, p.count, leaf.defined))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	header := pageHeader{kind: format.DataPage, values: p.count, encoding: format.Plain}
 	switch {
@@ -97,7 +98,7 @@ func (w *pageWriter) sealData(p *openPage, leaf *node, codeWidth int, c *chunk) 
 		runs := rle.Encoding{BitWidth: codeWidth}
 		w.runs, err = runs.EncodeInt32(w.runs, p.codes)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		w.head = append(append(w.head, byte(codeWidth)), w.runs...)
 	case leaf.physical == format.Boolean:
@@ -107,7 +108,7 @@ func (w *pageWriter) sealData(p *openPage, leaf *node, codeWidth int, c *chunk) 
 }
 
 // sealDictionary ends a page whose plain values are a dictionary's entries.
-func (w *pageWriter) sealDictionary(p *openPage, entries int, c *chunk) ([]piece, error) {
+func (w *pageWriter) sealDictionary(p *openPage, entries int, c *chunkPages) error {
 	w.head = w.head[:0]
 	return w.seal(p, pageHeader{kind: format.DictionaryPage, values: entries, encoding: format.Plain}, c)
 }
@@ -142,9 +143,8 @@ func packBooleans(values []byte) []byte {
 	return append(values[:whole], byte(binary.LittleEndian.Uint64(last[:])*gatherLowBits>>56))
 }
 
-// seal stores w.head and the plain values of p as a page, adds its sizes to those of its
-// chunk, and empties p.
-func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunk) ([]piece, error) {
+// seal stores w.head and the plain values of p as the next page of a chunk, and empties p.
+func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunkPages) error {
 	defer p.reset()
 	if len(p.earlier) > 0 {
 		w.addLong(p, nil)
@@ -152,23 +152,49 @@ func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunk) ([]piece, er
 	header.uncompressed = len(w.head) + p.earlierBytes + len(p.plain)
 	w.stream = append(binary.AppendUvarint(w.stream[:0], uint64(header.uncompressed)), w.compress(w.head)...)
 	var values []byte
-	if p.storedPages > 0 && len(p.plain) > 0 && len(p.plain) <= 1<<24 {
+	switch isLarge := len(p.plain) >= pageBytes/2 && len(p.plain) <= 1<<24; {
+	case !isLarge:
+		values = w.compress(p.plain)
+	case p.untried == 0:
+		values = w.compress(p.plain)
+		p.untried, p.shrinks = pagesUntried, len(values) <= len(p.plain)-len(p.plain)/16
+	case !p.shrinks:
 		const longLiteral = 62 << 2 // the tag of one whose length is in the next three bytes
 		w.stream = binary.LittleEndian.AppendUint32(w.stream, longLiteral|uint32(len(p.plain)-1)<<8)
 		p.earlierCompressed, p.earlier, p.plain = len(p.plain), []piece{w.store.keep(p.plain)}, nil
-		p.storedPages--
-	} else if values = w.compress(p.plain); len(values) > len(p.plain)-len(p.plain)/16 && len(p.plain) >= pageBytes/2 {
-		p.storedPages = pagesStoredUntried
+		p.untried--
+	default:
+		w.sealLater(p, header, c)
+		p.untried--
+		return nil
 	}
 	header.compressed = len(w.stream) + p.earlierCompressed + len(values)
 	if max(header.uncompressed, header.compressed) > math.MaxInt32 {
-		return nil, errors.New("one row holds more than the 2 GiB that fit in a Parquet page")
+		return errors.New("one row holds more than the 2 GiB that fit in a Parquet page")
 	}
+	c.pieces = append(append(c.pieces, w.put(header, w.stream, values, &c.meta)), p.earlier...)
+	return nil
+}
+
+// sealLater keeps the page's place in its chunk, and leaves its values to the queue.
+func (w *pageWriter) sealLater(p *openPage, header pageHeader, c *chunkPages) {
+	place, stream, plain := len(c.pieces), slices.Clone(w.stream), p.plain
+	c.pieces, p.plain = append(c.pieces, piece{}), nil
+	c.meta.size += int64(len(stream)) // the queue counts only the values
+	w.queue.add(plain, func(values []byte) {
+		c.meta.size -= int64(len(stream))
+		header.compressed = len(stream) + len(values)
+		c.pieces[place] = w.put(header, stream, values, &c.meta)
+	})
+}
+
+// put stores a page's header and the bytes that follow it, and adds its sizes to those of its chunk.
+func (w *pageWriter) put(header pageHeader, stream, values []byte, c *chunk) piece {
 	w.header = w.header[:0]
 	header.write(structWriter{out: &w.header})
 	c.size += int64(len(w.header) + header.compressed)
 	c.uncompressed += int64(len(w.header) + header.uncompressed)
-	return append([]piece{w.store.put(w.header, w.stream, values)}, p.earlier...), nil
+	return w.store.put(w.header, stream, values)
 }
 
 // pageHeader is what a PageHeader says of a dictionary or of a version 1 page.

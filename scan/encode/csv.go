@@ -89,7 +89,7 @@ func (f *csvFormat) column(i int) column {
 // plainText is for text that is quoted only if it is empty or has a special byte. It leaves to
 // careful the vectors of a lone column that have another reason.
 func (f *csvFormat) plainText(careful text.ColumnAppender) text.ColumnAppender {
-	plain := text.PlainColumn(simd.NewPlain(f.special, simd.QuoteEmpty), f.appendField)
+	plain := text.PlainColumn(simd.NewPlain(f.special, simd.QuoteAsNeeded), f.appendField)
 	return func(dst []byte, spans []simd.Span, v *vector.Vector, null, suffix string) []byte {
 		if f.lone && slices.ContainsFunc(v.Strings[:v.Len], func(s string) bool { return s != "" && !startsVisibly(s) && f.isNoRow(s) }) {
 			return careful(dst, spans, v, null, suffix)

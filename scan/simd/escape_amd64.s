@@ -149,7 +149,20 @@ TEXT ·copyPlainAVX2(SB), NOSPLIT, $64-80
 	ADDQ values+40(FP), R12
 	LOAD_SET(Plain_special(R8))
 
-value:
+	VMOVDQA Y8, Y12
+	MOVQ    to+56(FP), R15
+	SHLQ    $4, R15
+	ADDQ    values+40(FP), R15 // their end
+
+value: // strings of a large dictionary lie anywhere, so a later one is fetched meanwhile
+	LEAQ       (6*16)(R12), AX
+	CMPQ       AX, R15
+	CMOVQCC    R12, AX
+	MOVQ       (AX), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+
+	XORL    R14, R14 // 1 once the value has turned out to need quotes
 	MOVQ    (R12), SI
 	MOVQ    8(R12), CX
 	CMPQ    CX, $const_longestPlain
@@ -162,7 +175,9 @@ value:
 	TESTQ   CX, CX
 	JZ      suffix
 	MOVQ    Plain_quote(R8), DI
-	ADDQ    R10, DI
+
+start:
+	ADDQ R10, DI
 
 block:
 	CMPQ    CX, $32
@@ -179,11 +194,15 @@ loaded:
 	VMOVDQU   Y0, (R9)(DI*1)
 	FIND
 	BZHIL     R13, AX, AX
-	JNZ       done
+	JNZ       special
 	ADDQ      R13, SI
 	ADDQ      R13, DI
 	SUBQ      R13, CX
 	JNZ       block
+
+	MOVB    $0x22, (R9)(DI*1) // a closing quote, which stays only if it is needed
+	ADDQ    R14, DI
+	VMOVDQA Y12, Y8
 
 suffix:
 	MOVQ Plain_ending(R8), SI
@@ -214,3 +233,14 @@ done:
 	MOVQ BX, next+72(FP)
 	VZEROUPPER
 	RET
+
+special: // it starts again after a quote, and then looks only for the bytes that quotes do not cover
+	CMPQ           R14, Plain_mayQuote(R8)
+	JEQ            done
+	VBROADCASTI128 Plain_escaped(R8), Y8
+	MOVB           $0x22, (R9)(R10*1)
+	MOVL           $1, R14
+	MOVL           $1, DI
+	MOVQ           (R12), SI
+	MOVQ           8(R12), CX
+	JMP            start

@@ -49,13 +49,13 @@ func TestFindingAndEscapingMatchPackageStrings(t *testing.T) {
 func TestCopyingPlainStringsMatchesItsTwin(t *testing.T) {
 	r, page, output := rand.New(rand.NewPCG(6, 6)), simdtest.Fenced(t, 4096), simdtest.Fenced(t, 4096)
 	for round := range 2000 {
-		p := NewPlain(NewByteSet(",\n"), Quoting(round%3))
+		p := NewPlain(NewByteSet(",\n\""), Quoting(round%3))
 		p.Append(nil, nil, nil, strings.Repeat(";", r.IntN(70)), nil)
 		for i := range page {
 			page[i] = 'a' + byte(i%26)
 		}
 		for range r.IntN(20) {
-			page[r.IntN(len(page))] = ",\n\xe9"[r.IntN(3)]
+			page[r.IntN(len(page))] = ",\n\"\xe9"[r.IntN(4)]
 		}
 		values := make([]string, 1+r.IntN(60))
 		for i := range values {

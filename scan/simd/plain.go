@@ -6,6 +6,8 @@ import "slices"
 // It is for one goroutine.
 type Plain struct {
 	special     ByteSet // a string with one of these is not plain
+	mayQuote    int     // 1 if it is plain after all in quotes, or else 0
+	escaped     ByteSet // the special bytes for which quotes are not enough
 	quote       int     // 1 if a plain string is written in quotes, or else 0
 	emptyQuotes int     // how many quotes the empty string has before the ending
 	ending      []byte  // the closing quote and the suffix, with room for a Stride after them
@@ -20,7 +22,8 @@ type Quoting uint8
 // The ways to quote.
 const (
 	QuoteNone Quoting = iota
-	QuoteEmpty
+	// QuoteAsNeeded is CSV's way. It quotes the empty string, and one whose special bytes need no more than that.
+	QuoteAsNeeded
 	QuoteAll
 )
 
@@ -28,8 +31,8 @@ const (
 func NewPlain(special *ByteSet, quoting Quoting) *Plain {
 	p := &Plain{special: *special}
 	switch quoting {
-	case QuoteEmpty:
-		p.emptyQuotes = 2
+	case QuoteAsNeeded:
+		p.emptyQuotes, p.mayQuote, p.escaped = 2, 1, *NewByteSet(`"`)
 	case QuoteAll:
 		p.quote, p.emptyQuotes = 1, 1
 	}
@@ -55,21 +58,26 @@ func (p *Plain) Append(dst []byte, spans []Span, values []string, suffix string,
 }
 
 // room returns how many bytes copying one value may overwrite.
-func (p *Plain) room() int { return p.quote + longestPlain + len(p.ending) + Stride }
+func (p *Plain) room() int { return len(`""`) + longestPlain + len(p.ending) + Stride }
 
 // copyPortable appends the values from i on while they are plain and there is room, and returns
 // the row at which it stopped.
 func (p *Plain) copyPortable(dst []byte, spans []Span, values []string, i int) ([]byte, int) {
 	for ; i < len(values) && len(dst) <= cap(dst)-p.room(); i++ {
 		s, start := values[i], len(dst)
-		if len(s) > longestPlain || p.special.inPortable(s) {
-			break
-		}
-		opening := `"`[:p.quote]
-		if s == "" {
+		opening, closing := `"`[:p.quote], ""
+		switch {
+		case len(s) > longestPlain:
+			return dst, i
+		case s == "":
 			opening = `""`[:p.emptyQuotes]
+		case !p.special.inPortable(s):
+		case p.mayQuote == 0 || p.escaped.inPortable(s):
+			return dst, i
+		default:
+			opening, closing = `"`, `"`
 		}
-		dst = append(append(append(dst, opening...), s...), p.ending...)
+		dst = append(append(append(append(dst, opening...), s...), closing...), p.ending...)
 		spans[i] = Span{uint32(start), uint32(len(dst) - start)}
 	}
 	return dst, i

@@ -283,7 +283,9 @@ func (w *chunkWriter) dictionaryIsHopeless(added int) bool {
 // countUpToTwice returns how many codes the open page has, counting none more than twice. One common
 // value, such as a zero among measurements, then does not hide that the others hardly repeat.
 func (w *chunkWriter) countUpToTwice() (n int64) {
-	seen := make([]uint8, w.dictionary.len())
+	seen := budget.Buffer(w.dictionary.len())
+	defer budget.Recycle(seen)
+	clear(seen)
 	for _, code := range w.page.codes {
 		counted := vector.Bit(seen[code] < 2)
 		seen[code], n = seen[code]+uint8(counted), n+int64(counted)

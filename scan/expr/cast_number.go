@@ -164,14 +164,20 @@ func rescaler(from, to *vector.Type) *function {
 func rescaleInts(to *vector.Type, factor, divisor int64) kernel {
 	low, high := intRange(to)
 	if divisor > 1 {
-		divide := vector.FloorDiv
-		if measureOf(to) == amount {
-			divide = roundDiv
+		rounds := measureOf(to) == amount
+		return func(out *vector.Vector, args []*vector.Vector) error {
+			for i, n := range args[0].Ints[:out.Len] {
+				if rounds {
+					n = roundDiv(n, divisor)
+				} else {
+					n = vector.FloorDiv(n, divisor)
+				}
+				if out.Ints[i] = n; n < low || n > high {
+					return rowFailure(i)
+				}
+			}
+			return nil
 		}
-		return try1(func(n int64) (int64, bool) {
-			n = divide(n, divisor)
-			return n, n >= low && n <= high
-		})
 	}
 	low, high = low/factor, high/factor
 	return func(out *vector.Vector, args []*vector.Vector) error {

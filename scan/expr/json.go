@@ -204,7 +204,7 @@ func appendJSONNumber(dst []byte, number string) []byte {
 	if number == "-0" {
 		return append(dst, '0')
 	}
-	if !strings.ContainsAny(number, ".eE") {
+	if isShortestSpelling(number) {
 		return append(dst, number...)
 	}
 	f, err := strconv.ParseFloat(number, 64)
@@ -219,4 +219,18 @@ func appendJSONNumber(dst []byte, number string) []byte {
 		return append(strconv.AppendFloat(dst, f, 'f', -1, 64), ".0"...)
 	}
 	return strconv.AppendFloat(dst, f, 'f', -1, 64)
+}
+
+// isShortestSpelling reports whether a JSON number is whole, or else is sure to be the shortest text of its float.
+// No two decimals of 15 digits have the same float.
+func isShortestSpelling(number string) bool {
+	const mostDigits = 15
+	hasPoint := false
+	for _, c := range []byte(number) {
+		if c == 'e' || c == 'E' {
+			return false
+		}
+		hasPoint = hasPoint || c == '.'
+	}
+	return !hasPoint || len(number) <= mostDigits+1 && !strings.HasSuffix(number, "0") && !strings.Contains(number, "0.000000")
 }

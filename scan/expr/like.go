@@ -3,9 +3,11 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -15,51 +17,29 @@ type pattern struct {
 	prefix  string // that every match starts with
 	// prefixSuffices says that every string with the prefix matches.
 	prefixSuffices bool
-	// part, unless empty, says that the matches are just the strings that contain it.
-	part string
+	part           string // that every match contains, if looking for it first pays
+	// partSuffices says that every string with the part matches.
+	partSuffices bool
 	// source and escape are the LIKE pattern of the same meaning.
 	source, escape string
 	negated        bool
 }
 
 func (p pattern) match(v *vector.Vector, out []int32) []int32 {
-	values, matches := v.Strings[:v.Len], p.matches
-	if p.part != "" {
-		matches = containing(p.part, values)
+	values := v.Strings[:v.Len]
+	if p.part == "" {
+		return matching(values, out, !p.negated, p.matches)
 	}
-	return matching(values, out, !p.negated, matches)
-}
-
-// containing returns strings.Contains for one part, made faster for texts like the given ones.
-// It looks for the byte of the part that is rarest in them, where package strings looks for
-// the first, which in a word is usually a common one.
-func containing(part string, like []string) func(string) bool {
-	const sampleRows, sampleBytes, maxMisses = 16, 128, 8
-	var counts [256]int
-	for _, s := range like[:min(len(like), sampleRows)] {
-		for i := range min(len(s), sampleBytes) {
-			counts[s[i]]++
+	found, kept := out[:len(values)], 0
+	simd.Contain(found, values, p.part)
+	for row, has := range found {
+		if !p.partSuffices && has != 0 {
+			has = int32(vector.Bit(p.matches(values[row])))
 		}
+		out[kept] = int32(row)
+		kept += int(has) ^ vector.Bit(p.negated)
 	}
-	rarest := 0
-	for i := range len(part) {
-		if counts[part[i]] < counts[part[rarest]] {
-			rarest = i
-		}
-	}
-	return func(s string) bool {
-		for range maxMisses {
-			if len(s) < len(part) {
-				return false
-			}
-			at := strings.IndexByte(s[rarest:], part[rarest])
-			if at < 0 || strings.HasPrefix(s[at:], part) {
-				return at >= 0
-			}
-			s = s[at+1:]
-		}
-		return strings.Contains(s, part)
-	}
+	return out[:kept]
 }
 
 func (p pattern) negate() criterion {
@@ -100,7 +80,7 @@ func substringTest(has func(s, part string) bool, before, after string) construc
 		if before == "" {
 			p.prefix, p.prefixSuffices = part.Text, true
 		} else if after != "" {
-			p.part = part.Text
+			p.part, p.partSuffices = part.Text, true
 		}
 		return build(test{p}, vector.BoolType, args[0]), nil
 	}
@@ -145,8 +125,9 @@ func like(name string, args []Expr) (Expr, error) {
 	p := pattern{matches: segments.matches, prefix: segments[0][0], source: source.Text, escape: escape.Text}
 	isEmpty := func(segment likeSegment) bool { return len(segment) == 1 && segment[0] == "" }
 	p.prefixSuffices = len(segments) == 2 && len(segments[0]) == 1 && isEmpty(segments[1])
-	if len(segments) == 3 && isEmpty(segments[0]) && len(segments[1]) == 1 && isEmpty(segments[2]) {
-		p.part = segments[1][0]
+	if len(segments) > 2 && p.prefix == "" && isEmpty(segments[len(segments)-1]) { // a test of either end is quicker
+		p.part = slices.MaxFunc(slices.Concat(segments...), func(a, b string) int { return len(a) - len(b) })
+		p.partSuffices = len(segments) == 3 && isEmpty(segments[0]) && len(segments[1]) == 1
 	}
 	return build(test{p}, vector.BoolType, args[0]), nil
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"prunefs/scan/vector"
 )
 
 func TestLikeMatchesAsARegexpDoes(t *testing.T) {
@@ -15,27 +17,21 @@ func TestLikeMatchesAsARegexpDoes(t *testing.T) {
 		}
 		return s
 	}
-	for range 20000 {
-		source, s := word("a", "é", "%", "_"), word("a", "é")
-		segments, _ := splitLike(source, "")
-		if want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(source) + "$").MatchString(s); segments.matches(s) != want {
-			t.Fatalf("%q LIKE %q should be %v", s, source, want)
-		}
-	}
-}
-
-func TestContainingIsContains(t *testing.T) {
-	g := generator{rand.New(rand.NewPCG(1, 9))}
-	word := func(length int) (s string) {
-		for range length {
-			s += oneOf(g, "a", "a", "b", "c")
-		}
-		return s
-	}
 	for range 5000 {
-		part, s := word(1+g.IntN(5)), word(g.IntN(40))
-		if containing(part, []string{word(4)})(s) != strings.Contains(s, part) {
-			t.Fatalf("wrong about %q in %q", part, s)
+		source, values := oneOf(g, "", "%")+word("a", "é", "%", "_")+oneOf(g, "", "%"), make([]vector.Value, 20)
+		for i := range values {
+			values[i].Text = word("a", "é")
+		}
+		pattern := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(source) + "$")
+		like, negated := must(Call("like", columnOf(vector.StringType), Quoted(source))), g.IntN(2) == 0
+		if negated {
+			like = Not(like)
+		}
+		got := evaluate(t, like, vector.Of(vector.StringType, values...))
+		for i, value := range values {
+			if want := pattern.MatchString(value.Text) != negated; got.Value(i).Int != int64(vector.Bit(want)) {
+				t.Fatalf("%s should be %v for %q", like, want, value.Text)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -86,12 +87,42 @@ func (z Zone) truncate(p period, unit, e Expr) Expr {
 		}))
 		// Old offsets are not whole minutes, so a change of clocks can move the boundaries.
 		f.zone, f.margin = z.name(), func(int64) int64 { return length }
+	case p.length >= time.Second:
+		f.kernel = afterFirst(startOfClockPeriod(p.length))
 	case from == to:
 		f.kernel = afterFirst(try1(func(ticks int64) (int64, bool) { return subtract(ticks, floorMod(ticks, length)) }))
 	default:
 		f.kernel = afterFirst(try1(func(ticks int64) (int64, bool) { return to.ticks(p.start(from.time(ticks))) }))
 	}
 	return f.call(t, unit, e)
+}
+
+// startOfClockPeriod gives the start of the hour, minute or second in microseconds. It is not
+// inlined for the same reason as clockPart.
+//
+//go:noinline
+func startOfClockPeriod(length time.Duration) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		secondsOf(out.Ints, args[0])
+		floorTo := func(seconds int64) error {
+			micros := seconds * 1e6
+			for i, n := range out.Ints {
+				if n = vector.FloorDiv(n, seconds); n < math.MinInt64/micros || n > math.MaxInt64/micros {
+					return rowFailure(i)
+				}
+				out.Ints[i] = n * micros
+			}
+			return nil
+		}
+		switch length {
+		case time.Hour:
+			return floorTo(3600)
+		case time.Minute:
+			return floorTo(60)
+		default:
+			return floorTo(1)
+		}
+	}
 }
 
 // dateDiff counts the boundaries of a unit between two times, but whole weeks.
@@ -206,9 +237,13 @@ func (z Zone) bucket(width period, written, e, origin Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, fixedOrigin := Constant(origin)
+	start, fixedOrigin := Constant(origin)
 	length, month := width.length.Microseconds(), periods["month"]
 	f := &function{name: "time_bucket", monotonic: fixedOrigin, canFail: true}
+	if width.months == 0 && fixedOrigin {
+		f.kernel = afterFirst(startOfBucket(length, floorMod(start.Int, length)))
+		return f.call(t, written, e, origin), nil
+	}
 	f.kernel = afterFirst(try2(func(micros, origin int64) (int64, bool) {
 		if width.months == 0 {
 			return subtract(micros, floorMod(floorMod(micros, length)-floorMod(origin, length), length))
@@ -218,4 +253,20 @@ func (z Zone) bucket(width period, written, e, origin Expr) (Expr, error) {
 		return clockOf(t).ticks(time.Date(0, time.Month(n+1), 1, 0, 0, 0, 0, time.UTC))
 	}))
 	return f.call(t, written, e, origin), nil
+}
+
+// startOfBucket is for the usual buckets, which take one division: of one length, and all so far
+// past a multiple of that.
+func startOfBucket(length, phase int64) kernel {
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		for i, micros := range args[0].Ints[:out.Len] {
+			past := floorMod(micros, length) - phase
+			start, ok := subtract(micros, past+length&(past>>63))
+			if !ok {
+				return rowFailure(i)
+			}
+			out.Ints[i] = start
+		}
+		return nil
+	}
 }

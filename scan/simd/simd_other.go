@@ -10,6 +10,8 @@ func pickBitsAVX2(*int32, []byte, *int32, int) (done int) { return 0 }
 
 func pickBitsOfWordAVX2(*byte, uint32, *int32, int) {}
 
+func containAVX2([]int32, []string, *search, int) (next int) { return 0 }
+
 func widenIntsAVX2(*int64, *int32, int) {}
 
 func widenFloatsAVX2(*float64, *float32, int) {}

@@ -200,16 +200,14 @@ func formatNumbers(out *vector.Vector, args []*vector.Vector) error {
 }
 
 // parsing casts text. parseRounding is slow, so it gets only the unusual spellings.
-func parsing(out *vector.Vector, args []*vector.Vector) (err error) {
+func parsing(out *vector.Vector, args []*vector.Vector) error {
 	for row, s := range args[0].Strings[:out.Len] {
-		if out.IsNull(row) {
+		if out.IsNull(row) || text.SetCommon(out, row, s) {
 			continue
 		}
-		value, _, ok := text.ParseCommon(out.Type, s)
-		if !ok {
-			if value, err = parseRounding(out.Type, s); err != nil {
-				return err
-			}
+		value, err := parseRounding(out.Type, s)
+		if err != nil {
+			return err
 		}
 		setValue(out, row, value)
 	}
@@ -225,15 +223,15 @@ func parsingOrNull(out *vector.Vector, args []*vector.Vector) error {
 			setNull(out, row)
 			continue
 		}
-		value, _, ok := text.ParseCommon(out.Type, s)
-		if !ok {
-			var err error
-			if value, err = parseRounding(out.Type, s); err != nil {
-				if len(failed) < cap(failed) {
-					failed = append(failed, s)
-				}
-				value = vector.Value{Null: true}
+		if text.SetCommon(out, row, s) {
+			continue
+		}
+		value, err := parseRounding(out.Type, s)
+		if err != nil {
+			if len(failed) < cap(failed) {
+				failed = append(failed, s)
 			}
+			value = vector.Value{Null: true}
 		}
 		setValue(out, row, value)
 	}

@@ -35,8 +35,10 @@ func Parse(t *vector.Type, s string) (vector.Value, error) {
 	case vector.Struct, vector.List, vector.Map:
 		return vector.Value{}, fmt.Errorf("a value of type %s cannot be written as text", t)
 	}
-	if value, exact, ok := ParseCommon(t, s); ok && exact {
-		return value, nil
+	if ticks, exact, ok := parseCommon(t, s); ok && exact && t.Storage() == vector.Wides {
+		return vector.Value{Wide: ticks}, nil
+	} else if ok && exact {
+		return vector.Value{Int: int64(ticks.Lo)}, nil
 	}
 	ticks, err := ParseTicks(t, s)
 	if err != nil {
@@ -155,15 +157,22 @@ func parseBool(s string) (vector.Value, error) {
 }
 
 func parseFloat(t *vector.Type, s string) (vector.Value, error) {
-	trimmed := strings.TrimSpace(s)
-	f, err := strconv.ParseFloat(trimmed, max(t.Bits, 32))
+	f, err := readFloat(s, t.Bits)
 	if errors.Is(err, strconv.ErrRange) {
 		return vector.Value{}, fmt.Errorf("%q is out of range for %s", s, t)
 	}
-	if err != nil || len(trimmed) > 2 && (trimmed[1]|' ' == 'x' || trimmed[2]|' ' == 'x') { // strconv takes hexadecimal
+	if err != nil {
 		return vector.Value{}, parseError(s, "a number", "1500, 1.5, nan or inf")
 	}
 	return vector.Value{Float: f}, nil
+}
+
+// readFloat is strconv.ParseFloat, but allows spaces around the number and no hexadecimal.
+func readFloat(s string, bits int) (float64, error) {
+	if s = strings.TrimSpace(s); len(s) > 2 && (s[1]|' ' == 'x' || s[2]|' ' == 'x') {
+		return 0, strconv.ErrSyntax
+	}
+	return strconv.ParseFloat(s, max(bits, 32))
 }
 
 func parseUUID(s string) (vector.Value, error) {

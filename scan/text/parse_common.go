@@ -8,22 +8,35 @@ import (
 	"prunefs/scan/vector"
 )
 
-// ParseCommon reads, with no allocation, the spellings of exact numbers and of times that fill
-// real tables. If it is not exact, it has rounded a number half away from zero, or a time down.
-// If it is not ok, the text is for Parse or ParseTicks to judge.
-func ParseCommon(t *vector.Type, s string) (value vector.Value, exact, ok bool) {
+// SetCommon reads into a row of a flat vector, with no allocation, the spellings of numbers and of times
+// that fill real tables. It rounds a number half away from zero, and a time down. If it reports
+// false, the row may hold anything, and the text is for Parse or ParseTicks to judge.
+func SetCommon(v *vector.Vector, row int, s string) bool {
+	if v.Type.Kind == vector.Float {
+		var err error
+		v.Floats[row], err = readFloat(s, v.Type.Bits)
+		return err == nil
+	}
+	ticks, _, ok := parseCommon(v.Type, s)
+	if ok && v.Type.Storage() == vector.Wides {
+		v.Wides[row] = ticks
+	} else if ok {
+		v.Ints[row] = int64(ticks.Lo)
+	}
+	return ok
+}
+
+// parseCommon is SetCommon for one value of an exact type. It is exact if it has not rounded.
+func parseCommon(t *vector.Type, s string) (ticks vector.Int128, exact, ok bool) {
 	s = strings.TrimSpace(s)
 	switch t.Kind {
 	case vector.Int, vector.Uint, vector.Decimal:
 		n, exact, ok := parsePlainNumber(s, t.Scale)
-		if t.Storage() == vector.Wides {
-			return vector.Value{Wide: n}, exact, ok && holds(t, n)
-		}
-		return vector.Value{Int: int64(n.Lo)}, exact, ok && holds(t, n)
+		return n, exact, ok && holds(t, n)
 	case vector.Date:
 		seconds, nanos, ok := parseInstant(s)
 		days, rest := vector.FloorDivMod(seconds, secondsPerDay)
-		return vector.Value{Int: days}, rest == 0 && nanos == 0, ok && days == int64(int32(days))
+		return vector.Widen(days), rest == 0 && nanos == 0, ok && days == int64(int32(days))
 	case vector.Timestamp, vector.Time:
 		parse := parseInstant
 		if t.Kind == vector.Time {
@@ -31,9 +44,9 @@ func ParseCommon(t *vector.Type, s string) (value vector.Value, exact, ok bool) 
 		}
 		seconds, nanos, ok := parse(s)
 		unit, tick := int64(t.Unit), int64(vector.Nanos/t.Unit)
-		return vector.Value{Int: seconds*unit + nanos/tick}, nanos%tick == 0, ok && max(seconds, -seconds) < math.MaxInt64/unit
+		return vector.Widen(seconds*unit + nanos/tick), nanos%tick == 0, ok && max(seconds, -seconds) < math.MaxInt64/unit
 	}
-	return vector.Value{}, false, false
+	return vector.Int128{}, false, false
 }
 
 // holds reports whether a number is in the range of a type. It says no for decimals of more than 38 digits.

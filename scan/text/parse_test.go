@@ -107,7 +107,7 @@ func TestCommonNumbersAreReadAsFractionsAre(t *testing.T) {
 		for range r.IntN(6) {
 			s += pieces[r.IntN(len(pieces))]
 		}
-		value, exact, ok := ParseCommon(typ, s)
+		got, exact, ok := parseCommon(typ, s)
 		if !ok {
 			continue
 		}
@@ -117,8 +117,8 @@ func TestCommonNumbersAreReadAsFractionsAre(t *testing.T) {
 			t.Fatalf("%q was read as %s, but %v", s, typ, err)
 		}
 		want, _ := new(big.Int).SetString(ticks.FloatString(0), 10)
-		if low, high := TickRange(typ); exact != ticks.IsInt() || vector.Unscaled(typ, value).Cmp(want) != 0 || want.Cmp(low) < 0 || want.Cmp(high) > 0 {
-			t.Fatalf("%q as %s is %+v (exact: %v), want %v", s, typ, value, exact, ticks)
+		if low, high := TickRange(typ); exact != ticks.IsInt() || got.Big().Cmp(want) != 0 || want.Cmp(low) < 0 || want.Cmp(high) > 0 {
+			t.Fatalf("%q as %s is %+v (exact: %v), want %v", s, typ, got, exact, ticks)
 		}
 	}
 	if read < 10_000 {
@@ -136,8 +136,12 @@ func TestCommonTimesAreRoundedDown(t *testing.T) {
 		{vector.TimestampType(vector.Millis, false), "1969-12-31 23:59:59.9999", "1969-12-31T23:59:59.999"},
 		{&vector.Type{Kind: vector.Time, Unit: vector.Micros}, " 10:30:00.0000019 ", "10:30:00.000001"},
 	} {
-		if value, exact, ok := ParseCommon(c.t, c.input); !ok || exact || string(Append(nil, c.t, value)) != c.want {
-			t.Errorf("%q as %s is %s (exact: %v, ok: %v), want %s", c.input, c.t, Append(nil, c.t, value), exact, ok, c.want)
+		v := new(vector.Vector).Reset(c.t, 1)
+		if ok := SetCommon(v, 0, c.input); !ok || string(Append(nil, c.t, v.Value(0))) != c.want {
+			t.Errorf("%q as %s is %s (ok: %v), want %s", c.input, c.t, Append(nil, c.t, v.Value(0)), ok, c.want)
+		}
+		if _, err := Parse(c.t, c.input); err == nil {
+			t.Errorf("%q was taken for an exact %s", c.input, c.t)
 		}
 	}
 }

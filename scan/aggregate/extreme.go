@@ -1,9 +1,11 @@
 package aggregate
 
 import (
+	"math"
 	"math/bits"
 
 	"prunefs/scan/order/sortkey"
+	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
 
@@ -64,10 +66,27 @@ func (e *numberExtreme) rank(v *vector.Vector) []uint64 {
 
 func (e *numberExtreme) addAll(group int32, in arguments) {
 	best := *e.all().at(group)
-	for _, rank := range e.rank(in.first) {
+	for _, rank := range e.rank(e.candidates(in.first)) {
 		best = max(best, rank)
 	}
 	*e.all().at(group) = best
+}
+
+// candidates returns only the least and the greatest of some values, if those are quick to find, and else them all.
+func (e *numberExtreme) candidates(v *vector.Vector) *vector.Vector {
+	if v.Dict != nil || v.Len == 0 || firstNull(v) >= 0 {
+		return v
+	}
+	ends, wanted := e.flat.Reset(v.Type, 2), vector.Bit(e.flip == signBit)
+	if e.t.Kind != vector.Float {
+		ends.Ints[0], ends.Ints[1] = simd.Range(v.Ints[:v.Len])
+		return ends
+	}
+	ends.Floats[0], ends.Floats[1] = simd.FloatRange(v.Floats[:v.Len])
+	if f := ends.Floats[wanted]; f == 0 || math.IsNaN(f) { // only ranks put these in order
+		return v
+	}
+	return ends
 }
 
 func (e *numberExtreme) addEach(groups []int32, in arguments) {

@@ -66,10 +66,20 @@ func log10(f float64) float64 {
 	return log
 }
 
+// floatFunction makes a function of one float. Where it is undefined, compute must give no finite number.
 func floatFunction(compute func(float64) float64, undefined func(float64) bool) constructor {
 	return func(name string, args []Expr) (Expr, error) {
 		f := &function{name: name, canFail: undefined != nil, problem: "not defined"}
-		f.kernel = try1(func(x float64) (float64, bool) { return compute(x), undefined == nil || !undefined(x) })
+		f.kernel = func(out *vector.Vector, args []*vector.Vector) error {
+			results := out.Floats[:out.Len]
+			for i, x := range args[0].Floats[:len(results)] {
+				results[i] = compute(x)
+				if finite := math.Abs(results[i]) <= math.MaxFloat64; !finite && f.canFail && undefined(x) && !out.IsNull(i) {
+					return rowFailure(i)
+				}
+			}
+			return nil
+		}
 		return f.callConverted(vector.Float64Type, args, vector.Float64Type)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"prunefs/scan/text"
@@ -81,6 +82,22 @@ func TestRemaindersOfUnsignedHashes(t *testing.T) {
 		got := evaluate(t, e, vector.Of(typ, vector.Value{Wide: vector.Int128{Lo: a}})).Value(0).Wide
 		if got != (vector.Int128{Lo: a % b}) {
 			t.Fatalf("%d %% %d is %v, want %d", a, b, got, a%b)
+		}
+	}
+}
+
+func TestAFunctionFailsJustWhereItIsNotDefined(t *testing.T) {
+	inf := math.Inf(1)
+	for name, undefined := range map[string][]float64{
+		"sqrt": {-inf, -2}, "ln": {-inf, -2, 0}, "log10": {-inf, -2, 0}, "log2": {-inf, -2, 0}, "exp": nil,
+		"sin": {-inf, inf}, "cos": {-inf, inf}, "tan": {-inf, inf}, "asin": {-inf, -2, inf}, "acos": {-inf, -2, inf},
+	} {
+		for _, x := range []float64{-inf, -2, 0, 1, inf, math.NaN()} {
+			column := vector.Of(vector.Float64Type, vector.Value{Null: true}, vector.Value{Float: x})
+			_, err := NewEvaluator(must(Call(name, columnOf(column.Type)))).Eval(&vector.Batch{Rows: 2, Columns: []*vector.Vector{column}})
+			if (err != nil) != slices.Contains(undefined, x) {
+				t.Errorf("%s of a null and %v: %v", name, x, err)
+			}
 		}
 	}
 }

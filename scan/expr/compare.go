@@ -211,7 +211,7 @@ func (c comparison) prune(t *vector.Type, b *Bounds) PruneResult {
 func (op Op) kernel(t *vector.Type) kernel {
 	switch t.Storage() {
 	case vector.Floats:
-		return comparing(op, vector.CompareFloats)
+		return op.floatKernel
 	case vector.Wides:
 		return comparing(op, vector.Int128.Cmp)
 	case vector.Strings:
@@ -224,6 +224,16 @@ func (op Op) kernel(t *vector.Type) kernel {
 		}
 		return nil
 	}
+}
+
+// floatKernel is comparing for floats, in a form into which the compiler inlines the comparison.
+func (op Op) floatKernel(out *vector.Vector, args []*vector.Vector) error {
+	results := out.Ints[:out.Len]
+	a, b := args[0].Floats[:len(results)], args[1].Floats[:len(results)]
+	for i := range results {
+		results[i] = int64(op.holds(vector.CompareFloats(a[i], b[i])))
+	}
+	return nil
 }
 
 func comparing[T stored](op Op, compare func(a, b T) int) kernel {

@@ -20,12 +20,19 @@ func numberArgument(name string, e Expr) (Expr, error) {
 	return args[0], nil
 }
 
+func absOfFloats(out *vector.Vector, args []*vector.Vector) error {
+	for i, f := range args[0].Floats[:out.Len] {
+		out.Floats[i] = math.Abs(f)
+	}
+	return nil
+}
+
 func abs(name string, args []Expr) (Expr, error) {
 	e, err := numberArgument(name, args[0])
 	if err != nil {
 		return nil, err
 	}
-	f, t := &function{name: name, kernel: map1(math.Abs)}, e.Type()
+	f, t := &function{name: name, kernel: absOfFloats}, e.Type()
 	if t.Kind != vector.Float {
 		f.kernel, f.canFail = negation(t, true), t.Kind == vector.Int
 	}

@@ -67,6 +67,9 @@ var tags = func() (t tagTable) {
 		if length <= 32 && tag&3 != literal {
 			t.oneMove[tag] = uint32(length)
 		}
+		if word/2 <= length && length < word && tag&3 != literal {
+			t.oneMove[tag]++ // so that the rest of the word before takes a loop of its own
+		}
 	}
 	return t
 }()

@@ -136,7 +136,12 @@ done:
 	VZEROUPPER
 	RET
 
-unusual: // the literal is taken alone, and then whatever follows it
+unusual:
+	LEAL (DX)(CX*1), BX
+	CMPL BX, $8
+	JEQ  fromWordBefore
+
+apart: // the literal is taken alone, and then whatever follows it
 	VMOVDQU X0, (OUT)
 	ADDQ    CX, OUT
 	ADDQ    R13, IN
@@ -167,6 +172,53 @@ longerLiteral:
 	LEAQ 1(IN), BX
 	LEAL 1(CX), R12
 	JMP  double
+
+	// In ids and timestamps that ascend, pair after pair is the low bytes of a word, and a copy of the rest
+	// from the word before. Each would wait for the last to be stored, so the rest stays in a register.
+fromWordBefore:
+	CMPQ DX, tagTable_length(TAGS)(AX*8)
+	JNE  apart
+	LEAL -1(CX), BX
+	CMPL BX, $4
+	JAE  apart                           // so there is a literal, and the pair is at most a word
+	LEAQ -8(OUT), BX
+	CMPQ BX, START
+	JB   done
+
+	SHLL  $3, CX
+	MOVQ  $-1, AX
+	SHLQ  CX, AX
+	MOVQ  (BX), DX
+	ANDQ  AX, DX      // the rest of the word
+	NOTQ  AX          // the literal's place in that
+	MOVL  R12, CX
+	IMULL $-8, CX
+	MOVQ  $-1, BX
+	SHRQ  CX, BX
+	MOVQ  AX, R13
+	SHLQ  $8, R13
+	XORQ  R13, BX     // the places of the tags and the offset in a pair
+	MOVQ  (IN), R13
+	MOVQ  R13, CX
+	ANDQ  BX, R13     // and what they hold
+	XORQ  R13, CX
+
+word:
+	SHRQ  $8, CX
+	ANDQ  AX, CX
+	ORQ   DX, CX
+	MOVQ  CX, (OUT)
+	ADDQ  $8, OUT
+	ADDQ  R12, IN
+	CMPQ  OUT, UNTIL
+	JAE   done
+	CMPQ  IN, WINDOW_END
+	JAE   window
+	MOVQ  (IN), CX
+	XORQ  R13, CX
+	TESTQ BX, CX
+	JZ    word
+	JMP   pair
 
 #define EACH_SCOUT(DO) DO(0, BX); DO(1, DX); DO(2, R8); DO(3, R9); DO(4, R10); DO(5, R11); DO(6, R12); DO(7, R13)
 #define LOAD(n, place) MOVQ (8*n)(DI), place

@@ -112,6 +112,31 @@ func TestMatchesTheLibrary(t *testing.T) {
 	}
 }
 
+// Ascending numbers are runs of one pair: a literal of a word's low bytes, and a copy of the rest.
+func TestRunsOfWordsMatchTheLibrary(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for range 1000 {
+		size := 1 + r.IntN(40) // under a word, the first copy may be damage
+		elements := append([]byte{byte(size-1)<<2 | literal}, compressible(r, size, 1)...)
+		for range r.IntN(30) {
+			low, offset := 1+r.IntN(word-1), []byte{word, word, word, 7, 9, 2 * word}[r.IntN(6)]
+			rest := word - low + r.IntN(8)/7
+			copying := []byte{byte(rest-1)<<2 | copy2, offset, 0}
+			if rest >= 4 && r.IntN(2) == 0 {
+				copying = []byte{byte(rest-4)<<2 | copy1, offset}
+			}
+			for range 1 + r.IntN(1<<r.IntN(9)) {
+				elements = binary.LittleEndian.AppendUint64(append(elements, byte(low-1)<<2|literal), r.Uint64())
+				elements, size = append(elements[:len(elements)-word+low], copying...), size+low+rest
+			}
+		}
+		page := append(binary.AppendUvarint(nil, uint64(size)), elements...)
+		checkAgainstLibrary(t, page)
+		page[r.IntN(len(page))] ^= 1 << r.IntN(8)
+		checkAgainstLibrary(t, page)
+	}
+}
+
 func TestACopyMayReachIntoAnEarlierBlock(t *testing.T) {
 	data := compressible(rand.New(rand.NewPCG(6, 6)), 3*BlockSize, 6)
 	page := inBlocks(data, BlockSize)

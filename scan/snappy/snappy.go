@@ -2,7 +2,8 @@
 //
 // Columns of numbers compress to elements of a few bytes in no predictable order, on which
 // the usual decoders mispredict a branch for each. This one takes each copy with the
-// literal before it, which may be of no bytes.
+// literal before it, which may be of no bytes. Ascending ids and times, where one such pair
+// follows another for long, have a loop of their own.
 //
 // Most writers compress each 64 KiB on its own:
 //

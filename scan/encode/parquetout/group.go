@@ -22,9 +22,10 @@ const (
 
 // groupWriter encodes batches into row groups, and emits each one as it ends.
 type groupWriter struct {
-	columns []*columnWriter
-	chunks  []*chunkWriter
-	*pageWriter
+	*pageWriter // which all its leaves share
+
+	columns      []*columnWriter
+	chunks       []*chunkWriter
 	maxRows      int64 // 0 for no limit
 	cutWhenLarge bool
 	emit         func(block []byte) error

@@ -152,17 +152,17 @@ func (w *pageWriter) seal(p *openPage, header pageHeader, c *chunkPages) error {
 	header.uncompressed = len(w.head) + p.earlierBytes + len(p.plain)
 	w.stream = append(binary.AppendUvarint(w.stream[:0], uint64(header.uncompressed)), w.compress(w.head)...)
 	var values []byte
-	switch isLarge := len(p.plain) >= pageBytes/2 && len(p.plain) <= 1<<24; {
-	case !isLarge:
+	switch size := len(p.plain); {
+	case p.untried > 0 && !p.shrinks && size > 0 && size <= 1<<24:
+		const longLiteral = 62 << 2 // the tag of one whose length is in the next three bytes
+		w.stream = binary.LittleEndian.AppendUint32(w.stream, longLiteral|uint32(size-1)<<8)
+		p.earlierCompressed, p.earlier, p.plain = size, []piece{w.store.keep(p.plain)}, nil
+		p.untried--
+	case size < pageBytes/2:
 		values = w.compress(p.plain)
 	case p.untried == 0:
 		values = w.compress(p.plain)
-		p.untried, p.shrinks = pagesUntried, len(values) <= len(p.plain)-len(p.plain)/16
-	case !p.shrinks:
-		const longLiteral = 62 << 2 // the tag of one whose length is in the next three bytes
-		w.stream = binary.LittleEndian.AppendUint32(w.stream, longLiteral|uint32(len(p.plain)-1)<<8)
-		p.earlierCompressed, p.earlier, p.plain = len(p.plain), []piece{w.store.keep(p.plain)}, nil
-		p.untried--
+		p.untried, p.shrinks = pagesUntried, len(values) <= size-size/16
 	default:
 		w.sealLater(p, header, c)
 		p.untried--

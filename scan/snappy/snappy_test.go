@@ -117,7 +117,7 @@ func TestRunsOfWordsMatchTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 7))
 	for range 1000 {
 		size := 1 + r.IntN(40) // under a word, the first copy may be damage
-		elements := append([]byte{byte(size-1)<<2 | literal}, compressible(r, size, 1)...)
+		elements := append([]byte{byte(size-1) << 2}, compressible(r, size, 1)...)
 		for range r.IntN(30) {
 			low, offset := 1+r.IntN(word-1), []byte{word, word, word, 7, 9, 2 * word}[r.IntN(6)]
 			rest := word - low + r.IntN(8)/7
@@ -126,7 +126,7 @@ func TestRunsOfWordsMatchTheLibrary(t *testing.T) {
 				copying = []byte{byte(rest-4)<<2 | copy1, offset}
 			}
 			for range 1 + r.IntN(1<<r.IntN(9)) {
-				elements = binary.LittleEndian.AppendUint64(append(elements, byte(low-1)<<2|literal), r.Uint64())
+				elements = binary.LittleEndian.AppendUint64(append(elements, byte(low-1)<<2), r.Uint64())
 				elements, size = append(elements[:len(elements)-word+low], copying...), size+low+rest
 			}
 		}

@@ -14,59 +14,89 @@ import (
 // dictionary. A cut is made only where those are a small share of the slice before it. So a
 // row group whose columns are one page each stays whole, unless its slices share pages (PlanSharing).
 func (g *GroupReader) Slices(leaves []*Node, leastRows int64) ([]RowRange, error) {
-	const wastedShare = 6 // at most a sixth is read twice
-	whole := []RowRange{{0, g.group.Rows}}
-	pages := make([][]pageLocation, len(leaves))
-	var total, largestPage int64
-	var candidates []int64
+	chunks := make([]pagedChunk, len(leaves))
 	for i, leaf := range leaves {
-		var err error
-		pages[i], err = g.findPages(leaf)
-		if err != nil || pages[i] == nil {
-			return whole, err
+		pages, err := g.findPages(leaf)
+		if err != nil || pages == nil {
+			return []RowRange{{0, g.group.Rows}}, err
 		}
-		bytes, count := g.group.Chunks[leaf.Leaf].Bytes.Length, int64(len(pages[i]))
-		total += bytes
-		// The edges of the largest pages are the cheapest places to cut.
-		if count > 1 && bytes/count > largestPage {
-			largestPage, candidates = bytes/count, candidates[:0]
-			for _, page := range pages[i] {
-				candidates = append(candidates, page.firstRow)
+		chunks[i] = pagedChunk{&g.group.Chunks[leaf.Leaf], pages}
+	}
+	return cutBetweenPages(chunks, g.group.Rows, leastRows), nil
+}
+
+// cutBetweenPages is Slices for a row group of so many rows, once its pages are found.
+func cutBetweenPages(chunks []pagedChunk, rows, leastRows int64) []RowRange {
+	if len(chunks) == 0 {
+		var anywhere []int64
+		for row := leastRows; row < rows; row += leastRows {
+			anywhere = append(anywhere, row)
+		}
+		return cutAt(anywhere, nil, rows, leastRows)
+	}
+	// The edges of the largest pages are the cheapest places to cut. But there may be too few of
+	// them, as where ids have two pages beside a hundred of text that compresses well.
+	cheapest := cutAt(edgesOfLargest(chunks, pagedChunk.pageBytes), chunks, rows, leastRows)
+	others := cutAt(edgesOfLargest(chunks, func(c pagedChunk) int64 { return c.Uncompressed }), chunks, rows, leastRows)
+	if len(others) >= 2*len(cheapest) {
+		return others
+	}
+	return cheapest
+}
+
+// pagedChunk is a chunk and where its data pages are.
+type pagedChunk struct {
+	*Chunk
+	pages []pageLocation
+}
+
+func (c pagedChunk) pageBytes() int64 { return c.Bytes.Length / int64(len(c.pages)) }
+
+// edgesOfLargest returns the rows at which the pages of a chunk start. It takes the largest that has several.
+func edgesOfLargest(chunks []pagedChunk, size func(pagedChunk) int64) (rows []int64) {
+	var largest int64
+	for _, c := range chunks {
+		if len(c.pages) > 1 && size(c) > largest {
+			largest, rows = size(c), rows[:0]
+			for _, page := range c.pages {
+				rows = append(rows, page.firstRow)
 			}
 		}
 	}
-	if len(leaves) == 0 {
-		for row := leastRows; row < g.group.Rows; row += leastRows {
-			candidates = append(candidates, row)
-		}
-	}
+	return rows
+}
 
-	var slices []RowRange
-	var from int64
+// cutAt cuts a row group at those of the candidates that waste little.
+func cutAt(candidates []int64, chunks []pagedChunk, rows, leastRows int64) (slices []RowRange) {
+	const wastedShare = 6 // at most a sixth is read twice
+	var total, from int64
+	for _, c := range chunks {
+		total += c.Bytes.Length
+	}
 	for _, row := range candidates {
-		if row-from < leastRows || g.group.Rows-row < leastRows/2 {
+		if row-from < leastRows || rows-row < leastRows/2 {
 			continue
 		}
 		var wasted int64
-		for i, leaf := range leaves {
-			wasted += readTwice(&g.group.Chunks[leaf.Leaf], pages[i], row)
+		for _, c := range chunks {
+			wasted += c.readTwice(row)
 		}
-		if float64(wasted*wastedShare) <= float64(total)*float64(row-from)/float64(g.group.Rows) {
+		if float64(wasted*wastedShare) <= float64(total)*float64(row-from)/float64(rows) {
 			slices, from = append(slices, RowRange{from, row}), row
 		}
 	}
-	return append(slices, RowRange{from, g.group.Rows}), nil
+	return append(slices, RowRange{from, rows})
 }
 
 // readTwice returns the bytes of a chunk that the rows on both sides of a cut need.
-func readTwice(chunk *Chunk, pages []pageLocation, cut int64) (bytes int64) {
-	i := pageOfRow(pages, cut)
-	if pages[i].firstRow < cut {
-		bytes = pages[i].bytes.Length
+func (c pagedChunk) readTwice(cut int64) (bytes int64) {
+	i := pageOfRow(c.pages, cut)
+	if c.pages[i].firstRow < cut {
+		bytes = c.pages[i].bytes.Length
 	}
 	// The pages that use the dictionary come first.
-	if chunk.DataPages == 0 || i < int(chunk.DictionaryCodedPages) {
-		bytes += pages[0].bytes.Offset - chunk.Bytes.Offset
+	if c.DataPages == 0 || i < int(c.DictionaryCodedPages) {
+		bytes += c.pages[0].bytes.Offset - c.Bytes.Offset
 	}
 	return bytes
 }

@@ -3,10 +3,12 @@ package parquet
 import (
 	"bytes"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
 
+	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
 
@@ -67,6 +69,38 @@ func TestOldArrowPagesAreCompressedWhateverTheySay(t *testing.T) {
 		p := pager{group: g, chunk: &Chunk{Codec: peer.Snappy.CompressionCodec()}, limit: h.body.Length}
 		if got, err := p.body(h, nil, nil); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s: %q, %v", writer, got, err)
+		}
+	}
+}
+
+func TestARowGroupIsCutAtTheLargestPagesUnlessTheyAreTooFew(t *testing.T) {
+	const rows = 1200
+	// Each column takes so many bytes for a row, as stored and uncompressed.
+	column := func(pageRows, stored, uncompressed int64) pagedChunk {
+		c := pagedChunk{Chunk: &Chunk{Bytes: store.Range{Length: rows * stored}, Uncompressed: rows * uncompressed}}
+		for row := int64(0); row < rows; row += pageRows {
+			n := min(pageRows, rows-row)
+			c.pages = append(c.pages, pageLocation{bytes: store.Range{Offset: row * stored, Length: n * stored}, firstRow: row, rows: n})
+		}
+		return c
+	}
+	text := column(10, 50, 900)
+	for name, c := range map[string]struct {
+		chunks []pagedChunk
+		cuts   []int64
+	}{
+		"no columns":           {nil, []int64{200, 400, 600, 800, 1000}},
+		"one page each":        {[]pagedChunk{column(rows, 8, 8), column(rows, 50, 900)}, nil},
+		"enough large pages":   {[]pagedChunk{column(300, 8, 8), text}, []int64{300, 600, 900}},
+		"two pages of ids":     {[]pagedChunk{column(1100, 1, 8), text}, []int64{200, 400, 600, 800, 1000}},
+		"too dear to cut them": {[]pagedChunk{column(1000, 8, 8), text}, []int64{1000}},
+	} {
+		var cuts []int64
+		for _, slice := range cutBetweenPages(c.chunks, rows, 200)[1:] {
+			cuts = append(cuts, slice.From)
+		}
+		if !reflect.DeepEqual(cuts, c.cuts) {
+			t.Errorf("%s: cut at %v, want %v", name, cuts, c.cuts)
 		}
 	}
 }

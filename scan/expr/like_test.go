@@ -28,9 +28,14 @@ func TestLikeMatchesAsARegexpDoes(t *testing.T) {
 			like = Not(like)
 		}
 		got := evaluate(t, like, vector.Of(vector.StringType, values...))
+		segments, _ := splitLike(source, "") // which alone judge a pattern that is not constant
 		for i, value := range values {
-			if want := pattern.MatchString(value.Text) != negated; got.Value(i).Int != int64(vector.Bit(want)) {
-				t.Fatalf("%s should be %v for %q", like, want, value.Text)
+			want := pattern.MatchString(value.Text)
+			if segments.matches(value.Text) != want {
+				t.Fatalf("%q LIKE %q should be %v", value.Text, source, want)
+			}
+			if got.Value(i).Int != int64(vector.Bit(want != negated)) {
+				t.Fatalf("%s should be %v for %q", like, want != negated, value.Text)
 			}
 		}
 	}

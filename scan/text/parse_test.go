@@ -120,6 +120,9 @@ func TestCommonNumbersAreReadAsFractionsAre(t *testing.T) {
 		if low, high := TickRange(typ); exact != ticks.IsInt() || got.Big().Cmp(want) != 0 || want.Cmp(low) < 0 || want.Cmp(high) > 0 {
 			t.Fatalf("%q as %s is %+v (exact: %v), want %v", s, typ, got, exact, ticks)
 		}
+		if v := new(vector.Vector).Reset(typ, 1); !SetCommon(v, 0, s) || vector.Unscaled(typ, v.Value(0)).Cmp(want) != 0 {
+			t.Fatalf("%q as %s is stored as %+v, want %v", s, typ, v.Value(0), want)
+		}
 	}
 	if read < 10_000 {
 		t.Errorf("only %d were read", read)

@@ -237,17 +237,14 @@ func (z Zone) bucket(width period, written, e, origin Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	start, fixedOrigin := Constant(origin)
-	length, month := width.length.Microseconds(), periods["month"]
+	_, fixedOrigin := Constant(origin)
 	f := &function{name: "time_bucket", monotonic: fixedOrigin, canFail: true}
-	if width.months == 0 && fixedOrigin {
-		f.kernel = afterFirst(startOfBucket(length, floorMod(start.Int, length)))
+	if width.months == 0 {
+		f.kernel = afterFirst(startOfBucket(width.length.Microseconds()))
 		return f.call(t, written, e, origin), nil
 	}
+	month := periods["month"]
 	f.kernel = afterFirst(try2(func(micros, origin int64) (int64, bool) {
-		if width.months == 0 {
-			return subtract(micros, floorMod(floorMod(micros, length)-floorMod(origin, length), length))
-		}
 		n := month.number(time.UnixMicro(micros).UTC())
 		n -= floorMod(n-month.number(time.UnixMicro(origin).UTC()), width.months)
 		return clockOf(t).ticks(time.Date(0, time.Month(n+1), 1, 0, 0, 0, 0, time.UTC))
@@ -255,14 +252,19 @@ func (z Zone) bucket(width period, written, e, origin Expr) (Expr, error) {
 	return f.call(t, written, e, origin), nil
 }
 
-// startOfBucket is for the usual buckets, which take one division: of one length, and all so far
-// past a multiple of that.
-func startOfBucket(length, phase int64) kernel {
+// startOfBucket takes times and their origins, for buckets of a fixed length. The origin seldom
+// changes from row to row, so most rows take one division.
+func startOfBucket(length int64) kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {
-		for i, micros := range args[0].Ints[:out.Len] {
+		var origin, phase int64
+		origins := args[1].Ints[:out.Len]
+		for i, micros := range args[0].Ints[:len(origins)] {
+			if origins[i] != origin {
+				origin, phase = origins[i], floorMod(origins[i], length)
+			}
 			past := floorMod(micros, length) - phase
 			start, ok := subtract(micros, past+length&(past>>63))
-			if !ok {
+			if !ok && !out.IsNull(i) {
 				return rowFailure(i)
 			}
 			out.Ints[i] = start

@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,6 +38,23 @@ func TestAPeriodThatStartsOutsideTheMicrosecondsFails(t *testing.T) {
 			if v, err := NewEvaluator(e).Eval(&vector.Batch{Rows: 1, Columns: []*vector.Vector{vector.Of(typ, vector.Value{Int: ticks})}}); err == nil {
 				t.Errorf("%s of %d in %s gives %d", e, ticks, typ, v.Value(0).Int)
 			}
+		}
+	}
+}
+
+func TestEachRowIsBucketedFromItsOwnOrigin(t *testing.T) {
+	const second = 1_000_000
+	times := vector.Of(timestampType, slices.Repeat([]vector.Value{{Int: 25 * second}}, 5)...)
+	origins := vector.Of(timestampType, vector.Value{Int: 3 * second}, vector.Value{Int: 3 * second}, vector.Value{}, vector.Value{Int: -2 * second}, vector.Value{Null: true})
+	want := []vector.Value{{Int: 23 * second}, {Int: 23 * second}, {Int: 20 * second}, {Int: 18 * second}, {Null: true}}
+	e := must(Call("time_bucket", Quoted("10 seconds"), columnOf(timestampType), &Column{Index: 1, Field: vector.Field{Name: "o", Type: timestampType}}))
+	got, err := NewEvaluator(e).Eval(&vector.Batch{Rows: len(want), Columns: []*vector.Vector{times, origins}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row := range want {
+		if got.Value(row) != want[row] {
+			t.Errorf("row %d starts at %+v, want %+v", row, got.Value(row), want[row])
 		}
 	}
 }

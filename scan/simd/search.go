@@ -5,15 +5,22 @@ import "strings"
 // Contain sets found to 1 for each value that contains a part, which is not empty, and to 0 for the others.
 func Contain(found []int32, values []string, part string) {
 	found = found[:len(values)]
-	s, vectors := newSearch(part, values), inBlocks(len(values)) > 0
+	if inBlocks(len(values)) == 0 {
+		containPortable(found, values, part)
+		return
+	}
+	s := newSearch(part, values)
 	for i := 0; i < len(values); i++ {
-		if vectors {
-			if i = containAVX2(found, values, &s, i); i == len(values) {
-				break
-			}
+		if i = containAVX2(found, values, &s, i); i < len(values) {
+			containPortable(found[i:], values[i:i+1], part)
 		}
+	}
+}
+
+func containPortable(found []int32, values []string, part string) {
+	for i, value := range values {
 		found[i] = 0
-		if strings.Contains(values[i], part) {
+		if strings.Contains(value, part) {
 			found[i] = 1
 		}
 	}

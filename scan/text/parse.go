@@ -35,9 +35,10 @@ func Parse(t *vector.Type, s string) (vector.Value, error) {
 	case vector.Struct, vector.List, vector.Map:
 		return vector.Value{}, fmt.Errorf("a value of type %s cannot be written as text", t)
 	}
-	if ticks, exact, ok := parseCommon(t, s); ok && exact && t.Storage() == vector.Wides {
-		return vector.Value{Wide: ticks}, nil
-	} else if ok && exact {
+	if ticks, exact, ok := parseCommon(t, s); ok && exact {
+		if t.Storage() == vector.Wides {
+			return vector.Value{Wide: ticks}, nil
+		}
 		return vector.Value{Int: int64(ticks.Lo)}, nil
 	}
 	ticks, err := ParseTicks(t, s)

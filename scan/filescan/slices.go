@@ -30,8 +30,11 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	if err != nil {
 		return nil
 	}
-	if len(ranges) == 1 {
-		ranges, shared.PageBytes = p.cutThroughPages(reader, leastRows)
+	// A few slices of uneven length would leave threads idle at the end.
+	if threads := p.run.Env.Budget.Threads; len(ranges) < 2*threads {
+		if even, bytes := p.cutThroughPages(reader, leastRows); len(ranges) == 1 || len(even) >= threads {
+			ranges, shared.PageBytes = even, bytes
+		}
 	}
 	for i, rows := range ranges {
 		slice := *p

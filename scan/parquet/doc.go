@@ -6,10 +6,10 @@
 // ReadFooter is the only eager step. A Footer, a Column and a Shared may be shared.
 // Everything else belongs to one goroutine and is lazy: a ColumnReader is asked for
 // rows by position, steps over pages that hold none of them by their headers or by
-// the offset index, and decodes only the values asked for. Dictionary codes are
-// handed on as codes, and so are booleans (boolean.go). A huge page of text is
-// decompressed a piece at a time (stream.go). Slices of a row group can load a page once
-// between them (shared_page.go).
+// the offset index, or in a list by their levels (skim.go), and decodes only the values
+// asked for. Dictionary codes are handed on as codes, and so are booleans (boolean.go).
+// A huge page of text is decompressed a piece at a time (stream.go). Slices of a row
+// group can load a page once between them (shared_page.go).
 //
 // The package has its own page loop and footer structs over parquet-go's parts. The
 // loop knows how many rows are due, so a chunk that ends early is an error, and the

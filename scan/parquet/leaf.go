@@ -295,7 +295,7 @@ func (r *leafReader) readPage(sparse bool) (err error) {
 	case sparse:
 		r.page, err = r.readBody(r.header, r.group.memory, &r.sparse)
 	case r.canStream():
-		err = r.beginStream()
+		err = r.beginStream(streamCodecs[r.pager.chunk.Codec])
 	default:
 		r.page, err = r.readBody(r.header, r.group.memory, nil)
 	}

@@ -105,7 +105,7 @@ func (r *leafReader) finishRow() error {
 }
 
 // loadNextRepeated loads a later page: the one that holds a row if it can be found without
-// decompressing others, or else the next.
+// loading others, or else one before that.
 func (r *leafReader) loadNextRepeated(row int64) (err error) {
 	if err := r.appendPending(); err != nil {
 		return err
@@ -114,8 +114,7 @@ func (r *leafReader) loadNextRepeated(row int64) (err error) {
 	if r.locations != nil {
 		indexedRows, err = r.jump(row)
 	} else {
-		r.firstRow += int64(r.pageRows)
-		err = r.nextPage()
+		err = r.nextPageFor(row)
 	}
 	if err == nil {
 		err = r.load(false)

@@ -13,10 +13,11 @@ type Shared struct {
 	// memory that each has reserved for those and the dictionaries, and is set before any starts.
 	PageBytes int64
 
-	mu         sync.Mutex
-	byKey      map[any]recycler
-	readers    int  // that are open
-	reachedEnd bool // one that had the last rows was closed
+	mu          sync.Mutex
+	byKey       map[any]recycler
+	checkpoints map[*Node]*checkpoints
+	readers     int  // that are open
+	reachedEnd  bool // one that had the last rows was closed
 }
 
 // recycler is something whose memory can be used again.
@@ -50,6 +51,18 @@ func (s *Shared) leave(atEnd bool) {
 			slot.recycle()
 		}
 	}
+}
+
+func (s *Shared) checkpointsOf(leaf *Node) *checkpoints {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.checkpoints == nil {
+		s.checkpoints = map[*Node]*checkpoints{}
+	}
+	if s.checkpoints[leaf] == nil {
+		s.checkpoints[leaf] = new(checkpoints)
+	}
+	return s.checkpoints[leaf]
 }
 
 func slotOf[T any](s *Shared, key any) *sharedValue[T] {

@@ -32,6 +32,8 @@ func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok b
 		if pages != nil { // only those that span a cut are shared
 			count = int64(len(pages))
 			shared = bytes / count * min(count, slices)
+		} else if chunk.staysUnshared() {
+			shared = 0
 		}
 		s.Bytes += shared
 		if leaf.Element.Physical == format.ByteArray {
@@ -39,6 +41,13 @@ func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok b
 		}
 	}
 	return s, true
+}
+
+// staysUnshared is for a list with no offset index, any of whose pages may span slices. If they are
+// many, it is cheaper for each slice to skim up to its own than for all to stay in memory.
+func (c *Chunk) staysUnshared() bool {
+	const manyPages = 16
+	return c.canSkim() && c.likelyPages() >= manyPages
 }
 
 // sharedPage is a page that one slice loaded for all of them. It outlives that slice, so its
@@ -59,14 +68,13 @@ type pageKey struct {
 
 func (g *GroupReader) sharesPages() bool { return g.shared != nil && g.shared.PageBytes > 0 }
 
-// sharesPage reports whether other slices may need the page at hand. They all need those of a
-// list that has no offset index, to count the rows before their own.
+// sharesPage reports whether other slices may need the page at hand.
 func (r *leafReader) sharesPage() bool {
 	if g := r.group; !g.sharesPages() || g.borrowedBytes > g.shared.PageBytes { // the footer may have understated them
 		return false
 	}
 	if r.locations == nil {
-		return true
+		return !r.pager.chunk.staysUnshared()
 	}
 	rows, page := r.group.rows, r.locations[pageOfRow(r.locations, r.firstRow)]
 	return page.firstRow < rows.From || page.firstRow+page.rows > rows.To

@@ -17,10 +17,13 @@ func (g *GroupReader) Slices(leaves []*Node, leastRows int64) ([]RowRange, error
 	chunks := make([]pagedChunk, len(leaves))
 	for i, leaf := range leaves {
 		pages, err := g.findPages(leaf)
-		if err != nil || pages == nil {
-			return []RowRange{{0, g.group.Rows}}, err
+		if err != nil {
+			return nil, err
 		}
-		chunks[i] = pagedChunk{&g.group.Chunks[leaf.Leaf], pages}
+		chunks[i] = pagedChunk{Chunk: &g.group.Chunks[leaf.Leaf], pages: pages}
+		if pages == nil {
+			chunks[i].guessPages(g.group.Rows)
+		}
 	}
 	return cutBetweenPages(chunks, g.group.Rows, leastRows), nil
 }
@@ -47,7 +50,23 @@ func cutBetweenPages(chunks []pagedChunk, rows, leastRows int64) []RowRange {
 // pagedChunk is a chunk and where its data pages are.
 type pagedChunk struct {
 	*Chunk
-	pages []pageLocation
+	pages   []pageLocation
+	guessed bool // so no cut is likely to fall between two
+}
+
+// guessPages takes the pages of a list with no offset index to be all alike. If they cannot
+// be skimmed, they count as one, since a slice may have to read all those before its own.
+func (c *pagedChunk) guessPages(rows int64) {
+	const most = 1 << 16 // whatever the footer says
+	count, start := int64(1), min(max(c.DataOffset, c.Bytes.Offset), c.Bytes.End())
+	if c.canSkim() {
+		count = min(c.likelyPages(), rows, most)
+	}
+	size := (c.Bytes.End() - start) / count
+	for i := range count {
+		c.pages = append(c.pages, pageLocation{bytes: store.Range{Offset: start + i*size, Length: size}, firstRow: rows / count * i})
+	}
+	c.guessed = true
 }
 
 func (c pagedChunk) pageBytes() int64 { return c.Bytes.Length / int64(len(c.pages)) }
@@ -91,7 +110,7 @@ func cutAt(candidates []int64, chunks []pagedChunk, rows, leastRows int64) (slic
 // readTwice returns the bytes of a chunk that the rows on both sides of a cut need.
 func (c pagedChunk) readTwice(cut int64) (bytes int64) {
 	i := pageOfRow(c.pages, cut)
-	if c.pages[i].firstRow < cut {
+	if c.pages[i].firstRow < cut || c.guessed {
 		bytes = c.pages[i].bytes.Length
 	}
 	// The pages that use the dictionary come first.
@@ -109,7 +128,7 @@ func pageOfRow(pages []pageLocation, row int64) int {
 type walkedPages struct{ leaf *Node }
 
 // findPages locates the data pages of a leaf by its offset index or else by their headers.
-// It returns nil for a list with no index, since only its levels tell where rows start.
+// It returns nil for a list with no index, since only its levels tell where rows start (skim.go).
 func (g *GroupReader) findPages(leaf *Node) ([]pageLocation, error) {
 	chunk := &g.group.Chunks[leaf.Leaf]
 	indexed, err := g.pageLocations(leaf)

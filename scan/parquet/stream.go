@@ -80,8 +80,8 @@ func (r *leafReader) canStream() bool {
 }
 
 // beginStream makes a first piece that has all the levels.
-func (r *leafReader) beginStream() error {
-	size, codec := r.header.uncompressed, streamCodecs[r.pager.chunk.Codec]
+func (r *leafReader) beginStream(codec *streamCodec) error {
+	size := r.header.uncompressed
 	r.stream = &pageStream{streamCodec: codec, blocks: codec.open(size), next: r.header.body.Offset, left: size}
 	_, err := r.nextPiece(0, 0)
 	for end, kinds := 0, min(r.leaf.Repeated, 1)+min(r.leaf.Defined, 1); kinds > 0 && err == nil && end < len(r.page); kinds-- {
@@ -136,7 +136,7 @@ func (r *leafReader) decodeBlocks(offset int) (ok bool, err error) {
 	for ; offset < len(r.page); offset += s.blockBytes {
 		src := r.pager.atHand(s.next)
 		if longestBlock := int64(s.blockBytes) * 5 / 4; int64(len(src)) < min(longestBlock, end-s.next) {
-			if src, err = r.pager.view(s.next, min(sourceBytes-nextHeader, end-s.next)); err != nil {
+			if src, err = r.pager.view(s.next, min(max(int64(min(sourceBytes-nextHeader, s.pieceBytes)), longestBlock), end-s.next)); err != nil {
 				return false, err
 			}
 		}

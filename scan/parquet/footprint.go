@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"math/bits"
+
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/vector"
@@ -28,6 +30,15 @@ func (c *Chunk) likelyPages() int64 {
 	return max(c.OffsetIndex.Length/indexEntry, 1)
 }
 
+// onlyEncoding returns the encoding of the chunk's values, or -1 if it has several.
+func (c *Chunk) onlyEncoding() format.Encoding {
+	set := uint64(c.Encodings &^ levelEncodings)
+	if bits.OnesCount64(set) != 1 {
+		return -1
+	}
+	return format.Encoding(bits.TrailingZeros64(set))
+}
+
 // loadedBytes returns about how much memory all the pages of a leaf's chunk take once they are loaded.
 func (c *Chunk) loadedBytes(leaf *Node) int64 {
 	bytes, entries := min(max(c.Uncompressed, 0), c.DecodedBytes()), min(c.Values, c.DecodedBytes()/vector.ValueBytes)
@@ -50,7 +61,7 @@ func (c *Chunk) PageBytes(leaf *Node, local bool) (held, loading int64) {
 	dictionary := min(2*max(c.DataOffset-c.Bytes.Offset, 0), decompressed)
 	held, loading = (decompressed-dictionary)/pages, c.Bytes.Length/pages
 	switch {
-	case c.streams(leaf, held, local) && c.Encodings&^levelEncodings == 1<<format.Plain:
+	case c.streams(leaf, held, local) && streamCodecs[c.Codec].takes(c.onlyEncoding(), c.Values):
 		loading = int64(streamCodecs[c.Codec].pieceBytes)
 		held = min(held, loading+sourceBytes+vector.BatchBytes)
 	case leaf.Element.Physical == format.ByteArray && pages > 1 && held < largePage:

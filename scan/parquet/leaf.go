@@ -359,12 +359,10 @@ func (r *leafReader) decodePage(memory *budget.Allocator) error {
 		r.codes, err = newHybrid(values[1:], uint(values[0]))
 		return err
 	case r.stream != nil:
-		r.stream.values = count
-		r.findValues(values)
-		return nil
+		return r.findFirstValues(values, count)
 	case h.encoding == format.DeltaLengthByteArray && r.leaf.Element.Physical == format.ByteArray:
 		r.arrayStarts = memory.Buffer(4 * (count + 1))
-		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts))
+		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts), 0)
 	}
 	if h.encoding != format.Plain {
 		values, err = r.rewriteAsPlain(values, count, memory)

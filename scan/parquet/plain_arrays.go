@@ -31,8 +31,9 @@ func (p *plainValues) approach(position int) {
 	}
 }
 
-// resetToLengths is reset for DELTA_LENGTH_BYTE_ARRAY, given room for the starts of its values.
-func (p *plainValues) resetToLengths(leaf *Node, data []byte, starts []int32) error {
+// resetToLengths is reset for DELTA_LENGTH_BYTE_ARRAY, given room for the starts of its values,
+// and how many bytes of a streamed page follow data.
+func (p *plainValues) resetToLengths(leaf *Node, data []byte, starts []int32, unseen int) error {
 	data, err := decodeDeltas(starts[1:], data)
 	if err != nil {
 		return err
@@ -46,7 +47,7 @@ func (p *plainValues) resetToLengths(leaf *Node, data []byte, starts []int32) er
 		end += int(length)
 		starts[i] = int32(end)
 	}
-	if end > len(data) {
+	if end > len(data)+unseen || len(data) == 0 && unseen > 0 { // the lengths may then go on
 		return errShortPage
 	}
 	p.plainPage = plainPage{leaf: leaf, data: data, starts: starts}

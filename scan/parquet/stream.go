@@ -3,20 +3,22 @@ package parquet
 import (
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/simd"
 	"prunefs/scan/snappy"
+	"prunefs/scan/vector"
 	"prunefs/scan/zstd"
 )
 
 // DuckDB writes pages of up to 100 MB. Decompressing one whole would take that much fresh memory,
 // and none of it would be in the processor's cache when its values are read. So a large page of
-// plain byte arrays is decompressed a piece at a time, and each piece stands in for the page.
+// byte arrays is decompressed a piece at a time, and each piece stands in for the page.
 //
 // Numbers are left out. Their Snappy blocks are so regular that damage can shift them all unnoticed
-// until the end of the page.
+// until the end of the page. So is text in Snappy whose lengths all come first, as they would not show a shift.
 
 // streamCodec is a codec that can do so, given a page that is in blocks of one size.
 type streamCodec struct {
@@ -47,12 +49,20 @@ var streamCodecs = map[format.CompressionCodec]*streamCodec{
 // sourceBytes is how much of the compressed page is read at once.
 const sourceBytes = 512 << 10
 
-// streams reports whether a page of some size is streamed, if it is plain. Each piece of a remote
-// one would take a request.
+// streams reports whether a page of some size is streamed, if its encoding allows. Each piece of a
+// remote one would take a request.
 func (c *Chunk) streams(leaf *Node, pageBytes int64, local bool) bool {
 	const leastPieces = 4
 	codec := streamCodecs[c.Codec]
 	return codec != nil && local && leaf.Element.Physical == format.ByteArray && pageBytes >= leastPieces*int64(codec.pieceBytes)
+}
+
+// takes reports whether it streams a page of so many byte arrays in an encoding. If their
+// lengths come first, those and the levels must be sure to fit in the first piece.
+func (c *streamCodec) takes(encoding format.Encoding, values int64) bool {
+	const mostBytesPerValue = 16
+	return encoding == format.Plain ||
+		encoding == format.DeltaLengthByteArray && c.heldBack == 0 && values <= int64(c.pieceBytes/mostBytesPerValue)
 }
 
 // pageStream is how far a page has been read.
@@ -75,7 +85,7 @@ func (s *pageStream) unseen() int { return s.ahead + s.left }
 func (r *leafReader) canStream() bool {
 	h, leaf := r.header, r.leaf
 	return r.pager.chunk.streams(leaf, int64(h.uncompressed), r.group.local) && !r.pager.isChecked(h) &&
-		h.kind == format.DataPage && h.encoding == format.Plain &&
+		h.kind == format.DataPage && streamCodecs[r.pager.chunk.Codec].takes(h.encoding, int64(h.values)) &&
 		(leaf.Defined == 0 || h.defEncoding == format.RLE) && (leaf.Repeated == 0 || h.repEncoding == format.RLE)
 }
 
@@ -150,10 +160,31 @@ func (r *leafReader) decodeBlocks(offset int) (ok bool, err error) {
 	return s.left > 0 || s.next == end, nil
 }
 
+// findFirstValues is findValues for all that follows the levels, in a page of so many values.
+func (r *leafReader) findFirstValues(data []byte, count int) error {
+	r.stream.values = count
+	if r.header.encoding == format.DeltaLengthByteArray {
+		r.arrayStarts = r.group.memory.Buffer(4 * (count + 1))
+		if err := r.plain.resetToLengths(r.leaf, data, vector.Cast[int32](r.arrayStarts), r.stream.unseen()); err != nil {
+			return err
+		}
+		data = r.plain.data
+	}
+	r.findValues(data)
+	return nil
+}
+
 // findValues points r.plain at the values that lie whole in some bytes that end the piece.
 func (r *leafReader) findValues(data []byte) {
 	s := r.stream
 	r.plain.reset(r.leaf, data)
+	if r.arrayStarts != nil {
+		starts := vector.Cast[int32](r.arrayStarts)[s.to:]
+		whole := sort.Search(len(starts), func(i int) bool { return int(starts[i]-starts[0]) > len(data) }) - 1
+		r.plain.starts = starts[:whole+1]
+		s.from, s.to, s.rest = s.to, s.to+whole, len(data)-int(starts[whole]-starts[0])
+		return
+	}
 	ahead := r.plain
 	ahead.skip(s.values-s.to, 0)
 	s.from, s.to, s.rest = s.to, s.to+ahead.next, len(ahead.data)
@@ -163,6 +194,9 @@ func (r *leafReader) findValues(data []byte) {
 func (r *leafReader) seekPiece(position int) error {
 	for s := r.stream; position >= s.to; {
 		needed := prefixedSize(r.page[len(r.page)-s.rest:])
+		if starts := vector.Cast[int32](r.arrayStarts); s.to+1 < len(starts) {
+			needed = int(starts[s.to+1] - starts[s.to])
+		}
 		if needed > s.rest+s.unseen() || s.to == s.values {
 			return errShortPage
 		}

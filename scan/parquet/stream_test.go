@@ -176,6 +176,17 @@ func TestHugePagesAreReadAPieceAtATime(t *testing.T) {
 			return v.IsNull(i) == (row.Text == nil) && (row.Text == nil || v.Strings[i] == *row.Text)
 		})
 	})
+	t.Run("text whose lengths come first", func(t *testing.T) {
+		type row struct{ Text *string } // the peer's default
+		var rows []row
+		for _, text := range longTexts(r, 70_000) {
+			rows = append(rows, row(text))
+		}
+		whole := pageCodec{"Snappy", format.Snappy, false, snappyInBlocks}
+		checkStreamed(t, append(zstdCodecs[:3:3], whole), rows, func(v *vector.Vector, i int, row row) bool {
+			return v.IsNull(i) == (row.Text == nil) && (row.Text == nil || v.Strings[i] == *row.Text)
+		})
+	})
 	t.Run("lists whose levels outgrow a piece", func(t *testing.T) {
 		type row struct {
 			Items []string `parquet:"Items,list" parquet-element:",plain"`

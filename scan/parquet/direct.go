@@ -26,7 +26,8 @@ func (p *pager) readsDirectly(stored, uncompressed int64) bool {
 // expect says where a page is thought to lie, so that one read can bring it all with its header.
 func (p *pager) expect(leaf *Node, page store.Range) {
 	likelySize := float64(page.Length) / float64(p.chunk.Bytes.Length) * float64(p.chunk.Uncompressed)
-	if !p.group.sharesPages() && !p.readsDirectly(page.Length, int64(likelySize)) && !p.chunk.streams(leaf, int64(likelySize), p.group.local) {
+	inPieces := p.chunk.streams(leaf, int64(likelySize), p.group.local) || p.chunk.readsInBlocks(page.Length, p.group.local)
+	if !p.group.sharesPages() && !p.readsDirectly(page.Length, int64(likelySize)) && !inPieces {
 		p.expected = page
 	}
 }

@@ -8,9 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"prunefs/scan/simd"
-	"prunefs/scan/snappy"
 	"prunefs/scan/vector"
-	"prunefs/scan/zstd"
 )
 
 // DuckDB writes pages of up to 100 MB. Decompressing one whole would take that much fresh memory,
@@ -19,35 +17,6 @@ import (
 //
 // Numbers are left out. Their Snappy blocks are so regular that damage can shift them all unnoticed
 // until the end of the page. So is text in Snappy whose lengths all come first, as they would not show a shift.
-
-// streamCodec is a codec that can do so, given a page that is in blocks of one size.
-type streamCodec struct {
-	open       func(pageBytes int) blockDecoder
-	blockBytes int
-	pieceBytes int // with the rest, and padding
-	history    int // how far a block may refer back
-	// heldBack is how far decompression stays ahead of the values that are read. It is for a codec
-	// whose damage may show only in the blocks after it, which it puts out of step.
-	heldBack int
-}
-
-type blockDecoder interface {
-	Next(dst []byte, offset int, src []byte) (taken int, ok bool)
-}
-
-var streamCodecs = map[format.CompressionCodec]*streamCodec{
-	format.Snappy: {
-		open:       func(size int) blockDecoder { return snappy.NewStream(size) },
-		blockBytes: snappy.BlockSize, pieceBytes: 512 << 10, heldBack: 2 * snappy.BlockSize,
-	},
-	format.Zstd: {
-		open:       func(size int) blockDecoder { return zstd.NewStream(size) },
-		blockBytes: zstd.BlockSize, pieceBytes: 5 << 20, history: zstd.History,
-	},
-}
-
-// sourceBytes is how much of the compressed page is read at once.
-const sourceBytes = 512 << 10
 
 // streams reports whether a page of some size is streamed, if its encoding allows. Each piece of a
 // remote one would take a request.
@@ -67,11 +36,8 @@ func (c *streamCodec) takes(encoding format.Encoding, values int64) bool {
 
 // pageStream is how far a page has been read.
 type pageStream struct {
-	*streamCodec
-	blocks blockDecoder
-	next   int64 // the offset in the file at which blocks goes on
-	left   int   // how many bytes it has yet to give
-	ahead  int   // how many that it gave are held back, after the piece in its buffer
+	blockReader
+	ahead int // how many bytes that it gave are held back, after the piece in its buffer
 
 	from, to int // the positions of the values that lie whole in the piece
 	rest     int // how many of its bytes follow those
@@ -91,8 +57,7 @@ func (r *leafReader) canStream() bool {
 
 // beginStream makes a first piece that has all the levels.
 func (r *leafReader) beginStream(codec *streamCodec) error {
-	size := r.header.uncompressed
-	r.stream = &pageStream{streamCodec: codec, blocks: codec.open(size), next: r.header.body.Offset, left: size}
+	r.stream = &pageStream{blockReader: codec.newReader(r.header)}
 	_, err := r.nextPiece(0, 0)
 	for end, kinds := 0, min(r.leaf.Repeated, 1)+min(r.leaf.Defined, 1); kinds > 0 && err == nil && end < len(r.page); kinds-- {
 		if end += prefixedSize(r.page[end:]); end+lengthBytes > len(r.page) && r.stream.unseen() > 0 {
@@ -121,11 +86,11 @@ func (r *leafReader) nextPiece(keep, leastBytes int) ([]byte, error) {
 	copy(piece, kept)
 	r.dropPage()
 	r.page, s.ahead = piece, 0
-	ok, err := r.decodeBlocks(len(kept))
+	ok, err := s.fill(&r.pager, piece, len(kept))
 	switch {
 	case err != nil:
 		return nil, err
-	case !ok: // the decoder of whole pages tells damage from a page that is not in blocks
+	case !ok:
 		r.dropPage()
 		if r.page, err = r.readBody(r.header, r.group.memory, nil); err != nil {
 			return nil, err
@@ -138,26 +103,6 @@ func (r *leafReader) nextPiece(keep, leastBytes int) ([]byte, error) {
 		r.pager.release()
 	}
 	return r.page[history:], nil
-}
-
-// decodeBlocks fills r.page from an offset on, or reports false.
-func (r *leafReader) decodeBlocks(offset int) (ok bool, err error) {
-	s, end := r.stream, r.header.body.End()
-	for ; offset < len(r.page); offset += s.blockBytes {
-		src := r.pager.atHand(s.next)
-		if longestBlock := int64(s.blockBytes) * 5 / 4; int64(len(src)) < min(longestBlock, end-s.next) {
-			if src, err = r.pager.view(s.next, min(max(int64(min(sourceBytes-nextHeader, s.pieceBytes)), longestBlock), end-s.next)); err != nil {
-				return false, err
-			}
-		}
-		dst := r.page[:min(offset+s.blockBytes, len(r.page))]
-		taken, ok := s.blocks.Next(dst, offset, src[:min(int64(len(src)), end-s.next)])
-		if err := r.group.pause(r.page); err != nil || !ok {
-			return false, err
-		}
-		s.next, s.left = s.next+int64(taken), s.left-(len(dst)-offset)
-	}
-	return s.left > 0 || s.next == end, nil
 }
 
 // findFirstValues is findValues for all that follows the levels, in a page of so many values.

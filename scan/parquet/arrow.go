@@ -10,8 +10,10 @@ import (
 )
 
 // Parquet has no durations and no zone names. Arrow writers keep them in a
-// flatbuffer among the file's metadata. These are its slots and tags.
+// flatbuffer among the file's metadata. These are its key, slots and tags.
 const (
+	arrowSchemaKey = "ARROW:schema"
+
 	arrowMessageHeader   = 2
 	arrowSchemaFields    = 1
 	arrowFieldName       = 0
@@ -35,7 +37,7 @@ func (f *Footer) applyArrowSchema() {
 	// The flatbuffers library panics on a bad offset instead of returning an error.
 	defer func() { _ = recover() }()
 	for _, entry := range f.KeyValues {
-		if entry.Key != "ARROW:schema" {
+		if entry.Key != arrowSchemaKey {
 			continue
 		}
 		message, err := base64.StdEncoding.DecodeString(entry.Value)

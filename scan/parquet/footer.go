@@ -61,20 +61,14 @@ func ReadFooter(ctx context.Context, r store.Reader, size int64) (*Footer, error
 
 // parseFooter decodes a footer that starts at dataEnd, and keeps encoded.
 func parseFooter(encoded []byte, dataEnd int64) (*Footer, error) {
-	f, orders, err := decodeFooter(encoded)
+	model := modelFooter()
+	f, err := decodeFooter(encoded, model)
 	if err != nil {
 		return nil, fmt.Errorf("damaged footer: %w", err)
 	}
-	if err := f.buildSchema(); err != nil {
+	if err := f.resolveSchema(model); err != nil {
 		return nil, err
 	}
-	if len(orders) == len(f.Leaves) {
-		for i, leaf := range f.Leaves {
-			leaf.Order = orders[i]
-		}
-	}
-	f.applyArrowSchema()
-	f.applyGeoMetadata()
 	f.writer, f.calendar, f.dataEnd = identifyWriter(f.CreatedBy), f.readCalendar(), dataEnd
 	claimed := f.Rows
 	f.Rows = 0
@@ -171,10 +165,6 @@ func (f *Footer) Fields() []vector.Field { return fieldsOf(f.Columns) }
 // Size returns about how many bytes the footer keeps in memory.
 func (f *Footer) Size() int64 {
 	const perElement = int64(unsafe.Sizeof(Element{}) + unsafe.Sizeof(Node{}) + unsafe.Sizeof(vector.Type{}) + 64)
-	size := f.Length + int64(len(f.Elements))*perElement +
+	return f.Length + int64(len(f.Elements))*perElement +
 		int64(len(f.RowGroups)*len(f.Leaves))*int64(unsafe.Sizeof(Chunk{}))
-	for _, entry := range f.KeyValues {
-		size += int64(len(entry.Value))
-	}
-	return size
 }

@@ -11,9 +11,8 @@ import (
 
 // The numbers in this file are the field ids of parquet.thrift.
 
-func decodeFooter(encoded []byte) (*Footer, []ColumnOrder, error) {
+func decodeFooter(encoded []byte, model *Footer) (*Footer, error) {
 	f := &Footer{Length: int64(len(encoded))}
-	var orders []ColumnOrder
 	hasRowGroups := false
 	c := newCursor(encoded)
 	for id := range c.fields {
@@ -21,9 +20,7 @@ func decodeFooter(encoded []byte) (*Footer, []ColumnOrder, error) {
 		case 1:
 			f.Version = c.int32()
 		case 2:
-			for range c.items() {
-				f.Elements = append(f.Elements, c.element())
-			}
+			f.decodeElements(c, model)
 		case 3:
 			f.Rows = c.int64()
 		case 4:
@@ -43,14 +40,14 @@ func decodeFooter(encoded []byte) (*Footer, []ColumnOrder, error) {
 			f.CreatedBy = c.string()
 		case 7:
 			for range c.items() {
-				orders = append(orders, c.columnOrder())
+				f.orders = append(f.orders, c.columnOrder())
 			}
 		}
 	}
 	if len(f.Elements) == 0 || !hasRowGroups {
 		c.fail(errors.New("it lacks the schema or the row groups"))
 	}
-	return f, orders, c.err
+	return f, c.err
 }
 
 func (c *cursor) element() Element {
@@ -122,7 +119,7 @@ func (c *cursor) keyValue() KeyValue {
 		case 1:
 			entry.Key = c.string()
 		case 2:
-			entry.Value, entry.HasValue = c.string(), true
+			entry.Value, entry.HasValue = vector.AsString(c.bytes()), true
 		}
 	}
 	return entry

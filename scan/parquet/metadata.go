@@ -19,6 +19,10 @@ type Footer struct {
 	Rows      int64 // the sum over the row groups; the footer's own total can be wrong
 	Length    int64 // of the encoded footer
 
+	// Columns and Leaves are made from these, and may belong to other footers too: see shared_schema.go.
+	encodedSchema []byte
+	orders        []ColumnOrder
+
 	writer   writer
 	calendar calendar
 	dataEnd  int64 // where the footer starts

@@ -122,8 +122,13 @@ func (p *split) leaves(slots []int) (leaves []*parquet.Node) {
 
 // chunkTotal adds up some measure of the chunks behind some slots.
 func (p *split) chunkTotal(slots []int, measure func(*parquet.Chunk, *parquet.Node) int64) (total int64) {
-	for _, leaf := range p.leaves(slots) {
-		total += measure(&p.group().Chunks[leaf.Leaf], leaf)
+	chunks := p.group().Chunks
+	for _, slot := range slots {
+		if column := p.columns[slot]; column != nil {
+			for _, leaf := range column.Leaves() {
+				total += measure(&chunks[leaf.Leaf], leaf)
+			}
+		}
 	}
 	return total
 }

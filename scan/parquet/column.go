@@ -175,15 +175,15 @@ func (c *Column) Stored() *Node {
 	return c.node
 }
 
-// Leaves returns the leaves that reading the column touches.
+// Leaves returns the leaves that reading the column touches, in a slice that must not be changed.
 func (c *Column) Leaves() []*Node {
 	switch {
 	case c.node == nil:
 		return nil
 	case c.shape != nil:
-		return []*Node{c.shape}
+		return c.shape.alone
 	case c.isLeaf():
-		return []*Node{c.node}
+		return c.node.alone
 	}
 	var leaves []*Node
 	for _, child := range c.children {

@@ -234,7 +234,7 @@ func (r *leafReader) nextPage() error {
 			if r.dictionaryHeader != nil && *r.dictionaryHeader != h {
 				return errors.New("it has two dictionaries")
 			}
-			r.dictionaryHeader = &h
+			r.dictionaryHeader = new(h)
 		case format.DataPage, format.DataPageV2:
 			r.header = h
 			if r.firstRow >= r.group.rows.From {

@@ -93,6 +93,7 @@ type Node struct {
 	Path    []string // of element names
 	Element *Element
 	Order   ColumnOrder
+	alone   []*Node // the leaf itself, which spares Column.Leaves an allocation
 
 	shredded *Node // for a shredded variant, its group as stored
 	// fromDenseArray says that Arrow metadata shows the leaf was not a dictionary array.

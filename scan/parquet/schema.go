@@ -157,7 +157,7 @@ func (f *Footer) leaf(g *group) (*Node, error) {
 		return nil, fmt.Errorf("column %q: %w", strings.Join(g.path, "."), err)
 	}
 	node := g.node(t)
-	node.Leaf, node.Path, node.Element = len(f.Leaves), g.path, g.Element
+	node.Leaf, node.Path, node.Element, node.alone = len(f.Leaves), g.path, g.Element, []*Node{node}
 	f.Leaves = append(f.Leaves, node)
 	return node, nil
 }

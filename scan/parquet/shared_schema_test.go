@@ -44,7 +44,9 @@ func TestFootersShareASchemaOnlyIfNothingInItDiffers(t *testing.T) {
 		if shares := next.Columns[0] == first.Columns[0]; shares != c.shares {
 			t.Errorf("%s: sharing is %t", name, shares)
 		}
-		describe := func(f *Footer) string { return fmt.Sprint(f.Rows, f.Fields(), f.KeyValues, f.Columns[0].Field.Type.Geometry != nil) }
+		describe := func(f *Footer) string {
+			return fmt.Sprint(f.Rows, f.Fields(), f.KeyValues, f.Columns[0].Field.Type.Geometry != nil)
+		}
 		if describe(next) != describe(alone) || !slices.Equal(next.Elements, alone.Elements) {
 			t.Errorf("%s: it is %s after another footer, but %s alone", name, describe(next), describe(alone))
 		}

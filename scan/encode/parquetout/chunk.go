@@ -51,10 +51,10 @@ type chunkWriter struct {
 // that it stays in the processor's cache.
 type workspace struct {
 	pageWriter
-	converter                converter
-	present, flat, added     vector.Vector
-	marks                    []uint8
-	rows, fresh, unseen, ids []int32
+	converter                    converter
+	present, flat, added, sample vector.Vector
+	marks                        []uint8
+	rows, fresh, unseen, ids     []int32
 }
 
 func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
@@ -114,7 +114,12 @@ func (w *chunkWriter) addLevels(n int, allPresent bool) (definitions, repetition
 func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
 	// A sample is enough to rule out a dictionary. One of numbers is too small for that to end the page.
 	if w.nonNull == 0 && v.Len > sampleValues && v.Type.Storage() != vector.Strings {
-		err = w.encodeValues(v.Slice(0, sampleValues))
+		sample := v.Slice(0, sampleValues)
+		if !w.isPlain && (v.Dict == nil || v.Dict.Len >= sampleValues) {
+			sample = sample.Flat(&w.sample)
+			w.isPlain = hardlyRepeats(sample)
+		}
+		err = w.encodeValues(sample)
 		v = v.Slice(sampleValues, v.Len)
 	}
 	if err == nil {

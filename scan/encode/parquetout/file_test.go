@@ -163,6 +163,20 @@ func TestOnlyColumnsOfFewEnoughValuesKeepADictionary(t *testing.T) {
 	}
 }
 
+func TestOnlyNumbersThatHardlyRepeatAreSparedTheTrialOfADictionary(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for drawnFrom, spared := range map[int64]bool{1: false, 500: false, 30_000: false, 1 << 40: true} {
+		ints, floats := new(vector.Vector).Reset(vector.Int64Type, sampleValues), new(vector.Vector).Reset(vector.Float64Type, sampleValues)
+		for i := range sampleValues {
+			ints.Ints[i] = random.Int64N(drawnFrom)
+			floats.Floats[i] = float64(ints.Ints[i]) / 100
+		}
+		if hardlyRepeats(ints) != spared || hardlyRepeats(floats) != spared {
+			t.Errorf("of %d values, hardlyRepeats is %t for integers and %t for floats", drawnFrom, hardlyRepeats(ints), hardlyRepeats(floats))
+		}
+	}
+}
+
 func TestOneCommonValueDoesNotEarnADictionary(t *testing.T) {
 	want := make([]string, 4000)
 	for i := 0; i < len(want); i += 2 {

@@ -277,7 +277,8 @@ func (w *chunkWriter) dictionaryIsHopeless(added int) bool {
 	// Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
 	const d = 64 << 10
 	tooManyDiffer := func(n int64) bool { return int64(w.dictionary.len()) > 2*d*n/(2*d+n) }
-	if w.nonNull >= sampleValues && w.nonNull-int64(added) < sampleValues && w.dictionaryIsOnTrial() { // the sample is just full
+	sampleJustFull := w.nonNull >= sampleValues && w.nonNull-int64(added) < sampleValues
+	if sampleJustFull && w.dictionaryIsOnTrial() && tooManyDiffer(sampleValues/2) {
 		if n := w.countUpToTwice(); n >= sampleValues/2 && tooManyDiffer(n) {
 			return true
 		}

@@ -38,10 +38,18 @@ func (r *recoder) recode(dst []int32, v *vector.Vector) bool {
 }
 
 // unknown returns, in the memory of dst, the entries that recode did not know, each once.
-// The caller passes our codes for them to learn. A branch here would be hard to predict.
+// The caller passes our codes for them to learn.
 func (r *recoder) unknown(dst, codes []int32) []int32 {
 	ours, count := r.ours, int32(0)
 	dst = vector.Resize(dst, len(codes))
+	if len(ours) <= len(codes)/16 { // so few are new that a branch is easy to predict
+		for _, code := range codes {
+			if ours[code] == 0 {
+				ours[code], dst[count], count = 1, code, count+1
+			}
+		}
+		return dst[:count]
+	}
 	for _, code := range codes {
 		isNew := int32(vector.Bit(ours[code] == 0))
 		ours[code] |= isNew

@@ -95,6 +95,9 @@ func (r *splitReader) emitBatches(ctx context.Context, emit func(*vector.Batch) 
 	if r.reader != nil {
 		r.reader.ExpectLastRequests()
 	}
+	for i, f := range r.open {
+		f.evaluators.Put(b.stages[i].filter)
+	}
 	return b.emitBacklog()
 }
 
@@ -121,7 +124,7 @@ func (r *splitReader) planStages() []stage {
 	for i := range stages {
 		s, needs := &stages[i], r.outputs
 		if i < len(r.open) {
-			s.filter, needs = expr.NewEvaluator(r.open[i].Expr), r.open[i].slots
+			s.filter, needs = r.open[i].takeEvaluator(), r.open[i].slots
 			s.passed = make([]*vector.Vector, len(r.slots))
 		}
 		s.columns, s.piece.Columns = make([]*vector.Vector, len(r.slots)), make([]*vector.Vector, len(r.slots))

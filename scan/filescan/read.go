@@ -77,6 +77,15 @@ type layout struct {
 type filter struct {
 	scan.Predicate
 	slots []int
+	// evaluators are kept from split to split, since a small one would spend much of its time growing their memory.
+	evaluators budget.Pool[expr.Evaluator]
+}
+
+func (f *filter) takeEvaluator() *expr.Evaluator {
+	if e := f.evaluators.Take(); e != nil {
+		return e
+	}
+	return expr.NewEvaluator(f.Expr)
 }
 
 func (s *tableScan) layout() *layout {

@@ -186,12 +186,24 @@ def rewritten(table: str, writer: str, out: Path, scale: float) -> None:
     rows = pq.read_table(make(out.parent, scale, f"{table}.parquet"))
     if writer == "duckdb_v2":
         connect().from_arrow(rows).query("rows", f"copy rows to '{out}' (format parquet, parquet_version v2)")
+    elif writer == "duckdb_v2_zstd":
+        options = "format parquet, parquet_version v2, compression zstd"
+        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' ({options})")
     elif writer == "polars":
         pl.DataFrame(rows.combine_chunks()).write_parquet(out)
     elif writer == "pyarrow":
         pq.write_table(rows, out)
     else:
-        pq.write_table(rows, out, compression=writer, row_group_size=200_000)
+        pq.write_table(rows, out, compression=writer, row_group_size=min(200_000, rows.num_rows // 4 + 1))
+
+
+def small_files(table: str, out: Path, scale: float) -> None:
+    """One of the other tables in 200 files, as a program that appends every few minutes leaves it."""
+    rows = pq.read_table(make(out.parent, scale, f"{table}.parquet"))
+    out.mkdir()
+    step = -(-rows.num_rows // 200)
+    for first in range(0, rows.num_rows, step):
+        pq.write_table(rows.slice(first, step), out / f"part-{first:09}.parquet")
 
 
 TABLES: dict[str, Callable[[Path, float], None]] = {
@@ -208,9 +220,10 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     **shape_tables.TABLES,
     **{
         f"{table}_{writer}.parquet": partial(rewritten, table, writer)
-        for table in ("logs", "telemetry", "survey", "baskets")
-        for writer in ("duckdb_v2", "polars", "pyarrow", "gzip", "brotli", "lz4", "none")
+        for table in ("logs", "telemetry", "survey", "baskets", "reviews", "vectors")
+        for writer in ("duckdb_v2", "duckdb_v2_zstd", "polars", "pyarrow", "gzip", "brotli", "lz4", "none")
     },
+    **{f"{table}_small_files": partial(small_files, table) for table in ("telemetry", "survey")},
 }
 
 

@@ -12,6 +12,8 @@ const (
 	telemetryFilter = "speed > 70"
 	surveyFilter    = "choice_0 = 'agree'"
 	basketsFilter   = "channel = 'store'"
+	reviewsFilter   = "stars = 1"
+	vectorsFilter   = "model = 'small'"
 	logsFilter      = "level in ('WARN', 'ERROR')"
 )
 
@@ -57,8 +59,8 @@ func exports() (queries []query) {
 		nested       bool
 	}{
 		{"telemetry.parquet", telemetryFilter, false},
-		{"vectors.parquet", "model = 'small'", true},
-		{"reviews.parquet", "stars = 1", false},
+		{"vectors.parquet", vectorsFilter, true},
+		{"reviews.parquet", reviewsFilter, false},
 		{"logs.parquet", logsFilter, false},
 		{"baskets.parquet", basketsFilter, true},
 		{"survey.parquet", surveyFilter, false},
@@ -82,13 +84,14 @@ func exports() (queries []query) {
 // writersSuite reads tables that make_data.py rewrites.
 func writersSuite() suite {
 	var queries []query
-	add := func(table, writer, filter, format string) {
-		table += "_" + writer
+	addFile := func(file, filter, format string) {
+		table := strings.TrimSuffix(file, ".parquet")
 		queries = append(queries, query{
-			name: table + "-filtered-" + format, tables: []string{table + ".parquet"},
+			name: table + "-filtered-" + format, tables: []string{file},
 			sql: "select * from " + table + " where " + filter, format: format,
 		})
 	}
+	add := func(table, writer, filter, format string) { addFile(table+"_"+writer+".parquet", filter, format) }
 	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "brotli", "lz4", "none"} {
 		add("logs", writer, logsFilter, "csv")
 		add("telemetry", writer, telemetryFilter, "parquet")
@@ -96,8 +99,14 @@ func writersSuite() suite {
 	for _, writer := range []string{"duckdb_v2", "polars", "pyarrow"} {
 		add("survey", writer, surveyFilter, "csv")
 	}
+	for _, writer := range []string{"duckdb_v2_zstd", "lz4", "none"} {
+		add("reviews", writer, reviewsFilter, "csv")
+	}
 	add("baskets", "pyarrow", basketsFilter, "jsonl")
-	return querySuite("writers", "four of the exports, from other writers, codecs and encodings", queries)
+	add("vectors", "pyarrow", vectorsFilter, "jsonl")
+	addFile("telemetry_small_files", telemetryFilter, "parquet")
+	addFile("survey_small_files", surveyFilter, "parquet")
+	return querySuite("writers", "six of the exports, from other writers, codecs and encodings, and in small files", queries)
 }
 
 func groupsSuite() suite {

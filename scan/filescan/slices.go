@@ -30,9 +30,10 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	if err != nil {
 		return nil
 	}
-	// A few slices of uneven length would leave threads idle at the end.
+	// A few slices of uneven length would leave threads idle at the end, which is worse than sharing a few pages.
 	if threads := p.run.Env.Budget.Threads; len(ranges) < 2*threads {
-		if even, bytes := p.cutThroughPages(reader, leastRows); len(ranges) == 1 || len(even) >= threads {
+		even, bytes := p.cutThroughPages(reader, leastRows)
+		if len(ranges) == 1 || len(even) >= threads && float64(bytes) <= p.decodedBytes(p.slotsToRead())/4 {
 			ranges, shared.PageBytes = even, bytes
 		}
 	}

@@ -3,6 +3,7 @@ package filescan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
@@ -10,6 +11,7 @@ import (
 	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/expr"
+	"prunefs/scan/table"
 	"prunefs/scan/vector"
 )
 
@@ -52,5 +54,24 @@ func TestSlicesOfALargeRowGroupGiveEachRowOnce(t *testing.T) {
 				t.Errorf("%s: %d parts gave %d rows (%v), want %d", c.name, parts, len(got), err, len(want))
 			}
 		}
+	}
+}
+
+func TestAFewLargePagesOfTextAreCutAtTheirEdgesRatherThanShared(t *testing.T) {
+	type text struct{ Body string }
+	rows := slices.Repeat([]text{{strings.Repeat("x", 1000)}}, 36_000)
+	file := writeFile(t, "text.parquet", rows, peer.Compression(&peer.Snappy), peer.PageBufferSize(13_000_000))
+	snapshot := &table.Snapshot{Files: plainFiles{file}, Fields: []vector.Field{{Name: "Body", Type: vector.StringType}}}
+	env := newEnv(2)
+	env.Budget = budget.New(2, 1<<30)
+	var sizes []int64
+	for part, err := range Read(snapshot).Project([]int{0}).Parts(t.Context(), scan.NewRun(env), scan.Slices) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		sizes = append(sizes, part.Rows)
+	}
+	if len(sizes) != 3 {
+		t.Errorf("three pages are in slices of %v rows", sizes)
 	}
 }

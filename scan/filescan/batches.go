@@ -149,6 +149,11 @@ func (r *splitReader) planStages() []stage {
 // the slots that were read before, of at most earlierSize bytes.
 func (b *batchReader) runStage(i int, selected selection, earlier []*vector.Vector, earlierSize int) error {
 	s := &b.stages[i]
+	if s.filter == nil && selected.rows > 0 {
+		if err := b.fetchTinyChunks(b.ctx); err != nil {
+			return err
+		}
+	}
 	for _, slot := range s.reads {
 		if b.columns[slot] != nil {
 			b.readers[slot].Request(b.window.From, b.window.To, selected.offsets)

@@ -87,6 +87,7 @@ type splitReader struct {
 	*split
 	memory          *budget.Allocator // nil if no page will be read
 	source, fetched store.Reader
+	tinyChunks      store.Range // empty unless they are yet to be fetched together
 	reader          *parquet.GroupReader
 	readers         []*parquet.ColumnReader      // by slot
 	wanted          []parquet.RowRange           // the rows that may pass
@@ -108,8 +109,38 @@ func (r *splitReader) prepare(ctx context.Context, slots []int, f footprint) err
 		return r.fetch(ctx, ranges)
 	case f.readAhead > 0:
 		r.reader.UseSource(r.source, f.readAhead)
+	case !r.file.Object.Store.Remote():
+		r.tinyChunks = spanOfTiny(ranges)
 	}
 	return nil
+}
+
+// spanOfTiny returns one range that holds some others, if they are many, tiny and side by side.
+// The system calls of a local read for each would cost more than a second copy does.
+func spanOfTiny(ranges []store.Range) (span store.Range) {
+	const many, tiny, most = 16, 8 << 10, 4 << 20
+	if len(ranges) < many {
+		return store.Range{}
+	}
+	from, to, total := ranges[0].Offset, int64(0), int64(0)
+	for _, r := range ranges {
+		from, to, total = min(from, r.Offset), max(to, r.End()), total+r.Length
+	}
+	if to-from > min(total+total/16, tiny*int64(len(ranges)), most) {
+		return store.Range{}
+	}
+	return store.Range{Offset: from, Length: to - from}
+}
+
+// fetchTinyChunks is called when some row has passed the filters, so that all the chunks are needed.
+func (r *splitReader) fetchTinyChunks(ctx context.Context) error {
+	span := r.tinyChunks
+	if span.Length == 0 {
+		return nil
+	}
+	r.tinyChunks = store.Range{}
+	r.memory.Charge(span.Length)
+	return inFile(r.file.Object, r.fetch(ctx, []store.Range{span}))
 }
 
 // locate opens the readers of some slots, narrows r.wanted, and returns the bytes

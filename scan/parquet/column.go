@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,12 @@ func (f *Footer) Column(path []vector.Field, matching Matching) (*Column, error)
 	if matching.ByID && matching.Names == nil && !slices.ContainsFunc(f.Columns, func(n *Node) bool { return n.Field.HasID }) {
 		return nil, fmt.Errorf("the table finds column %q by its field id, and the file has no field ids", path[0].Name)
 	}
-	return binder{matching, f}.descend(nil, f.Columns, path)
+	candidates := f.Columns
+	// Looking through all of them for each would make a wide table of many files slow.
+	if i, ok := f.byName[cmp.Or(path[0].Physical, path[0].Name)]; ok && !matching.ByID {
+		candidates = candidates[i : i+1]
+	}
+	return binder{matching, f}.descend(nil, candidates, path)
 }
 
 // descend follows a path from the members of a struct, or from the top level if parent is nil.
@@ -69,11 +75,7 @@ func (b binder) descend(parent *Node, members []*Node, path []vector.Field) (*Co
 
 // find returns the node that holds a field, or nil.
 func (m Matching) find(nodes []*Node, field vector.Field) *Node {
-	name := field.Name
-	if field.Physical != "" {
-		name = field.Physical
-	}
-	byID := m.ByID && field.HasID
+	name, byID := cmp.Or(field.Physical, field.Name), m.ByID && field.HasID
 	for _, node := range nodes {
 		if byID && m.hasID(node, field.ID) || !byID && node.Field.Name == name {
 			return node

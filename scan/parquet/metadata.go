@@ -22,6 +22,7 @@ type Footer struct {
 	// Columns and Leaves are made from these, and may belong to other footers too: see shared_schema.go.
 	encodedSchema []byte
 	orders        []ColumnOrder
+	byName        map[string]int // positions in Columns
 
 	writer   writer
 	calendar calendar

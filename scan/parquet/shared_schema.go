@@ -45,7 +45,7 @@ func (f *Footer) decodeElements(c *cursor, model *Footer) {
 func (f *Footer) resolveSchema(model *Footer) error {
 	if bytes.Equal(f.encodedSchema, model.encodedSchema) && slices.Equal(f.orders, model.orders) &&
 		slices.Equal(f.typeHints(), model.typeHints()) {
-		f.Elements, f.Columns, f.Leaves = model.Elements, model.Columns, model.Leaves
+		f.Elements, f.Columns, f.Leaves, f.byName = model.Elements, model.Columns, model.Leaves, model.byName
 		return nil
 	}
 	if err := f.buildSchema(); err != nil {
@@ -55,6 +55,10 @@ func (f *Footer) resolveSchema(model *Footer) error {
 		for i, leaf := range f.Leaves {
 			leaf.Order = f.orders[i]
 		}
+	}
+	f.byName = make(map[string]int, len(f.Columns))
+	for i, node := range f.Columns {
+		f.byName[node.Field.Name] = i
 	}
 	f.applyArrowSchema()
 	f.applyGeoMetadata()

@@ -1,8 +1,6 @@
 package text
 
 import (
-	"slices"
-
 	"prunefs/scan/budget"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
@@ -73,7 +71,11 @@ func (d *dictionaryCells) update(c *Column, v *vector.Vector, rows int, cache *C
 func (d *dictionaryCells) format(c *Column, size int) {
 	budget.Recycle(d.text)
 	d.spans, _ = budget.Extend(d.spans[:0], d.dict.Len)
-	d.text = slices.Grow(c.Cells(budget.Buffer(size)[:0], d.spans, d.dict, c.Null, c.Suffix), simd.Stride)
+	// An appender asks for room as if each value were the longest, which is far more than is worth keeping.
+	scratch := budget.Buffer(size + leastChunk)
+	defer budget.Recycle(scratch)
+	text := c.Cells(scratch[:0], d.spans, d.dict, c.Null, c.Suffix)
+	d.text = append(budget.Buffer(len(text) + simd.Stride)[:0], text...)
 	d.longest = 0
 	for _, span := range d.spans {
 		d.longest = max(d.longest, int(span.Length))

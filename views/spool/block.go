@@ -60,7 +60,7 @@ func compact(data []byte) []byte {
 		return data
 	}
 	defer budget.Recycle(data)
-	return append([]byte{}, data...)
+	return append(budget.Grow([]byte{}, len(data)), data...)
 }
 
 // blockAt returns the index of the first block that ends after offset.

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"fmt"
 	"runtime"
 	"slices"
@@ -12,14 +11,7 @@ import (
 
 func footerOfRows[Row any](t *testing.T, rows []Row, options ...peer.WriterOption) *Footer {
 	t.Helper()
-	var file bytes.Buffer
-	if err := peer.Write(&file, rows, options...); err != nil {
-		t.Fatal(err)
-	}
-	footer, err := ReadFooter(t.Context(), inMemory(file.Bytes()), int64(file.Len()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	footer, _ := footerAndFile(t, rows, options...)
 	return footer
 }
 

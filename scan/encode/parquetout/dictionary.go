@@ -69,7 +69,7 @@ func hashWord(word int64) uint64 {
 	return (uint64(word) ^ uint64(word)>>32) * 0x9E3779B97F4A7C15
 }
 
-// hardlyRepeats is a quick proof that a flat sample of numbers is too varied for a dictionary. Each is
+// hardlyRepeats reports whether a flat sample of numbers is plainly too varied for a dictionary. Each is
 // compared with the last that had its hash, which finds most repeats and takes no branch.
 func hardlyRepeats(sample *vector.Vector) bool {
 	const hashBits, fewRepeats = 12, 2

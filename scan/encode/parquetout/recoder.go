@@ -50,7 +50,7 @@ func (r *recoder) unknown(dst, codes []int32) []int32 {
 		}
 		return dst[:count]
 	}
-	for _, code := range codes {
+	for _, code := range codes { // here it would not be
 		isNew := int32(vector.Bit(ours[code] == 0))
 		ours[code] |= isNew
 		dst[count] = code

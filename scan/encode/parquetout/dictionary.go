@@ -85,7 +85,7 @@ func hardlyRepeats(sample *vector.Vector) bool {
 	repeats := -1 // the first meets itself
 	for i, word := range words[:sample.Len] {
 		slot := &last[hashWord(word)>>(64-hashBits)]
-		repeats += int(vector.Bit(words[*slot] == word))
+		repeats += vector.Bit(words[*slot] == word)
 		*slot = uint16(i)
 	}
 	return repeats <= fewRepeats

@@ -184,10 +184,8 @@ def lineitem(factor: int, out: Path, scale: float) -> None:
 def rewritten(table: str, writer: str, out: Path, scale: float) -> None:
     """One of the other tables, from another writer or with another codec."""
     rows = pq.read_table(make(out.parent, scale, f"{table}.parquet"))
-    if writer == "duckdb_v2":
-        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' (format parquet, parquet_version v2)")
-    elif writer == "duckdb_v2_zstd":
-        options = "format parquet, parquet_version v2, compression zstd"
+    if codec := {"duckdb_v2": "snappy", "duckdb_v2_zstd": "zstd"}.get(writer):
+        options = f"format parquet, parquet_version v2, compression {codec}"
         connect().from_arrow(rows).query("rows", f"copy rows to '{out}' ({options})")
     elif writer == "polars":
         pl.DataFrame(rows.combine_chunks()).write_parquet(out)

@@ -1,10 +1,7 @@
 package filescan
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
@@ -24,27 +21,16 @@ func wideTable(t *testing.T, files *failingStore) *table.Snapshot {
 		field := vector.Field{Name: fmt.Sprintf("c%02d", c), Type: vector.Int64Type}
 		snapshot.Fields, schema[field.Name] = append(snapshot.Fields, field), peer.Int(64)
 	}
-	rows := make([]peer.Row, 100)
+	rows := make([]map[string]any, 100)
 	for r := range rows {
-		for c := range snapshot.Fields {
-			rows[r] = append(rows[r], peer.Int64Value(int64(2*(r+c))).Level(0, 0, c))
+		rows[r] = map[string]any{}
+		for c, field := range snapshot.Fields {
+			rows[r][field.Name] = int64(2 * (r + c))
 		}
 	}
-	var content bytes.Buffer
-	w := peer.NewWriter(&content, peer.NewSchema("wide", schema))
-	if _, err := w.WriteRows(rows); err != nil || w.Close() != nil {
-		t.Fatal("the table cannot be written: ", err)
-	}
-	path := filepath.Join(t.TempDir(), "wide.parquet")
-	if err := os.WriteFile(path, content.Bytes(), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	object, err := files.Stat(t.Context(), path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	object.Store = files
-	snapshot.Files = plainFiles{{Name: "wide.parquet", Object: object, Rows: scan.Unknown}}
+	file := writeFile(t, "wide.parquet", rows, peer.NewSchema("wide", schema))
+	file.Object.Store = files
+	snapshot.Files = plainFiles{file}
 	return snapshot
 }
 

@@ -361,8 +361,7 @@ func (r *leafReader) decodePage(memory *budget.Allocator) error {
 	case r.stream != nil:
 		return r.findFirstValues(values, count)
 	case h.encoding == format.DeltaLengthByteArray && r.leaf.Element.Physical == format.ByteArray:
-		r.arrayStarts = memory.Buffer(4 * (count + 1))
-		return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts), 0)
+		return r.decodeLengths(values, count, 0, memory)
 	}
 	if h.encoding != format.Plain {
 		values, err = r.rewriteAsPlain(values, count, memory)
@@ -371,6 +370,13 @@ func (r *leafReader) decodePage(memory *budget.Allocator) error {
 		}
 	}
 	return r.startPlain(&r.plain, values, count)
+}
+
+// decodeLengths points r.plain at count byte arrays whose lengths come first. unseen is how
+// many bytes of a streamed page follow values.
+func (r *leafReader) decodeLengths(values []byte, count, unseen int, memory *budget.Allocator) error {
+	r.arrayStarts = memory.Buffer(4 * (count + 1))
+	return r.plain.resetToLengths(r.leaf, values, vector.Cast[int32](r.arrayStarts), unseen)
 }
 
 // rewriteAsPlain replaces the page by its values in the PLAIN encoding.

@@ -22,7 +22,8 @@ type Footer struct {
 	// Columns and Leaves are made from these, and may belong to other footers too: see shared_schema.go.
 	encodedSchema []byte
 	orders        []ColumnOrder
-	byName        map[string]int // positions in Columns
+
+	byName map[string]int // positions in Columns, and shared with them
 
 	writer   writer
 	calendar calendar

@@ -109,8 +109,7 @@ func (r *leafReader) nextPiece(keep, leastBytes int) ([]byte, error) {
 func (r *leafReader) findFirstValues(data []byte, count int) error {
 	r.stream.values = count
 	if r.header.encoding == format.DeltaLengthByteArray {
-		r.arrayStarts = r.group.memory.Buffer(4 * (count + 1))
-		if err := r.plain.resetToLengths(r.leaf, data, vector.Cast[int32](r.arrayStarts), r.stream.unseen()); err != nil {
+		if err := r.decodeLengths(data, count, r.stream.unseen(), r.group.memory); err != nil {
 			return err
 		}
 		data = r.plain.data

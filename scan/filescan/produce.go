@@ -157,9 +157,7 @@ func (r *splitReader) locate(ctx context.Context, slots []int, dictionaries bool
 	r.reader = r.footer.OpenRowGroup(ctx, r.source, r.rowGroup)
 	r.reader.UseBudget(shares, r.memory)
 	r.reader.Slice(r.rows, r.shared)
-	if !object.Store.Remote() {
-		r.reader.ReadLocally()
-	}
+	r.reader.SetAccess(r.access(slots))
 	r.readers = make([]*parquet.ColumnReader, len(r.slots))
 	for _, slot := range slots {
 		r.readers[slot], err = r.reader.Column(r.columns[slot])

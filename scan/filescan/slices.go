@@ -25,6 +25,7 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	defer source.Close()
 	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
 	reader.Slice(parquet.RowRange{}, shared) // it only finds pages, for the slices to use
+	reader.SetAccess(p.access(p.slotsToRead()))
 	defer reader.Close()
 	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
 	if err != nil {
@@ -52,6 +53,7 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 // Shared pages are decompressed whole and stay in memory, so that pays only for a row group
 // that would leave other threads idle, and whose work is not mostly decompressing one page of text.
 func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (ranges []parquet.RowRange, sharedBytes int64) {
+	const mostBytes = 64 << 20 // in a slice
 	budget, rows, slots := p.run.Env.Budget, p.group().Rows, p.slotsToRead()
 	if p.limited || budget.Threads == 1 || !p.isAmongLast() {
 		return nil, 0
@@ -62,7 +64,7 @@ func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (r
 		choices = choices[1:]
 	}
 	for _, slicesPerThread := range choices {
-		count := min(int64(math.Ceil(p.shareOfTable()*float64(slicesPerThread*budget.Threads))), rows/leastRows)
+		count := min(int64(math.Ceil(max(p.shareOfTable()*float64(slicesPerThread*budget.Threads), p.decodedBytes(slots)/mostBytes))), rows/leastRows)
 		if count < 2 {
 			break
 		}

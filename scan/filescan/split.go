@@ -120,6 +120,11 @@ func (p *split) leaves(slots []int) (leaves []*parquet.Node) {
 	return leaves
 }
 
+// access says how the columns behind some slots are read together.
+func (p *split) access(slots []int) parquet.Access {
+	return parquet.Access{Local: !p.file.Object.Store.Remote(), Columns: len(slots)}
+}
+
 // chunkTotal adds up some measure of the chunks behind some slots.
 func (p *split) chunkTotal(slots []int, measure func(*parquet.Chunk, *parquet.Node) int64) (total int64) {
 	chunks := p.group().Chunks

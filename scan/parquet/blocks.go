@@ -3,7 +3,6 @@ package parquet
 import (
 	"github.com/parquet-go/parquet-go/format"
 
-	"prunefs/scan/budget"
 	"prunefs/scan/snappy"
 	"prunefs/scan/store"
 	"prunefs/scan/zstd"
@@ -43,12 +42,19 @@ const sourceBytes = 512 << 10
 type blockReader struct {
 	*streamCodec
 	blocks blockDecoder
-	source store.Range // what blocks has yet to take
-	left   int         // how many bytes it has yet to give
+	blockPlace
 }
 
+// blockPlace is where a block of a page starts.
+type blockPlace struct {
+	source store.Range // what is yet to be taken from there on
+	left   int         // how many bytes that gives
+}
+
+func startOf(h pageHeader) blockPlace { return blockPlace{h.body, h.uncompressed} }
+
 func (c *streamCodec) newReader(h pageHeader) blockReader {
-	return blockReader{streamCodec: c, blocks: c.open(h.uncompressed), source: h.body, left: h.uncompressed}
+	return blockReader{streamCodec: c, blocks: c.open(h.uncompressed), blockPlace: startOf(h)}
 }
 
 // fill decompresses the next blocks into buffer from an offset on. It reports false if the
@@ -76,24 +82,4 @@ func (b *blockReader) fill(p *pager, buffer []byte, offset int) (ok bool, err er
 		}
 	}
 	return b.left > 0 || b.source.Length == 0, nil
-}
-
-// readsInBlocks reports whether a page whose source takes so many bytes is decompressed as that is read, which
-// spares holding both. Each read of a remote one would be a request.
-func (c *Chunk) readsInBlocks(storedBytes int64, local bool) bool {
-	return local && streamCodecs[c.Codec] != nil && storedBytes >= 8*sourceBytes
-}
-
-// readInBlocks is body for such a page. It returns nil if the page is to be read whole after all.
-func (p *pager) readInBlocks(h pageHeader, memory *budget.Allocator) ([]byte, error) {
-	if !p.chunk.readsInBlocks(h.body.Length, p.group.local) || h.kind == format.DataPageV2 || p.isChecked(h) {
-		return nil, nil
-	}
-	page, blocks := paddedBuffer(memory, h.uncompressed), streamCodecs[p.chunk.Codec].newReader(h)
-	if ok, err := blocks.fill(p, page, 0); !ok || err != nil {
-		memory.Recycle(page)
-		return nil, err
-	}
-	p.dropBefore(h.body.End())
-	return page, nil
 }

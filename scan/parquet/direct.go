@@ -12,21 +12,18 @@ import (
 	"prunefs/scan/store"
 )
 
-// ReadLocally says that the source is a local file, of which small reads cost little.
-func (g *GroupReader) ReadLocally() { g.local = true }
-
 // readsDirectly reports whether pages of a local file are stored as they are, or as Snappy that
 // hardly shrank, and are large enough to repay more reads than one.
 func (p *pager) readsDirectly(stored, uncompressed int64) bool {
 	const leastBytes = 96 << 10
 	codec := p.chunk.Codec
-	return p.group.local && (codec == format.Snappy || codec == format.Uncompressed) && stored >= max(uncompressed-uncompressed/128, leastBytes)
+	return p.group.access.Local && (codec == format.Snappy || codec == format.Uncompressed) && stored >= max(uncompressed-uncompressed/128, leastBytes)
 }
 
 // expect says where a page is thought to lie, so that one read can bring it all with its header.
 func (p *pager) expect(leaf *Node, page store.Range) {
 	likelySize := float64(page.Length) / float64(p.chunk.Bytes.Length) * float64(p.chunk.Uncompressed)
-	inPieces := p.chunk.streams(leaf, int64(likelySize), p.group.local) || p.chunk.readsInBlocks(page.Length, p.group.local)
+	inPieces := p.chunk.streams(leaf, int64(likelySize), p.group.access) || p.chunk.isIndexed(leaf, p.group.access)
 	if !p.group.sharesPages() && !p.readsDirectly(page.Length, int64(likelySize)) && !inPieces {
 		p.expected = page
 	}

@@ -47,7 +47,7 @@ func TestPagesThatDidNotShrinkAreReadIntoPlace(t *testing.T) {
 		}
 		readLast := func() (*vector.Vector, []byte, error) {
 			g := footer.OpenRowGroup(t.Context(), file, 0)
-			g.ReadLocally()
+			g.SetAccess(Access{Local: true})
 			reader, err := openColumn(t, footer, g, footer.Fields()[0])
 			if err != nil {
 				return nil, nil, err

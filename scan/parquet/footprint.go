@@ -5,6 +5,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"prunefs/scan/snappy"
 	"prunefs/scan/vector"
 )
 
@@ -39,10 +40,22 @@ func (c *Chunk) onlyEncoding() format.Encoding {
 	return format.Encoding(bits.TrailingZeros64(set))
 }
 
+// isIndexed reports whether the pages of a leaf's chunk are likely to be read by their blocks.
+func (c *Chunk) isIndexed(leaf *Node, access Access) bool {
+	return c.onlyEncoding() == format.Plain && c.indexes(leaf, c.Uncompressed/c.likelyPages(), access)
+}
+
+// isResumed reports whether slices are likely each to stream the pages of a leaf's chunk.
+func (c *Chunk) isResumed(leaf *Node, access Access) bool {
+	return c.onlyEncoding() == format.Plain && c.resumes(leaf, c.Uncompressed/c.likelyPages(), access)
+}
+
 // loadedBytes returns about how much memory all the pages of a leaf's chunk take once they are loaded.
-func (c *Chunk) loadedBytes(leaf *Node) int64 {
+func (c *Chunk) loadedBytes(leaf *Node, access Access) int64 {
 	bytes, entries := min(max(c.Uncompressed, 0), c.DecodedBytes()), min(c.Values, c.DecodedBytes()/vector.ValueBytes)
 	switch {
+	case c.isIndexed(leaf, access) || c.isResumed(leaf, access):
+		bytes = entries / 2 // a bit for each, packed and then with counts
 	case c.Encodings&(1<<format.DeltaBinaryPacked) != 0:
 		bytes = c.DecodedBytes()
 	case c.Encodings&(1<<format.DeltaLengthByteArray) != 0:
@@ -57,11 +70,14 @@ func (c *Chunk) loadedBytes(leaf *Node) int64 {
 // PageBytes returns about how much memory the reader of a leaf's chunk holds between batches,
 // and how much more it takes for a moment while it loads a page.
 func (c *Chunk) PageBytes(leaf *Node, local bool) (held, loading int64) {
+	access := Access{Local: local} // pages of a usual size may have checksums, and then are held whole however many they are
 	pages, decompressed := c.likelyPages(), min(max(c.Uncompressed, 0), c.DecodedBytes())
 	dictionary := min(2*max(c.DataOffset-c.Bytes.Offset, 0), decompressed)
 	held, loading = (decompressed-dictionary)/pages, c.Bytes.Length/pages
 	switch {
-	case c.streams(leaf, held, local) && streamCodecs[c.Codec].takes(c.onlyEncoding(), c.Values):
+	case c.isIndexed(leaf, access):
+		return c.loadedBytes(leaf, access)/pages + 2*snappy.BlockSize, sourceBytes
+	case c.streams(leaf, held, access) && streamCodecs[c.Codec].takes(c.onlyEncoding(), c.Values):
 		loading = int64(streamCodecs[c.Codec].pieceBytes)
 		held = min(held, loading+sourceBytes+vector.BatchBytes)
 	case leaf.Element.Physical == format.ByteArray && pages > 1 && held < largePage:

@@ -13,7 +13,7 @@ import (
 type GroupReader struct {
 	ctx    context.Context
 	source store.Reader
-	local  bool
+	access Access
 	footer *Footer
 	index  int
 	group  *RowGroup
@@ -59,6 +59,15 @@ func (f *Footer) OpenRowGroup(ctx context.Context, source store.Reader, index in
 	group := &f.RowGroups[index]
 	return &GroupReader{ctx: ctx, source: source, footer: f, index: index, group: group, rows: RowRange{0, group.Rows}}
 }
+
+// Access is what decides whether a page is read whole or in pieces.
+type Access struct {
+	Local   bool // the source is a local file, of which small reads cost little
+	Columns int  // how many are read side by side
+}
+
+// SetAccess must be called before any column is opened, if at all.
+func (g *GroupReader) SetAccess(a Access) { g.access = a }
 
 // UseBudget makes g take its buffers from memory, and yield its thread during long steps.
 // It must be called before anything is read.

@@ -41,6 +41,8 @@ type leafState struct {
 	loaded   bool
 	loadedPage
 	stream   *pageStream // nil unless page is only a piece of the page
+	held     heldBlock   // of an indexed page
+	piece    piece       // of either
 	borrowed bool        // the page belongs to all the slices
 	pinned   bool        // out points into page
 
@@ -72,6 +74,8 @@ type loadedPage struct {
 	pageRows           int    // how many start in it
 	codes              hybrid
 	coded              bool
+	index              blockIndex    // if it has blocks, page may end after the levels
+	points             *resumePoints // unless nil, each slice streams the page itself
 }
 
 func (p *loadedPage) recycle(memory *budget.Allocator) {
@@ -151,13 +155,16 @@ func (r *leafReader) close() {
 // leavePage gives back the buffers of the current page.
 func (r *leafReader) leavePage() {
 	r.sparse.end()
+	if !r.borrowed || r.stream != nil {
+		r.dropPage()
+	}
 	if r.borrowed {
 		r.borrowed, r.present, r.pinned = false, presence{}, false
 	} else {
-		r.dropPage()
 		r.recycle(r.group.memory)
 	}
-	r.loaded, r.loadedPage, r.stream = false, loadedPage{}, nil
+	r.group.memory.Recycle(r.held.buffer)
+	r.loaded, r.loadedPage, r.stream, r.held, r.piece = false, loadedPage{}, nil, heldBlock{}, piece{}
 }
 
 // dropPage gives back r.page, or keeps it for as long as out needs it.
@@ -181,7 +188,7 @@ func (r *leafReader) recycleRetired() {
 
 // evict makes the leaf's buffers non-resident if they are in files.
 func (r *leafReader) evict() {
-	r.group.memory.Evict(r.page, r.arrayStarts, r.pageDefs, r.pageReps, r.rowStarts, r.dictionaryPage, r.pager.window)
+	r.group.memory.Evict(r.page, r.arrayStarts, r.pageDefs, r.pageReps, r.rowStarts, r.dictionaryPage, r.pager.window, r.held.buffer)
 }
 
 var errChunkEnds = errors.New("its pages end before its last row")
@@ -291,7 +298,9 @@ func (r *leafReader) load(few bool) error {
 // readPage loads a page that is the leaf's own.
 func (r *leafReader) readPage(sparse bool) (err error) {
 	r.pagesRead++
-	switch {
+	switch indexed, indexErr := r.indexPage(r.group.memory); {
+	case indexed || indexErr != nil:
+		err = indexErr
 	case sparse:
 		r.page, err = r.readBody(r.header, r.group.memory, &r.sparse)
 	case r.canStream():
@@ -358,6 +367,10 @@ func (r *leafReader) decodePage(memory *budget.Allocator) error {
 	case r.coded:
 		r.codes, err = newHybrid(values[1:], uint(values[0]))
 		return err
+	case r.index.blocks != nil && r.index.values+count*r.leaf.Element.width() > h.uncompressed:
+		return errShortPage
+	case r.index.blocks != nil:
+		return nil
 	case r.stream != nil:
 		return r.findFirstValues(values, count)
 	case h.encoding == format.DeltaLengthByteArray && r.leaf.Element.Physical == format.ByteArray:

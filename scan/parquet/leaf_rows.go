@@ -131,7 +131,7 @@ func (r *leafReader) decodeFlat() error {
 		}
 		q.advance(r.validity.rows)
 		r.decoded.rows += r.validity.rows
-		if r.pinned && len(r.page) >= cachedPage {
+		if r.pinned && len(r.page) >= cachedPage || r.points != nil {
 			break
 		}
 	}

@@ -43,8 +43,8 @@ func (r *leafReader) appendValues(first int, positions []int32) error {
 		read := r.readPlain
 		if r.coded {
 			read = r.readPaged
-		} else if r.stream != nil {
-			read = r.readStreamed
+		} else if r.stream != nil || r.index.blocks != nil {
+			read = r.readPieces
 		}
 		if err := read(at, first, count, positions); err != nil {
 			return err
@@ -78,6 +78,10 @@ func (r *leafReader) readPlain(at, first, count int, positions []int32) error {
 	if err == nil && r.request.scattered && r.copyStrings(r.out.Strings[at:at+count]) {
 		r.decoded.size += r.out.Size(at, at+count)
 		return nil
+	}
+	if r.points != nil { // see resume.go
+		r.decoded.size, r.pinned = r.decoded.size+r.out.Size(at, at+count), true
+		return err
 	}
 	r.decoded.size += max(unread-len(r.plain.data), count*r.leaf.Element.width())
 	if !r.pinned && (at > 0 || len(r.page) >= largePage) {

@@ -216,11 +216,6 @@ func (p *pager) body(h pageHeader, memory *budget.Allocator, sparse *sparsePage)
 	if start := p.atHand(h.body.Offset); p.canReadDirectly(h, len(start)) {
 		return p.readDirectly(h, start, memory)
 	}
-	if sparse == nil {
-		if page, err := p.readInBlocks(h, memory); page != nil || err != nil {
-			return page, err
-		}
-	}
 	raw, err := p.view(h.body.Offset, h.body.Length)
 	if err != nil {
 		return nil, err

@@ -5,12 +5,14 @@ import "github.com/parquet-go/parquet-go/format"
 // Sharing is what it takes for slices to share their pages and dictionaries.
 type Sharing struct {
 	Bytes       int64 // about how much memory
-	LargestText int64 // in one page
+	LargestText int64 // that more threads do not decompress sooner: one page, or the long values of those that each slice streams
 }
 
 // PlanSharing returns the cost of cutting some leaves into so many slices at any rows. It reports
 // false if their pages cannot be found, or the footer cannot tell their size.
 func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok bool) {
+	const longText = 256 // with shorter values, decompressing is a small part of the work
+	var resumed int64
 	for _, leaf := range leaves {
 		chunk := &g.group.Chunks[leaf.Leaf]
 		if chunk.Encrypted || chunk.Encodings&(1<<format.DeltaByteArray) != 0 {
@@ -23,7 +25,9 @@ func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok b
 		if headerErr != nil || err != nil {
 			return s, false
 		}
-		bytes := chunk.loadedBytes(leaf)
+		access := g.access
+		access.Local = access.Local && p.canBeInPieces(leaf, first)
+		bytes := chunk.loadedBytes(leaf, access)
 		if first.kind == format.DictionaryPage {
 			s.Bytes += int64(dictionaryBytes(first, leaf.Field.Type))
 			bytes = max(bytes-int64(first.uncompressed), 0)
@@ -36,10 +40,16 @@ func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok b
 			shared = 0
 		}
 		s.Bytes += shared
-		if leaf.Element.Physical == format.ByteArray {
+		switch {
+		case chunk.isResumed(leaf, access):
+			if chunk.Uncompressed/longText > chunk.Values {
+				resumed += chunk.Uncompressed
+			}
+		case leaf.Element.Physical == format.ByteArray:
 			s.LargestText = max(s.LargestText, bytes/count)
 		}
 	}
+	s.LargestText = max(s.LargestText, resumed)
 	return s, true
 }
 
@@ -92,19 +102,35 @@ func (r *leafReader) borrowPage() error {
 	r.borrowed, r.group.borrowed = true, append(r.group.borrowed, shared)
 	r.group.borrowedBytes += int64(len(shared.loaded.page))
 	r.loadedPage, r.present, r.plain.plainPage = shared.loaded, shared.present, shared.plain
+	if r.points != nil {
+		r.stream = &pageStream{blockReader: streamCodecs[format.Snappy].newReader(r.header), values: r.present.rank(r.header.values)}
+	}
 	return nil
 }
 
 // loadForAll leaves the leaf with none of the page's memory, even if it fails.
-func (r *leafReader) loadForAll(shared *sharedPage) (err error) {
+func (r *leafReader) loadForAll(shared *sharedPage) error {
 	r.plain.plainPage, r.pagesSeen, r.pagesRead = plainPage{}, r.pagesSeen+1, r.pagesRead+1
-	if r.page, err = r.readBody(r.header, nil, nil); err == nil {
+	load := r.loadWhole
+	if r.pager.chunk.resumes(r.leaf, int64(r.header.uncompressed), r.group.access) && r.canStream() {
+		load = r.loadLevels
+	}
+	err := load()
+	*shared = sharedPage{r.loadedPage, r.present, r.plain.plainPage}
+	r.loadedPage, r.present = loadedPage{}, presence{}
+	return err
+}
+
+func (r *leafReader) loadWhole() error {
+	indexed, err := r.indexPage(nil)
+	if !indexed && err == nil {
+		r.page, err = r.readBody(r.header, nil, nil)
+	}
+	if err == nil {
 		err = damagedPage(r.header, r.decodePage(nil))
 	}
 	if err == nil && r.plain.data != nil && r.plain.starts == nil && r.leaf.Element.width() == 0 {
 		r.plain.mark(r.present.rank(r.header.values))
 	}
-	*shared = sharedPage{r.loadedPage, r.present, r.plain.plainPage}
-	r.loadedPage, r.present = loadedPage{}, presence{}
 	return err
 }

@@ -34,6 +34,7 @@ func openSlice(t *testing.T, footer *Footer, file store.Reader, field vector.Fie
 	t.Helper()
 	g := footer.OpenRowGroup(t.Context(), file, 0)
 	g.Slice(rows, shared)
+	g.SetAccess(Access{Local: true})
 	t.Cleanup(g.Close)
 	reader, err := openColumn(t, footer, g, field)
 	if err == nil {

@@ -71,9 +71,11 @@ func (r *leafReader) fillLevels() error {
 func (r *leafReader) fillValues(from, to int, positions []int32) error {
 	start, width := len(r.page)-len(r.plain.data), r.leaf.Element.width()
 	switch {
+	case r.sparse.dst == nil:
+		return nil
 	case width == 0:
 		return r.fillArrays(from, to)
-	case positions == nil || r.sparse.dst == nil:
+	case positions == nil:
 		return r.sparse.fill(start+from*width, start+to*width)
 	}
 	for _, position := range positions {

@@ -15,15 +15,15 @@ import (
 // and none of it would be in the processor's cache when its values are read. So a large page of
 // byte arrays is decompressed a piece at a time, and each piece stands in for the page.
 //
-// Numbers are left out. Their Snappy blocks are so regular that damage can shift them all unnoticed
-// until the end of the page. So is text in Snappy whose lengths all come first, as they would not show a shift.
+// Numbers are left to block_index.go. Their Snappy blocks are so regular that damage can shift them all
+// unnoticed until the end of the page. Nor does it take text in Snappy whose lengths all come first, as they would not show a shift.
 
 // streams reports whether a page of some size is streamed, if its encoding allows. Each piece of a
 // remote one would take a request.
-func (c *Chunk) streams(leaf *Node, pageBytes int64, local bool) bool {
+func (c *Chunk) streams(leaf *Node, pageBytes int64, access Access) bool {
 	const leastPieces = 4
 	codec := streamCodecs[c.Codec]
-	return codec != nil && local && leaf.Element.Physical == format.ByteArray && pageBytes >= leastPieces*int64(codec.pieceBytes)
+	return codec != nil && access.Local && leaf.Element.Physical == format.ByteArray && pageBytes >= leastPieces*int64(codec.pieceBytes)
 }
 
 // takes reports whether it streams a page of so many byte arrays in an encoding. If their
@@ -37,32 +37,47 @@ func (c *streamCodec) takes(encoding format.Encoding, values int64) bool {
 // pageStream is how far a page has been read.
 type pageStream struct {
 	blockReader
-	ahead int // how many bytes that it gave are held back, after the piece in its buffer
+	filledFrom blockPlace // where it stood before the piece
+	ahead      int        // how many bytes that it gave are held back, after the piece in its buffer
 
-	from, to int // the positions of the values that lie whole in the piece
-	rest     int // how many of its bytes follow those
-	values   int // in the page
+	rest   int // how many bytes of the piece follow its last whole value
+	values int // in the page
 }
+
+// piece is the positions of the values that lie whole in the part of a page that is at hand.
+type piece struct{ from, to int }
 
 // unseen returns how many bytes of the page follow the piece.
 func (s *pageStream) unseen() int { return s.ahead + s.left }
 
-// canStream reports whether the page at hand is streamed. A checksum must be verified before any of it is used.
+// canStream reports whether the page at hand is streamed.
 func (r *leafReader) canStream() bool {
-	h, leaf := r.header, r.leaf
-	return r.pager.chunk.streams(leaf, int64(h.uncompressed), r.group.local) && !r.pager.isChecked(h) &&
-		h.kind == format.DataPage && streamCodecs[r.pager.chunk.Codec].takes(h.encoding, int64(h.values)) &&
+	h, chunk := r.header, r.pager.chunk
+	return chunk.streams(r.leaf, int64(h.uncompressed), r.group.access) && r.pager.canBeInPieces(r.leaf, h) &&
+		streamCodecs[chunk.Codec].takes(h.encoding, int64(h.values))
+}
+
+// canBeInPieces reports whether a page starts with levels that say how long they are, and has
+// no checksum, which must be verified before any of it is used.
+func (p *pager) canBeInPieces(leaf *Node, h pageHeader) bool {
+	return !p.isChecked(h) && h.kind == format.DataPage &&
 		(leaf.Defined == 0 || h.defEncoding == format.RLE) && (leaf.Repeated == 0 || h.repEncoding == format.RLE)
+}
+
+// levelBytes returns the size of those levels, or else at least enough to learn more of it, given the start of the page.
+func (r *leafReader) levelBytes(start []byte) (size int) {
+	for range min(r.leaf.Repeated, 1) + min(r.leaf.Defined, 1) {
+		size += prefixedSize(start[min(size, len(start)):])
+	}
+	return size
 }
 
 // beginStream makes a first piece that has all the levels.
 func (r *leafReader) beginStream(codec *streamCodec) error {
 	r.stream = &pageStream{blockReader: codec.newReader(r.header)}
 	_, err := r.nextPiece(0, 0)
-	for end, kinds := 0, min(r.leaf.Repeated, 1)+min(r.leaf.Defined, 1); kinds > 0 && err == nil && end < len(r.page); kinds-- {
-		if end += prefixedSize(r.page[end:]); end+lengthBytes > len(r.page) && r.stream.unseen() > 0 {
-			_, err = r.nextPiece(len(r.page), end+lengthBytes)
-		}
+	for err == nil && r.levelBytes(r.page) > len(r.page) && r.stream.unseen() > 0 {
+		_, err = r.nextPiece(len(r.page), r.levelBytes(r.page))
 	}
 	return err
 }
@@ -82,11 +97,11 @@ func (r *leafReader) nextPiece(keep, leastBytes int) ([]byte, error) {
 	history := min(max(s.history-keep, 0), len(r.page)-keep)
 	kept := r.page[len(r.page)-keep-history : len(r.page)+s.ahead]
 	blocks := (max(history+leastBytes+s.heldBack+s.blockBytes, s.pieceBytes-padding) - len(kept)) / s.blockBytes
-	piece := paddedBuffer(r.group.memory, len(kept)+min(max(blocks, 1)*s.blockBytes, s.left))
-	copy(piece, kept)
+	buffer := paddedBuffer(r.group.memory, len(kept)+min(max(blocks, 1)*s.blockBytes, s.left))
+	copy(buffer, kept)
 	r.dropPage()
-	r.page, s.ahead = piece, 0
-	ok, err := s.fill(&r.pager, piece, len(kept))
+	r.page, s.ahead, s.filledFrom = buffer, 0, s.blockPlace
+	ok, err := s.fill(&r.pager, buffer, len(kept))
 	switch {
 	case err != nil:
 		return nil, err
@@ -97,7 +112,7 @@ func (r *leafReader) nextPiece(keep, leastBytes int) ([]byte, error) {
 		}
 		s.left, history = 0, len(r.page)-unread
 	case s.left > 0:
-		r.page, s.ahead = piece[:len(piece)-s.heldBack], s.heldBack
+		r.page, s.ahead = buffer[:len(buffer)-s.heldBack], s.heldBack
 	}
 	if s.left == 0 {
 		r.pager.release()
@@ -120,28 +135,35 @@ func (r *leafReader) findFirstValues(data []byte, count int) error {
 
 // findValues points r.plain at the values that lie whole in some bytes that end the piece.
 func (r *leafReader) findValues(data []byte) {
-	s := r.stream
+	s, next := r.stream, r.piece.to
 	r.plain.reset(r.leaf, data)
 	if r.arrayStarts != nil {
-		starts := vector.Cast[int32](r.arrayStarts)[s.to:]
+		starts := vector.Cast[int32](r.arrayStarts)[next:]
 		whole := sort.Search(len(starts), func(i int) bool { return int(starts[i]-starts[0]) > len(data) }) - 1
 		r.plain.starts = starts[:whole+1]
-		s.from, s.to, s.rest = s.to, s.to+whole, len(data)-int(starts[whole]-starts[0])
+		r.piece, s.rest = piece{next, next + whole}, len(data)-int(starts[whole]-starts[0])
 		return
 	}
 	ahead := r.plain
-	ahead.skip(s.values-s.to, 0)
-	s.from, s.to, s.rest = s.to, s.to+ahead.next, len(ahead.data)
+	ahead.skip(s.values-next, 0)
+	r.piece, s.rest = piece{next, next + ahead.next}, len(ahead.data)
 }
 
 // seekPiece moves on to the piece that has the value at a position.
 func (r *leafReader) seekPiece(position int) error {
-	for s := r.stream; position >= s.to; {
-		needed := prefixedSize(r.page[len(r.page)-s.rest:])
-		if starts := vector.Cast[int32](r.arrayStarts); s.to+1 < len(starts) {
-			needed = int(starts[s.to+1] - starts[s.to])
+	for s := r.stream; position >= r.piece.to; {
+		if r.points != nil {
+			if moved, err := r.resumeNear(position); err != nil {
+				return err
+			} else if moved {
+				continue
+			}
 		}
-		if needed > s.rest+s.unseen() || s.to == s.values {
+		next, needed := r.piece.to, prefixedSize(r.page[len(r.page)-s.rest:])
+		if starts := vector.Cast[int32](r.arrayStarts); next+1 < len(starts) {
+			needed = int(starts[next+1] - starts[next])
+		}
+		if needed > s.rest+s.unseen() || next == s.values {
 			return errShortPage
 		}
 		data, err := r.nextPiece(s.rest, needed)
@@ -153,14 +175,20 @@ func (r *leafReader) seekPiece(position int) error {
 	return nil
 }
 
-// readStreamed is readPlain for a streamed page. It changes positions.
-func (r *leafReader) readStreamed(at, first, count int, positions []int32) error {
-	for s := r.stream; count > 0; {
+// readPieces is readPlain for a page that is streamed or indexed. It changes positions.
+func (r *leafReader) readPieces(at, first, count int, positions []int32) error {
+	seek := r.seekPiece
+	if r.stream == nil {
+		seek = r.seekBlock
+	}
+	for s := &r.piece; count > 0; {
 		if positions != nil {
 			first = int(positions[0])
 		}
-		if err := r.seekPiece(first); err != nil {
-			return err
+		if first >= s.to {
+			if err := seek(first); err != nil {
+				return err
+			}
 		}
 		n, some := min(count, s.to-first), positions
 		if positions != nil {

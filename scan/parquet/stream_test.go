@@ -16,6 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sys/cpu"
 
+	"prunefs/scan/store"
 	"prunefs/scan/vector"
 )
 
@@ -94,8 +95,8 @@ func newHugePage[Row any](t *testing.T, rows []Row) hugePage {
 	return h
 }
 
-// open returns a reader of the page, given its compressed bytes.
-func (h hugePage) open(t *testing.T, codec format.CompressionCodec, body []byte) *ColumnReader {
+// file returns the file that the footer then describes, given the page's compressed bytes.
+func (h hugePage) file(t *testing.T, codec format.CompressionCodec, body []byte) inMemory {
 	t.Helper()
 	h.header.CompressedPageSize = int32(len(body))
 	file, err := thrift.Marshal(new(thrift.CompactProtocol), &h.header)
@@ -105,14 +106,14 @@ func (h hugePage) open(t *testing.T, codec format.CompressionCodec, body []byte)
 	file = append(file, body...)
 	chunk := &h.footer.RowGroups[0].Chunks[0]
 	chunk.Codec, chunk.DataOffset, chunk.Bytes.Offset, chunk.Bytes.Length = codec, 0, 0, int64(len(file))
-	g := h.footer.OpenRowGroup(t.Context(), inMemory(file), 0)
-	t.Cleanup(g.Close)
-	g.ReadLocally()
-	reader, err := openColumn(t, h.footer, g, h.footer.Fields()[0])
-	if err != nil {
-		t.Fatal(err)
-	}
-	return reader
+	chunk.OffsetIndex = store.Range{}
+	return file
+}
+
+// open returns a reader of that file.
+func (h hugePage) open(t *testing.T, codec format.CompressionCodec, body []byte) *ColumnReader {
+	t.Helper()
+	return openSlice(t, h.footer, h.file(t, codec, body), h.footer.Fields()[0], RowRange{0, h.footer.Rows}, nil)
 }
 
 // checkStreamed reads batches of the rows, whole, in part or not at all.
@@ -141,10 +142,10 @@ func checkStreamed[Row any](t *testing.T, codecs []pageCodec, rows []Row, equal 
 				}
 			}
 			for _, leaf := range reader.leaves {
-				longestPiece = max(longestPiece, len(leaf.page))
+				longestPiece = max(longestPiece, len(leaf.page), len(leaf.held.buffer))
 			}
 		}
-		if streamed := longestPiece < len(h.page)/2; streamed != (codec.streams && cpu.X86.HasAVX2) {
+		if streamed := longestPiece < len(h.page)/2; streamed != (codec.streams && (cpu.X86.HasAVX2 || codec.id == format.Uncompressed)) {
 			t.Errorf("%s: it held %d bytes of %d at once", codec.name, longestPiece, len(h.page))
 		}
 	}

@@ -25,13 +25,29 @@ const (
 // not taken on trust: a scout's marks count only from one that the true path arrives at.
 type survey struct {
 	marks [scouts][]place // their bytes written count from wherever the scout began
+	ends  []int
 }
 
 // appendBlocks appends nothing unless an element starts at every multiple of BlockSize,
 // and the elements fill the page exactly.
 func (s *survey) appendBlocks(blocks []block, page block) []block {
-	s.scout(page.src)
-	path := truePath{page: page, blocks: blocks}
+	ends := s.blockEnds(page.src, len(page.dst))
+	if len(ends)*BlockSize < len(page.dst) || ends[len(ends)-1] != len(page.src) {
+		return blocks
+	}
+	start := 0
+	for i, end := range ends {
+		blocks = append(blocks, block{dst: page.dst[i*BlockSize : min((i+1)*BlockSize, len(page.dst))], src: page.src[start:end]})
+		start = end
+	}
+	return blocks
+}
+
+// blockEnds returns where in src each block ends, as far as it finds them. src starts with
+// a block, and the page has size bytes from there on.
+func (s *survey) blockEnds(src []byte, size int) []int {
+	s.scout(src)
+	path := truePath{src: src, size: size, ends: s.ends[:0]}
 	for _, marks := range s.marks {
 		for len(marks) > 0 && !path.lost && path.at.read() != marks[0].read() {
 			if path.at.read() > marks[0].read() {
@@ -44,14 +60,11 @@ func (s *survey) appendBlocks(blocks []block, page block) []block {
 			path.leap(marks[i] - marks[i-1])
 		}
 	}
-	for !path.lost && path.at.read() < len(page.src) {
+	for !path.lost && path.at.read() < len(src) {
 		path.step()
 	}
-	if path.lost || path.start != placeAt(len(page.src), len(page.dst)) {
-		clear(path.blocks[len(blocks):])
-		return blocks
-	}
-	return path.blocks
+	s.ends = path.ends
+	return s.ends
 }
 
 // scout leaves marks in an equal share of src for each scout.
@@ -104,20 +117,20 @@ func after(p place, src []byte) (place, bool) {
 
 // truePath follows a page's elements from the first, and cuts it into blocks.
 type truePath struct {
-	page      block
-	blocks    []block
-	at, start place // start is that of the open block
-	lost      bool  // the page is damaged, or has no blocks
+	src  []byte
+	size int   // of the page
+	ends []int // of its blocks, in src
+	at   place
+	lost bool // src is damaged or cut short, or has no blocks
 }
 
-func (t *truePath) blockEnd() int { return min(t.start.written()+BlockSize, len(t.page.dst)) }
+func (t *truePath) blockEnd() int { return min((len(t.ends)+1)*BlockSize, t.size) }
 
 func (t *truePath) step() {
-	next, whole := after(t.at, t.page.src)
+	next, whole := after(t.at, t.src)
 	t.at, t.lost = next, !whole || next.written() > t.blockEnd()
 	if !t.lost && next.written() == t.blockEnd() {
-		dst, src := t.page.dst[t.start.written():next.written()], t.page.src[t.start.read():next.read()]
-		t.blocks, t.start = append(t.blocks, block{dst: dst, src: src}), next
+		t.ends = append(t.ends, next.read())
 	}
 }
 

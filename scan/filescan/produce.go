@@ -118,7 +118,7 @@ func (r *splitReader) prepare(ctx context.Context, slots []int, f footprint) err
 // spanOfTiny returns one range that holds some others, if they are many, tiny and side by side.
 // The system calls of a local read for each would cost more than a second copy does.
 func spanOfTiny(ranges []store.Range) (span store.Range) {
-	const many, tiny, most = 16, 8 << 10, 4 << 20
+	const many, tiny, most = 6, 8 << 10, 4 << 20
 	if len(ranges) < many {
 		return store.Range{}
 	}

@@ -54,7 +54,7 @@ func (r *leafReader) loadTruths() error {
 		r.truths = make([]int32, min(r.dictionaryHeader.values, mostEntries))
 		err = bits.read(r.truths, 0)
 	}
-	return damagedPage(*r.dictionaryHeader, err)
+	return damagedPage(r.dictionaryHeader, err)
 }
 
 // toTruths makes each code of the page at hand 0 for false and 1 for true.

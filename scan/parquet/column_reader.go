@@ -23,7 +23,7 @@ type ColumnReader struct {
 	place  uint8
 	leaves []*leafReader // all below it; set only at the top
 
-	out     vector.Vector
+	out     *vector.Vector // nil for a stored leaf, whose own is used
 	offsets []int32
 }
 
@@ -96,7 +96,7 @@ func (r *ColumnReader) assembleNested(rows int) (_ *vector.Vector, err error) {
 	if r.leaf != nil {
 		r.leaf.take(rows)
 	}
-	out := &r.out
+	out := r.out
 	out.Children = vector.Resize(out.Children, len(r.children))
 	for i, child := range r.children {
 		if child.constant != nil {
@@ -121,7 +121,7 @@ func (r *ColumnReader) assembleNested(rows int) (_ *vector.Vector, err error) {
 // outline sets the rows, nulls and offsets of r.out from the levels just taken from a leaf
 // below it, and returns how many rows its children must have.
 func (r *ColumnReader) outline(leaf *leafReader) int {
-	out, node, defs, reps := &r.out, r.column.node, leaf.taken.defs, leaf.taken.reps
+	out, node, defs, reps := r.out, r.column.node, leaf.taken.defs, leaf.taken.reps
 	out.Type, out.Nulls, out.Offsets = r.column.readAs, out.Nulls[:0], out.Offsets[:0]
 	isList := out.Type.Kind != vector.Struct
 	switch {

@@ -26,7 +26,7 @@ func (h pageHeader) refersToDictionary() bool {
 
 // findDictionary sets r.dictionaryHeader, if the leaf has not yet passed it.
 func (r *leafReader) findDictionary() error {
-	if r.dictionaryHeader != nil {
+	if r.dictionaryHeader.kind == format.DictionaryPage {
 		return nil
 	}
 	h, err := r.readHeader(r.pager.chunk.Bytes.Offset)
@@ -36,7 +36,7 @@ func (r *leafReader) findDictionary() error {
 	if h.kind != format.DictionaryPage {
 		return errNoDictionary
 	}
-	r.dictionaryHeader = &h
+	r.dictionaryHeader = h
 	return nil
 }
 
@@ -53,7 +53,7 @@ func (r *leafReader) loadDictionary() (err error) {
 	}
 	r.entryCount = r.dictionaryHeader.values
 	defer r.dictionaryPager.release()
-	memory, size := r.group.memory, dictionaryBytes(*r.dictionaryHeader, r.as)
+	memory, size := r.group.memory, dictionaryBytes(r.dictionaryHeader, r.as)
 	switch {
 	case r.group.sharesPages(): // its memory is reserved
 		err = r.loadSharedDictionary()
@@ -137,7 +137,7 @@ func valueWidth(t *vector.Type) int {
 
 // readDictionaryPage returns a buffer from memory.
 func (r *leafReader) readDictionaryPage(memory *budget.Allocator) ([]byte, error) {
-	h := *r.dictionaryHeader
+	h := r.dictionaryHeader
 	if h.encoding != format.Plain && h.encoding != legacyDictionary {
 		return nil, fmt.Errorf("a dictionary in the encoding %s is not supported", h.encoding)
 	}
@@ -150,7 +150,7 @@ func (r *leafReader) readEntries(values *plainValues, memory *budget.Allocator) 
 	if err != nil {
 		return nil, err
 	}
-	return page, damagedPage(*r.dictionaryHeader, r.startPlain(values, page, r.entryCount))
+	return page, damagedPage(r.dictionaryHeader, r.startPlain(values, page, r.entryCount))
 }
 
 // decodeDictionary fills entries with the dictionary's values and a zero after them. It
@@ -176,7 +176,7 @@ func (r *leafReader) decodeDictionary(entries *vector.Vector, memory *budget.All
 	entries.Reset(r.as, count+1)
 	if count > 0 && !inPlace {
 		if err := values.read(entries, 0, 0, count); err != nil {
-			return buffer, damagedPage(*r.dictionaryHeader, err)
+			return buffer, damagedPage(r.dictionaryHeader, err)
 		}
 	}
 	last := entries.Slice(count, count+1)

@@ -33,7 +33,7 @@ type pagedDictionary struct {
 
 // loadPagedDictionary sets r.paged and r.dictionaryPage.
 func (r *leafReader) loadPagedDictionary() (err error) {
-	h, d := *r.dictionaryHeader, new(pagedDictionary)
+	h, d := r.dictionaryHeader, new(pagedDictionary)
 	r.dictionaryPage, err = r.readEntries(&d.values, r.group.memory)
 	if err != nil {
 		return err

@@ -163,6 +163,9 @@ func (g *GroupReader) newColumnReader(c *Column, place uint8) *ColumnReader {
 	case c.isLeaf():
 		r.leaf = newLeafReader(g, c.node, c.readAs)
 	}
+	if r.constant != nil || !c.isLeaf() {
+		r.out = new(vector.Vector)
+	}
 	if r.leaf != nil {
 		r.leaf.place = place
 		g.leaves = append(g.leaves, r.leaf)

@@ -46,7 +46,7 @@ type leafState struct {
 	borrowed bool        // the page belongs to all the slices
 	pinned   bool        // out points into page
 
-	dictionaryHeader *pageHeader
+	dictionaryHeader pageHeader // of another kind until it is found
 	dictionaryPage   []byte
 	entries          *vector.Vector   // the dictionary's values, and then a zero
 	dictionary       *vector.Vector   // entries, without that zero or with it as a null
@@ -238,10 +238,10 @@ func (r *leafReader) nextPage() error {
 		r.next = h.body.End()
 		switch h.kind {
 		case format.DictionaryPage:
-			if r.dictionaryHeader != nil && *r.dictionaryHeader != h {
+			if r.dictionaryHeader.kind == format.DictionaryPage && r.dictionaryHeader != h {
 				return errors.New("it has two dictionaries")
 			}
-			r.dictionaryHeader = new(h)
+			r.dictionaryHeader = h
 		case format.DataPage, format.DataPageV2:
 			r.header = h
 			if r.firstRow >= r.group.rows.From {

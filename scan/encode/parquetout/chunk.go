@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -68,7 +69,7 @@ func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
 
 func (w *chunkWriter) reset() {
 	w.meta = chunk{codec: format.Snappy, encodings: setOf(format.Plain, format.RLE)}
-	w.pieces, w.nonNull, w.extremes, w.lastPlainBytes = nil, 0, extremes{}, 0
+	w.pieces, w.nonNull, w.extremes, w.lastPlainBytes = w.pieces[:0], 0, extremes{}, 0
 	w.isPlain, w.page.untried = w.leaf.physical == format.Boolean, 0
 }
 
@@ -341,10 +342,9 @@ func (w *chunkWriter) closeDictionary() error {
 	if len(d.arrays) > 0 {
 		w.addLong(&w.page, d.arrays)
 	}
-	before, dataPages := w.meta.size, w.pieces
-	w.pieces = nil // it is the chunk's first large page, and so is not queued
-	err := w.sealDictionary(&w.page, d.len(), &w.chunkPages)
-	w.pieces = append(w.pieces, dataPages...)
+	before, dataPages := w.meta.size, len(w.pieces)
+	err := w.sealDictionary(&w.page, d.len(), &w.chunkPages) // it is the chunk's first large page, and so is not queued
+	w.pieces = slices.Insert(w.pieces[:dataPages], 0, slices.Clone(w.pieces[dataPages:])...)
 	w.meta.dataOffset = w.meta.size - before
 	w.meta.encodings |= setOf(format.RLEDictionary)
 	return err
@@ -374,7 +374,7 @@ func (w *chunkWriter) writeDataPage() error {
 	return w.sealData(&w.page, w.leaf, codeWidth, &w.chunkPages)
 }
 
-// finish ends the chunk and returns its pages.
+// finish ends the chunk and returns its pages, in memory that the next chunk takes over.
 func (w *chunkWriter) finish() (chunk, []piece, error) {
 	defer w.reset()
 	if err := w.endPage(); err != nil {

@@ -33,6 +33,7 @@ type groupWriter struct {
 	rows      int64 // in the open row group
 	openBytes int   // as last charged to the store's memory
 	groups    []group
+	pieces    []piece // scratch
 }
 
 func newGroupWriter(columns []*node) *groupWriter {
@@ -163,14 +164,15 @@ func (w *groupWriter) size() (size int64) {
 // flush ends the open row group, which must have rows.
 func (w *groupWriter) flush() error {
 	g := group{rows: w.rows, chunks: make([]chunk, len(w.chunks))}
-	var pieces []piece
+	w.pieces = w.pieces[:0]
 	for i, c := range w.chunks {
 		meta, more, err := c.finish()
 		if err != nil {
 			return unwritable(c.leaf.path[0], err)
 		}
-		g.chunks[i], pieces = meta, append(pieces, more...)
+		g.chunks[i], w.pieces = meta, append(w.pieces, more...)
+		clear(more)
 	}
 	w.rows, w.groups = 0, append(w.groups, g)
-	return w.store.drain(pieces, w.emit)
+	return w.store.drain(w.pieces, w.emit)
 }

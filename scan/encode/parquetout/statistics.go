@@ -62,8 +62,13 @@ func (n *node) setBounds(s *statistics, low, high vector.Value) error {
 			high.Float = 0
 		}
 	}
-	pair := vector.Vector{Type: n.typ, Len: 2, Ints: []int64{low.Int, high.Int}}
-	if n.typ.Storage() != vector.Ints { // the common kind does without a builder's allocations
+	pair := vector.Vector{Type: n.typ, Len: 2}
+	switch n.typ.Storage() { // the common kinds do without a builder's allocations
+	case vector.Ints:
+		pair.Ints = []int64{low.Int, high.Int}
+	case vector.Floats:
+		pair.Floats = []float64{low.Float, high.Float}
+	default:
 		pair = *vector.Of(n.typ, low, high)
 	}
 	var converter converter

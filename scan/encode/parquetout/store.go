@@ -31,7 +31,14 @@ func (s *pageStore) put(parts ...[]byte) piece {
 	for _, part := range parts {
 		size += len(part)
 	}
-	data, rest := budget.Extend[byte](nil, size)
+	const leastRecycled = 256 // a budget.Buffer would be mostly empty
+	var data []byte
+	if size < leastRecycled {
+		data = make([]byte, size)
+	} else {
+		data = budget.Buffer(size)
+	}
+	rest := data
 	for _, part := range parts {
 		rest = rest[copy(rest, part):]
 	}

@@ -1,8 +1,10 @@
 package integration
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -69,5 +71,38 @@ func TestFilteredRowsOfLargeRowGroupsAsParquet(t *testing.T) {
 	}
 	if harness.Cat(t, "--threads", "1", "--memory", "64MiB", lake, view) != content {
 		t.Error("the bytes depend on threads or memory")
+	}
+}
+
+// One task produces many row groups this small, which must not show in what is read.
+func TestTinyRowGroupsKeepTheirRowsAndStayApart(t *testing.T) {
+	type row struct {
+		ID   int64
+		Word string `parquet:",dict"`
+	}
+	const groups, groupRows = 400, 50
+	rows, lake := make([]row, groups*groupRows), t.TempDir()
+	var kept []row
+	lines := []string{"ID,Word"}
+	for i := range rows {
+		rows[i] = row{int64(i), fmt.Sprint("group ", i/groupRows, " word ", i%3)}
+		if lines = append(lines, fmt.Sprint(i, ",", rows[i].Word)); i%3 == 0 {
+			kept = append(kept, rows[i])
+		}
+	}
+	if err := parquet.WriteFile(lake+"/t.parquet", rows, parquet.MaxRowsPerRowGroup(groupRows)); err != nil {
+		t.Fatal(err)
+	}
+	m := harness.Mount(t, lake)
+	content := m.Read("t/where/Word.ends.0/data.parquet")
+	got, err := parquet.Read[row](strings.NewReader(content), int64(len(content)))
+	if err != nil || !slices.Equal(got, kept) {
+		t.Fatalf("%d rows came back (%v), want %d or their values differ", len(got), err, len(kept))
+	}
+	if file, _ := parquet.OpenFile(strings.NewReader(content), int64(len(content))); len(file.RowGroups()) != groups {
+		t.Errorf("%d row groups became %d", groups, len(file.RowGroups()))
+	}
+	if m.Read("t/data.csv") != strings.Join(lines, "\n")+"\n" {
+		t.Error("the lines of data.csv differ")
 	}
 }

@@ -97,6 +97,8 @@ type Strip struct {
 type Origin interface {
 	// Remote reports whether the rows come over a network.
 	Remote() bool
+	// Bytes returns about the size of the values that are read or made for the rows.
+	Bytes() int64
 	// Subset returns the origin of only some of the rows.
 	Subset() Origin
 	// Project returns the origin of the same rows with other columns. Each source is the

@@ -1,6 +1,9 @@
 package encode
 
 import (
+	"context"
+
+	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/simd"
 	"prunefs/scan/text"
@@ -28,6 +31,19 @@ func newLineWriter(d dialect, style text.Style, emit func([]byte) error) *lineWr
 }
 
 func (w *lineWriter) close() { budget.Recycle(w.out.block) }
+
+// writeParts emits the lines of some parts. If one fails, those of the parts before it are still emitted.
+func (w *lineWriter) writeParts(ctx context.Context, parts []scan.Part) error {
+	for i, part := range parts {
+		if err := part.Produce(ctx, w.write); err != nil {
+			if i > 0 {
+				_ = w.out.Flush() // the first failure is the one to report
+			}
+			return err
+		}
+	}
+	return w.out.Flush()
+}
 
 func (w *lineWriter) write(batch *vector.Batch) error {
 	for i, c := range w.columns {

@@ -1,10 +1,13 @@
 package encode
 
 import (
+	"context"
+	"errors"
 	"runtime"
 	"strings"
 	"testing"
 
+	"prunefs/scan"
 	"prunefs/scan/simd"
 	"prunefs/scan/text"
 	"prunefs/scan/vector"
@@ -86,4 +89,15 @@ type largestWrite struct{ bytes int }
 func (w *largestWrite) Write(p []byte) (int, error) {
 	w.bytes = max(w.bytes, len(p))
 	return len(p), nil
+}
+
+func TestTheLinesOfEarlierPartsOutliveAFailure(t *testing.T) {
+	var out []byte
+	dialect, failure := tsvDialect([]vector.Field{{Name: "a", Type: vector.StringType}}, text.Style{}), errors.New("damaged")
+	w := newLineWriter(dialect, text.Style{}, func(block []byte) error { out = append(out, block...); return nil })
+	failing := scan.Part{Produce: func(context.Context, func(*vector.Batch) error) error { return failure }}
+	err := w.writeParts(t.Context(), []scan.Part{newRun().PartOf([]*vector.Vector{texts("x", "y")}), failing})
+	if !errors.Is(err, failure) || string(out) != "x\ny\n" {
+		t.Errorf("got %q, and then %v", out, err)
+	}
 }

@@ -29,6 +29,8 @@ type Segment struct {
 	Remote bool
 	// InSteps says that Produce gives up its thread between many short steps.
 	InSteps bool
+	// Bunched is how many more parts than one it produces. It gives up its thread between them.
+	Bunched int
 
 	Source store.Object
 	Range  store.Range

@@ -38,7 +38,7 @@ func Text(ctx context.Context, run *scan.Run, plan scan.Plan, format Format) Seg
 	return TextWith(ctx, run, plan, Options{Format: format})
 }
 
-// TextWith returns the rows of a plan in a text format. Each part is a segment.
+// TextWith returns the rows of a plan in a text format. Each part is a segment, unless it is small.
 func TextWith(ctx context.Context, run *scan.Run, plan scan.Plan, options Options) Segments {
 	fields, style := plan.Fields(), text.Style{Zone: options.Zone}
 	if len(fields) == 0 {
@@ -58,12 +58,12 @@ func TextWith(ctx context.Context, run *scan.Run, plan scan.Plan, options Option
 	})
 }
 
-// lines returns the header of a dialect, and then a segment of lines for each part.
+// lines returns the header of a dialect, and then a segment of lines for each bunch of parts.
 func lines(run *scan.Run, parts iter.Seq2[scan.Part, error], style text.Style, newDialect func(text.Style) dialect) Segments {
 	return func(yield func(Segment, error) bool) {
 		// The header waits for the first part, so that a view that cannot start gives no bytes.
 		header := sync.OnceValue(func() bool { return yield(Bytes(newDialect(style).header), nil) })
-		for part, err := range parts {
+		for bunch, err := range scan.Bunched(parts, nil) {
 			if err != nil {
 				yield(Segment{}, err)
 				return
@@ -74,12 +74,9 @@ func lines(run *scan.Run, parts iter.Seq2[scan.Part, error], style text.Style, n
 				defer style.Cache.Close()
 				w := newLineWriter(newDialect(style), style, emit)
 				defer w.close()
-				if err := part.Produce(ctx, w.write); err != nil {
-					return err
-				}
-				return w.out.Flush()
+				return w.writeParts(ctx, bunch)
 			}
-			if !header() || !yield(Segment{Produce: produce, Remote: part.Remote()}, nil) {
+			if !header() || !yield(Segment{Produce: produce, Remote: bunch[0].Remote(), Bunched: len(bunch) - 1}, nil) {
 				return
 			}
 		}
@@ -87,7 +84,7 @@ func lines(run *scan.Run, parts iter.Seq2[scan.Part, error], style text.Style, n
 	}
 }
 
-// cacheSize returns how much text of dictionaries one part may keep. A scan reserves memory for
+// cacheSize returns how much text of dictionaries one segment may keep. A scan reserves memory for
 // the cells and blocks of its consumer. The caches of all threads together stay within a
 // sixteenth of the scans' share, and the bytes are the same with any cache.
 func cacheSize(b *budget.Budget) int {

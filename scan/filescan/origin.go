@@ -20,6 +20,7 @@ type Origin struct {
 	// that column, and nil for the others.
 	Stored []*parquet.Node
 
+	bytes            int64
 	ignoreStatistics bool
 }
 
@@ -40,6 +41,9 @@ func OriginOf(part scan.Part) *Origin {
 
 // Remote implements scan.Origin.
 func (o *Origin) Remote() bool { return o.File.Object.Store.Remote() }
+
+// Bytes implements scan.Origin.
+func (o *Origin) Bytes() int64 { return o.bytes }
 
 // Source returns what the budget knows the file's store as.
 func (o *Origin) Source() string { return sourceOf(o.File.Object.Store) }

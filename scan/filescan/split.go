@@ -58,7 +58,10 @@ func (p *split) deletedBefore(row int64) int64 {
 }
 
 func (p *split) part() scan.Part {
-	origin := &Origin{File: p.file, FileIndex: p.index, Footer: p.footer, RowGroup: p.rowGroup, ignoreStatistics: p.snapshot.IgnoreStatistics}
+	origin := &Origin{
+		File: p.file, FileIndex: p.index, Footer: p.footer, RowGroup: p.rowGroup,
+		bytes: max(int64(p.decodedBytes(p.slotsToRead())), vector.ValueBytes*p.group().Rows), ignoreStatistics: p.snapshot.IgnoreStatistics,
+	}
 	part := scan.Part{
 		Rows:    scan.Unknown,
 		Produce: p.produce,

@@ -143,7 +143,7 @@ func (r *result) startEarly(seg *segment) bool {
 		// start, where it could take the thread of the segment with the first rows, nor
 		// where it would take turns with earlier segments, and so hold up their reader.
 		limit := r.spool.threads
-		if r.placed > 1 && !seg.InSteps {
+		if r.placed > 1 && !seg.InSteps && seg.Bunched == 0 {
 			limit++
 		}
 		if r.spool.busyThreads() >= limit {

@@ -39,7 +39,7 @@ func (r *result) start(seg *segment) {
 	u := &run{segment: seg, cancel: cancel}
 	seg.runs = append(seg.runs, u)
 	r.countRun(seg, 1)
-	s.started++
+	s.started += 1 + int64(seg.Bunched)
 	r.trimmed = min(r.trimmed, seg.index)
 	produce := seg.Produce
 	r.producers.Go(func() {

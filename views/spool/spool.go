@@ -58,7 +58,7 @@ type Spool struct {
 	file           slotFile
 	runningLocal   int // segments in production that compete for threads
 	withPausedRuns map[*result]struct{}
-	started        int64 // segments ever started
+	started        int64 // segments ever started, counting a bunch by its parts
 	onScanEnd      func(Scan)
 }
 

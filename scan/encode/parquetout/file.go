@@ -151,7 +151,7 @@ func (f *file) add(rows span) ([]encode.Segment, error) {
 		return nil, err
 	}
 	part := rows[0]
-	if f.groupRows == 0 && part.Stripping != nil {
+	if f.groupRows == 0 && len(rows) == 1 && part.Stripping != nil {
 		if stripping := part.Stripping(); stripping != nil {
 			return f.inStrips(rows, stripping), nil
 		}
@@ -203,9 +203,9 @@ func (f *file) newStretch() *stretch {
 // rows that take it there are read.
 func (f *file) admit(rows span) error {
 	const bytesPerChunk = 128
-	groups := int64(1)
+	groups := int64(len(rows))
 	if f.groupRows > 0 {
-		groups += (rows.count() - 1) / f.groupRows
+		groups = 1 + (rows.count()-1)/f.groupRows
 	}
 	f.chunks += groups * int64(len(f.leaves))
 	if limit := f.run.Env.Budget.Operators.Size() / bytesPerChunk; f.chunks > limit {
@@ -250,7 +250,11 @@ func (f *file) encodedBy(rows span, from, to int, write writeFunc) encode.Segmen
 		}
 		return err
 	}
-	return encode.Segment{Produce: produce, Remote: rows[0].Remote()}
+	segment := encode.Segment{Produce: produce, Remote: rows[0].Remote()}
+	if f.groupRows == 0 {
+		segment.Bunched = len(rows) - 1
+	}
+	return segment
 }
 
 // reserve waits for the memory that writing some columns of a span is likely to take.

@@ -59,17 +59,18 @@ func (w *groupWriter) end() {
 	w.store, w.queue, w.emit = pageStore{}, compressQueue{}, nil
 }
 
-// write encodes parts, and ends the last row group.
+// write encodes parts. The last ends a row group, and so does each unless their size was asked for.
 func (w *groupWriter) write(ctx context.Context, parts ...scan.Part) error {
-	for _, part := range parts {
-		if err := produceAll(ctx, part, w.append); err != nil {
+	for i, part := range parts {
+		err := produceAll(ctx, part, w.append)
+		if err == nil && w.rows > 0 && (w.maxRows == 0 || i == len(parts)-1) {
+			err = w.store.env.Budget.Work(ctx, w.flush)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if w.rows == 0 {
-		return nil
-	}
-	return w.store.env.Budget.Work(ctx, w.flush)
+	return nil
 }
 
 // writeStrips is write for one of the shares of a part's strips.

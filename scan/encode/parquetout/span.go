@@ -4,17 +4,22 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"prunefs/scan"
+	"prunefs/scan/filescan"
 	"prunefs/scan/vector"
 )
 
 // span is consecutive rows that start and end at the edges of row groups.
 type span []scan.Part
 
-// count returns the rows of a span. Only a span of one part may have scan.Unknown.
+// count returns the rows of a span, or scan.Unknown.
 func (s span) count() (rows int64) {
 	for _, part := range s {
+		if part.Rows == scan.Unknown {
+			return scan.Unknown
+		}
 		rows += part.Rows
 	}
 	return rows
@@ -33,11 +38,16 @@ func produceAll(ctx context.Context, part scan.Part, emit func(*vector.Batch) er
 	return err
 }
 
-// wholeParts makes a span of each part that may have rows.
+// wholeParts makes a span of each part that may have rows, or of several small ones of which nothing is copied.
 func wholeParts(parts iter.Seq2[scan.Part, error]) iter.Seq2[span, error] {
+	isSubset := func(part scan.Part) bool {
+		origin := filescan.OriginOf(part)
+		return origin != nil && origin.Stored == nil
+	}
 	return func(yield func(span, error) bool) {
-		for part, err := range parts {
-			if (err != nil || part.Rows != 0) && !yield(span{part}, err) {
+		for bunch, err := range scan.Bunched(parts, isSubset) {
+			bunch = slices.DeleteFunc(bunch, func(part scan.Part) bool { return part.Rows == 0 })
+			if (err != nil || len(bunch) > 0) && !yield(bunch, err) {
 				return
 			}
 		}

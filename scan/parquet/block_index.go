@@ -18,9 +18,13 @@ import (
 func (c *Chunk) indexes(leaf *Node, pageBytes int64, access Access) bool {
 	// Locating the blocks pays where whole pages would take much fresh memory: one alone, or those of all the columns.
 	const large, several, largeTogether = 4 << 20, 4 * snappy.BlockSize, 64 << 20
-	e, pays := leaf.Element, pageBytes >= large || pageBytes >= several && pageBytes*int64(access.Columns) >= largeTogether
-	return access.Local && pays && e.width() > 0 && !e.isBytes() && e.Physical != format.Boolean &&
-		(c.Codec == format.Uncompressed || c.Codec == format.Snappy && snappy.CanLocate())
+	pays := pageBytes >= large || pageBytes >= several && pageBytes*int64(access.Columns) >= largeTogether
+	return access.Local && pays && leaf.Element.isNumber() && c.hasLoneBlocks()
+}
+
+// hasLoneBlocks reports whether any block of the chunk's pages can, most likely, be read without those before it.
+func (c *Chunk) hasLoneBlocks() bool {
+	return c.Codec == format.Uncompressed || c.Codec == format.Snappy && snappy.CanLocate()
 }
 
 // blockIndex is where the blocks of a page are in its body, and where its values start once it is decompressed.

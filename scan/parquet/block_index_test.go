@@ -44,7 +44,7 @@ func mixedNumbers(r *rand.Rand) []numberRow {
 func TestHugePagesOfNumbersAreReadByTheirBlocks(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(8, 9))
-	codecs := append(snappyCodecs[:3:3], pageCodec{"none", format.Uncompressed, true, slices.Clone[[]byte]})
+	codecs := append(snappyCodecs[:3:3], noCodec)
 	t.Run("integers", func(t *testing.T) {
 		rows := mixedNumbers(r)
 		copy(rows[20*snappy.BlockSize/8:][:8], rows[20*snappy.BlockSize/8-8:])

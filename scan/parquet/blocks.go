@@ -11,7 +11,8 @@ import (
 // streamCodec is a codec that can decompress a page bit by bit, if that is in blocks of one size.
 // The pieces are those of stream.go.
 type streamCodec struct {
-	open       func(pageBytes int) blockDecoder
+	open       func(pageBytes int) blockDecoder // or with 0, one that starts at a later block, if those stand alone
+	leastBytes int64                            // in a page that is streamed
 	blockBytes int
 	pieceBytes int // with the rest, and padding
 	history    int // how far a block may refer back
@@ -24,14 +25,25 @@ type blockDecoder interface {
 	Next(dst []byte, offset int, src []byte) (taken int, ok bool)
 }
 
+// storedBlocks is the blockDecoder of a page that is not compressed.
+type storedBlocks struct{}
+
+func (storedBlocks) Next(dst []byte, offset int, src []byte) (taken int, ok bool) {
+	return copy(dst[offset:], src), len(src) >= len(dst)-offset
+}
+
 var streamCodecs = map[format.CompressionCodec]*streamCodec{
 	format.Snappy: {
 		open:       func(size int) blockDecoder { return snappy.NewStream(size) },
-		blockBytes: snappy.BlockSize, pieceBytes: 512 << 10, heldBack: 2 * snappy.BlockSize,
+		leastBytes: 2 << 20, blockBytes: snappy.BlockSize, pieceBytes: 512 << 10, heldBack: 2 * snappy.BlockSize,
+	},
+	format.Uncompressed: {
+		open:       func(int) blockDecoder { return storedBlocks{} },
+		leastBytes: largePage, blockBytes: 64 << 10, pieceBytes: 512 << 10,
 	},
 	format.Zstd: {
 		open:       func(size int) blockDecoder { return zstd.NewStream(size) },
-		blockBytes: zstd.BlockSize, pieceBytes: 5 << 20, history: zstd.History,
+		leastBytes: 20 << 20, blockBytes: zstd.BlockSize, pieceBytes: 5 << 20, history: zstd.History,
 	},
 }
 

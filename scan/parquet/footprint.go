@@ -77,7 +77,7 @@ func (c *Chunk) PageBytes(leaf *Node, local bool) (held, loading int64) {
 	switch {
 	case c.isIndexed(leaf, access):
 		return c.loadedBytes(leaf, access)/pages + 2*snappy.BlockSize, sourceBytes
-	case c.streams(leaf, held, access) && streamCodecs[c.Codec].takes(c.onlyEncoding(), c.Values):
+	case c.streams(leaf, held, access) && streamCodecs[c.Codec].takes(leaf, c.onlyEncoding(), c.Values):
 		loading = int64(streamCodecs[c.Codec].pieceBytes)
 		held = min(held, loading+sourceBytes+vector.BatchBytes)
 	case leaf.Element.Physical == format.ByteArray && pages > 1 && held < largePage:

@@ -3,21 +3,17 @@ package parquet
 import (
 	"sort"
 	"sync"
-
-	"github.com/parquet-go/parquet-go/format"
-
-	"prunefs/scan/snappy"
 )
 
 // A page of text may be too large for slices to hold between them, and only reading it tells where a value
-// starts. But Snappy's blocks stand alone. So each slice streams the page itself, from as near to its
+// starts. But if its blocks stand alone, each slice streams the page itself, from as near to its
 // own rows as any slice has come. Only the levels are shared.
 //
 // So where its pieces end depends on timing, and must not decide where a batch does. In a list it would.
 
 // resumes reports whether slices read a page of some size in that way, if its encoding allows.
 func (c *Chunk) resumes(leaf *Node, pageBytes int64, access Access) bool {
-	return leaf.Repeated == 0 && c.Codec == format.Snappy && snappy.CanLocate() && pageBytes >= largePage && c.streams(leaf, pageBytes, access)
+	return leaf.Repeated == 0 && c.hasLoneBlocks() && pageBytes >= largePage && c.streams(leaf, pageBytes, access)
 }
 
 // resumePoint is a value of a streamed page, and a place before it from which to decompress.
@@ -35,7 +31,7 @@ type resumePoints struct {
 
 // loadLevels is loadForAll for such a page.
 func (r *leafReader) loadLevels() error {
-	err := r.beginStream(streamCodecs[format.Snappy])
+	err := r.beginStream(streamCodecs[r.pager.chunk.Codec])
 	if err == nil {
 		err = damagedPage(r.header, r.decodePage(nil))
 	}
@@ -63,7 +59,7 @@ func (r *leafReader) resumeNear(position int) (moved bool, _ error) {
 	r.dropPage()
 	s.blockPlace, s.ahead, r.piece.to = point.from, 0, point.position
 	if point.from != startOf(r.header) {
-		s.blocks = snappy.ResumedStream()
+		s.blocks = s.open(0)
 	}
 	data, err := r.nextPiece(0, point.skip)
 	if err == nil {

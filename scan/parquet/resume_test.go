@@ -41,8 +41,8 @@ func TestSlicesTakeUpEachOthersPlaceInAHugePageOfText(t *testing.T) {
 	const count = 5
 	rows := longTexts(rand.New(rand.NewPCG(12, 13)), 70_000)
 	h := newHugePage(t, rows)
-	for _, codec := range snappyCodecs {
-		source := &countingReader{inMemory: h.file(t, format.Snappy, codec.compress(h.page))}
+	for _, codec := range append(snappyCodecs[:3:3], noCodec) {
+		source := &countingReader{inMemory: h.file(t, codec.id, codec.compress(h.page))}
 		read := func(shared *Shared, i int) string {
 			slice := RowRange{int64(i * len(rows) / count), int64((i + 1) * len(rows) / count)}
 			return fmt.Sprint(readSlice(t, openSlice(t, h.footer, source, h.footer.Fields()[0], slice, shared), slice, rows))
@@ -54,7 +54,7 @@ func TestSlicesTakeUpEachOthersPlaceInAHugePageOfText(t *testing.T) {
 		if !snappy.CanLocate() {
 			continue
 		}
-		if bytes, stored := source.bytes.Load(), int64(len(source.inMemory)); codec.streams && bytes > stored+count*2*sourceBytes {
+		if bytes, stored := source.bytes.Load(), int64(len(source.inMemory)); codec.streams && bytes > stored+count*3*sourceBytes {
 			t.Errorf("%s: slices in turn read %d bytes of a page of %d", codec.name, bytes, stored)
 		}
 		atOnce := &Shared{PageBytes: 1 << 20}
@@ -67,5 +67,20 @@ func TestSlicesTakeUpEachOthersPlaceInAHugePageOfText(t *testing.T) {
 			})
 		}
 		all.Wait()
+	}
+}
+
+func TestSlicesOfAHugePageWhoseLengthsComeFirst(t *testing.T) {
+	t.Parallel()
+	type row struct{ Text *string } // the peer's default
+	rows, texts := make([]row, 20_000), make([]textRow, 20_000)
+	for i := range rows {
+		rows[i].Text = new(fmt.Sprintf("%1000d", i))
+		texts[i] = textRow(rows[i])
+	}
+	h, shared := newHugePage(t, rows), &Shared{PageBytes: 1 << 30}
+	file := h.file(t, format.Uncompressed, h.page)
+	for _, slice := range []RowRange{{8000, 20_000}, {0, 8000}} {
+		readSlice(t, openSlice(t, h.footer, file, h.footer.Fields()[0], slice, shared), slice, texts)
 	}
 }

@@ -103,7 +103,7 @@ func (r *leafReader) borrowPage() error {
 	r.group.borrowedBytes += int64(len(shared.loaded.page))
 	r.loadedPage, r.present, r.plain.plainPage = shared.loaded, shared.present, shared.plain
 	if r.points != nil {
-		r.stream = &pageStream{blockReader: streamCodecs[format.Snappy].newReader(r.header), values: r.present.rank(r.header.values)}
+		r.stream = &pageStream{blockReader: streamCodecs[r.pager.chunk.Codec].newReader(r.header), values: r.present.rank(r.header.values)}
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (r *leafReader) borrowPage() error {
 func (r *leafReader) loadForAll(shared *sharedPage) error {
 	r.plain.plainPage, r.pagesSeen, r.pagesRead = plainPage{}, r.pagesSeen+1, r.pagesRead+1
 	load := r.loadWhole
-	if r.pager.chunk.resumes(r.leaf, int64(r.header.uncompressed), r.group.access) && r.canStream() {
+	if r.pager.chunk.resumes(r.leaf, int64(r.header.uncompressed), r.group.access) && r.header.encoding == format.Plain && r.canStream() {
 		load = r.loadLevels
 	}
 	err := load()

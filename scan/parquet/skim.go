@@ -13,7 +13,7 @@ import (
 // the wanted row is skimmed: only its start is read, to count its rows.
 
 // canSkim reports whether the chunk's codec can give the start of a page alone.
-func (c *Chunk) canSkim() bool { return c.Codec == format.Uncompressed || streamCodecs[c.Codec] != nil }
+func (c *Chunk) canSkim() bool { return streamCodecs[c.Codec] != nil }
 
 // nextPageFor moves to the next page of a list that has no offset index, and on past those
 // that skimming shows to end before a row.

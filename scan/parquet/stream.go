@@ -11,27 +11,27 @@ import (
 	"prunefs/scan/vector"
 )
 
-// DuckDB writes pages of up to 100 MB. Decompressing one whole would take that much fresh memory,
-// and none of it would be in the processor's cache when its values are read. So a large page of
-// byte arrays is decompressed a piece at a time, and each piece stands in for the page.
+// DuckDB writes pages of up to 100 MB, and fastparquet larger ones. Decompressing one whole would take
+// that much fresh memory, and none of it would be in the processor's cache when its values are read. So a
+// large page is decompressed a piece at a time, and each piece stands in for the page.
 //
-// Numbers are left to block_index.go. Their Snappy blocks are so regular that damage can shift them all
-// unnoticed until the end of the page. Nor does it take text in Snappy whose lengths all come first, as they would not show a shift.
+// Numbers are streamed only in zstd, and otherwise left to block_index.go. Their Snappy blocks are so regular
+// that damage can shift them all unnoticed until the end of the page. Nor is text in Snappy streamed if
+// its lengths all come first, as they would not show a shift.
 
 // streams reports whether a page of some size is streamed, if its encoding allows. Each piece of a
 // remote one would take a request.
 func (c *Chunk) streams(leaf *Node, pageBytes int64, access Access) bool {
-	const leastPieces = 4
-	codec := streamCodecs[c.Codec]
-	return codec != nil && access.Local && leaf.Element.Physical == format.ByteArray && pageBytes >= leastPieces*int64(codec.pieceBytes)
+	codec, e := streamCodecs[c.Codec], leaf.Element
+	return codec != nil && access.Local && pageBytes >= codec.leastBytes && (e.Physical == format.ByteArray || e.isNumber() && c.Codec == format.Zstd)
 }
 
-// takes reports whether it streams a page of so many byte arrays in an encoding. If their
+// takes reports whether it streams a page of so many values of a leaf in an encoding. If their
 // lengths come first, those and the levels must be sure to fit in the first piece.
-func (c *streamCodec) takes(encoding format.Encoding, values int64) bool {
+func (c *streamCodec) takes(leaf *Node, encoding format.Encoding, values int64) bool {
 	const mostBytesPerValue = 16
-	return encoding == format.Plain ||
-		encoding == format.DeltaLengthByteArray && c.heldBack == 0 && values <= int64(c.pieceBytes/mostBytesPerValue)
+	return encoding == format.Plain || encoding == format.DeltaLengthByteArray && leaf.Element.isBytes() &&
+		c.heldBack == 0 && values <= int64(c.pieceBytes/mostBytesPerValue)
 }
 
 // pageStream is how far a page has been read.
@@ -54,7 +54,7 @@ func (s *pageStream) unseen() int { return s.ahead + s.left }
 func (r *leafReader) canStream() bool {
 	h, chunk := r.header, r.pager.chunk
 	return chunk.streams(r.leaf, int64(h.uncompressed), r.group.access) && r.pager.canBeInPieces(r.leaf, h) &&
-		streamCodecs[chunk.Codec].takes(h.encoding, int64(h.values))
+		streamCodecs[chunk.Codec].takes(r.leaf, h.encoding, int64(h.values))
 }
 
 // canBeInPieces reports whether a page starts with levels that say how long they are, and has
@@ -144,6 +144,11 @@ func (r *leafReader) findValues(data []byte) {
 		r.piece, s.rest = piece{next, next + whole}, len(data)-int(starts[whole]-starts[0])
 		return
 	}
+	if width := r.leaf.Element.width(); width > 0 {
+		whole := min(len(data)/width, s.values-next)
+		r.piece, s.rest = piece{next, next + whole}, len(data)-whole*width
+		return
+	}
 	ahead := r.plain
 	ahead.skip(s.values-next, 0)
 	r.piece, s.rest = piece{next, next + ahead.next}, len(ahead.data)
@@ -162,6 +167,8 @@ func (r *leafReader) seekPiece(position int) error {
 		next, needed := r.piece.to, prefixedSize(r.page[len(r.page)-s.rest:])
 		if starts := vector.Cast[int32](r.arrayStarts); next+1 < len(starts) {
 			needed = int(starts[next+1] - starts[next])
+		} else if width := r.leaf.Element.width(); width > 0 {
+			needed = width
 		}
 		if needed > s.rest+s.unseen() || next == s.values {
 			return errShortPage

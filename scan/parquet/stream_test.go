@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	peer "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sys/cpu"
@@ -173,7 +174,7 @@ func TestHugePagesAreReadAPieceAtATime(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(2, 3))
 	t.Run("text", func(t *testing.T) {
-		checkStreamed(t, slices.Concat(snappyCodecs, zstdCodecs), longTexts(r, 70_000), func(v *vector.Vector, i int, row textRow) bool {
+		checkStreamed(t, slices.Concat(snappyCodecs, zstdCodecs, []pageCodec{noCodec}), longTexts(r, 70_000), func(v *vector.Vector, i int, row textRow) bool {
 			return v.IsNull(i) == (row.Text == nil) && (row.Text == nil || v.Strings[i] == *row.Text)
 		})
 	})
@@ -186,6 +187,16 @@ func TestHugePagesAreReadAPieceAtATime(t *testing.T) {
 		whole := pageCodec{"Snappy", format.Snappy, false, snappyInBlocks}
 		checkStreamed(t, append(zstdCodecs[:3:3], whole), rows, func(v *vector.Vector, i int, row row) bool {
 			return v.IsNull(i) == (row.Text == nil) && (row.Text == nil || v.Strings[i] == *row.Text)
+		})
+	})
+	t.Run("numbers in zstd", func(t *testing.T) {
+		type row struct{ Time *deprecated.Int96 }
+		rows := make([]row, 2_500_000)
+		for i := range rows {
+			rows[i].Time = sometimes(r, deprecated.Int96{1000 * uint32(i%1000), 0, 2440588})
+		}
+		checkStreamed(t, zstdCodecs[:2], rows, func(v *vector.Vector, i int, row row) bool {
+			return v.IsNull(i) == (row.Time == nil) && (row.Time == nil || v.Ints[i] == int64(row.Time[0]/1000))
 		})
 	})
 	t.Run("lists whose levels outgrow a piece", func(t *testing.T) {

@@ -96,6 +96,8 @@ func (e *Element) decimalType(l Logical) (*vector.Type, error) {
 
 func (e *Element) isInteger() bool { return e.Physical == format.Int32 || e.Physical == format.Int64 }
 
+func (e *Element) isNumber() bool { return !e.isBytes() && e.Physical != format.Boolean }
+
 func (e *Element) isBytes() bool {
 	return e.Physical == format.ByteArray || e.Physical == format.FixedLenByteArray
 }

@@ -5,11 +5,8 @@ import "encoding/binary"
 // Stream decodes a page a block at a time, so that neither it nor its source need be in memory whole.
 type Stream struct{ size int } // which the source starts with; zero once that is read
 
-// NewStream returns a Stream for a page of some size.
+// NewStream returns a Stream for a page of some size. With a size of 0, its source starts where another stopped.
 func NewStream(size int) *Stream { return &Stream{size: size} }
-
-// ResumedStream returns a Stream whose source starts where another stopped.
-func ResumedStream() *Stream { return new(Stream) }
 
 // Next fills dst from an offset on with the next block, which is BlockSize bytes unless it is the
 // last. src is the source from where the last call stopped, and Next returns how much of it was taken.

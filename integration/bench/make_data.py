@@ -181,16 +181,31 @@ def lineitem(factor: int, out: Path, scale: float) -> None:
     write_deltalake(out, rows, partition_by=["l_returnflag", "l_linestatus"])
 
 
+DUCKDB_OPTIONS = {
+    "duckdb_v2": "parquet_version v2",
+    "duckdb_v2_zstd": "parquet_version v2, compression zstd",
+    "duckdb_lz4": "compression lz4",
+}
+
+PYARROW_OPTIONS: dict[str, dict[str, int]] = {
+    "pyarrow": {},
+    "tiny_groups": {"row_group_size": 1000},
+    # fastparquet's layout: one plain page to a column.
+    "huge_pages": {"use_dictionary": False, "row_group_size": 1 << 26, "data_page_size": 1 << 30, "max_rows_per_page": 1 << 26},
+}
+
+CODECS = ("gzip", "brotli", "lz4", "none")
+
+
 def rewritten(table: str, writer: str, out: Path, scale: float) -> None:
-    """One of the other tables, from another writer or with another codec."""
+    """One of the other tables, from another writer, or with another codec or layout."""
     rows = pq.read_table(make(out.parent, scale, f"{table}.parquet"))
-    if codec := {"duckdb_v2": "snappy", "duckdb_v2_zstd": "zstd"}.get(writer):
-        options = f"format parquet, parquet_version v2, compression {codec}"
-        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' ({options})")
+    if writer in DUCKDB_OPTIONS:
+        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' (format parquet, {DUCKDB_OPTIONS[writer]})")
     elif writer == "polars":
         pl.DataFrame(rows.combine_chunks()).write_parquet(out)
-    elif writer == "pyarrow":
-        pq.write_table(rows, out)
+    elif writer in PYARROW_OPTIONS:
+        pq.write_table(rows, out, **PYARROW_OPTIONS[writer])
     else:
         pq.write_table(rows, out, compression=writer, row_group_size=min(200_000, rows.num_rows // 4 + 1))
 
@@ -219,7 +234,7 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
     **{
         f"{table}_{writer}.parquet": partial(rewritten, table, writer)
         for table in ("logs", "telemetry", "survey", "baskets", "reviews", "vectors")
-        for writer in ("duckdb_v2", "duckdb_v2_zstd", "polars", "pyarrow", "gzip", "brotli", "lz4", "none")
+        for writer in (*DUCKDB_OPTIONS, *PYARROW_OPTIONS, *CODECS, "polars")
     },
     **{f"{table}_small_files": partial(small_files, table) for table in ("telemetry", "survey")},
 }

@@ -92,21 +92,21 @@ func writersSuite() suite {
 		})
 	}
 	add := func(table, writer, filter, format string) { addFile(table+"_"+writer+".parquet", filter, format) }
-	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "brotli", "lz4", "none"} {
+	for _, writer := range []string{"duckdb_v2", "polars", "gzip", "brotli", "lz4", "none", "huge_pages", "tiny_groups"} {
 		add("logs", writer, logsFilter, "csv")
 		add("telemetry", writer, telemetryFilter, "parquet")
 	}
 	for _, writer := range []string{"duckdb_v2", "polars", "pyarrow"} {
 		add("survey", writer, surveyFilter, "csv")
 	}
-	for _, writer := range []string{"duckdb_v2_zstd", "lz4", "none"} {
+	for _, writer := range []string{"duckdb_v2_zstd", "duckdb_lz4", "lz4", "none"} {
 		add("reviews", writer, reviewsFilter, "csv")
 	}
 	add("baskets", "pyarrow", basketsFilter, "jsonl")
 	add("vectors", "pyarrow", vectorsFilter, "jsonl")
 	addFile("telemetry_small_files", telemetryFilter, "parquet")
 	addFile("survey_small_files", surveyFilter, "parquet")
-	return querySuite("writers", "six of the exports, from other writers, codecs and encodings, and in small files", queries)
+	return querySuite("writers", "six of the exports, from other writers, codecs, encodings and layouts", queries)
 }
 
 func groupsSuite() suite {

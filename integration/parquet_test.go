@@ -74,6 +74,31 @@ func TestFilteredRowsOfLargeRowGroupsAsParquet(t *testing.T) {
 	}
 }
 
+func TestFilteredRowsOfOneRowGroupAreCutAtAbout64MiB(t *testing.T) {
+	type row struct {
+		ID            int64
+		A, B, C, D, E [16]byte
+	}
+	r, rows, lake := rand.NewChaCha8([32]byte{}), make([]row, 900_000), t.TempDir()
+	for i := range rows {
+		rows[i].ID = int64(i)
+		for _, column := range []*[16]byte{&rows[i].A, &rows[i].B, &rows[i].C, &rows[i].D, &rows[i].E} {
+			_, _ = r.Read(column[:])
+		}
+	}
+	if err := parquet.WriteFile(lake+"/t.parquet", rows, parquet.Compression(&parquet.Snappy)); err != nil {
+		t.Fatal(err)
+	}
+	content := harness.Mount(t, "--threads", "4", lake).Read("t/where/ID.ne.77/data.parquet")
+	got, err := parquet.Read[row](strings.NewReader(content), int64(len(content)))
+	if err != nil || !slices.Equal(got, slices.Delete(rows, 77, 78)) {
+		t.Fatalf("%d rows came back (%v), or their values differ", len(got), err)
+	}
+	if file, _ := parquet.OpenFile(strings.NewReader(content), int64(len(content))); len(file.RowGroups()) != 2 {
+		t.Errorf("%d bytes are in %d row groups", len(content), len(file.RowGroups()))
+	}
+}
+
 // One task produces many row groups this small, which must not show in what is read.
 func TestTinyRowGroupsKeepTheirRowsAndStayApart(t *testing.T) {
 	type row struct {

@@ -3,6 +3,7 @@ package filescan
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"weak"
 
@@ -28,6 +29,7 @@ var errManySurvivors = errors.New("too many rows pass to be listed")
 type survivors struct {
 	rows   []int32            // of the row group, ascending
 	ranges []parquet.RowRange // those that were not pruned
+	all    *survivors         // of which these are a band; it only keeps them from the collector
 }
 
 // cutsIntoStrips weighs what strips cost: each would be a round trip to a remote file, and the
@@ -122,17 +124,33 @@ func (s *stripper) cut(ctx context.Context, maxBytes int64) (strips []scan.Strip
 	if err != nil || len(found.rows) == 0 {
 		return nil, err
 	}
-	pageBytes := s.chunkTotal(s.outputs, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.Uncompressed })
-	whole := float64(len(found.rows))/float64(s.group().Rows)*float64(pageBytes) > float64(maxBytes)
-	for from, to := 0, 0; from < len(s.outputs); from = to {
-		for held, work := int64(0), int64(0); to < len(s.outputs) && (held < stripBytes && work < leastShareBytes/2 || whole); to++ {
-			held, work = held+s.heldBytes(s.outputs[to:to+1]), work+s.workBytes(s.outputs[to:to+1])
+	bands, whole := s.countBands(len(found.rows), maxBytes)
+	for i := range bands {
+		band := &survivors{rows: found.rows[len(found.rows)*i/bands : len(found.rows)*(i+1)/bands], ranges: found.ranges, all: found}
+		for from, to := 0, 0; from < len(s.outputs); from = to {
+			for held, work := int64(0), int64(0); to < len(s.outputs) && (held < stripBytes && work < leastShareBytes/2 || whole); to++ {
+				held, work = held+s.heldBytes(s.outputs[to:to+1]), work+s.workBytes(s.outputs[to:to+1])
+			}
+			strip := *s.split
+			strip.open, strip.outputs, strip.known, strip.strip = nil, s.outputs[from:to], band, len(strips)+1
+			strips = append(strips, scan.Strip{Part: scan.Part{Rows: int64(len(band.rows)), Produce: strip.produce}, From: from, To: to})
 		}
-		strip := *s.split
-		strip.open, strip.outputs, strip.known, strip.strip = nil, s.outputs[from:to], found, len(strips)+1
-		strips = append(strips, scan.Strip{Part: scan.Part{Rows: int64(len(found.rows)), Produce: strip.produce}, From: from, To: to})
 	}
 	return strips, nil
+}
+
+// countBands returns into how many runs so many survivors are cut, so that each holds at most about maxBytes.
+// They stay whole, in one strip, if only encoding them can tell whether they hold more, or if each band
+// would read the same huge pages again.
+func (s *stripper) countBands(rows int, maxBytes int64) (bands int, whole bool) {
+	pageBytes := s.chunkTotal(s.outputs, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.SnappyBytes() })
+	readByEach := s.chunkTotal(s.outputs, func(c *parquet.Chunk, _ *parquet.Node) int64 { return c.UsualPageBytes() })
+	perByte := float64(rows) / float64(s.group().Rows) / float64(maxBytes)
+	bands = int(min(math.Ceil(perByte*float64(pageBytes)), float64(rows)))
+	if bands > 1 && (perByte*float64(s.storedBytes(s.outputs)) <= 1 || float64(readByEach) > s.decodedBytes(s.outputs)/float64(2*bands)) {
+		return 1, true
+	}
+	return max(bands, 1), false
 }
 
 // noteSurvivors adds some rows of a selection in the current window to those found.

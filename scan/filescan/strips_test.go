@@ -69,7 +69,7 @@ func readStrips(t *testing.T, plan scan.Plan, maxBytes int64) (columns [][]int64
 			return columns, 0, err
 		}
 		stripping := part.Stripping()
-		for done := 0; done < len(columns); count++ {
+		for total := 1; count < total; count++ {
 			strips, err := stripping.Cut(t.Context(), maxBytes)
 			if err != nil {
 				return columns, 0, err
@@ -84,7 +84,7 @@ func readStrips(t *testing.T, plan scan.Plan, maxBytes int64) (columns [][]int64
 			if err != nil {
 				return columns, 0, err
 			}
-			done = strip.To
+			total = len(strips)
 			runtime.GC() // so that the filter runs again
 		}
 	}
@@ -144,9 +144,11 @@ func TestTheOnlyRowGroupComesInStripsEvenIfItsPagesAreSmall(t *testing.T) {
 		snapshot.Fields = append(snapshot.Fields, vector.Field{Name: name, Type: vector.Int64Type})
 	}
 	first := scan.Predicate{Expr: compare(t, snapshot, 0, expr.Lt, vector.Value{Int: 1}), Prune: true}
-	got, count, err := readStrips(t, scan.Filter(Read(snapshot), first).Project([]int{1, 2}), 64<<20)
-	if err != nil || count != 2 || !slices.EqualFunc(got, want[:], slices.Equal) {
-		t.Errorf("%d strips gave %d rows, want two and %d, or their values differ (%v)", count, len(got[0]), len(want[0]), err)
+	for maxBytes, bands := range map[int64]int{64 << 20: 1, 500_000: 3} { // 1.2 MB pass
+		got, count, err := readStrips(t, scan.Filter(Read(snapshot), first).Project([]int{1, 2}), maxBytes)
+		if err != nil || count != 2*bands || !slices.EqualFunc(got, want[:], slices.Equal) {
+			t.Errorf("%d strips gave %d rows, want %d and %d, or their values differ (%v)", count, len(got[0]), 2*bands, len(want[0]), err)
+		}
 	}
 }
 

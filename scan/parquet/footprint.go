@@ -31,6 +31,17 @@ func (c *Chunk) likelyPages() int64 {
 	return max(c.OffsetIndex.Length/indexEntry, 1)
 }
 
+// SnappyBytes returns at most about how large the chunk is with the codec that data.parquet has.
+func (c *Chunk) SnappyBytes() int64 {
+	if c.Codec == format.Snappy {
+		return c.Bytes.Length
+	}
+	return c.Uncompressed
+}
+
+// UsualPageBytes returns about the size of one of the chunk's pages, decompressed.
+func (c *Chunk) UsualPageBytes() int64 { return c.Uncompressed / c.likelyPages() }
+
 // onlyEncoding returns the encoding of the chunk's values, or -1 if it has several.
 func (c *Chunk) onlyEncoding() format.Encoding {
 	set := uint64(c.Encodings &^ levelEncodings)
@@ -42,12 +53,12 @@ func (c *Chunk) onlyEncoding() format.Encoding {
 
 // isIndexed reports whether the pages of a leaf's chunk are likely to be read by their blocks.
 func (c *Chunk) isIndexed(leaf *Node, access Access) bool {
-	return c.onlyEncoding() == format.Plain && c.indexes(leaf, c.Uncompressed/c.likelyPages(), access)
+	return c.onlyEncoding() == format.Plain && c.indexes(leaf, c.UsualPageBytes(), access)
 }
 
 // isResumed reports whether slices are likely each to stream the pages of a leaf's chunk.
 func (c *Chunk) isResumed(leaf *Node, access Access) bool {
-	return c.onlyEncoding() == format.Plain && c.resumes(leaf, c.Uncompressed/c.likelyPages(), access)
+	return c.onlyEncoding() == format.Plain && c.resumes(leaf, c.UsualPageBytes(), access)
 }
 
 // loadedBytes returns about how much memory all the pages of a leaf's chunk take once they are loaded.

@@ -50,8 +50,8 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 
 // cutThroughPages returns slices that share their pages, and the memory for those, or else nothing.
 //
-// Shared pages are decompressed whole and stay in memory, so that pays only for a row group
-// that would leave other threads idle, and whose work is not mostly decompressing one page of text.
+// Shared pages stay in memory, or else parts of them are decompressed twice. So that pays only for a row
+// group that would leave other threads idle, and whose work is not mostly decompressing one page of text.
 func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (ranges []parquet.RowRange, sharedBytes int64) {
 	const mostBytes = 64 << 20 // in a slice
 	budget, rows, slots := p.run.Env.Budget, p.group().Rows, p.slotsToRead()
@@ -64,12 +64,13 @@ func (p *split) cutThroughPages(reader *parquet.GroupReader, leastRows int64) (r
 		choices = choices[1:]
 	}
 	for _, slicesPerThread := range choices {
-		count := min(int64(math.Ceil(max(p.shareOfTable()*float64(slicesPerThread*budget.Threads), p.decodedBytes(slots)/mostBytes))), rows/leastRows)
+		wanted := max(p.shareOfTable()*float64(slicesPerThread*budget.Threads), p.decodedBytes(slots)/mostBytes)
+		count := min(int64(math.Ceil(wanted)), rows/leastRows)
 		if count < 2 {
 			break
 		}
 		sharing, ok := reader.PlanSharing(p.leaves(slots), count)
-		if ok && sharing.Bytes <= budget.Scans.Largest() && float64(sharing.LargestText) <= p.decodedBytes(slots)*2/3 {
+		if ok && sharing.Bytes <= budget.Scans.Largest() && float64(sharing.SerialText) <= p.decodedBytes(slots)*2/3 {
 			return evenRanges(rows, count), sharing.Bytes
 		}
 	}

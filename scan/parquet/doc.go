@@ -8,8 +8,8 @@
 // rows by position, steps over pages that hold none of them by their headers or by
 // the offset index, or in a list by their levels (skim.go), and decodes only the values
 // asked for. Dictionary codes are handed on as codes, and so are booleans (boolean.go).
-// A huge page is decompressed a piece at a time: text in order (stream.go), and numbers
-// where they are needed (block_index.go). Slices of a row group can load a page once
+// A huge page is decompressed a piece at a time: in order (stream.go), or for numbers
+// just where they are needed (block_index.go). Slices of a row group can load a page once
 // between them (shared_page.go), or take up each other's place in a stream (resume.go).
 //
 // The package has its own page loop and footer structs over parquet-go's parts. The

@@ -3,6 +3,8 @@ package parquet
 import (
 	"sort"
 	"sync"
+
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // A page of text may be too large for slices to hold between them, and only reading it tells where a value
@@ -14,6 +16,12 @@ import (
 // resumes reports whether slices read a page of some size in that way, if its encoding allows.
 func (c *Chunk) resumes(leaf *Node, pageBytes int64, access Access) bool {
 	return leaf.Repeated == 0 && c.hasLoneBlocks() && pageBytes >= largePage && c.streams(leaf, pageBytes, access)
+}
+
+// canResume reports whether the page at hand is such a page.
+func (r *leafReader) canResume() bool {
+	h := r.header
+	return h.encoding == format.Plain && r.pager.chunk.resumes(r.leaf, int64(h.uncompressed), r.group.access) && r.canStream()
 }
 
 // resumePoint is a value of a streamed page, and a place before it from which to decompress.

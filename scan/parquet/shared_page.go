@@ -4,8 +4,10 @@ import "github.com/parquet-go/parquet-go/format"
 
 // Sharing is what it takes for slices to share their pages and dictionaries.
 type Sharing struct {
-	Bytes       int64 // about how much memory
-	LargestText int64 // that more threads do not decompress sooner: one page, or the long values of those that each slice streams
+	Bytes int64 // about how much memory
+	// SerialText is the bytes of text that more threads do not decompress sooner: its largest shared page,
+	// or all the pages of long values that each slice streams.
+	SerialText int64
 }
 
 // PlanSharing returns the cost of cutting some leaves into so many slices at any rows. It reports
@@ -25,8 +27,10 @@ func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok b
 		if headerErr != nil || err != nil {
 			return s, false
 		}
-		access := g.access
-		access.Local = access.Local && p.canBeInPieces(leaf, first)
+		var access Access // as for a remote file, whose pages are whole
+		if p.canBeInPieces(leaf, first) {
+			access = g.access
+		}
 		bytes := chunk.loadedBytes(leaf, access)
 		if first.kind == format.DictionaryPage {
 			s.Bytes += int64(dictionaryBytes(first, leaf.Field.Type))
@@ -46,10 +50,10 @@ func (g *GroupReader) PlanSharing(leaves []*Node, slices int64) (s Sharing, ok b
 				resumed += chunk.Uncompressed
 			}
 		case leaf.Element.Physical == format.ByteArray:
-			s.LargestText = max(s.LargestText, bytes/count)
+			s.SerialText = max(s.SerialText, bytes/count)
 		}
 	}
-	s.LargestText = max(s.LargestText, resumed)
+	s.SerialText = max(s.SerialText, resumed)
 	return s, true
 }
 
@@ -111,8 +115,8 @@ func (r *leafReader) borrowPage() error {
 // loadForAll leaves the leaf with none of the page's memory, even if it fails.
 func (r *leafReader) loadForAll(shared *sharedPage) error {
 	r.plain.plainPage, r.pagesSeen, r.pagesRead = plainPage{}, r.pagesSeen+1, r.pagesRead+1
-	load := r.loadWhole
-	if r.pager.chunk.resumes(r.leaf, int64(r.header.uncompressed), r.group.access) && r.header.encoding == format.Plain && r.canStream() {
+	load := r.loadShared
+	if r.canResume() {
 		load = r.loadLevels
 	}
 	err := load()
@@ -121,7 +125,8 @@ func (r *leafReader) loadForAll(shared *sharedPage) error {
 	return err
 }
 
-func (r *leafReader) loadWhole() error {
+// loadShared is loadForAll for a page that is kept whole, or by its index.
+func (r *leafReader) loadShared() error {
 	indexed, err := r.indexPage(nil)
 	if !indexed && err == nil {
 		r.page, err = r.readBody(r.header, nil, nil)

@@ -191,7 +191,12 @@ PYARROW_OPTIONS: dict[str, dict[str, int]] = {
     "pyarrow": {},
     "tiny_groups": {"row_group_size": 1000},
     # fastparquet's layout: one plain page to a column.
-    "huge_pages": {"use_dictionary": False, "row_group_size": 1 << 26, "data_page_size": 1 << 30, "max_rows_per_page": 1 << 26},
+    "huge_pages": {
+        "use_dictionary": False,
+        "row_group_size": 1 << 26,
+        "max_rows_per_page": 1 << 26,
+        "data_page_size": 1 << 30,
+    },
 }
 
 CODECS = ("gzip", "brotli", "lz4", "none")
@@ -201,7 +206,8 @@ def rewritten(table: str, writer: str, out: Path, scale: float) -> None:
     """One of the other tables, from another writer, or with another codec or layout."""
     rows = pq.read_table(make(out.parent, scale, f"{table}.parquet"))
     if writer in DUCKDB_OPTIONS:
-        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' (format parquet, {DUCKDB_OPTIONS[writer]})")
+        options = f"format parquet, {DUCKDB_OPTIONS[writer]}"
+        connect().from_arrow(rows).query("rows", f"copy rows to '{out}' ({options})")
     elif writer == "polars":
         pl.DataFrame(rows.combine_chunks()).write_parquet(out)
     elif writer in PYARROW_OPTIONS:

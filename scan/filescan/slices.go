@@ -25,16 +25,17 @@ func (p *split) slices(ctx context.Context) (live []scan.Part) {
 	defer source.Close()
 	reader, shared := p.footer.OpenRowGroup(ctx, source, p.rowGroup), new(parquet.Shared)
 	reader.Slice(parquet.RowRange{}, shared) // it only finds pages, for the slices to use
-	reader.SetAccess(p.access(p.slotsToRead()))
+	slots := p.slotsToRead()
+	reader.SetAccess(p.access(slots))
 	defer reader.Close()
-	ranges, err := reader.Slices(p.leaves(p.slotsToRead()), leastRows)
+	ranges, err := reader.Slices(p.leaves(slots), leastRows)
 	if err != nil {
 		return nil
 	}
 	// A few slices of uneven length would leave threads idle at the end, which is worse than sharing a few pages.
 	if threads := p.run.Env.Budget.Threads; len(ranges) < 2*threads {
 		even, bytes := p.cutThroughPages(reader, leastRows)
-		if len(ranges) == 1 || len(even) >= threads && float64(bytes) <= p.decodedBytes(p.slotsToRead())/4 {
+		if len(ranges) == 1 || len(even) >= threads && float64(bytes) <= p.decodedBytes(slots)/4 {
 			ranges, shared.PageBytes = even, bytes
 		}
 	}

@@ -92,7 +92,7 @@ func (r *leafReader) readBlock(dst []byte, b snappy.Block) (ok bool, _ error) {
 		return true, r.group.source.ReadAt(r.group.ctx, dst, r.header.body.Offset+int64(b.From))
 	}
 	src, err := r.viewBody(b.From, b.To-b.From)
-	return err == nil && b.Decode(dst, src[:b.To-b.From]) == nil, err
+	return err == nil && snappy.DecodeBlock(dst, src[:b.To-b.From]) == nil, err
 }
 
 // heldBlock is the block of an indexed page that a leaf is reading, after the end of the one before.

@@ -14,7 +14,8 @@ import (
 	"prunefs/scan/vector"
 )
 
-// snappyWithAFarCopy has blocks, but the first bytes of one are a copy from the block before. It changes the page to match.
+// snappyWithAFarCopy has blocks, but the first bytes of one are a copy from the block before.
+// The page must repeat itself there.
 func snappyWithAFarCopy(page []byte) []byte {
 	const at, length, copyTag = 20 * snappy.BlockSize, 64, 63<<2 | 2
 	compressed := binary.AppendUvarint(nil, uint64(len(page)))
@@ -52,26 +53,15 @@ func TestHugePagesOfNumbersAreReadByTheirBlocks(t *testing.T) {
 		checkStreamed(t, append(codecs, farCopy), rows, func(v *vector.Vector, i int, row numberRow) bool { return v.Ints[i] == row.N })
 	})
 	t.Run("values that span blocks, and nulls", func(t *testing.T) {
-		type row struct{ Time *deprecated.Int96 }
-		rows := make([]row, 600_000)
+		rows := make([]timeRow, 600_000)
 		for i := range rows {
 			rows[i].Time = sometimes(r, deprecated.Int96{1000 * r.Uint32N(1e6), 0, 2440588})
 		}
-		checkStreamed(t, codecs, rows, func(v *vector.Vector, i int, row row) bool {
-			return v.IsNull(i) == (row.Time == nil) && (row.Time == nil || v.Ints[i] == int64(row.Time[0]/1000))
-		})
+		checkStreamed(t, codecs, rows, holdsTime)
 	})
 	t.Run("lists whose levels outgrow a block", func(t *testing.T) {
-		type row struct {
-			Items []float64 `parquet:"Items,list" parquet-element:",plain"`
-		}
-		rows := make([]row, 500_000)
-		for i := range rows {
-			for range r.IntN(4) {
-				rows[i].Items = append(rows[i].Items, float64(r.IntN(1000)))
-			}
-		}
-		checkStreamed(t, codecs, rows, func(v *vector.Vector, i int, row row) bool {
+		rows := shortLists(r, 500_000, func(n int) float64 { return float64(n) })
+		checkStreamed(t, codecs, rows, func(v *vector.Vector, i int, row itemsRow[float64]) bool {
 			return slices.Equal(v.Children[0].Floats[v.Offsets[i]:v.Offsets[i+1]], row.Items)
 		})
 	})

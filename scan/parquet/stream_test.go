@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -170,6 +171,29 @@ func longTexts(r *rand.Rand, count int) []textRow {
 	return rows
 }
 
+// timeRow has values of 12 bytes, of which some span two blocks.
+type timeRow struct{ Time *deprecated.Int96 }
+
+// holdsTime is for times in the first seconds of 1970.
+func holdsTime(v *vector.Vector, i int, row timeRow) bool {
+	return v.IsNull(i) == (row.Time == nil) && (row.Time == nil || v.Ints[i] == int64(row.Time[0]/1000))
+}
+
+type itemsRow[Item any] struct {
+	Items []Item `parquet:"Items,list" parquet-element:",plain"`
+}
+
+// shortLists returns lists of up to three items, whose levels hardly shrink.
+func shortLists[Item any](r *rand.Rand, count int, item func(int) Item) []itemsRow[Item] {
+	rows := make([]itemsRow[Item], count)
+	for i := range rows {
+		for range r.IntN(4) {
+			rows[i].Items = append(rows[i].Items, item(r.IntN(1000)))
+		}
+	}
+	return rows
+}
+
 func TestHugePagesAreReadAPieceAtATime(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(2, 3))
@@ -190,26 +214,14 @@ func TestHugePagesAreReadAPieceAtATime(t *testing.T) {
 		})
 	})
 	t.Run("numbers in zstd", func(t *testing.T) {
-		type row struct{ Time *deprecated.Int96 }
-		rows := make([]row, 2_500_000)
+		rows := make([]timeRow, 2_500_000)
 		for i := range rows {
 			rows[i].Time = sometimes(r, deprecated.Int96{1000 * uint32(i%1000), 0, 2440588})
 		}
-		checkStreamed(t, zstdCodecs[:2], rows, func(v *vector.Vector, i int, row row) bool {
-			return v.IsNull(i) == (row.Time == nil) && (row.Time == nil || v.Ints[i] == int64(row.Time[0]/1000))
-		})
+		checkStreamed(t, zstdCodecs[:2], rows, holdsTime)
 	})
 	t.Run("lists whose levels outgrow a piece", func(t *testing.T) {
-		type row struct {
-			Items []string `parquet:"Items,list" parquet-element:",plain"`
-		}
-		rows := make([]row, 1_000_000)
-		for i := range rows {
-			for range r.IntN(4) {
-				rows[i].Items = append(rows[i].Items, fmt.Sprint(r.IntN(1000)))
-			}
-		}
-		checkStreamed(t, snappyCodecs, rows, func(v *vector.Vector, i int, row row) bool {
+		checkStreamed(t, snappyCodecs, shortLists(r, 1_000_000, strconv.Itoa), func(v *vector.Vector, i int, row itemsRow[string]) bool {
 			return slices.Equal(v.Children[0].Strings[v.Offsets[i]:v.Offsets[i+1]], row.Items)
 		})
 	})

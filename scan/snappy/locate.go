@@ -8,9 +8,9 @@ type Block struct {
 	Stored   bool // those are its bytes as they are, since it is one literal
 }
 
-// Decode fills dst exactly from the source of a block that is not Stored. It fails if that is damaged or
+// DecodeBlock fills dst exactly from the source of a block that is not Stored. It fails if that is damaged or
 // refers to an earlier block, which decoding the whole page tells apart.
-func (Block) Decode(dst, src []byte) error {
+func DecodeBlock(dst, src []byte) error {
 	b := block{dst: dst, src: src}
 	return b.decode(len(dst))
 }

@@ -82,8 +82,8 @@ type Stripping struct {
 	// Shares is how many tasks should share the strips. It is one if other parts keep all threads busy.
 	Shares int
 	// Cut runs the filters and returns the strips, always the same. Rows that hold more than about maxBytes
-	// come in bands that do not, each with strips of all the columns, or else as one strip. So do rows that
-	// are millions, and no rows come as none. Calls at about one time share the work.
+	// come in bands that do not, each with strips of all the columns, or else as one strip. No rows come
+	// as none. Calls at about one time share the work.
 	Cut func(ctx context.Context, maxBytes int64) ([]Strip, error)
 }
 

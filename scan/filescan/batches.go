@@ -254,7 +254,8 @@ func (b *batchReader) runPiece(i int, selected selection, first, size int) error
 	s := &b.stages[i]
 	if s.filter == nil {
 		if b.found != nil {
-			return b.noteSurvivors(selected, first, s.piece.Rows)
+			b.found.add(b.window.From, selected, first, s.piece.Rows)
+			return nil
 		}
 		b.out.Rows, b.out.Columns = s.piece.Rows, vector.Pick(b.out.Columns, s.piece.Columns, b.outputs)
 		return b.aloneIfHuge(size, func() error { return b.emit(&b.out) })

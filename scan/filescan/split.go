@@ -25,8 +25,9 @@ type split struct {
 
 	// For strips: one pass over the filters' columns fills in found, and each strip then has that as known.
 	found, known *survivors
-	strip        int   // counting from 1
-	laterBytes   int64 // what the strips will read besides the filters' columns
+	band         parquet.RowRange // where a strip's rows lie
+	strip        int              // counting from 1
+	laterBytes   int64            // what the strips will read besides the filters' columns
 }
 
 func (p *split) group() *parquet.RowGroup { return &p.footer.RowGroups[p.rowGroup] }

@@ -103,12 +103,12 @@ func TestStripsHoldTheRowsThatPass(t *testing.T) {
 	}
 }
 
-func TestARowGroupOfMillionsIsOneStripOnlyIfMostRowsPass(t *testing.T) {
+func TestARowGroupOfMillionsComesInStripsHoweverManyRowsPass(t *testing.T) {
 	type row struct {
 		Flag int32 `parquet:"Flag,dict"`
 		A, B int64
 	}
-	rows := make([]row, maxSurvivors+maxSurvivors/8)
+	rows := make([]row, 2_300_001)
 	for i := range rows {
 		rows[i] = row{int32(i % 16), int64(i), -int64(i)}
 	}
@@ -116,7 +116,7 @@ func TestARowGroupOfMillionsIsOneStripOnlyIfMostRowsPass(t *testing.T) {
 		Files:  plainFiles{writeFile(t, "large.parquet", rows, peer.PageBufferSize(4<<20))},
 		Fields: []vector.Field{{Name: "Flag", Type: vector.Int32Type}, {Name: "A", Type: vector.Int64Type}, {Name: "B", Type: vector.Int64Type}},
 	}
-	for below, whole := range map[int64]bool{1: false, 15: true} {
+	for _, below := range []int64{1, 15} {
 		var want [2][]int64
 		for _, r := range rows {
 			if int64(r.Flag) < below {
@@ -125,7 +125,7 @@ func TestARowGroupOfMillionsIsOneStripOnlyIfMostRowsPass(t *testing.T) {
 		}
 		passing := scan.Predicate{Expr: compare(t, snapshot, 0, expr.Lt, vector.Value{Int: below}), Prune: true}
 		got, count, err := readStrips(t, scan.Filter(Read(snapshot), passing).Project([]int{1, 2}), 64<<20)
-		if err != nil || whole != (count == 1) || !slices.EqualFunc(got, want[:], slices.Equal) {
+		if err != nil || count < 2 || !slices.EqualFunc(got, want[:], slices.Equal) {
 			t.Errorf("below %d, %d strips gave %d rows, want %d or their values differ (%v)", below, count, len(got[0]), len(want[0]), err)
 		}
 	}

@@ -6,6 +6,8 @@
 // function states what its caller must have made sure of.
 package simd
 
+import "math/bits"
+
 // AllBelow reports whether every value is from 0 up to limit.
 func AllBelow(values []int32, limit int32) bool {
 	highest, done := highestBlocks(values)
@@ -25,6 +27,23 @@ func Select(out, codes []int32, truths []int64) []int32 {
 		n += int(truths[codes[i]])
 	}
 	return out[:n]
+}
+
+// SetBits returns, in the memory of out, the positions of the bits that are set. out has room for eight more than those.
+func SetBits(out []int32, bitmap []byte) []int32 {
+	if n := inBlocks(8 * len(bitmap)); n > 0 {
+		return out[:setBitsAVX2(&out[0], &bitmap[0], n, &setLanes)]
+	}
+	return setBitsPortable(out[:0], bitmap)
+}
+
+func setBitsPortable(out []int32, bitmap []byte) []int32 {
+	for i, set := range bitmap {
+		for ; set != 0; set &= set - 1 {
+			out = append(out, int32(8*i+bits.TrailingZeros8(set)))
+		}
+	}
+	return out
 }
 
 // Expand fills dst with the next of src wherever a bit of present is set, and with
@@ -69,7 +88,7 @@ func OrShifted(dst, values []int32, shift int) {
 	}
 }
 
-// Add sets the start of dst to each of the values plus addend. dst may be values.
+// Add sets the start of dst to each of the values plus addend. dst may be values, or start before them.
 func Add(dst, values []int32, addend int32) {
 	dst = dst[:len(values)]
 	for i := addBlocks(dst, values, addend); i < len(values); i++ {

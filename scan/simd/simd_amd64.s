@@ -94,6 +94,24 @@ block:
 	VZEROUPPER
 	RET
 
+// func setBitsAVX2(out *int32, bitmap *byte, n int, lanes *[256][8]int8) int
+TEXT ·setBitsAVX2(SB), NOSPLIT, $0-40
+	MOVQ out+0(FP), DI
+	MOVQ bitmap+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ lanes+24(FP), R9
+	BEGIN_SELECTING
+
+block:
+	MOVBLZX (SI), AX
+	INCQ    SI
+	EMIT_POSITIONS
+	JB      block
+
+	MOVQ R10, ret+32(FP)
+	VZEROUPPER
+	RET
+
 #define CONSTANT Y5
 
 #define TEST_INTS \

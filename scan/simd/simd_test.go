@@ -32,7 +32,7 @@ func TestAllBelowFindsOneBadValueAnywhere(t *testing.T) {
 	}
 }
 
-func TestSelectAndExpandMatchPlainLoops(t *testing.T) {
+func TestSelectSetBitsAndExpandMatchPlainLoops(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for n := range 1200 {
 		truths := make([]int64, 1+r.IntN(600))
@@ -51,6 +51,13 @@ func TestSelectAndExpandMatchPlainLoops(t *testing.T) {
 		}
 		if got := Select(make([]int32, n), codes, truths); !slices.Equal(got, positions) {
 			t.Fatalf("selected %v, want %v", got, positions)
+		}
+		bitmap := make([]byte, (n+7)/8)
+		for _, position := range positions {
+			bitmap[position/8] |= 1 << (position % 8)
+		}
+		if got := SetBits(make([]int32, len(positions)+8), bitmap); !slices.Equal(got, positions) || !slices.Equal(setBitsPortable(nil, bitmap), positions) {
+			t.Fatalf("the bits that are set are %v, want %v, or the portable version differs", got, positions)
 		}
 		got := make([]int32, n)
 		if Expand(got, codes[:len(positions)], present, -7); !slices.Equal(got, expanded) {

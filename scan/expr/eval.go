@@ -247,7 +247,7 @@ func (s *dictionaryStep) lookUp(v *vector.Vector) *vector.Vector {
 // rowsToComputeAfter keeps a huge dictionary cheap when few of its rows are read. Numbers are
 // quick to compute, so theirs must first show that its entries are used more than once.
 func rowsToComputeAfter(dict *vector.Vector) int {
-	if dict.Len > vector.BatchRows && dict.Type.Storage() != vector.Strings {
+	if dict.Type.Storage() != vector.Strings {
 		return dict.Len + dict.Len/4
 	}
 	return (dict.Len + 1) / 2

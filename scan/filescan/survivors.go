@@ -7,7 +7,6 @@ import (
 	"prunefs/scan/budget"
 	"prunefs/scan/parquet"
 	"prunefs/scan/simd"
-	"prunefs/scan/vector"
 )
 
 // survivors is the rows of a split that pass its filters. They are found once, for all its strips to read.
@@ -44,16 +43,15 @@ func (s *survivors) skip(rows parquet.RowRange, others int) int64 {
 	return rows.To
 }
 
-// offsets returns the survivors of a window, in the memory of dst. They are no more than most.
-func (s *survivors) offsets(dst []int32, window parquet.RowRange, most int) []int32 {
-	const slack = 2*63 + 8 // for the rest of the first and last words, and what SetBits overwrites
-	dst, _ = budget.Extend(dst[:0], most+slack)
-	all := simd.SetBits(dst, vector.Cast[byte](s.passed[window.From/64:(window.To+63)/64]))
-	before := int32(window.From % 64)
-	from, _ := slices.BinarySearch(all, before)
-	to, _ := slices.BinarySearch(all, before+int32(window.To-window.From))
-	simd.Add(dst, all[from:to], -before)
-	return dst[:to-from]
+// spareOffsets is the room that offsets needs for the rest of the first and last words, and for what SetBits overwrites.
+const spareOffsets = 2*63 + 8
+
+// offsets returns the survivors of a window, in memory that has room for them and spareOffsets more.
+func (s *survivors) offsets(memory []int32, window parquet.RowRange) []int32 {
+	all := simd.SetBits(memory, s.passed[window.From/64:(window.To+63)/64], -int32(window.From%64))
+	from, _ := slices.BinarySearch(all, 0)
+	to, _ := slices.BinarySearch(all, int32(window.To-window.From))
+	return all[from:to]
 }
 
 // emitKnown reads the known survivors. Each window is as wide as it takes to fill a batch, so long
@@ -61,13 +59,13 @@ func (s *survivors) offsets(dst []int32, window parquet.RowRange, most int) []in
 func (b *batchReader) emitKnown() error {
 	size, rest := int(b.windowRows), b.band
 	width := int64(max(size, int(stripBytes/2/b.rowBytes())))
-	defer func() { budget.Empty(b.offsets) }()
+	memory, _ := budget.Extend[int32](nil, size+spareOffsets)
+	defer budget.Empty(memory)
 	for rest.From = b.known.skip(rest, 0); rest.From < rest.To; rest.From = b.known.skip(rest, 0) {
 		b.window = parquet.RowRange{From: rest.From, To: min(rest.From+width, rest.To)}
 		b.window.To = b.known.skip(b.window, size)
-		b.offsets = b.known.offsets(b.offsets, b.window, size)
-		selected := selectionOf(b.offsets)
-		b.window.To = b.window.From + int64(b.offsets[selected.rows-1]) + 1
+		selected := selectionOf(b.known.offsets(memory, b.window))
+		b.window.To = b.window.From + int64(selected.offsets[selected.rows-1]) + 1
 		if int64(selected.rows) == b.window.To-b.window.From {
 			selected.offsets = nil
 		}

@@ -24,7 +24,7 @@ func TestSurvivorsAreFoundFromAnyRow(t *testing.T) {
 				want = append(want, int32(row-from))
 			}
 		}
-		if got := s.offsets(nil, window, len(want)); !slices.Equal(got, want) {
+		if got := s.offsets(make([]int32, len(want)+spareOffsets), window); !slices.Equal(got, want) {
 			t.Fatalf("%v has the offsets %v, want %v", window, got, want)
 		}
 		for others, offset := range append(want, int32(window.To-from)) {

@@ -29,18 +29,19 @@ func Select(out, codes []int32, truths []int64) []int32 {
 	return out[:n]
 }
 
-// SetBits returns, in the memory of out, the positions of the bits that are set. out has room for eight more than those.
-func SetBits(out []int32, bitmap []byte) []int32 {
-	if n := inBlocks(8 * len(bitmap)); n > 0 {
-		return out[:setBitsAVX2(&out[0], &bitmap[0], n, &setLanes)]
+// SetBits returns, in the memory of out, the positions of the bits that are set, counting from first.
+// out has room for eight more than those.
+func SetBits(out []int32, bitmap []uint64, first int32) []int32 {
+	if n := inBlocks(64 * len(bitmap)); n > 0 {
+		return out[:setBitsAVX2(&out[0], &bitmap[0], n, &setLanes, first)]
 	}
-	return setBitsPortable(out[:0], bitmap)
+	return setBitsPortable(out[:0], bitmap, first)
 }
 
-func setBitsPortable(out []int32, bitmap []byte) []int32 {
-	for i, set := range bitmap {
-		for ; set != 0; set &= set - 1 {
-			out = append(out, int32(8*i+bits.TrailingZeros8(set)))
+func setBitsPortable(out []int32, bitmap []uint64, first int32) []int32 {
+	for i, word := range bitmap {
+		for ; word != 0; word &= word - 1 {
+			out = append(out, first+int32(64*i+bits.TrailingZeros64(word)))
 		}
 	}
 	return out
@@ -88,7 +89,7 @@ func OrShifted(dst, values []int32, shift int) {
 	}
 }
 
-// Add sets the start of dst to each of the values plus addend. dst may be values, or start before them.
+// Add sets the start of dst to each of the values plus addend. dst may be values.
 func Add(dst, values []int32, addend int32) {
 	dst = dst[:len(values)]
 	for i := addBlocks(dst, values, addend); i < len(values); i++ {

@@ -164,7 +164,7 @@ func addAVX2(dst, values *int32, n int, addend int32)
 func orShiftedAVX2(dst, values *int32, n, shift int)
 
 //go:noescape
-func setBitsAVX2(out *int32, bitmap *byte, n int, lanes *[256][8]int8) int
+func setBitsAVX2(out *int32, bitmap *uint64, n int, lanes *[256][8]int8, first int32) int
 
 //go:noescape
 func selectAVX2(out, codes *int32, n int, truths *int64, lanes *[256][8]int8) int

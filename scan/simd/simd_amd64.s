@@ -94,13 +94,16 @@ block:
 	VZEROUPPER
 	RET
 
-// func setBitsAVX2(out *int32, bitmap *byte, n int, lanes *[256][8]int8) int
-TEXT ·setBitsAVX2(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), DI
-	MOVQ bitmap+8(FP), SI
-	MOVQ n+16(FP), CX
-	MOVQ lanes+24(FP), R9
+// func setBitsAVX2(out *int32, bitmap *uint64, n int, lanes *[256][8]int8, first int32) int
+TEXT ·setBitsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         out+0(FP), DI
+	MOVQ         bitmap+8(FP), SI
+	MOVQ         n+16(FP), CX
+	MOVQ         lanes+24(FP), R9
 	BEGIN_SELECTING
+	MOVL         first+32(FP), AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
 
 block:
 	MOVBLZX (SI), AX
@@ -108,7 +111,7 @@ block:
 	EMIT_POSITIONS
 	JB      block
 
-	MOVQ R10, ret+32(FP)
+	MOVQ R10, ret+40(FP)
 	VZEROUPPER
 	RET
 

@@ -10,7 +10,7 @@ func pickBitsAVX2(*int32, []byte, *int32, int) (done int) { return 0 }
 
 func pickBitsOfWordAVX2(*byte, uint32, *int32, int) {}
 
-func setBitsAVX2(*int32, *byte, int, *[256][8]int8) int { return 0 }
+func setBitsAVX2(*int32, *uint64, int, *[256][8]int8, int32) int { return 0 }
 
 func containAVX2([]int32, []string, *search, int) (next int) { return 0 }
 

@@ -52,12 +52,10 @@ func TestSelectSetBitsAndExpandMatchPlainLoops(t *testing.T) {
 		if got := Select(make([]int32, n), codes, truths); !slices.Equal(got, positions) {
 			t.Fatalf("selected %v, want %v", got, positions)
 		}
-		bitmap := make([]byte, (n+7)/8)
-		for _, position := range positions {
-			bitmap[position/8] |= 1 << (position % 8)
-		}
-		if got := SetBits(make([]int32, len(positions)+8), bitmap); !slices.Equal(got, positions) || !slices.Equal(setBitsPortable(nil, bitmap), positions) {
-			t.Fatalf("the bits that are set are %v, want %v, or the portable version differs", got, positions)
+		for first, got := range map[int32][]int32{-5: SetBits(make([]int32, len(positions)+8), present, -5), 9: setBitsPortable(nil, present, 9)} {
+			if Add(got, got, -first); !slices.Equal(got, positions) {
+				t.Fatalf("counting from %d, the bits that are set are %v, want %v", first, got, positions)
+			}
 		}
 		got := make([]int32, n)
 		if Expand(got, codes[:len(positions)], present, -7); !slices.Equal(got, expanded) {

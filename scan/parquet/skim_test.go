@@ -15,10 +15,6 @@ import (
 	"prunefs/scan/store"
 )
 
-type listRow struct {
-	Items []int64 `parquet:"Items,list" parquet-element:",plain"`
-}
-
 // listEntry is a value of a list with its levels. An empty list has one, which is not defined.
 type listEntry struct {
 	rep, def uint8
@@ -26,13 +22,13 @@ type listEntry struct {
 }
 
 // randomLists returns lists of which some are empty, and a few longer than two pages.
-func randomLists(r *rand.Rand, count, pageEntries int) (rows []listRow, entries []listEntry) {
+func randomLists(r *rand.Rand, count, pageEntries int) (rows []itemsRow[int64], entries []listEntry) {
 	for i := range count {
 		length := r.IntN(4) * r.IntN(200)
 		if i%(count/3) == count/4 {
 			length = pageEntries * 5 / 2
 		}
-		row := listRow{Items: []int64{}}
+		row := itemsRow[int64]{Items: []int64{}}
 		for j := range length {
 			row.Items = append(row.Items, r.Int64N(1<<40))
 			entries = append(entries, listEntry{uint8(min(j, 1)), 1, row.Items[j]})
@@ -89,7 +85,7 @@ func listPage(t *testing.T, entries []listEntry, codec pageCodec, version int) [
 // listFile returns a column of lists in pages that end anywhere in a row, as they may without an offset index.
 func listFile(t *testing.T, entries []listEntry, rows, pageEntries int, codec pageCodec, version int) (*countingReader, *Footer) {
 	t.Helper()
-	file, footer := new(countingReader), newHugePage(t, []listRow{{}}).footer
+	file, footer := new(countingReader), newHugePage(t, []itemsRow[int64]{{}}).footer
 	chunk := &footer.RowGroups[0].Chunks[0]
 	*chunk = Chunk{Codec: codec.id, Values: int64(len(entries)), Uncompressed: 9 * int64(len(entries))}
 	for page := range slices.Chunk(entries, pageEntries) {

@@ -21,12 +21,6 @@ const (
 	// processor's cache, and touch little fresh memory.
 	pageValues = 16 << 10
 	pageBytes  = 128 << 10
-
-	// maxDictionaryBytes is the size of a dictionary's page at which it takes no more entries.
-	maxDictionaryBytes = 1 << 20
-	// A dictionary is given at least sampleValues, and at most trialValues, to prove that it pays.
-	sampleValues = 1 << 10
-	trialValues  = 64 << 10
 )
 
 // chunkWriter encodes the chunks of one leaf, one after another. Each starts out
@@ -56,6 +50,8 @@ type workspace struct {
 	present, flat, added, sample vector.Vector
 	marks                        []uint8
 	rows, fresh, unseen, ids     []int32
+
+	fewRows bool // the row group has no more than a batch
 }
 
 func newChunkWriter(leaf *node, space *workspace) *chunkWriter {
@@ -113,15 +109,8 @@ func (w *chunkWriter) addLevels(n int, allPresent bool) (definitions, repetition
 // addValues adds the non-null values that go with the last levels, which must end
 // at the end of a row.
 func (w *chunkWriter) addValues(v *vector.Vector) (err error) {
-	// A sample is enough to rule out a dictionary. One of numbers is too small for that to end the page.
-	if w.nonNull == 0 && v.Len > sampleValues && v.Type.Storage() != vector.Strings {
-		sample := v.Slice(0, sampleValues)
-		if !w.isPlain && (v.Dict == nil || v.Dict.Len >= sampleValues) {
-			sample = sample.Flat(&w.sample)
-			w.isPlain = hardlyRepeats(sample)
-		}
-		err = w.encodeValues(sample)
-		v = v.Slice(sampleValues, v.Len)
+	if w.nonNull == 0 {
+		v, err = w.trySample(v)
 	}
 	if err == nil {
 		err = w.encodeValues(v)
@@ -265,48 +254,6 @@ func (w *chunkWriter) intern(codes []int32, v *vector.Vector) error {
 	w.fresh = d.intern(codes, values, w.fresh[:0])
 	w.extremes.observe(w.added.Gather(v, w.fresh))
 	return nil
-}
-
-// dictionaryBytes returns the size of the dictionary's page.
-func (w *chunkWriter) dictionaryBytes() int {
-	return len(w.dictionary.arrays) + w.leaf.wordSize()*len(w.dictionary.words)
-}
-
-// dictionaryIsHopeless spots a column with too many different values early, before much hashing
-// is wasted. It is asked each time that some values were added.
-func (w *chunkWriter) dictionaryIsHopeless(added int) bool {
-	// Among n random draws from d values, about 2dn/(2d+n) differ, or fewer.
-	const d = 64 << 10
-	tooManyDiffer := func(n int64) bool { return int64(w.dictionary.len()) > 2*d*n/(2*d+n) }
-	sampleJustFull := w.nonNull >= sampleValues && w.nonNull-int64(added) < sampleValues
-	if sampleJustFull && w.dictionaryIsOnTrial() && tooManyDiffer(sampleValues/2) {
-		if n := w.countUpToTwice(); n >= sampleValues/2 && tooManyDiffer(n) {
-			return true
-		}
-	}
-	return w.dictionaryBytes() > maxDictionaryBytes || w.nonNull >= sampleValues && tooManyDiffer(w.nonNull)
-}
-
-// countUpToTwice returns how many codes the open page has, counting none more than twice. One common
-// value, such as a zero among measurements, then does not hide that the others hardly repeat.
-func (w *chunkWriter) countUpToTwice() (n int64) {
-	seen := budget.Buffer(w.dictionary.len())
-	defer budget.Recycle(seen)
-	clear(seen)
-	for _, code := range w.page.codes {
-		counted := vector.Bit(seen[code] < 2)
-		seen[code], n = seen[code]+uint8(counted), n+int64(counted)
-	}
-	return n
-}
-
-// dictionaryIsOnTrial reports whether there is a dictionary that no page uses yet.
-func (w *chunkWriter) dictionaryIsOnTrial() bool { return !w.isPlain && w.meta.dictionaryPages == 0 }
-
-// dictionaryPays reports whether the first page is smaller with it than without.
-func (w *chunkWriter) dictionaryPays() bool {
-	entries, size, codes := w.dictionary.len(), w.dictionaryBytes(), len(w.page.codes)
-	return entries > 0 && size+codes*w.codeWidth()/8 <= size*codes/entries
 }
 
 func (w *chunkWriter) codeWidth() int { return bits.Len(uint(max(w.dictionary.len()-1, 1))) }

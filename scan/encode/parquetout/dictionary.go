@@ -69,28 +69,6 @@ func hashWord(word int64) uint64 {
 	return (uint64(word) ^ uint64(word)>>32) * 0x9E3779B97F4A7C15
 }
 
-// hardlyRepeats reports whether a flat sample of numbers is plainly too varied for a dictionary. Each is
-// compared with the last that had its hash, which finds most repeats and takes no branch.
-func hardlyRepeats(sample *vector.Vector) bool {
-	const hashBits, fewRepeats = 12, 2
-	words := sample.Ints
-	switch sample.Type.Storage() {
-	case vector.Ints:
-	case vector.Floats:
-		words = vector.Cast[int64](sample.Floats)
-	default:
-		return false
-	}
-	var last [1 << hashBits]uint16
-	repeats := -1 // the first meets itself
-	for i, word := range words[:sample.Len] {
-		slot := &last[hashWord(word)>>(64-hashBits)]
-		repeats += vector.Bit(words[*slot] == word)
-		*slot = uint16(i)
-	}
-	return repeats <= fewRepeats
-}
-
 // intern sets codes to the numbers of values, and appends to added the positions
 // of those that were new.
 func (d *dictionary) intern(codes []int32, values stored, added []int32) []int32 {

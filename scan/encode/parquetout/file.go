@@ -16,7 +16,7 @@
 // The physical schema is fixed by the first part, whose file it imitates
 // (schema.go). copy.go decides what may be copied. To encode, a column is shredded
 // into levels and leaf values (column.go), and each leaf gathers its values into
-// pages (chunk.go), through a dictionary for as long as one pays. Idle threads help to
+// pages (chunk.go), through a dictionary for as long as one pays (trial.go). Idle threads help to
 // compress them (compress.go). The pages wait in memory or on disk (store.go) until their
 // row group is whole. The rows that pass a filter may come in strips of a few columns
 // (scan.Stripping), which are encoded and emitted one after another.
@@ -262,9 +262,9 @@ func (f *file) reserve(ctx context.Context, rows span, columns []*node) (*budget
 	count, source := rows.count(), budget.Local
 	if origin := filescan.OriginOf(rows[0]); origin != nil {
 		source = origin.Source()
-		if count == scan.Unknown && origin.Footer != nil {
-			count = origin.Footer.RowGroups[origin.RowGroup].Rows
-		}
+	}
+	if count == scan.Unknown {
+		count = mostRows(rows[0])
 	}
 	var bytes int64
 	for _, leaf := range leavesOf(columns...) {

@@ -163,6 +163,25 @@ func TestOnlyColumnsOfFewEnoughValuesKeepADictionary(t *testing.T) {
 	}
 }
 
+func TestASmallRowGroupOfNumbersKeepsADictionaryOnlyIfTheyRepeat(t *testing.T) {
+	run := newRun(t)
+	for _, rows := range []int{leastSample - 1, leastSample, sampleValues, sampleValues + 1} {
+		for different, entries := range map[int]int64{7: 7, rows: 0} {
+			v, want := new(vector.Vector).Reset(vector.Int64Type, rows), make([]string, rows)
+			for i := range rows {
+				v.Ints[i] = int64(i%different) * 1001
+				want[i] = fmt.Sprint(v.Ints[i])
+			}
+			content, err := write(run, v)
+			file, got, _ := readBack(t, content, err)
+			s := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics
+			if highest := binary.LittleEndian.Uint64(s.MaxValue); !slices.Equal(got, want) || s.DistinctCount != entries || highest != uint64(different-1)*1001 {
+				t.Errorf("%d rows of %d numbers have %d entries and reach %d, or their values differ", rows, different, s.DistinctCount, highest)
+			}
+		}
+	}
+}
+
 func TestOnlyNumbersThatHardlyRepeatAreSparedTheTrialOfADictionary(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for drawnFrom, spared := range map[int64]bool{1: false, 500: false, 30_000: false, 1 << 40: true} {

@@ -22,7 +22,7 @@ const (
 
 // groupWriter encodes batches into row groups, and emits each one as it ends.
 type groupWriter struct {
-	*pageWriter // which all its leaves share
+	*workspace // which all its leaves share
 
 	columns      []*columnWriter
 	chunks       []*chunkWriter
@@ -38,7 +38,7 @@ type groupWriter struct {
 
 func newGroupWriter(columns []*node) *groupWriter {
 	space := new(workspace)
-	w := &groupWriter{pageWriter: &space.pageWriter}
+	w := &groupWriter{workspace: space}
 	for _, n := range columns {
 		column := newColumnWriter(n, space)
 		w.columns = append(w.columns, column)
@@ -62,6 +62,8 @@ func (w *groupWriter) end() {
 // write encodes parts. The last ends a row group, and so does each unless their size was asked for.
 func (w *groupWriter) write(ctx context.Context, parts ...scan.Part) error {
 	for i, part := range parts {
+		most := mostRows(part)
+		w.fewRows = w.maxRows == 0 && most != scan.Unknown && most <= vector.BatchRows
 		err := produceAll(ctx, part, w.append)
 		if err == nil && w.rows > 0 && (w.maxRows == 0 || i == len(parts)-1) {
 			err = w.store.env.Budget.Work(ctx, w.flush)

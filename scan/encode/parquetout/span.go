@@ -25,6 +25,14 @@ func (s span) count() (rows int64) {
 	return rows
 }
 
+// mostRows returns a part's rows or, if a filter has yet to choose them, those of their row group. It may be scan.Unknown.
+func mostRows(part scan.Part) int64 {
+	if origin := filescan.OriginOf(part); part.Rows == scan.Unknown && origin != nil && origin.Footer != nil {
+		return origin.Footer.RowGroups[origin.RowGroup].Rows
+	}
+	return part.Rows
+}
+
 // produceAll checks the number of rows, on which the copied chunks beside them rely.
 func produceAll(ctx context.Context, part scan.Part, emit func(*vector.Batch) error) error {
 	var rows int64

@@ -130,7 +130,9 @@ func (s *selection) find(ctx context.Context, run *scan.Run) error {
 	}
 	groups := hashagg.New(run.Env, spec)
 	defer groups.Close()
-	parts := runs.Number(s.rows.Parts(ctx, run, scan.RowGroups))
+	// Slices depend on the threads. Unless a sort follows, they would become the row groups of a Parquet output.
+	keepWhole := func(scan.Part) bool { return len(s.plan.sortKeys) == 0 }
+	parts := runs.Number(scan.Balanced(ctx, run, s.rows, keepWhole))
 	err := runs.EachPart(ctx, run.Env, parts, func(ctx context.Context, part runs.NumberedPart) error {
 		return s.rankRows(ctx, part, groups.NewWriter())
 	})

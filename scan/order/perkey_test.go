@@ -82,3 +82,19 @@ func TestPerKeySpillsManyKeysAndRefusesOneHugeOne(t *testing.T) {
 		t.Errorf("a limit that is larger than memory: %v", err)
 	}
 }
+
+func TestPerKeyWithNoSortKeepsTheRowGroupsOfItsInput(t *testing.T) {
+	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type}, Parts: [][][]any{{{int64(1)}, {int64(2)}, {int64(3)}, {int64(4)}}}}
+	run := scan.NewRun(rowtest.NewEnv(t, 4, 1<<30))
+	defer run.Close()
+	var rows []int64
+	for part, err := range mustLimitPerKey(t, table, nil, 0, 1).Parts(t.Context(), run, scan.RowGroups) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows = append(rows, part.Rows)
+	}
+	if !slices.Equal(rows, []int64{4}) {
+		t.Errorf("one row group of 4 keys became parts of %v rows", rows)
+	}
+}

@@ -16,10 +16,10 @@
 // The physical schema is fixed by the first part, whose file it imitates
 // (schema.go). copy.go decides what may be copied. To encode, a column is shredded
 // into levels and leaf values (column.go), and each leaf gathers its values into
-// pages (chunk.go), through a dictionary for as long as one pays (trial.go). Idle threads help to
-// compress them (compress.go). The pages wait in memory or on disk (store.go) until their
-// row group is whole. The rows that pass a filter may come in strips of a few columns
-// (scan.Stripping), which are encoded and emitted one after another.
+// pages (chunk.go), through a dictionary for as long as one pays (trial.go). Idle
+// threads help to compress them (compress.go). The pages wait in memory or on disk (store.go)
+// until their row group is whole. The rows that pass a filter may come in strips of a few
+// columns (scan.Stripping), which are encoded and emitted one after another.
 package parquetout
 
 import (

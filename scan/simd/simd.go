@@ -31,12 +31,7 @@ func Select(out, codes []int32, truths []int64) []int32 {
 
 // SetBits returns, in the memory of out, the positions of the bits that are set, counting from first.
 // out has room for eight more than those.
-func SetBits(out []int32, bitmap []uint64, first int32) []int32 {
-	if n := inBlocks(64 * len(bitmap)); n > 0 {
-		return out[:setBitsAVX2(&out[0], &bitmap[0], n, &setLanes, first)]
-	}
-	return setBitsPortable(out[:0], bitmap, first)
-}
+func SetBits(out []int32, bitmap []uint64, first int32) []int32 { return setBits(out, bitmap, first) }
 
 func setBitsPortable(out []int32, bitmap []uint64, first int32) []int32 {
 	for i, word := range bitmap {

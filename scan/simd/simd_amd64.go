@@ -70,6 +70,13 @@ func orShiftedBlocks(dst, values []int32, shift int) (done int) {
 	return done
 }
 
+func setBits(out []int32, bitmap []uint64, first int32) []int32 {
+	if n := inBlocks(64 * len(bitmap)); n > 0 {
+		return out[:setBitsAVX2(&out[0], &bitmap[0], n, &setLanes, first)]
+	}
+	return setBitsPortable(out[:0], bitmap, first)
+}
+
 // truthBits holds the truths of a small dictionary in two registers, where looking up
 // eight codes takes no loads.
 type truthBits [64]byte

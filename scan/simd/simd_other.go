@@ -10,8 +10,6 @@ func pickBitsAVX2(*int32, []byte, *int32, int) (done int) { return 0 }
 
 func pickBitsOfWordAVX2(*byte, uint32, *int32, int) {}
 
-func setBitsAVX2(*int32, *uint64, int, *[256][8]int8, int32) int { return 0 }
-
 func containAVX2([]int32, []string, *search, int) (next int) { return 0 }
 
 func widenIntsAVX2(*int64, *int32, int) {}
@@ -39,6 +37,10 @@ func addBlocks(_, _ []int32, _ int32) (done int) { return 0 }
 func orShiftedBlocks(_, _ []int32, _ int) (done int) { return 0 }
 
 func selectBlocks(_, _ []int32, _ []int64) (selected, done int) { return 0, 0 }
+
+func setBits(out []int32, bitmap []uint64, first int32) []int32 {
+	return setBitsPortable(out[:0], bitmap, first)
+}
 
 func expandBlocks(_, _ []int32, _ []uint64, _ int32) (used, done int) { return 0, 0 }
 

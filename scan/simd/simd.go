@@ -31,11 +31,11 @@ func Select(out, codes []int32, truths []int64) []int32 {
 
 // SetBits returns, in the memory of out, the positions of the bits that are set, counting from first.
 // out has room for eight more than those.
-func SetBits(out []int32, bitmap []uint64, first int32) []int32 { return setBits(out, bitmap, first) }
-
-func setBitsPortable(out []int32, bitmap []uint64, first int32) []int32 {
-	for i, word := range bitmap {
-		for ; word != 0; word &= word - 1 {
+func SetBits(out []int32, bitmap []uint64, first int32) []int32 {
+	found, done := setBitsBlocks(out, bitmap, first)
+	out = out[:found]
+	for i := done; i < len(bitmap); i++ {
+		for word := bitmap[i]; word != 0; word &= word - 1 {
 			out = append(out, first+int32(64*i+bits.TrailingZeros64(word)))
 		}
 	}

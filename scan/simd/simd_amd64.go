@@ -70,11 +70,12 @@ func orShiftedBlocks(dst, values []int32, shift int) (done int) {
 	return done
 }
 
-func setBits(out []int32, bitmap []uint64, first int32) []int32 {
-	if n := inBlocks(64 * len(bitmap)); n > 0 {
-		return out[:setBitsAVX2(&out[0], &bitmap[0], n, &setLanes, first)]
+func setBitsBlocks(out []int32, bitmap []uint64, first int32) (found, done int) {
+	done = inBlocks(len(bitmap))
+	if done > 0 {
+		found = setBitsAVX2(&out[0], &bitmap[0], 64*done, &setLanes, first)
 	}
-	return setBitsPortable(out[:0], bitmap, first)
+	return found, done
 }
 
 // truthBits holds the truths of a small dictionary in two registers, where looking up

@@ -38,9 +38,7 @@ func orShiftedBlocks(_, _ []int32, _ int) (done int) { return 0 }
 
 func selectBlocks(_, _ []int32, _ []int64) (selected, done int) { return 0, 0 }
 
-func setBits(out []int32, bitmap []uint64, first int32) []int32 {
-	return setBitsPortable(out[:0], bitmap, first)
-}
+func setBitsBlocks([]int32, []uint64, int32) (found, done int) { return 0, 0 }
 
 func expandBlocks(_, _ []int32, _ []uint64, _ int32) (used, done int) { return 0, 0 }
 

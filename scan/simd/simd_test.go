@@ -52,10 +52,9 @@ func TestSelectSetBitsAndExpandMatchPlainLoops(t *testing.T) {
 		if got := Select(make([]int32, n), codes, truths); !slices.Equal(got, positions) {
 			t.Fatalf("selected %v, want %v", got, positions)
 		}
-		for first, got := range map[int32][]int32{-5: SetBits(make([]int32, len(positions)+8), present, -5), 9: setBitsPortable(nil, present, 9)} {
-			if Add(got, got, -first); !slices.Equal(got, positions) {
-				t.Fatalf("counting from %d, the bits that are set are %v, want %v", first, got, positions)
-			}
+		set := SetBits(make([]int32, len(positions)+8), present, -5)
+		if Add(set, set, 5); !slices.Equal(set, positions) {
+			t.Fatalf("the bits that are set are %v, want %v", set, positions)
 		}
 		got := make([]int32, n)
 		if Expand(got, codes[:len(positions)], present, -7); !slices.Equal(got, expanded) {

@@ -182,6 +182,30 @@ func TestASmallRowGroupOfNumbersKeepsADictionaryOnlyIfTheyRepeat(t *testing.T) {
 	}
 }
 
+func TestOnlyASmallRowGroupIsJudgedByASmallFirstBatch(t *testing.T) {
+	run, unique := newRun(t), new(vector.Vector).Reset(vector.Int64Type, leastSample)
+	for i := range unique.Ints {
+		unique.Ints[i] = int64(i) * 1001
+	}
+	for batches, entries := range map[int]int64{4: 0, vector.BatchRows/leastSample + 1: leastSample} {
+		repeated := scan.Part{Rows: int64(batches * leastSample), Produce: func(ctx context.Context, emit func(*vector.Batch) error) (err error) {
+			for range batches {
+				err = errors.Join(err, partOf(run, unique).Produce(ctx, emit))
+			}
+			return err
+		}}
+		segments, err := layOut(run, unique.Type, Options{}, repeated)
+		if err != nil {
+			t.Fatal(err)
+		}
+		content, err := produce(segments...)
+		file, _, _ := readBack(t, content, err)
+		if got := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics.DistinctCount; got != entries {
+			t.Errorf("%d batches of the same numbers have a dictionary of %d entries, want %d", batches, got, entries)
+		}
+	}
+}
+
 func TestOnlyNumbersThatHardlyRepeatAreSparedTheTrialOfADictionary(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for drawnFrom, spared := range map[int64]bool{1: false, 500: false, 30_000: false, 1 << 40: true} {

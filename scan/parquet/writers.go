@@ -1,17 +1,19 @@
 package parquet
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"prunefs/scan/expr"
 	"prunefs/scan/vector"
 )
 
 // faults is a set of things that a writer gets wrong.
-type faults uint8
+type faults uint16
 
 const (
 	wrongBounds      faults = 1 << iota // of chunks and of pages
@@ -22,6 +24,7 @@ const (
 	shortChunkSizes                     // a chunk's size leaves out its dictionary's header
 	compressedAnyway                    // version 2 pages are compressed even if they say not
 	carriedPrefixes                     // a page's first string may build on the page before
+	wideDeltas                          // differences of 32-bit numbers are taken in 64 bits, which Arrow's readers refuse
 )
 
 // knownFault is what some versions of one writer get wrong.
@@ -61,6 +64,9 @@ var knownFaults = []knownFault{
 	// same name and a number.
 	{"parquet-go", []int{1}, wrongNullCounts, hasDictionary}, // TableToDictDataPages in its layout/dictpage.go
 
+	{"parquet-go", nil, wideDeltas, int32Deltas}, // apache/arrow-go#1027
+	{"DuckDB", nil, wideDeltas, int32Deltas},     // its parquet_dbp_encoder.hpp
+
 	{"github.com/parquet-go/parquet-go", nil, wrongBounds, decimalInBytes}, // parquet-go/parquet-go#592
 	{"fastparquet-python", nil, wrongBounds, hasDictionary},                // write_column in its writer.py
 	{"ClickHouse", []int{25, 8}, wrongBounds, decimal},                     // ClickHouse/ClickHouse#83754
@@ -88,6 +94,10 @@ func decimalOfAnyLength(leaf *Node, chunk *Chunk) bool {
 
 func hasDictionary(_ *Node, chunk *Chunk) bool {
 	return chunk.Encodings&dictionaryEncodings != 0 || chunk.DictionaryOffset > 0
+}
+
+func int32Deltas(leaf *Node, chunk *Chunk) bool {
+	return leaf.Element.Physical == format.Int32 && chunk.Encodings&(1<<format.DeltaBinaryPacked) != 0
 }
 
 // maybeDictionaryArray reports whether Arrow may have written a chunk straight from a
@@ -168,8 +178,10 @@ func (w *writer) faultsIn(leaf *Node, chunk *Chunk) (all faults) {
 	return all
 }
 
-// Portable reports whether the file's pages stay readable under another writer's name.
-// Readers work around a fault in pages only if the footer names the writer that has it.
-func (f *Footer) Portable() bool {
-	return !f.writer.has(zeroChecksums | shortChunkSizes | compressedAnyway | carriedPrefixes)
+// Portable reports whether other programs can read a chunk's pages under another writer's name, given
+// what is proven of its values. They work around a fault only if the footer names the writer that has it.
+func (f *Footer) Portable(leaf *Node, chunk *Chunk, b expr.Bounds) bool {
+	faults := f.writer.faultsIn(leaf, chunk)
+	deltasFit := b.AllNulls || b.HasMin && b.HasMax && b.Max.Int <= math.MaxInt32 && b.Max.Int-b.Min.Int <= math.MaxInt32
+	return faults&(zeroChecksums|shortChunkSizes|compressedAnyway|carriedPrefixes) == 0 && (faults&wideDeltas == 0 || deltasFit)
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"math"
 	"testing"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -121,8 +122,39 @@ func TestFaultyPagesAreNotPortable(t *testing.T) {
 		"parquet-mr version 1.7.0": false, "parquet-mr version 1.8.0": true, "Parquet.jl 0.8.6": false,
 		"parquet-cpp version 1.5.1-SNAPSHOT": false, "parquet-cpp-arrow version 4.0.0": true, "": true,
 	} {
-		if f := (&Footer{writer: identifyWriter(createdBy)}); f.Portable() != want {
+		if isPortable(footerOf(t, intLeaf, between(1, 2)), createdBy, format.Plain) != want {
 			t.Errorf("%q: portable should be %t", createdBy, want)
 		}
 	}
+}
+
+func TestWideDeltasArePortableOnlyIfProvenToFit(t *testing.T) {
+	const duckDB, deltas = "DuckDB version v1.5.1", format.DeltaBinaryPacked
+	unknown, tooFar := Statistics{Nulls: -1}, between(-1, math.MaxInt32)
+	for name, c := range map[string]struct {
+		createdBy  string
+		leaf       Element
+		encoding   format.Encoding
+		statistics Statistics
+		want       bool
+	}{
+		"the widest range":    {duckDB, intLeaf, deltas, between(0, math.MaxInt32), true},
+		"one wider":           {duckDB, intLeaf, deltas, tooFar, false},
+		"unsigned, 32nd bit":  {duckDB, unsignedLeaf, deltas, between(-2, -1), false},
+		"no bounds":           {duckDB, intLeaf, deltas, unknown, false},
+		"no values":           {duckDB, intLeaf, deltas, unknown.with(withNulls(10)), true},
+		"another encoding":    {duckDB, intLeaf, format.Plain, tooFar, true},
+		"Arrow's Go library":  {"parquet-go version 18.0.0", intLeaf, deltas, tooFar, false},
+		"a writer that wraps": {"parquet-mr version 1.13.1", intLeaf, deltas, tooFar, true},
+	} {
+		if isPortable(footerOf(t, c.leaf, c.statistics), c.createdBy, c.encoding) != c.want {
+			t.Errorf("%s: portable should be %t", name, c.want)
+		}
+	}
+}
+
+func isPortable(f *Footer, createdBy string, encoding format.Encoding) bool {
+	leaf, chunk := f.Leaves[0], &f.RowGroups[0].Chunks[0]
+	f.writer, chunk.Encodings = identifyWriter(createdBy), 1<<encoding
+	return f.Portable(leaf, chunk, f.Bounds(0, leaf))
 }

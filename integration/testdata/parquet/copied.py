@@ -142,6 +142,22 @@ def check_encodings_that_a_reader_lacks_are_not_copied():
     )
 
 
+def check_deltas_past_32_bits_are_not_copied():
+    draw = random.Random(1).randrange
+    table = pa.table(
+        {
+            "hash": pa.array((draw(-(2**31), 2**31) for _ in range(500)), pa.int32()),
+            "address": pa.array((draw(2**31, 2**32) for _ in range(500)), pa.uint32()),
+            "positive": pa.array((draw(2**31) for _ in range(500)), pa.int32()),
+            "long": pa.array((draw(-(2**63), 2**63) for _ in range(500)), pa.int64()),
+        }
+    )
+    db.register("scattered", table)
+    source = write_with_duckdb("deltas", "from scattered", "parquet_version v2, compression gzip")
+    reads_as("deltas", table)
+    same(encoded_columns("deltas", source), ["hash", "address"], "deltas")
+
+
 def check_writers_with_workarounds_are_not_copied():
     table = pa.table({"s": ["a", "b"]})
     writers = {

@@ -11,7 +11,7 @@ import (
 // copyColumn describes the chunks of a stored column as chunks of the output, and
 // says where their bytes are. It returns nil unless all of them can be copied.
 func copyColumn(column *node, origin *filescan.Origin, stored *parquet.Node) (chunks []chunk, ranges []store.Range) {
-	if stored == nil || !origin.Footer.Portable() {
+	if stored == nil {
 		return nil, nil
 	}
 	rowGroup := &origin.Footer.RowGroups[origin.RowGroup]
@@ -31,14 +31,14 @@ func copyColumn(column *node, origin *filescan.Origin, stored *parquet.Node) (ch
 			return true
 		}
 		c := &rowGroup.Chunks[stored.Leaf]
-		if !n.storesLike(stored.Element) || !n.widelyReadable(c) || !startsInside(c) {
+		bounds, written := origin.Statistics(stored)
+		if !n.storesLike(stored.Element) || !n.widelyReadable(c) || !origin.Footer.Portable(stored, c, bounds) || !startsInside(c) {
 			return false
 		}
-		statistics := n.carriedStatistics(origin.Statistics(stored))
 		chunks = append(chunks, chunk{
 			size: c.Bytes.Length, uncompressed: c.Uncompressed, values: c.Values,
 			dataOffset: c.DataOffset - c.Bytes.Offset,
-			codec:      c.Codec, encodings: encodingSet(c.Encodings), statistics: statistics,
+			codec:      c.Codec, encodings: encodingSet(c.Encodings), statistics: n.carriedStatistics(bounds, written),
 		})
 		ranges = append(ranges, c.Bytes)
 		return true

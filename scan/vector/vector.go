@@ -184,7 +184,10 @@ func (v *Vector) Flat(scratch *Vector) *Vector {
 }
 
 // Slice returns rows from up to to of v, sharing its memory.
-func (v *Vector) Slice(from, to int) *Vector { return v.SliceInto(new(Vector), from, to) }
+func (v *Vector) Slice(from, to int) *Vector {
+	// Setting a field makes the first touch a write. Fresh memory that is read first takes two page faults.
+	return v.SliceInto(&Vector{Len: to - from}, from, to)
+}
 
 // SliceInto is Slice with a place for the result: a zero Vector, or an earlier result that is no
 // longer needed and is not v.

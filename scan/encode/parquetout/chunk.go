@@ -48,6 +48,7 @@ type workspace struct {
 	pageWriter
 	converter                    converter
 	present, flat, added, sample vector.Vector
+	head, tail                   vector.Vector // slices of another
 	marks                        []uint8
 	rows, fresh, unseen, ids     []int32
 

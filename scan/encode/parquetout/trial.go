@@ -24,8 +24,8 @@ func (w *chunkWriter) trySample(v *vector.Vector) (rest *vector.Vector, _ error)
 	if v.Type.Storage() == vector.Strings || v.Len <= sampleValues && (!w.fewRows || v.Len < leastSample) {
 		return v, nil
 	}
-	sample := v.Slice(0, min(v.Len, sampleValues))
-	rest = v.Slice(sample.Len, v.Len)
+	sample := v.SliceInto(&w.head, 0, min(v.Len, sampleValues))
+	rest = v.SliceInto(&w.tail, sample.Len, v.Len)
 	if !w.isPlain && (v.Dict == nil || v.Dict.Len >= sample.Len) {
 		sample = sample.Flat(&w.sample)
 		w.isPlain = hardlyRepeats(sample)

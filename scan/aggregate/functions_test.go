@@ -40,6 +40,7 @@ func TestEdgesOfFunctions(t *testing.T) {
 		{Median, 0, wide, []any{big.NewInt(-101), big.NewInt(-104)}, "-1.02"},
 		{Median, 0, vector.Float32Type, []any{float64(float32(1.1)), float64(float32(1.7))}, "1.4000001"},
 		{QuantileCont, 0.3, vector.Float64Type, []any{0.1, 0.1}, "0.09999999999999999"},
+		{QuantileCont, 0.2, vector.Float64Type, []any{0.0, 1.0, 1e18, 1e18, 1e18, 1e18}, "1.0"}, // 5 × 0.2 must round to 1
 		{Median, 0, vector.DateType, ints(0, 1), "1970-01-01T12:00:00"},
 		{Median, 0, vector.TimestampType(vector.Millis, false), ints(0, 1), "1970-01-01T00:00:00.0005"},
 		{Median, 0, vector.StringType, []any{"b", "a"}, "a"},

@@ -38,7 +38,8 @@ func newQuantile(call Call, from, to *vector.Type) *quantile {
 // that value towards the next. Both count from the top if the fraction does.
 func (q *quantile) locate(n int64) (rank int64, beyond float64) {
 	if q.interpolates {
-		whole, rest := math.Modf(float64(n-1) * q.fraction)
+		// The outer conversion rounds the product. Some processors would fuse it with Modf's subtraction.
+		whole, rest := math.Modf(float64(float64(n-1) * q.fraction))
 		return int64(whole), rest
 	}
 	high, low := bits.Mul64(uint64(n), q.numerator)

@@ -23,7 +23,7 @@ type handler struct {
 }
 
 // NewHandler returns a handler for GET and HEAD of a tree's files and directories. The
-// version is the program's, since another may give other bytes for the same view.
+// version is the program's. Another, or one for another processor, may give other bytes for the same view.
 func NewHandler(tree *views.Tree, version string) http.Handler {
 	return &handler{tree: tree, version: version, page: newPageTemplate()}
 }

@@ -60,7 +60,7 @@ func serve(ctx context.Context, options *mountopts.Options) error {
 	return runDaemon(ctx, options, config, func(stopping context.Context, tree *views.Tree, _ *activity) error {
 		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), options.Threads+spareProcessors))
 		failed := make(chan error, 1)
-		go func() { failed <- server.Serve(web.NewHandler(tree, buildVersion()+" "+runtime.GOARCH)) }()
+		go func() { failed <- server.Serve(web.NewHandler(tree, buildVersion())) }()
 		slog.Info("serving", "url", server.URL, "version", buildVersion())
 		select {
 		case err := <-failed:

@@ -189,8 +189,8 @@ func (v *Vector) Slice(from, to int) *Vector {
 	return v.SliceInto(&Vector{Len: to - from}, from, to)
 }
 
-// SliceInto is Slice with a place for the result: a zero Vector, or an earlier result that is no
-// longer needed and is not v.
+// SliceInto is Slice with a place for the result: a Vector with no Type, or an earlier result that
+// is no longer needed and is not v.
 func (v *Vector) SliceInto(out *Vector, from, to int) *Vector {
 	var fields []*Vector
 	if out.Type != nil && out.Type.Kind == Struct { // a list shares its children

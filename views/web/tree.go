@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"strings"
 
 	"prunefs/scan/store"
@@ -25,7 +26,7 @@ type handler struct {
 // NewHandler returns a handler for GET and HEAD of a tree's files and directories. The
 // version is the program's. Another, or one for another processor, may give other bytes for the same view.
 func NewHandler(tree *views.Tree, version string) http.Handler {
-	return &handler{tree: tree, version: version, page: newPageTemplate()}
+	return &handler{tree: tree, version: version + " " + runtime.GOARCH, page: newPageTemplate()}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

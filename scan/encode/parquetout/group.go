@@ -20,7 +20,8 @@ const (
 	maxOpenBytes = 16 << 20
 )
 
-// groupWriter encodes batches into row groups, and emits each one as it ends.
+// groupWriter encodes batches into row groups, and emits each one as it ends. A small one waits for
+// those of the next parts, to fill a block with them.
 type groupWriter struct {
 	*workspace // which all its leaves share
 
@@ -33,7 +34,10 @@ type groupWriter struct {
 	rows      int64 // in the open row group
 	openBytes int   // as last charged to the store's memory
 	groups    []group
-	pieces    []piece // scratch
+
+	partsFollow  bool    // the one being written
+	waiting      []piece // of the row groups that have ended and are not yet emitted
+	waitingBytes int64
 }
 
 func newGroupWriter(columns []*node) *groupWriter {
@@ -64,13 +68,17 @@ func (w *groupWriter) write(ctx context.Context, parts ...scan.Part) error {
 	for i, part := range parts {
 		most := mostRows(part)
 		w.fewRows = w.maxRows == 0 && most != scan.Unknown && most <= vector.BatchRows
+		w.partsFollow = i < len(parts)-1
 		err := produceAll(ctx, part, w.append)
-		if err == nil && w.rows > 0 && (w.maxRows == 0 || i == len(parts)-1) {
+		if err == nil && w.rows > 0 && (w.maxRows == 0 || !w.partsFollow) {
 			err = w.store.env.Budget.Work(ctx, w.flush)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if len(w.waiting) > 0 { // the last part had no rows
+		return w.store.env.Budget.Work(ctx, w.emitWaiting)
 	}
 	return nil
 }
@@ -167,15 +175,23 @@ func (w *groupWriter) size() (size int64) {
 // flush ends the open row group, which must have rows.
 func (w *groupWriter) flush() error {
 	g := group{rows: w.rows, chunks: make([]chunk, len(w.chunks))}
-	w.pieces = w.pieces[:0]
 	for i, c := range w.chunks {
 		meta, more, err := c.finish()
 		if err != nil {
 			return unwritable(c.leaf.path[0], err)
 		}
-		g.chunks[i], w.pieces = meta, append(w.pieces, more...)
+		g.chunks[i], w.waiting, w.waitingBytes = meta, append(w.waiting, more...), w.waitingBytes+meta.size
 		clear(more)
 	}
 	w.rows, w.groups = 0, append(w.groups, g)
-	return w.store.drain(w.pieces, w.emit)
+	if w.partsFollow && w.waitingBytes < blockSize/2 {
+		return nil
+	}
+	return w.emitWaiting()
+}
+
+func (w *groupWriter) emitWaiting() error {
+	pieces := w.waiting
+	w.waiting, w.waitingBytes = pieces[:0], 0
+	return w.store.drain(pieces, w.emit)
 }

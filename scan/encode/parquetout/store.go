@@ -64,10 +64,11 @@ func (s *pageStore) keep(data []byte) piece {
 	return p
 }
 
+// blockSize is the most that small pieces are joined into. Each block costs the spool about as much as copying this.
+const blockSize = 128 << 10
+
 // drain emits all the pieces in the store, in the order given, and empties it.
 func (s *pageStore) drain(pieces []piece, emit func([]byte) error) error {
-	// Small pieces are joined, since each block costs the spool about as much as copying this.
-	const blockSize = 128 << 10
 	defer s.reset()
 	for len(pieces) > 0 && s.err == nil {
 		count, size := 1, pieces[0].size

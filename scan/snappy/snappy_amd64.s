@@ -14,6 +14,7 @@
 #define WINDOW 512
 #define NOTES R14 // plus IN, the place of a byte's notes
 #define REACH (3*WINDOW)(SP)
+#define LONG_RUN_END (3*WINDOW+8)(SP) // a run of like words is long if OUT gets that far
 #define PAIR_SIZE 0
 #define LITERAL_SIZE WINDOW // with its tag
 #define LITERAL_LENGTH (2*WINDOW)
@@ -28,7 +29,7 @@ DATA places<>+8(SB)/8, $0x7F7E7D7C7B7A7978
 GLOBL places<>(SB), RODATA|NOPTR, $16
 
 // func decodeShort(b *block, until int, tags *tagTable)
-TEXT ·decodeShort(SB), 0, $1544-24
+TEXT ·decodeShort(SB), 0, $1552-24
 	MOVQ           b+0(FP), R11
 	MOVQ           tags+16(FP), TAGS
 	MOVQ           block_dst(R11), START
@@ -185,6 +186,8 @@ fromWordBefore:
 	CMPQ BX, START
 	JB   done
 
+	LEAQ  (6*const_word)(OUT), AX
+	MOVQ  AX, LONG_RUN_END
 	SHLL  $3, CX
 	MOVQ  $-1, AX
 	SHLQ  CX, AX
@@ -218,7 +221,41 @@ word:
 	XORQ  R13, CX
 	TESTQ BX, CX
 	JZ    word
-	JMP   pair
+	CMPQ  OUT, LONG_RUN_END
+	JAE   pair
+
+	// If the steps between words vary, so do the literal's length and the word that has the rest. A branch
+	// on those would often be mispredicted, so after a short run any pair that makes a word is taken alike.
+anyWord:
+	MOVBLZX LITERAL_SIZE(NOTES)(IN*1), R13
+	MOVBLZX LITERAL_LENGTH(NOTES)(IN*1), CX
+	MOVBLZX (IN)(R13*1), AX
+	MOVBLZX 1(IN)(R13*1), DX
+	LEAL    (AX)(CX*4), AX                        // the tag of a copy as long as the whole pair
+	CMPL    AX, $((const_word-4)<<2|const_copy1)
+	JNE     pair
+	CMPL    DX, $const_word
+	JB      pair
+	MOVQ    OUT, BX
+	SUBQ    DX, BX
+	CMPQ    BX, START
+	JB      pair
+	SHLL    $3, CX
+	MOVQ    $-1, DX
+	SHLQ    CX, DX
+	MOVQ    DX, AX
+	NOTQ    AX
+	ANDQ    1(IN), AX
+	ANDQ    (BX), DX
+	ORQ     AX, DX
+	MOVQ    DX, (OUT)
+	ADDQ    $const_word, OUT
+	LEAQ    2(IN)(R13*1), IN
+	CMPQ    OUT, UNTIL
+	JAE     done
+	CMPQ    IN, WINDOW_END
+	JB      anyWord
+	JMP     window
 
 #define EACH_SCOUT(DO) DO(0, BX); DO(1, DX); DO(2, R8); DO(3, R9); DO(4, R10); DO(5, R11); DO(6, R12); DO(7, R13)
 #define LOAD(n, place) MOVQ (8*n)(DI), place

@@ -112,22 +112,25 @@ func TestMatchesTheLibrary(t *testing.T) {
 	}
 }
 
-// Ascending numbers are runs of one pair: a literal of a word's low bytes, and a copy of the rest.
+// Ascending numbers are runs of one pair: a literal of a word's low bytes, and a copy of the rest. With uneven steps the runs are short.
 func TestRunsOfWordsMatchTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 7))
 	for range 1000 {
 		size := 1 + r.IntN(40) // under a word, the first copy may be damage
 		elements := append([]byte{byte(size-1) << 2}, compressible(r, size, 1)...)
-		for range r.IntN(30) {
-			low, offset := 1+r.IntN(word-1), []byte{word, word, word, 7, 9, 2 * word}[r.IntN(6)]
+		longestRun := 1 << r.IntN(9)
+		for range r.IntN(30 + 300/longestRun) {
+			low, offset := r.IntN(word), []byte{word, word, word, 7, 9, 2 * word, 3 * word}[r.IntN(7)]
 			rest := word - low + r.IntN(8)/7
 			copying := []byte{byte(rest-1)<<2 | copy2, offset, 0}
 			if rest >= 4 && r.IntN(2) == 0 {
 				copying = []byte{byte(rest-4)<<2 | copy1, offset}
 			}
-			for range 1 + r.IntN(1<<r.IntN(9)) {
-				elements = binary.LittleEndian.AppendUint64(append(elements, byte(low-1)<<2), r.Uint64())
-				elements, size = append(elements[:len(elements)-word+low], copying...), size+low+rest
+			for range 1 + r.IntN(longestRun) {
+				if low > 0 {
+					elements = append(append(elements, byte(low-1)<<2), binary.LittleEndian.AppendUint64(nil, r.Uint64())[:low]...)
+				}
+				elements, size = append(elements, copying...), size+low+rest
 			}
 		}
 		page := append(binary.AppendUvarint(nil, uint64(size)), elements...)

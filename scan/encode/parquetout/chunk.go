@@ -52,7 +52,7 @@ type workspace struct {
 	marks                        []uint8
 	rows, fresh, unseen, ids     []int32
 
-	fewRows bool // the row group has no more than a batch
+	enoughSample int // for the open row group
 }
 
 func newChunkWriter(leaf *node, space *workspace) *chunkWriter {

@@ -183,13 +183,16 @@ func TestASmallRowGroupOfNumbersKeepsADictionaryOnlyIfTheyRepeat(t *testing.T) {
 }
 
 func TestOnlyASmallRowGroupIsJudgedByASmallFirstBatch(t *testing.T) {
-	run, unique := newRun(t), new(vector.Vector).Reset(vector.Int64Type, leastSample)
-	for i := range unique.Ints {
-		unique.Ints[i] = int64(i) * 1001
-	}
-	for batches, entries := range map[int]int64{4: 0, vector.BatchRows/leastSample + 1: leastSample} {
-		repeated := scan.Part{Rows: int64(batches * leastSample), Produce: func(ctx context.Context, emit func(*vector.Batch) error) (err error) {
-			for range batches {
+	run := newRun(t)
+	for _, c := range []struct{ batchRows, batches, entries int }{
+		{leastSample, 4, 0}, {leastSample, vector.BatchRows/leastSample + 1, leastSample}, {600, 10, 0}, {600, 30, 600},
+	} {
+		unique := new(vector.Vector).Reset(vector.Int64Type, c.batchRows)
+		for i := range unique.Ints {
+			unique.Ints[i] = int64(i) * 1001
+		}
+		repeated := scan.Part{Rows: int64(c.batches * c.batchRows), Produce: func(ctx context.Context, emit func(*vector.Batch) error) (err error) {
+			for range c.batches {
 				err = errors.Join(err, partOf(run, unique).Produce(ctx, emit))
 			}
 			return err
@@ -200,8 +203,8 @@ func TestOnlyASmallRowGroupIsJudgedByASmallFirstBatch(t *testing.T) {
 		}
 		content, err := produce(segments...)
 		file, _, _ := readBack(t, content, err)
-		if got := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics.DistinctCount; got != entries {
-			t.Errorf("%d batches of the same numbers have a dictionary of %d entries, want %d", batches, got, entries)
+		if got := file.Metadata().RowGroups[0].Columns[0].MetaData.Statistics.DistinctCount; got != int64(c.entries) {
+			t.Errorf("%d batches of the same %d numbers have a dictionary of %d entries, want %d", c.batches, c.batchRows, got, c.entries)
 		}
 	}
 }

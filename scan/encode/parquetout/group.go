@@ -66,8 +66,11 @@ func (w *groupWriter) end() {
 // write encodes parts. The last ends a row group, and so does each unless their size was asked for.
 func (w *groupWriter) write(ctx context.Context, parts ...scan.Part) error {
 	for i, part := range parts {
-		most := mostRows(part)
-		w.fewRows = w.maxRows == 0 && most != scan.Unknown && most <= vector.BatchRows
+		most := int64(scan.Unknown)
+		if w.maxRows == 0 { // or else a row group may take several parts
+			most = mostRows(part)
+		}
+		w.enoughSample = enoughSample(most)
 		w.partsFollow = i < len(parts)-1
 		err := produceAll(ctx, part, w.append)
 		if err == nil && w.rows > 0 && (w.maxRows == 0 || !w.partsFollow) {

@@ -1,6 +1,9 @@
 package parquetout
 
 import (
+	"math"
+
+	"prunefs/scan"
 	"prunefs/scan/budget"
 	"prunefs/scan/vector"
 )
@@ -18,10 +21,24 @@ const (
 	leastSample = 64
 )
 
+// enoughSample returns how many values must come at once to rule out a dictionary, in a row group
+// of at most so many rows. That may be scan.Unknown.
+func enoughSample(rows int64) int {
+	switch {
+	case rows == scan.Unknown:
+		return sampleValues + 1
+	case rows <= vector.BatchRows:
+		return leastSample
+	}
+	// A dictionary cannot pay if the rows are drawn from twice as many values as they are.
+	// Even then, a sample of this size has about eight repeats.
+	return min(int(math.Sqrt(32*float64(rows))), sampleValues+1)
+}
+
 // trySample takes the first values of a chunk, if they are numbers and enough to rule out a
 // dictionary, and returns the rest. Such a sample is too small to end the page.
 func (w *chunkWriter) trySample(v *vector.Vector) (rest *vector.Vector, _ error) {
-	if v.Type.Storage() == vector.Strings || v.Len <= sampleValues && (!w.fewRows || v.Len < leastSample) {
+	if v.Type.Storage() == vector.Strings || v.Len < w.enoughSample {
 		return v, nil
 	}
 	sample := v.SliceInto(&w.head, 0, min(v.Len, sampleValues))

@@ -126,7 +126,8 @@ func TestMatchesTheLibrary(t *testing.T) {
 	}
 }
 
-// Ascending numbers are runs of one pair: a literal of a word's low bytes, and a copy of the rest. With uneven steps the runs are short.
+// Ascending numbers are runs of one pair: a literal of a word's low bytes, and a copy of the rest.
+// With uneven steps the runs are short.
 func TestRunsOfWordsMatchTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 7))
 	for range 1000 {

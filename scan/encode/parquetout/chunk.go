@@ -52,7 +52,7 @@ type workspace struct {
 	marks                        []uint8
 	rows, fresh, unseen, ids     []int32
 
-	enoughSample int // for the open row group
+	enoughSample int // how many values can rule out a dictionary in the open row group
 }
 
 func newChunkWriter(leaf *node, space *workspace) *chunkWriter {

@@ -35,8 +35,8 @@ type groupWriter struct {
 	openBytes int   // as last charged to the store's memory
 	groups    []group
 
-	partsFollow  bool    // the one being written
-	waiting      []piece // of the row groups that have ended and are not yet emitted
+	partsFollow  bool    // more parts come after the one being written
+	waiting      []piece // the pages of row groups that have ended and are not yet emitted
 	waitingBytes int64
 }
 

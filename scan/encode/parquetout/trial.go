@@ -30,8 +30,8 @@ func enoughSample(rows int64) int {
 	case rows <= vector.BatchRows:
 		return leastSample
 	}
-	// A dictionary cannot pay if the rows are drawn from twice as many values as they are.
-	// Even then, a sample of this size has about eight repeats.
+	// Rows that are drawn from twice their number of values repeat too seldom for a dictionary to
+	// pay. Even so, a sample of this size has about eight repeats, which hardlyRepeats would notice.
 	return min(int(math.Sqrt(32*float64(rows))), sampleValues+1)
 }
 

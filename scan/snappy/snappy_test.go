@@ -99,11 +99,11 @@ func TestAnOffsetOfZeroIsDamage(t *testing.T) {
 func TestAWordFromBeforeThePageIsDamage(t *testing.T) {
 	const pairs = 100
 	const size = (1 + pairs) * word
-	pair := []byte{2<<2 | literal, 'l', 'o', 'w', (5-4)<<2 | copy1, word}
+	pair := []byte{(3 - 1) << 2, 'l', 'o', 'w', (5-4)<<2 | copy1, word} // a literal of 3 bytes, and a copy of 5
 	for bad := range 8 {
 		elements := bytes.Repeat(pair, pairs)
 		elements[(bad+1)*len(pair)-1] = byte(bad+2) * word
-		page := append(append(binary.AppendUvarint(nil, size), (word-1)<<2|literal), "the word"...)
+		page := append(append(binary.AppendUvarint(nil, size), (word-1)<<2), "the word"...)
 		if Decode(make([]byte, size), append(page, elements...)) == nil {
 			t.Errorf("it was accepted in pair %d", bad)
 		}

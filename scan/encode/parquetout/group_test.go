@@ -33,12 +33,12 @@ func TestSmallRowGroupsShareBlocksAndNoneIsLost(t *testing.T) {
 	// They are made from last to first, so that bytes which one leaves to the next are out of place.
 	var body []byte
 	blocks, beforeFooter := 0, len(segments)-1
-	prepend := func(block []byte) error {
-		body, blocks = slices.Concat(block, body), blocks+1
-		return nil
-	}
 	for _, segment := range slices.Backward(segments[:beforeFooter]) {
-		if err := segment.Produce(context.Background(), prepend); err != nil {
+		err := segment.Produce(context.Background(), func(block []byte) error {
+			body, blocks = slices.Concat(block, body), blocks+1
+			return nil
+		})
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -2,6 +2,7 @@ package simd
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"unsafe"
 )
 
@@ -34,6 +35,43 @@ func (r *digitRow) nonZeros() uint32 {
 	}
 	return ofWord(0) | ofWord(8) | ofWord(16) | ofWord(24)
 }
+
+// appendPlain appends the row with a point before a position, and at least decimals digits after that.
+// With none, it has no point.
+func (r *digitRow) appendPlain(dst []byte, point, decimals int) []byte {
+	shown := r.nonZeros() | (1|1<<decimals)<<(point-1)
+	dst = append(dst, r[bits.TrailingZeros32(shown):point]...)
+	if decimals > 0 {
+		dst = append(append(dst, '.'), r[point:bits.Len32(shown)]...)
+	}
+	return dst
+}
+
+// appendScientific appends a row that is not zero as strconv would, as in 1.5e-07.
+func (r *digitRow) appendScientific(dst []byte, point int) []byte {
+	shown := r.nonZeros()
+	first, end := bits.TrailingZeros32(shown), bits.Len32(shown)
+	if dst = append(dst, r[first]); end > first+1 {
+		dst = append(append(dst, '.'), r[first+1:end]...)
+	}
+	exponent := exponents[largestPower+point-first-1]
+	return binary.LittleEndian.AppendUint64(dst, exponent)[:len(dst)+int(exponent>>56)]
+}
+
+// exponents has the text of each from -largestPower up, such as e-07, in the low bytes of a word.
+// The top byte is its length.
+var exponents = func() (words [2*largestPower + 1]uint64) {
+	for i := range words {
+		sign, magnitude := uint64('+'), i-largestPower
+		if magnitude < 0 {
+			sign, magnitude = '-', -magnitude
+		}
+		count := 2 + min(uint64(magnitude)/100, 1)
+		digits := (EightDigits(uint64(magnitude)) | ASCIIZeros) >> (64 - 8*count)
+		words[i] = 'e' | sign<<8 | digits<<16 | (2+count)<<56
+	}
+	return words
+}()
 
 func asWords(floats []float64) []int64 {
 	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(floats))), len(floats))

@@ -32,9 +32,8 @@ type floatScale struct {
 // plainFrom is the least magnitude, but for zero, that is written with no exponent.
 const plainFrom = 1e-4
 
-// Magnitudes from exponentFrom on, and below exponentBelow, surely have an exponent. The float32
-// for plainFrom is a little below it, and has none.
-const exponentFrom, exponentBelow = 1e16, 0.9999 * plainFrom
+// surelyHasExponent is for a float other than zero. The float32 for plainFrom is a little below it, and has none.
+func surelyHasExponent(x float64) bool { return math.Abs(x) >= 1e16 || math.Abs(x) < 0.9999*plainFrom }
 
 // Float32Format and Float64Format return the two formats. The first gives up on plain
 // notation sooner, where the point would leave a digitRow.

@@ -3,9 +3,7 @@ package simd
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
-	"unsafe"
 )
 
 // numberWriter writes numbers, a tile of them at a time and in
@@ -32,8 +30,8 @@ type digitRow [32]byte
 const (
 	wholeStart, wholeEnd = 8, 24
 
-	// The flags, which stop the copying, lie above the 32 bits of a position.
-	notPlain = 1 << 32 // the value is not for layOut
+	// The flags lie above the 32 bits of a position.
+	notPlain = 1 << 32 // the value has an exponent, or its point is not in its row
 	unproven = 1 << 33 // and its digits may not be the right ones
 )
 
@@ -50,18 +48,14 @@ func AppendFloats(dst []byte, spans []Span, values []float64, format *FloatForma
 		w.spell(len(tile))
 		dst = w.makeRoom(dst, len(tile))
 		for i := 0; i < len(tile); i++ {
-			if uint64(w.points[i]) < notPlain {
+			if w.points[i]&unproven == 0 {
 				dst, i = w.layOut(dst, spans, asWords(tile), 1, i)
 			}
 			if i == len(tile) {
 				break
 			}
 			start := len(dst)
-			if x := math.Abs(tile[i]); w.points[i]&unproven == 0 && (x >= exponentFrom || x < exponentBelow) {
-				dst = w.appendScientific(dst, i, math.Float64bits(tile[i])>>63)
-			} else {
-				dst = w.makeRoom(append(other(dst, from+i), suffix...), len(tile))
-			}
+			dst = w.makeRoom(append(other(dst, from+i), suffix...), len(tile))
 			spans[i] = Span{uint32(start), uint32(len(dst) - start)}
 		}
 	}
@@ -139,50 +133,25 @@ func (w *numberWriter) spellPortable(n int) {
 	}
 }
 
-// layOutPortable appends the values from i on up to one that has a flag, and returns its row.
-// Of signs, only the top bits count. A value has at least decimals digits after its point.
-func (w *numberWriter) layOutPortable(dst []byte, spans []Span, signs []int64, decimals, i int) ([]byte, int) {
-	for ; i < len(spans) && uint64(w.points[i]) < notPlain; i++ {
-		start, row, point := len(dst), &w.rows[i], int(w.points[i])
-		if signs[i] < 0 {
+// layOutPortable appends the values from i on up to one that it cannot write, and returns its row.
+// words has the values' bits. One with no exponent has at least decimals digits after its point.
+func (w *numberWriter) layOutPortable(dst []byte, spans []Span, words []int64, decimals, i int) ([]byte, int) {
+	for ; i < len(spans); i++ {
+		plain := uint64(w.points[i]) < notPlain
+		if !plain && (w.points[i]&unproven != 0 || !surelyHasExponent(math.Float64frombits(uint64(words[i])))) {
+			break
+		}
+		start, row, point := len(dst), &w.rows[i], int(int32(w.points[i]))
+		if words[i] < 0 {
 			dst = append(dst, '-')
 		}
-		shown := row.nonZeros() | (1|1<<decimals)<<(point-1)
-		dst = append(dst, row[bits.TrailingZeros32(shown):point]...)
-		if decimals > 0 {
-			dst = append(append(dst, '.'), row[point:bits.Len32(shown)]...)
+		if plain {
+			dst = row.appendPlain(dst, point, decimals)
+		} else {
+			dst = row.appendScientific(dst, point)
 		}
 		dst = append(dst, w.suffix...)
 		spans[i] = Span{uint32(start), uint32(len(dst) - start)}
 	}
 	return dst, i
-}
-
-// appendScientific appends a row as strconv would, as in 1.5e-07, and the suffix. negative is 0 or 1.
-func (w *numberWriter) appendScientific(dst []byte, i int, negative uint64) []byte {
-	type half = [Stride / 2]byte // the most that the compiler copies without a call
-	shown := w.rows[i].nonZeros()
-	first := bits.TrailingZeros32(shown)
-	count, exponent := bits.Len32(shown)-first, int(int32(w.points[i]))-first-1
-	digits := (*[1 + len(half{})]byte)(unsafe.Add(unsafe.Pointer(&w.rows[i]), first))
-
-	out, n := (*[2 * Stride]byte)(dst[len(dst):cap(dst)]), int(negative&1)
-	out[0] = '-'
-	out[n], out[n+1], *(*half)(out[n+2:]) = digits[0], '.', half(digits[1:])
-	n += count + min(count-1, 1)
-	out[n], out[n+1] = 'e', '+'
-	if exponent < 0 {
-		out[n+1], exponent = '-', -exponent
-	}
-	if exponent >= 100 {
-		out[n+2] = byte('0' + exponent/100)
-		n, exponent = n+1, exponent%100
-	}
-	out[n+2], out[n+3] = byte('0'+uint(exponent)/10), byte('0'+uint(exponent)%10)
-	n += 4
-	if len(w.suffix) > len(half{}) {
-		return append(dst[:len(dst)+n], w.suffix...)
-	}
-	*(*half)(out[n:]) = half(w.suffixStart[:])
-	return dst[:len(dst)+n+len(w.suffix)]
 }

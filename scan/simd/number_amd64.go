@@ -32,11 +32,11 @@ func (w *numberWriter) spell(n int) {
 	}
 }
 
-func (w *numberWriter) layOut(dst []byte, spans []Span, signs []int64, decimals, i int) ([]byte, int) {
+func (w *numberWriter) layOut(dst []byte, spans []Span, words []int64, decimals, i int) ([]byte, int) {
 	if !useAVX2 {
-		return w.layOutPortable(dst, spans, signs, decimals, i)
+		return w.layOutPortable(dst, spans, words, decimals, i)
 	}
-	length, next := layOutAVX2(w, &dst[:1][0], len(dst), &spans[0], &signs[0], decimals, i, len(spans))
+	length, next := layOutAVX2(w, &dst[:1][0], len(dst), &spans[0], &words[0], decimals, i, len(spans))
 	return dst[:length], next
 }
 
@@ -50,4 +50,4 @@ func magnitudesAVX2(w *numberWriter, values *int64, n int, point int64)
 func spellAVX2(w *numberWriter, n int)
 
 //go:noescape
-func layOutAVX2(w *numberWriter, dst *byte, length int, spans *Span, signs *int64, decimals, from, to int) (newLength, next int)
+func layOutAVX2(w *numberWriter, dst *byte, length int, spans *Span, words *int64, decimals, from, to int) (newLength, next int)

@@ -1,7 +1,7 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// These follow their portable twins in number.go and float.go step by step.
+// These follow their portable twins in number.go, digits.go and float.go step by step.
 
 // CONSTANT defines four lanes of one value, to be used straight from memory.
 #define CONSTANT(name, value) \
@@ -232,7 +232,20 @@ block:
 	VZEROUPPER
 	RET
 
-// func layOutAVX2(w *numberWriter, dst *byte, length int, spans *Span, signs *int64, decimals, from, to int) (newLength, next int)
+CONSTANT(exponentFrom, 1e16)
+CONSTANT(exponentBelow, 0.9999e-4)
+
+// BEGIN_VALUE starts its span, writes its sign, and leaves in AX a bit for each digit that is not 0.
+#define BEGIN_VALUE \
+	MOVL      DI, Span_Start(R10)(BX*8) \
+	MOVB      $'-', (R9)(DI*1)          \
+	BTQ       $63, (R11)(BX*8)          \
+	ADCQ      $0, DI                    \
+	VMOVDQU   (SI), Y0                  \
+	VPCMPGTB  Y14, Y0, Y0               \
+	VPMOVMSKB Y0, AX
+
+// func layOutAVX2(w *numberWriter, dst *byte, length int, spans *Span, words *int64, decimals, from, to int) (newLength, next int)
 //
 // Each piece is copied whole registers at a time, and the next overwrites the excess.
 TEXT ·layOutAVX2(SB), NOSPLIT, $8-80
@@ -240,7 +253,7 @@ TEXT ·layOutAVX2(SB), NOSPLIT, $8-80
 	MOVQ    dst+8(FP), R9
 	MOVQ    length+16(FP), DI
 	MOVQ    spans+24(FP), R10
-	MOVQ    signs+32(FP), R11
+	MOVQ    words+32(FP), R11
 	MOVQ    from+48(FP), BX
 	MOVQ    BX, SI
 	SHLQ    $5, SI
@@ -258,30 +271,25 @@ TEXT ·layOutAVX2(SB), NOSPLIT, $8-80
 value:
 	MOVQ numberWriter_points(R8)(BX*8), CX
 	CMPQ CX, $32
-	JAE  done
-	MOVL DI, Span_Start(R10)(BX*8)
-	MOVB $'-', (R9)(DI*1)
-	BTQ  $63, (R11)(BX*8)
-	ADCQ $0, DI
+	JAE  flagged
 
-	VMOVDQU   (SI), Y0
-	VPCMPGTB  Y14, Y0, Y0
-	VPMOVMSKB Y0, AX
-	DECL      CX                 // the digit before the point
-	SHLXL     CX, R12, DX
-	ORL       DX, AX
-	TZCNTL    AX, DX             // the first digit shown
-	BSRL      AX, AX             // and the last
-	VMOVDQU   (SI)(DX*1), Y0
-	VMOVDQU   1(SI)(CX*1), Y1
-	VMOVDQU   Y0, (R9)(DI*1)
-	SUBQ      DX, DI
-	LEAQ      (DI)(CX*1), DX
-	MOVB      $'.', 1(R9)(DX*1)
-	VMOVDQU   Y1, 2(R9)(DX*1)
-	ADDQ      (SP), AX
-	LEAQ      1(DI)(AX*1), DI
+	BEGIN_VALUE
+	DECL    CX                // the digit before the point
+	SHLXL   CX, R12, DX
+	ORL     DX, AX
+	TZCNTL  AX, DX            // the first digit shown
+	BSRL    AX, AX            // and the last
+	VMOVDQU (SI)(DX*1), Y0
+	VMOVDQU 1(SI)(CX*1), Y1
+	VMOVDQU Y0, (R9)(DI*1)
+	SUBQ    DX, DI
+	LEAQ    (DI)(CX*1), DX
+	MOVB    $'.', 1(R9)(DX*1)
+	VMOVDQU Y1, 2(R9)(DX*1)
+	ADDQ    (SP), AX
+	LEAQ    1(DI)(AX*1), DI
 
+suffix:
 	VMOVDQU Y13, (R9)(DI*1)
 	CMPQ    R13, $const_Stride
 	JA      longSuffix
@@ -301,6 +309,38 @@ done:
 	MOVQ BX, next+72(FP)
 	VZEROUPPER
 	RET
+
+flagged:
+	MOVQ     $const_unproven, AX
+	TESTQ    AX, CX
+	JNZ      done
+	VMOVQ    (R11)(BX*8), X0
+	VANDPD   allButSign<>(SB), X0, X0
+	VUCOMISD exponentFrom<>(SB), X0
+	JAE      scientific
+	VUCOMISD exponentBelow<>(SB), X0
+	JAE      done
+
+scientific:
+	BEGIN_VALUE
+	TZCNTL  AX, DX                                      // the first digit
+	BSRL    AX, AX                                      // and the last
+	VMOVDQU (SI)(DX*1), Y0
+	VMOVDQU Y0, 1(R9)(DI*1)
+	VPEXTRB $0, X0, (R9)(DI*1)
+	MOVB    $'.', 1(R9)(DI*1)
+	SUBL    DX, AX
+	CMPL    AX, $1
+	SBBQ    $-2, AX                                     // their length, with the point unless one stands alone
+	ADDQ    AX, DI
+	MOVLQSX CX, CX
+	SUBQ    DX, CX
+	LEAQ    ·exponents+(8*(const_largestPower-1))(SB), DX
+	MOVQ    (DX)(CX*8), CX
+	MOVQ    CX, (R9)(DI*1)
+	SHRQ    $56, CX
+	ADDQ    CX, DI
+	JMP     suffix
 
 longSuffix:
 	MOVQ numberWriter_suffix(R8), CX

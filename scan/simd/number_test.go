@@ -22,10 +22,10 @@ func TestEachPassOverNumbersMatchesItsTwin(t *testing.T) {
 			}[r.IntN(4)]
 		}
 		var fast, portable numberWriter
-		signs, decimals, format := asWords(floats), 1, Float64Format()
+		words, decimals, format := asWords(floats), 1, Float64Format()
 		switch round % 3 {
 		case 0:
-			signs, decimals = ints, r.IntN(19)
+			words, decimals = ints, r.IntN(19)
 			fast.magnitudes(ints, int64(wholeEnd-decimals))
 			portable.magnitudesPortable(ints, 0, int64(wholeEnd-decimals))
 		case 1:
@@ -38,8 +38,8 @@ func TestEachPassOverNumbersMatchesItsTwin(t *testing.T) {
 			fast.shortest(floats, format)
 			portable.shortestPortable(floats, 0, format)
 		}
-		fast.spell(len(signs))
-		portable.spellPortable(len(signs))
+		fast.spell(len(words))
+		portable.spellPortable(len(words))
 		if round%6 == 0 {
 			fast.spellLarge(ints, int64(wholeEnd-decimals))
 			portable.spellLarge(ints, int64(wholeEnd-decimals))
@@ -47,15 +47,15 @@ func TestEachPassOverNumbersMatchesItsTwin(t *testing.T) {
 		suffix := strings.Repeat("ab,", r.IntN(30))
 		fast.setSuffix(suffix)
 		portable.setSuffix(suffix)
-		for i := range signs {
+		for i := range words {
 			if fast.points[i] != portable.points[i] || fast.points[i]&unproven == 0 && fast.rows[i] != portable.rows[i] {
 				t.Fatalf("%#x has digits %s with point %#x, and portably %s with %#x",
-					signs[i], fast.rows[i], fast.points[i], portable.rows[i], portable.points[i])
+					words[i], fast.rows[i], fast.points[i], portable.rows[i], portable.points[i])
 			}
 		}
-		spans, portableSpans, from := make([]Span, len(signs)), make([]Span, len(signs)), r.IntN(len(signs))
-		got, next := fast.layOut(make([]byte, 3, 16<<10), spans, signs, decimals, from)
-		want, portableNext := portable.layOutPortable(make([]byte, 3), portableSpans, signs, decimals, from)
+		spans, portableSpans, from := make([]Span, len(words)), make([]Span, len(words)), r.IntN(len(words))
+		got, next := fast.layOut(make([]byte, 3, 16<<10), spans, words, decimals, from)
+		want, portableNext := portable.layOutPortable(make([]byte, 3), portableSpans, words, decimals, from)
 		if string(got) != string(want) || next != portableNext || !slices.Equal(spans, portableSpans) {
 			t.Fatalf("wrote %q up to %d, and portably %q up to %d", got, next, want, portableNext)
 		}

@@ -64,8 +64,8 @@ func (w *numberWriter) magnitudes(values []int64, point int64) {
 
 func (w *numberWriter) spell(n int) { w.spellPortable(n) }
 
-func (w *numberWriter) layOut(dst []byte, spans []Span, signs []int64, decimals, i int) ([]byte, int) {
-	return w.layOutPortable(dst, spans, signs, decimals, i)
+func (w *numberWriter) layOut(dst []byte, spans []Span, words []int64, decimals, i int) ([]byte, int) {
+	return w.layOutPortable(dst, spans, words, decimals, i)
 }
 
 func prefetchRows(table []byte, rowBytes int, rows []int32) {

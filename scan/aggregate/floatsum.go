@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"unsafe"
+
 	"prunefs/scan/aggregate/binned"
 	"prunefs/scan/vector"
 )
@@ -8,28 +10,46 @@ import (
 // floatSum adds floats, or with two arguments their products. Null rows hold zero.
 //
 // A group's total is its two states together. Only a group of many thousand rows outgrows
-// the small one.
+// the small one. Where keys are skewed those are a few among very many, and the others keep no room for it.
 type floatSum struct {
 	small states[binned.Sum]
-	large states[binned.Total]
+	large map[int32]*binned.Total
 
-	flat   [2]vector.Vector
-	lanes  states[binned.Sum]
-	laneOf []int32
+	flat     [2]vector.Vector
+	lanes    states[binned.Sum]
+	laneOf   []int32
+	exported vector.Vector
 }
 
 func (s *floatSum) Resize(groups int) {
 	s.small.Resize(groups)
-	s.large.Resize(groups)
+	if groups == 0 {
+		s.large = nil
+	}
 }
 
 func (s *floatSum) placeIn(rows *stateRows) { s.small.placeIn(rows) }
 
-func (s *floatSum) Size() int64 { return s.small.Size() + s.large.Size() }
-
-func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
-	return s.large.Export(s.small.Export(columns, groups), groups)
+func (s *floatSum) Size() int64 {
+	const bytesPerLarge = 128 // with its share of the map
+	return s.small.Size() + bytesPerLarge*int64(len(s.large))
 }
+
+// Export ends with a column of the large states as bytes, which is empty for a group that has none.
+func (s *floatSum) Export(columns []*vector.Vector, groups []int32) []*vector.Vector {
+	totals := s.exported.Reset(vector.BinaryType, 0)
+	for i := 0; i < len(groups) && s.large != nil; i++ {
+		if total := s.large[groups[i]]; total != nil {
+			if totals.Len == 0 {
+				clear(totals.Reset(vector.BinaryType, len(groups)).Strings)
+			}
+			totals.Strings[i] = vector.AsString(bytesOf(total))
+		}
+	}
+	return append(s.small.Export(columns, groups), totals)
+}
+
+func bytesOf(total *binned.Total) []byte { return vector.Cast[byte](unsafe.Slice(total, 1)) }
 
 func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vector {
 	others, columns := s.small.imported(columns)
@@ -41,7 +61,14 @@ func (s *floatSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 			s.promote(groups[i])
 		}
 	}
-	return s.large.mergeBy(groups, columns, (*binned.Total).Merge)
+	for i, exported := range columns[0].Strings {
+		if exported != "" {
+			var total binned.Total
+			copy(bytesOf(&total), exported)
+			s.addLarge(groups[i], &total)
+		}
+	}
+	return columns[1:]
 }
 
 // promote moves a group's small sum into its large one.
@@ -49,17 +76,27 @@ func (s *floatSum) promote(group int32) { s.moveInto(group, s.small.all().at(gro
 
 func (s *floatSum) moveInto(group int32, small *binned.Sum) {
 	total := small.Total()
-	s.large.all().at(group).Merge(&total)
+	s.addLarge(group, &total)
 	*small = binned.Sum{}
+}
+
+func (s *floatSum) addLarge(group int32, total *binned.Total) {
+	if s.large == nil {
+		s.large = make(map[int32]*binned.Total)
+	}
+	if s.large[group] == nil {
+		s.large[group] = new(binned.Total)
+	}
+	s.large[group].Merge(total)
 }
 
 // value returns the sum of a group whose terms each have so many factors.
 func (s *floatSum) value(group, factors int) binned.Value {
 	small := s.small.at(group)
 	total := small.Total()
-	if s.large.used() {
-		large := s.large.at(group)
-		total.Merge(&large)
+	if large := s.large[int32(group)]; large != nil {
+		copied := *large // since merging may change it
+		total.Merge(&copied)
 	}
 	return total.Value(factors)
 }
@@ -68,7 +105,7 @@ func (s *floatSum) value(group, factors int) binned.Value {
 func (s *floatSum) round(dst []float64, groups span) {
 	sums := s.small.all()
 	for i := range dst {
-		if group := groups.from + i; s.large.used() {
+		if group := groups.from + i; s.large != nil && s.large[int32(group)] != nil {
 			value := s.value(group, 1)
 			dst[i] = value.Float()
 		} else {

@@ -52,23 +52,30 @@ func TestSmallIntegersSpreadAsTheirFloatsDo(t *testing.T) {
 	}
 }
 
-func TestFloatSumsOutgrowTheSmallState(t *testing.T) {
-	rows := make([][]any, 150_000)
+func TestOnlyTheLargestFloatSumsOutgrowTheSmallState(t *testing.T) {
+	const groups = 5000
+	rows := make([][]any, 200_000)
 	for i := range rows {
-		rows[i] = []any{int64(i % 2), float64(1-2*(i%2)) * (8000.1 + float64(i%997))}
+		rows[i] = []any{int64(i % 2 * (groups - 1)), float64(1-2*(i%2)) * (8000.1 + float64(i%997))}
+		if i%19 == 0 {
+			rows[i][0] = int64(i % groups)
+		}
 	}
 	table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Float64Type}}
 	calls := []Call{{Func: Sum, Arg: table.Column(1)}}
 	table.Parts = slices.Collect(slices.Chunk(rows, 10_000))
 	var sum floatSum
-	sum.Resize(2)
+	sum.Resize(groups)
 	for _, row := range rows {
 		sum.addEach([]int32{int32(row[0].(int64))}, arguments{rows: 1, first: vector.Of(vector.Float64Type, vector.Value{Float: row[1].(float64)})})
 	}
-	if !sum.large.used() {
-		t.Fatal("these rows fit in the small state")
+	if len(sum.large) != 2 || sum.Size() > 64*groups {
+		t.Fatalf("%d groups have a large state, and all take %d bytes", len(sum.large), sum.Size())
 	}
-	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 4, 1<<30), group(t, table, 1, calls, false)), naiveGroup(table, 1, calls), rowtest.Identical)
+	want := naiveGroup(table, 1, calls)
+	for _, threads := range []int{1, 4} { // one exports large states, and four make them by merging
+		rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, threads, 1<<30), group(t, table, 1, calls, false)), want, rowtest.Identical)
+	}
 }
 
 func TestSumsOfOneColumnPlusConstants(t *testing.T) {

@@ -1,10 +1,6 @@
 package aggregate
 
-import (
-	"math"
-
-	"prunefs/scan/aggregate/binned"
-)
+import "math"
 
 // estimate is a number to about 100 bits, as the sum of a float and a far smaller one. It is many times
 // faster than a big.Float, and nearly always close enough to tell how the exact number rounds.
@@ -16,9 +12,8 @@ type estimate struct{ high, low float64 }
 var noEstimate = estimate{math.NaN(), math.NaN()}
 
 // estimateOf takes only sizes at which a product of four neither overflows nor underflows.
-func estimateOf(v *binned.Value) estimate {
-	high, low := v.Leading()
-	if size := math.Abs(high); !v.IsZero() && !(0x1p-150 < size && size < 0x1p150) {
+func estimateOf(high, low float64) estimate {
+	if size := math.Abs(high); size != 0 && !(0x1p-150 < size && size < 0x1p150) {
 		return noEstimate
 	}
 	return estimate{high, low}
@@ -42,9 +37,9 @@ func (a estimate) minus(b estimate) estimate {
 }
 
 // estimateComoment is moments.comoment to 70 bits. It gives up if the subtraction would lose more.
-func estimateComoment(n int64, x, y, xy *binned.Value) estimate {
-	left := estimateOf(xy).times(estimate{high: float64(n)})
-	z := left.minus(estimateOf(x).times(estimateOf(y)))
+func estimateComoment(n int64, x, y, xy estimate) estimate {
+	left := xy.times(estimate{high: float64(n)})
+	z := left.minus(x.times(y))
 	if n > 1<<floatBits || !(math.Abs(z.high) > math.Abs(left.high)*0x1p-30) {
 		return noEstimate
 	}

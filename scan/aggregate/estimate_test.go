@@ -5,18 +5,22 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"prunefs/scan/aggregate/binned"
+	"prunefs/scan/vector"
 )
 
-// binnedSum adds up xs, or their products with ys.
-func binnedSum(xs, ys []float64) binned.Value {
-	var sum binned.Sum
-	binned.Sums{Words: sum[:], Stride: len(sum)}.Add(make([]int32, len(xs)), xs, ys, nil)
-	total := sum.Total()
-	if ys == nil {
-		return total.Value(1)
+// momentOf adds up xs, or their products with ys, in the small state or the large one.
+func momentOf(xs, ys []float64, large bool) moment {
+	in := arguments{rows: len(xs), first: &vector.Vector{Type: vector.Float64Type, Len: len(xs), Floats: xs}}
+	if ys != nil {
+		in.second = &vector.Vector{Type: vector.Float64Type, Len: len(ys), Floats: ys}
 	}
-	return total.Value(2)
+	sum := new(floatSum)
+	sum.Resize(1)
+	sum.addEach(make([]int32, len(xs)), in)
+	if large {
+		sum.promote(0)
+	}
+	return sum
 }
 
 func TestEstimatedSpreadsRoundAsExactOnesDo(t *testing.T) {
@@ -41,14 +45,15 @@ func TestEstimatedSpreadsRoundAsExactOnesDo(t *testing.T) {
 	for range rounds {
 		n := int64(2 + r.IntN(12))
 		xs, ys := column(int(n)), column(int(n))
-		x, y, xx, yy, xy := binnedSum(xs, nil), binnedSum(ys, nil), binnedSum(xs, xs), binnedSum(ys, ys), binnedSum(xs, ys)
-		if got, want := m.spread(VarSamp, n, x, xx).Float, max(m.exactVariance(n, n-1, &x, &xx), 0); math.Float64bits(got) != math.Float64bits(want) {
+		large := r.IntN(4) == 0
+		s := &pairSums{momentOf(xs, nil, large), momentOf(ys, nil, large), momentOf(xs, xs, large), momentOf(ys, ys, large), momentOf(xs, ys, large)}
+		if got, want := m.spread(VarSamp, 0, n, s.x, s.xx).Float, max(m.exactVariance(0, n, n-1, s.x, s.xx), 0); math.Float64bits(got) != math.Float64bits(want) {
 			t.Fatalf("the variance of %v is %v, want %v", xs, got, want)
 		}
-		if got, want := m.correlation(n, x, y, xx, yy, xy), m.exactCorrelation(n, &x, &y, &xx, &yy, &xy); math.Float64bits(got) != math.Float64bits(want) {
+		if got, want := m.correlation(0, n, s), m.exactCorrelation(0, n, s); math.Float64bits(got) != math.Float64bits(want) {
 			t.Fatalf("the correlation of %v and %v is %v, want %v", xs, ys, got, want)
 		}
-		if !math.IsNaN(estimateComoment(n, &x, &x, &xx).high) {
+		if x := s.x.estimate(0, 1); !math.IsNaN(estimateComoment(n, x, x, s.xx.estimate(0, 2)).high) {
 			estimated++
 		}
 	}

@@ -90,8 +90,8 @@ func (s *floatSum) addLarge(group int32, total *binned.Total) {
 	s.large[group].Merge(total)
 }
 
-// value returns the sum of a group whose terms each have so many factors.
-func (s *floatSum) value(group, factors int) binned.Value {
+// exact returns the sum of a group whose terms each have so many factors.
+func (s *floatSum) exact(group, factors int) binned.Value {
 	small := s.small.at(group)
 	total := small.Total()
 	if large := s.large[int32(group)]; large != nil {
@@ -101,12 +101,23 @@ func (s *floatSum) value(group, factors int) binned.Value {
 	return total.Value(factors)
 }
 
+func (s *floatSum) isLarge(group int) bool { return s.large != nil && s.large[int32(group)] != nil }
+
+func (s *floatSum) estimate(group, factors int) estimate {
+	if s.isLarge(group) {
+		value := s.exact(group, factors)
+		return estimateOf(value.Leading())
+	}
+	small := s.small.at(group)
+	return estimateOf(small.Leading(factors))
+}
+
 // round sets dst to the sums of some groups.
 func (s *floatSum) round(dst []float64, groups span) {
 	sums := s.small.all()
 	for i := range dst {
-		if group := groups.from + i; s.large != nil && s.large[int32(group)] != nil {
-			value := s.value(group, 1)
+		if group := groups.from + i; s.isLarge(group) {
+			value := s.exact(group, 1)
 			dst[i] = value.Float()
 		} else {
 			dst[i] = sums.at(int32(group)).Float()

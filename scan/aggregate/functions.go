@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"prunefs/scan/aggregate/binned"
 	"prunefs/scan/aggregate/hashagg"
 	"prunefs/scan/expr"
 	"prunefs/scan/vector"
@@ -226,9 +225,9 @@ func (l *layout) planQuantile(call Call, arg expr.Expr, t *vector.Type) finisher
 	}
 }
 
-// planMoment returns each group's sum of one number, or of the products of two. Integers are
+// planMoment adds up one number, or the products of two. Integers are
 // added as integers where their products cannot overflow, which is faster and as exact.
-func (l *layout) planMoment(factors ...expr.Expr) func(f finished, group int) binned.Value {
+func (l *layout) planMoment(factors ...expr.Expr) func(finished) moment {
 	needsFloat := func(e expr.Expr) bool {
 		t := e.Type()
 		return !t.IsInteger() || t.Bits > 32 || t.Kind == vector.Uint && t.Bits == 32
@@ -242,21 +241,15 @@ func (l *layout) planMoment(factors ...expr.Expr) func(f finished, group int) bi
 		terms[i] = l.cast(factor, as)
 	}
 	measure := l.keep(total, terms...)
-	return func(f finished, group int) binned.Value {
-		if sums, ok := f.table.Accumulators[measure].(*exactSum); ok {
-			sum, _ := sums.total(group).wide() // it fits, being fewer than 2^63 terms of 63 bits
-			return binned.Integer(sum)
-		}
-		return f.table.Accumulators[measure].(*floatSum).value(group, len(factors))
-	}
+	return func(f finished) moment { return f.table.Accumulators[measure].(moment) }
 }
 
 func (l *layout) planSpread(function Func, x expr.Expr) finisher {
 	counts, sums, squares := l.planCount(x), l.planMoment(x), l.planMoment(x, x)
 	return func(f finished) (*vector.Vector, error) {
-		var m moments
+		m, sums, squares := new(moments), sums(f), squares(f)
 		return perGroup(vector.Float64Type, f.span, counts(f), func(group int, count int64) vector.Value {
-			return m.spread(function, count, sums(f, group), squares(f, group))
+			return m.spread(function, group, count, sums, squares)
 		}), nil
 	}
 }
@@ -266,9 +259,9 @@ func (l *layout) planCorrelation(x, y expr.Expr) finisher {
 	counts, xs, ys := l.planCount(x), l.planMoment(x), l.planMoment(y)
 	xx, yy, xy := l.planMoment(x, x), l.planMoment(y, y), l.planMoment(x, y)
 	return func(f finished) (*vector.Vector, error) {
-		var m moments
-		return perGroup(vector.Float64Type, f.span, counts(f), func(g int, count int64) vector.Value {
-			return vector.Value{Float: m.correlation(count, xs(f, g), ys(f, g), xx(f, g), yy(f, g), xy(f, g))}
+		m, sums := new(moments), pairSums{xs(f), ys(f), xx(f), yy(f), xy(f)}
+		return perGroup(vector.Float64Type, f.span, counts(f), func(group int, count int64) vector.Value {
+			return vector.Value{Float: m.correlation(group, count, &sums)}
 		}), nil
 	}
 }

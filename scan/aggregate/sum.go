@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"math/bits"
 
+	"prunefs/scan/aggregate/binned"
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
 )
@@ -42,6 +43,19 @@ func (s *exactSum) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 }
 
 func (s *exactSum) total(group int) int192 { return s.large.at(group).plus(fromInt(s.small.at(group))) }
+
+func (s *exactSum) exact(group, _ int) binned.Value {
+	sum, _ := s.total(group).wide() // a moment's fits, being fewer than 2^63 terms of 63 bits
+	return binned.Integer(sum)
+}
+
+func (s *exactSum) estimate(group, factors int) estimate {
+	if n := s.small.at(group); !s.large.used() && -1<<floatBits < n && n < 1<<floatBits {
+		return estimate{high: float64(n)}
+	}
+	value := s.exact(group, factors)
+	return estimateOf(value.Leading())
+}
 
 // smallTotals returns the totals of some groups that have no large state, as wide decimals.
 func (s *exactSum) smallTotals(t *vector.Type, groups span, counts []int64) *vector.Vector {

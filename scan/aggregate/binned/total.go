@@ -87,29 +87,68 @@ func exponentOf(top, factors int) int {
 	return binBits*(top-binCount+1) - spareBits + factors*leastExponent
 }
 
-// Float is Total, Value and Float in one step, for a sum of floats. It is several times faster.
-func (s *Sum) Float() float64 {
+// magnitude joins the bins into three words, of which the first is zero only if they all are. exponent
+// is the worth of its lowest bit, and sign is all ones for a negative sum.
+func (s *Sum) magnitude(factors int) (high, middle, low uint64, exponent int, sign uint64) {
 	c := s[0] >> tagBits
 	b := s[1]>>tagBits + c>>binBits
 	a := s[2]>>tagBits + b>>binBits
 	upper := s[3]>>tagBits + a>>binBits
-	middle, low := joinDigits(uint64(a), uint64(b), uint64(c))
-	sign := uint64(upper >> 63)
+	middle, low = joinDigits(uint64(a), uint64(b), uint64(c))
+	sign = uint64(upper >> 63)
 	low, borrow := bits.Sub64(low^sign, sign, 0)
 	middle, borrow = bits.Sub64(middle^sign, sign, borrow)
-	high, _ := bits.Sub64(uint64(upper)^sign, sign, borrow)
-	exponent := exponentOf(s.top(), 1) + 128
-	if high == 0 {
+	high, _ = bits.Sub64(uint64(upper)^sign, sign, borrow)
+	exponent = exponentOf(s.top(), factors) + 128
+	for high == 0 && middle|low != 0 {
 		high, middle, low, exponent = middle, low, 0, exponent-64
 	}
-	if s.special() != 0 || high == 0 || exponent < -900 || exponent > 900 {
+	return high, middle, low, exponent, sign
+}
+
+// isModerate reports whether words whose lowest bit has some worth are far from both ends of the floats.
+func isModerate(exponent int) bool { return -800 < exponent && exponent < 800 }
+
+// powerOfTwo is negative if the lowest bit of sign is set.
+func powerOfTwo(exponent int, sign uint64) float64 {
+	const bias = topExponent / 2
+	return math.Float64frombits(sign<<63 | uint64(exponent+bias)<<fractionBits)
+}
+
+// Float is Total, Value and Float in one step, for a sum of floats. It is several times faster.
+func (s *Sum) Float() float64 {
+	high, middle, low, exponent, sign := s.magnitude(1)
+	if s.special() != 0 || !isModerate(exponent) {
 		total := s.Total()
 		value := total.Value(1)
 		return value.Float()
 	}
 	leading, zeros := leadingBits(high, middle, low)
-	const bias = topExponent / 2
-	return leading * math.Float64frombits(sign<<63|uint64(exponent-zeros+bias)<<fractionBits)
+	return leading * powerOfTwo(exponent-zeros, sign)
+}
+
+// Leading is Total, Value and Leading in one step.
+func (s *Sum) Leading(factors int) (high, low float64) {
+	if s.special() != 0 {
+		return math.NaN(), math.NaN()
+	}
+	return leadingPair(s.magnitude(factors))
+}
+
+// leadingPair is Value.Leading for what magnitude returns.
+func leadingPair(word, next, last uint64, exponent int, sign uint64) (high, low float64) {
+	const digits = fractionBits + 1
+	switch {
+	case word == 0:
+		return 0, 0
+	case !isModerate(exponent):
+		return math.NaN(), math.NaN()
+	}
+	zeros := bits.LeadingZeros64(word)
+	first, second := word<<zeros|next>>(64-zeros), next<<zeros|last>>(64-zeros)
+	unit := powerOfTwo(exponent+64-zeros-digits, sign)
+	rest := (first<<digits | second>>(64-digits)) >> (64 - digits)
+	return float64(int64(first>>(64-digits))) * unit, float64(int64(rest)) * (unit / (1 << digits))
 }
 
 // leadingBits rounds a number of which high is the first word that is not zero, next the one after,
@@ -155,30 +194,18 @@ func (v *Value) Float() float64 {
 	return 0
 }
 
-// Leading returns two floats that add up to the leading 106 bits of a finite value, unless it
-// lies outside their range.
+// Leading returns two floats that add up to the leading 106 bits of a value. They are NaN if it is
+// not finite, or is near an end of their range.
 func (v *Value) Leading() (high, low float64) {
-	const digits = fractionBits + 1
-	var words [len(v.magnitude) + 2]uint64
-	copy(words[:], v.magnitude[:])
-	for i, word := range v.magnitude {
-		if word == 0 {
-			continue
-		}
-		zeros := bits.LeadingZeros64(word)
-		first, second := word<<zeros|words[i+1]>>(64-zeros), words[i+1]<<zeros|words[i+2]>>(64-zeros)
-		unit := math.Ldexp(1, v.exponent+64*(len(v.magnitude)-i)-zeros-digits)
-		if v.negative {
-			unit = -unit
-		}
-		rest := (first<<digits | second>>(64-digits)) >> (64 - digits)
-		return float64(int64(first>>(64-digits))) * unit, float64(int64(rest)) * (unit / (1 << digits))
+	if !v.Finite() {
+		return math.NaN(), math.NaN()
 	}
-	return 0, 0
+	a, b, c, d, exponent := v.magnitude[0], v.magnitude[1], v.magnitude[2], v.magnitude[3], v.exponent+3*64
+	for a == 0 && b|c|d != 0 {
+		a, b, c, d, exponent = b, c, d, 0, exponent-64
+	}
+	return leadingPair(a, b, c, exponent, uint64(vector.Bit(v.negative)))
 }
-
-// IsZero reports whether a finite value is exactly zero.
-func (v *Value) IsZero() bool { return v.magnitude == [len(v.magnitude)]uint64{} }
 
 // Big sets z to a finite value, exactly. It uses up scratch.
 func (v *Value) Big(z *big.Float, scratch *big.Int) *big.Float {

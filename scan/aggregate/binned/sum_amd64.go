@@ -11,7 +11,7 @@ func cutFloats(c *chunk, xs []float64)
 func cutProducts(c *chunk, xs, ys []float64)
 
 // addTerms adds a chunk's terms from one on to the sums of their groups. It stops before a term
-// that is not finite, or that raises a sum which is not empty. filled says that a sum may be Full.
+// that is not finite. filled says that a sum may be Full.
 //
 //go:noescape
 func addTerms(sums *int64, stride int, groups []int32, c *chunk, from int) (stop int, filled bool)

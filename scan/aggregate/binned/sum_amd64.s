@@ -174,6 +174,21 @@ terms:
 #define BINS R12
 #define SUM SI
 
+// From its nth word on, lowering has the order that moves a sum's bins n places down. 64 bytes
+// further is the mask that then clears their tags, and the places that they have left.
+DATA lowering<>+0(SB)/8, $0x100000000
+DATA lowering<>+8(SB)/8, $0x300000002
+DATA lowering<>+16(SB)/8, $0x500000004
+DATA lowering<>+24(SB)/8, $0x700000006
+DATA lowering<>+64(SB)/8, $~const_tagMask
+DATA lowering<>+72(SB)/8, $~const_tagMask
+DATA lowering<>+80(SB)/8, $~const_tagMask
+DATA lowering<>+88(SB)/8, $~const_tagMask
+GLOBL lowering<>(SB), RODATA|NOPTR, $128
+
+DATA secondTag<>+8(SB)/8, $const_tagMask
+GLOBL secondTag<>(SB), RODATA|NOPTR, $32
+
 // func addTerms(sums *int64, stride int, groups []int32, c *chunk, from int) (stop int, filled bool)
 TEXT ·addTerms(SB), NOSPLIT, $0-65
 	MOVQ    sums+0(FP), SUMS
@@ -199,9 +214,9 @@ term:
 	CMPL    AX, BINS
 	CMOVLCC BINS, AX
 	VMOVDQU (PIECES)(AX*8), Y0
-
-add:
 	VPADDQ  (SUM), Y0, Y0
+
+added:
 	VMOVDQU Y0, (SUM)
 	VPADDQ  Y1, Y0, Y0
 	VPOR    Y0, Y2, Y2
@@ -217,15 +232,24 @@ done:
 	VZEROUPPER
 	RET
 
-raise: // an empty sum takes the term's top
-	MOVL  chunk_tops(CHUNK)(ROW*8), AX
-	CMPL  AX, $const_tagMask
-	JA    done
-	CMPB  (SUM), $0
-	JNE   done
-	VMOVD AX, X0
-	VPOR  (PIECES), Y0, Y0
-	JMP   add
+raise: // this follows Sum.raise
+	MOVL    chunk_tops(CHUNK)(ROW*8), BX
+	CMPL    BX, $const_tagMask
+	JA      done
+	NEGL    AX
+	CMPL    AX, BINS
+	CMOVLCC BINS, AX
+	LEAQ    lowering<>(SB), R13
+	VMOVDQU (SUM), Y3
+	VMOVDQU (R13)(AX*8), Y4
+	VPERMD  Y3, Y4, Y4
+	VPAND   64(R13)(AX*8), Y4, Y4
+	VPAND   secondTag<>(SB), Y3, Y3
+	VMOVD   BX, X0
+	VPOR    Y3, Y0, Y0
+	VPOR    Y4, Y0, Y0
+	VPADDQ  (PIECES), Y0, Y0
+	JMP     added
 
 // TAKE_WHOLE adds the whole parts of Y0 to a bin, and leaves their fractions scaled for the next.
 #define TAKE_WHOLE(bin) \

@@ -7,7 +7,8 @@
 // second phase, any thread merges any partition in a table that is small enough to be fast.
 // A partition that does not fit is dealt out again, by the next bits.
 //
-// If keys hardly repeat, the first phase stops looking them up, and only deals the rows out.
+// If keys hardly repeat, the first phase stops looking them up, and only deals the rows out. Its
+// tables also stay small if keys are sorted, and grow again if they recur (repeats.go).
 //
 // Which states are merged, and in what order, depends on threads and memory. Accumulators
 // must give the same result regardless.

@@ -30,21 +30,19 @@ func (c *rowCounts) Merge(groups []int32, columns []*vector.Vector) []*vector.Ve
 	return columns[1:]
 }
 
-func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
+// countKeys counts the key of each of so many rows, checks the counts, and calls watch after each batch.
+func countKeys(t *testing.T, rows int, key func(row int) int, watch func(*Table[*rowCounts])) {
+	t.Helper()
 	a := New(rowtest.NewEnv(t, 1, 1<<30), Spec[*rowCounts]{
 		KeyTypes:        []*vector.Type{vector.Int64Type},
 		NewAccumulators: func() []*rowCounts { return []*rowCounts{{}} },
 	})
 	defer a.Close()
-	w, want, lookedUp := a.NewWriter(), map[int64]int64{}, []bool{}
+	w, want := a.NewWriter(), map[int64]int64{}
 	keys := new(vector.Vector).Reset(vector.Int64Type, vector.BatchRows)
-	const unique, rows = 2 * trialGroups, 2*trialGroups + 2*fillsPerTrial*smallGroups
 	for first := 0; first < rows; first += keys.Len {
 		for i := range keys.Ints {
-			keys.Ints[i] = int64(first + i)
-			if first >= unique {
-				keys.Ints[i] = keys.Ints[i] % 1001 * 100 // too far apart to be codes
-			}
+			keys.Ints[i] = int64(key(first + i))
 			want[keys.Ints[i]]++
 		}
 		err := w.Add(t.Context(), []*vector.Vector{keys}, keys.Len, func(accumulators []*rowCounts, groups []int32) {
@@ -55,10 +53,7 @@ func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		lookedUp = append(lookedUp, !w.last.index.appendOnly)
-	}
-	if lookedUp = slices.Compact(lookedUp); !slices.Equal(lookedUp, []bool{true, false, true}) {
-		t.Errorf("keys were looked up in spells of %v, want a pause while they did not repeat", lookedUp)
+		watch(w.last)
 	}
 
 	partitions, err := a.Finish(t.Context())
@@ -73,5 +68,38 @@ func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
 	}
 	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("%d groups, want %d, or their counts differ: %v", len(got), len(want), err)
+	}
+}
+
+func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
+	const unique, rows = 2 * trialGroups, 2*trialGroups + 2*fillsPerTrial*smallGroups
+	var lookedUp []bool
+	countKeys(t, rows, func(row int) int {
+		if row < unique {
+			return row
+		}
+		return -1 - row%1001*100 // too far apart to be codes
+	}, func(table *Table[*rowCounts]) { lookedUp = append(lookedUp, !table.index.appendOnly) })
+	if lookedUp = slices.Compact(lookedUp); !slices.Equal(lookedUp, []bool{true, false, true}) {
+		t.Errorf("keys were looked up in spells of %v, want a pause while they did not repeat", lookedUp)
+	}
+}
+
+func TestATableIsLargeOnlyForKeysThatComeBack(t *testing.T) {
+	const customers = trialGroups + smallGroups + 1
+	for name, c := range map[string]struct {
+		key   func(row int) int
+		large bool
+	}{
+		"unique":                {func(row int) int { return row }, false},
+		"sorted":                {func(row int) int { return row / 2 }, false},
+		"in turn":               {func(row int) int { return row % customers }, true},
+		"sorted in each period": {func(row int) int { return row / 2 % customers }, true},
+	} {
+		var groups int
+		countKeys(t, 5*customers, c.key, func(table *Table[*rowCounts]) { groups = table.Len() })
+		if c.large && groups != customers || !c.large && groups > smallGroups {
+			t.Errorf("%s: the table ended with %d groups", name, groups)
+		}
 	}
 }

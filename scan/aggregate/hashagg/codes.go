@@ -117,7 +117,9 @@ func (c *codeCache) takeAsCodes(v *vector.Vector, limit uint64) bool {
 	}
 	low, high := simd.Range(ints) // with the zeros that nulls hold
 	if empty := len(c.byNumber.known) == 0; empty || low < c.least || high > c.greatest {
-		if !empty {
+		// The range widens. If it cannot, it moves to a batch whose keys must repeat, as sorted ones may.
+		fits, repeat := uint64(max(high, c.greatest)-min(low, c.least)) < limit, uint64(high-low) < uint64(v.Len/2)
+		if !empty && (fits || !repeat) {
 			low, high = min(low, c.least), max(high, c.greatest)
 		}
 		if uint64(high-low) >= limit || low < math.MinInt64/2 || high > math.MaxInt64/2 {

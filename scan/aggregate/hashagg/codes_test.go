@@ -13,17 +13,19 @@ func TestCachedCodesFindTheGroupsThatLookingUpDoes(t *testing.T) {
 	dict := vector.Of(vector.Int64Type, vector.Value{Int: 7}, vector.Value{Int: -1}, vector.Value{Null: true}, vector.Value{})
 	n := numbering{index: newIndex([]*vector.Type{vector.Int64Type})}
 	values := []vector.Value{{}, {Null: true}, {Int: 1}, {Int: 7}, {Int: narrowRange - 1}, {Int: narrowRange}, {Int: -1}, {Int: 1 << 32}, {Int: math.MinInt64}, {Int: math.MaxInt64}}
-	var start int64 // of some serial numbers, whose range keeps widening
+	var start int64 // of some serial numbers, whose range keeps widening, and sometimes jumps
 	for batch := range 4000 {
 		if batch%50 == 0 {
 			n.byCodes.forget()
-			start = []int64{0, -2000, 1<<31 - 100, 1<<32 - 100, 1 << 50, math.MinInt64, math.MaxInt64 - 4000}[batch/50%7]
+		}
+		if batch%20 == 0 {
+			start = []int64{0, -2000, 1<<31 - 100, 1<<32 - 100, 1 << 50, math.MinInt64, math.MaxInt64 - 4000}[batch/20%7]
 		}
 		key, drawnFrom := vector.NewBuilder(vector.Int64Type), 1+r.IntN(2)*r.IntN(len(values))
 		for range 1 + r.IntN(20) {
 			value := values[r.IntN(drawnFrom)]
 			if drawnFrom == 1 {
-				value.Int = start + r.Int64N(1+int64(batch))
+				value.Int = start + r.Int64N(1+int64(batch>>(batch%3*6)))
 			}
 			key.AppendValue(value)
 		}

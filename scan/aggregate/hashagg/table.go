@@ -11,11 +11,11 @@ import (
 const (
 	// maxGroups keeps 32-bit tags from colliding often, on any budget.
 	maxGroups = 1 << 24
-	// A large table pays for its cache misses only if keys repeat. One that gets to
-	// trialGroups with almost no repeats is from then on flushed at smallGroups.
+	// A table that gets to trialGroups with no repeats but near ones is from then on
+	// flushed at smallGroups, until its keys are seen to recur.
 	trialGroups = 1 << 17
 	smallGroups = 1 << 15
-	// Such a table looks its keys up only each so many times that it is filled, to see whether
+	// If none repeat, it looks them up only each so many times that it is filled, to see whether
 	// they have begun to repeat.
 	fillsPerTrial = 16
 )
@@ -31,9 +31,10 @@ type Table[A Accumulator] struct {
 	byCodes     codeCache
 	byNumbers   combinationCache
 
-	rowsAdded  int   // since it was last empty
-	emptySize  int64 // its size then
-	hasFilled  bool  // it has had to be flushed
+	repeats    repeats
+	sample     keySample
+	emptySize  int64 // its size when it was last empty
+	hasFilled  bool  // it has had to be flushed, and is likely to be again
 	staysSmall bool  // see trialGroups
 	vainFills  int   // how often in a row it was filled with almost no repeats
 
@@ -67,7 +68,7 @@ func (t *Table[A]) discard() {
 	t.index, t.Accumulators = newIndex(a.spec.KeyTypes), a.spec.NewAccumulators()
 	t.byCodes.forget()
 	t.encoder, t.byNumbers = keyEncoder{}, combinationCache{}
-	t.rowsAdded, t.emptySize = 0, 0
+	t.repeats, t.emptySize = repeats{}, 0
 	t.lease.Release()
 }
 
@@ -77,7 +78,7 @@ func (t *Table[A]) reset(level int) {
 	t.resizeStates()
 	t.byCodes.forget()
 	t.byNumbers.forget()
-	t.rowsAdded, t.emptySize = 0, t.size()
+	t.repeats, t.emptySize = repeats{}, t.size()
 	if !t.lease.Cover(t.emptySize) {
 		t.discard()
 	}
@@ -114,17 +115,20 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 	if t.staysSmall {
 		limit = smallGroups
 	}
-	fewRepeats := t.hasFewRepeats()
-	if (!fewRepeats || t.Len()+rows <= limit) && !t.hasLargeGroups() && t.hasRoom(rows, 0) {
+	fewRepeats, mayGrow := t.repeats.areFew(t.Len()), !t.repeats.areNear() || t.sample.recurs()
+	if (mayGrow || t.Len()+rows <= limit) && !t.hasLargeGroups() && t.hasRoom(rows, 0) {
 		return nil
 	}
 	err := t.flush(ctx, t.aggregation.flushed)
-	if fewRepeats && !t.staysSmall && t.Len() > smallGroups {
+	if mayGrow { // yet it could not hold the keys, and so is judged anew
+		t.sample = keySample{}
+	} else if !t.staysSmall && t.Len() > smallGroups {
 		t.staysSmall = true
 		t.discard()
 	}
-	t.hasFilled, t.vainFills = true, t.vainFills+1
-	if !fewRepeats {
+	recurs := t.sample.recurs()
+	t.hasFilled, t.vainFills = !recurs, t.vainFills+1
+	if !fewRepeats || recurs {
 		t.vainFills = 0
 	}
 	t.reset(0)
@@ -132,27 +136,26 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 	return err
 }
 
-func (t *Table[A]) hasFewRepeats() bool { return t.rowsAdded < t.Len()+t.Len()/32 }
-
 // hasLargeGroups reports whether groups keep so many rows that a flush would cost little more
 // than copying them. It is better done now, while they are in the cache and the copies are small.
 func (t *Table[A]) hasLargeGroups() bool {
 	const rowsInCache, rowsPerGroup, bytesPerGroup = 64 << 10, 128, 1 << 10
-	return t.aggregation.spec.KeepsRows && (t.rowsAdded > max(rowsInCache, rowsPerGroup*t.Len()) ||
+	return t.aggregation.spec.KeepsRows && (t.repeats.rows > max(rowsInCache, rowsPerGroup*t.Len()) ||
 		t.size()-t.emptySize > max(vector.BatchBytes, bytesPerGroup*int64(t.Len())))
 }
 
 // find returns the group of each row, lent until the next call.
 func (t *Table[A]) find(keys []*vector.Vector, rows int) []int32 {
 	var groups []int32
+	earlier := t.Len()
 	if len(keys) == 1 {
 		// Caching a wide range of integers pays only if they repeat, and are not soon forgotten.
-		recurring := t.Len() * vector.Bit(!t.hasFewRepeats() && !t.hasFilled)
+		recurring := earlier * vector.Bit(!t.repeats.areFew(earlier) && !t.hasFilled)
 		groups = t.byCodes.find(keys[0], recurring, t.lookUp)
 	} else {
 		groups = t.byNumbers.find(keys, rows, t.lookUp)
 	}
-	t.rowsAdded += rows
+	t.repeats.add(groups, earlier)
 	t.resizeStates()
 	return groups
 }
@@ -183,6 +186,9 @@ func (t *Table[A]) flushSome(ctx context.Context, into *partitions, from, to int
 			if fitting := rowsInBatch(columns, rows); fitting < rows {
 				rows = fitting
 				columns = t.export(columns[:0], groups[:rows])
+			}
+			if partition == 0 && t.index.level == 0 && !t.aggregation.spec.KeepsRows {
+				t.sample.add(t.index.hash(columns, rows))
 			}
 			b, err := t.store(into.store, columns, rows)
 			if err != nil {

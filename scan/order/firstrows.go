@@ -78,7 +78,13 @@ func (f *firstRows) Size() int64 {
 // add offers rows to their groups, given their sort columns and the position of the first.
 func (f *firstRows) add(groups []int32, columns []*vector.Vector, position int64) {
 	f.prefetch(groups)
-	for i, key := range f.encoder.Encode(columns, len(groups)) {
+	keys, i, step := f.encoder.Encode(columns, len(groups)), 0, 1
+	// Where the latest rows are wanted of a table in order of time, each would displace the one before it.
+	if last := len(keys) - 1; last > 0 && keys[last] < keys[0] {
+		i, step = last, -1
+	}
+	for ; uint(i) < uint(len(keys)); i += step {
+		key := keys[i]
 		word, heap := sortkey.Word(key, 0), f.heaps[groups[i]]
 		if int64(len(heap)) < f.limit || word <= heap[0].word {
 			c := candidate{word: word, next: uint32(sortkey.Word(key, sortkey.WordSize) >> 32), position: position + int64(i)}

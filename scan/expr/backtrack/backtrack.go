@@ -18,9 +18,8 @@ import (
 // Regexp is a compiled pattern. It may be shared between goroutines.
 type Regexp struct {
 	*regexp.Regexp
-	start *node // nil if only package regexp can match the pattern
-	// firstBytes has each byte that a match can start with. It is nil if a match can be empty.
-	firstBytes *[256]bool
+	start   *node // nil if only package regexp can match the pattern
+	leading leading
 }
 
 // Compile takes the syntax of package regexp.
@@ -33,11 +32,8 @@ func Compile(source string) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiled := &Regexp{Regexp: re, start: compile(tree.Simplify(), &node{op: accept}), firstBytes: new([256]bool)}
-	if !compiled.start.addFirstBytes(compiled.firstBytes, map[*node]bool{}) {
-		compiled.firstBytes = nil
-	}
-	return compiled, nil
+	start := compile(tree.Simplify(), &node{op: accept})
+	return &Regexp{Regexp: re, start: start, leading: leadingOf(start)}, nil
 }
 
 type op uint8
@@ -62,6 +58,13 @@ type node struct {
 	class       *class
 	slot        int
 	first, next *node
+}
+
+func (n *node) pastSaves() *node {
+	for n.op == save {
+		n = n.next
+	}
+	return n
 }
 
 // compile returns a node that matches re and then next, or nil if it cannot.
@@ -135,12 +138,8 @@ func repetition(re *syntax.Regexp, next *node) *node {
 	if c == nil {
 		return nil
 	}
-	following := next
-	for following.op == save {
-		following = following.next
-	}
 	star := &node{op: run, class: c, next: next}
-	if following.op == literal {
+	if following := next.pastSaves(); following.op == literal {
 		star.text = following.text
 	}
 	if re.Flags&syntax.NonGreedy != 0 {
@@ -150,29 +149,4 @@ func repetition(re *syntax.Regexp, next *node) *node {
 		return &node{op: character, class: c, next: star}
 	}
 	return star
-}
-
-// addFirstBytes adds to set the bytes that a match of n can start with, and reports whether
-// every match has a first byte. It passes over the nodes that it has seen.
-func (n *node) addFirstBytes(set *[256]bool, seen map[*node]bool) bool {
-	for ; n != nil && !seen[n]; n = n.next {
-		seen[n] = true
-		switch n.op {
-		case literal:
-			set[n.text[0]] = true
-			return true
-		case character, run:
-			for b, has := range n.class.has {
-				set[b] = set[b] || has || b >= utf8.RuneSelf && n.class.wide != nil
-			}
-			if n.op == character {
-				return true
-			}
-		case branch:
-			if !n.first.addFirstBytes(set, seen) {
-				return false
-			}
-		}
-	}
-	return n != nil
 }

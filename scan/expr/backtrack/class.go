@@ -63,6 +63,14 @@ func classOfRune(r rune, flags syntax.Flags) *class {
 	return newClass(ranges)
 }
 
+// longest returns how many bytes a character of the class may have.
+func (c *class) longest() int {
+	if c.wide == nil && !c.has[utf8.RuneSelf] {
+		return 1
+	}
+	return utf8.UTFMax
+}
+
 // first returns the size of the first character of s if it is of the class, or else 0.
 func (c *class) first(s string) int {
 	if s == "" {

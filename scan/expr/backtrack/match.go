@@ -91,6 +91,9 @@ func (m *Matcher) search(from int) (found, decided bool) {
 		if m.match(start, at) {
 			return true, true
 		}
+		if run := m.re.leading.run; run != nil {
+			at += run.span(s[at:])
+		}
 		if m.budget < 0 || at == len(s) || start.op == textStart {
 			return false, m.budget >= 0
 		}
@@ -102,15 +105,10 @@ func (re *Regexp) skip(s string) int {
 	switch {
 	case re.start.op == literal:
 		return strings.Index(s, re.start.text)
-	case re.start.op == textStart || re.firstBytes == nil:
+	case re.start.op == textStart:
 		return 0
 	}
-	for i := range len(s) {
-		if re.firstBytes[s[i]] {
-			return i
-		}
-	}
-	return -1
+	return re.leading.find(s)
 }
 
 func characterSize(s string) int {

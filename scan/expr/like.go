@@ -169,13 +169,17 @@ func (p likePattern) matches(s string) bool {
 	if !ok || len(p) == 1 {
 		return ok && s == ""
 	}
+	last := p[len(p)-1]
+	if len(p) > 2 && !last.ends(s) { // which is quicker than a search
+		return false
+	}
 	for _, segment := range p[1 : len(p)-1] {
 		s, ok = segment.cutThrough(s)
 		if !ok {
 			return false
 		}
 	}
-	return p[len(p)-1].ends(s)
+	return last.ends(s)
 }
 
 func (p likeSegment) cutStart(s string) (rest string, ok bool) {

@@ -21,8 +21,8 @@ var lowerCase = changeCase(unicode.ToLower)
 
 // changeCase makes lower and upper.
 func changeCase(change func(rune) rune) constructor {
-	// Package unicode searches for each character, so those of the common alphabets are listed.
-	var listed [0x600]rune
+	// Package unicode searches for each character, so those of one byte and of two are listed.
+	var listed [0x800]rune
 	for r := range listed {
 		listed[r] = change(rune(r))
 	}
@@ -39,6 +39,13 @@ func changeCase(change func(rune) rune) constructor {
 				dst = append(dst, byte(listed[s[0]]))
 			}
 			for s != "" && s[0] >= utf8.RuneSelf {
+				// Most letters have two bytes in both cases, for which package utf8 would take two calls.
+				if len(s) >= 2 && s[0]&0xE0 == 0xC0 && s[1]&0xC0 == 0x80 {
+					if r := listed[int(s[0]&0x1F)<<6|int(s[1]&0x3F)]; 0x80 <= r && r < 0x800 {
+						dst, s = append(dst, 0xC0|byte(r>>6), 0x80|byte(r&0x3F)), s[2:]
+						continue
+					}
+				}
 				r, size := utf8.DecodeRuneInString(s)
 				if int(r) < len(listed) {
 					r = listed[r]

@@ -18,7 +18,7 @@ func TestCaseChangesAsInPackageStrings(t *testing.T) {
 		var text []byte
 		for range r.IntN(40) {
 			if text = append(text, byte(r.IntN(0x80))); r.IntN(20) == 0 {
-				text = append(text, []string{"É", "ß", "Ж", "ж", "İ", "Ⱥ", "東", "\xFF"}[r.IntN(8)]...)
+				text = append(text, []string{"É", "ß", "Ж", "ж", "İ", "Ⱥ", "東", "\xFF", "\xD0", "\xC1\x81"}[r.IntN(10)]...)
 			}
 		}
 		texts.Strings[i] = string(text)

@@ -73,15 +73,20 @@ func (s *states[S]) all() stateArray[S] {
 	return stateArray[S]{s.rows.words[min(s.offset, len(s.rows.words)):], width}
 }
 
-// prefetched is all, before a loop over some groups. Measures are updated in the order of their
-// places, so a row of up to a line is in the cache for all but the first.
+// prefetched is all, before a loop over some groups. Measures are updated in the order of their places, so the
+// first loads a row of up to a line for them all. In a longer row, each loads the line in which its state ends.
 func (s *states[S]) prefetched(groups []int32) stateArray[S] {
 	all := s.all()
-	if s.offset == 0 || all.width > lineWords {
+	first, isLong := s.offset == 0, all.width > lineWords
+	last := all.width - 1
+	if isLong {
+		last = s.words() - 1
+	}
+	if first {
 		simd.PrefetchRows(all.words, all.width, groups)
 	}
-	if s.offset == 0 && lineWords%all.width != 0 && all.width < min(lineWords, len(all.words)) { // a row may end in the next line
-		simd.PrefetchRows(all.words[all.width-1:], all.width, groups)
+	if mayStraddle := last > 0 && lineWords%all.width != 0; (first && mayStraddle || !first && isLong) && last < len(all.words) {
+		simd.PrefetchRows(all.words[last:], all.width, groups)
 	}
 	return all
 }

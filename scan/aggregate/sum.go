@@ -74,7 +74,9 @@ func (s *exactSum) addLarge(group int32, n int192) {
 func (s *exactSum) addInts(groups []int32, values []int64) {
 	sums := s.small.prefetched(groups)
 	for i := addWhileSmall(sums, groups, values); i < len(values); i += 1 + addWhileSmall(sums, groups[i+1:], values[i+1:]) {
-		s.addLarge(groups[i], fromInt(values[i]))
+		small := sums.at(groups[i]) // which is emptied, or it might overflow again at every row
+		s.addLarge(groups[i], fromInt(*small).plus(fromInt(values[i])))
+		*small = 0
 	}
 }
 

@@ -93,6 +93,7 @@ func TestATableIsLargeOnlyForKeysThatComeBack(t *testing.T) {
 	}{
 		"unique":                {func(row int) int { return row }, false},
 		"sorted":                {func(row int) int { return row / 2 }, false},
+		"half of them zero":     {func(row int) int { return row % 2 * row }, false},
 		"in turn":               {func(row int) int { return row % customers }, true},
 		"sorted in each period": {func(row int) int { return row / 2 % customers }, true},
 	} {

@@ -8,14 +8,17 @@ import "prunefs/scan/vector"
 // repeats counts the rows of a table since it was last empty.
 type repeats struct {
 	rows     int
-	revisits int // about how many of them went to a group that an earlier batch began
+	revisits int // about how many of them went to a group that an earlier batch began, and that is not hot
 }
+
+// hotGroups is how many of the first groups hold the commonest keys, which a small table finds as well.
+const hotGroups = smallGroups / 8
 
 // add takes the group of each row of a batch, and how many groups there were before it.
 func (r *repeats) add(groups []int32, earlier int) {
 	const stride = 15
 	for row := 0; row < len(groups); row += stride {
-		r.revisits += stride * vector.Bit(int(groups[row]) < earlier)
+		r.revisits += stride * vector.Bit(int(groups[row]) < earlier) * vector.Bit(groups[row] >= hotGroups)
 	}
 	r.rows += len(groups)
 }
@@ -23,8 +26,8 @@ func (r *repeats) add(groups []int32, earlier int) {
 // areFew reports whether nearly every row began one of so many groups.
 func (r *repeats) areFew(groups int) bool { return r.rows < groups+groups/32 }
 
-// areNear reports whether keys repeat, if at all, within a batch, as sorted ones do.
-func (r *repeats) areNear() bool { return r.revisits < r.rows/32 }
+// suitSmallTable reports whether the keys that repeat are hot, or do so within a batch as sorted ones do.
+func (r *repeats) suitSmallTable() bool { return r.revisits < r.rows/32 }
 
 // keySample has one in 1,024 of the keys that a table has flushed, by their hashes. It shows keys that come back
 // only after a small table has forgotten them, as where each day has a row for every customer.

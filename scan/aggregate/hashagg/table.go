@@ -11,7 +11,7 @@ import (
 const (
 	// maxGroups keeps 32-bit tags from colliding often, on any budget.
 	maxGroups = 1 << 24
-	// A table that gets to trialGroups with no repeats but near ones is from then on
+	// A table that gets to trialGroups with no gain from its size is from then on
 	// flushed at smallGroups, until its keys are seen to recur.
 	trialGroups = 1 << 17
 	smallGroups = 1 << 15
@@ -115,7 +115,7 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 	if t.staysSmall {
 		limit = smallGroups
 	}
-	fewRepeats, mayGrow := t.repeats.areFew(t.Len()), !t.repeats.areNear() || t.sample.recurs()
+	fewRepeats, mayGrow := t.repeats.areFew(t.Len()), !t.repeats.suitSmallTable() || t.sample.recurs()
 	if (mayGrow || t.Len()+rows <= limit) && !t.hasLargeGroups() && t.hasRoom(rows, 0) {
 		return nil
 	}

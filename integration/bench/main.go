@@ -46,6 +46,7 @@ func suites() []suite {
 	return []suite{
 		exportsSuite(),
 		groupsSuite(),
+		keysSuite(),
 		clicksSuite(),
 		typesSuite(),
 		writersSuite(),

@@ -1,4 +1,4 @@
-"""The tables of the suites exports, groups, clicks and types. Each stands for a kind of data and writer."""
+"""The tables of the suites exports, groups, keys, clicks and types. Each is a kind of data and writer."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -238,6 +238,24 @@ def calls(out: Path, scale: float) -> None:
     by_duckdb(pa.table(columns), out)
 
 
+def sales(out: Path, scale: float) -> None:
+    """Keys that are sorted, that come in turn, that have a long tail, or that are mostly zero. By pyarrow."""
+    d = Draw(6_000_000 * scale)
+    price = np.exp(d.normal(3, 1))
+    columns = {
+        "sold": d.times("2026-01-01", "ms", 900),
+        "basket": d.chance(0.2).cumsum(),
+        "till": np.arange(d.rows) % 250_000,
+        "article": d.long_tail(500_000),
+        "voucher": np.where(d.chance(0.8), 0, d.random.integers(1, 1 << 60, d.rows)),
+        "chain": d.uniform(10),
+        "price": price,
+        "weight": price * np.exp(d.normal(0, 0.5)),
+        "risk": np.exp(d.normal(-25, 8)),
+    }
+    pq.write_table(pa.table(columns), out, row_group_size=500_000)
+
+
 def visits(out: Path, scale: float) -> None:
     """A web log in time order, with long tails of visitors and pages. pyarrow's defaults."""
     d, person, page = Draw(2_000_000 * scale), Draw(400_000), Draw(1_500_000)
@@ -328,7 +346,7 @@ TABLES: dict[str, Callable[[Path, float], None]] = {
         table.__name__ + ".parquet": table
         for table in (
             telemetry, vectors, reviews, logs, baskets, survey,
-            calls, customers, visits, ledger, activity, features,
+            calls, customers, sales, visits, ledger, activity, features,
         )
     },
 }

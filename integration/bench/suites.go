@@ -128,6 +128,25 @@ func groupsSuite() suite {
 	}))
 }
 
+func keysSuite() suite {
+	var queries []query
+	for _, key := range [][2]string{{"sorted", "basket"}, {"recurring", "till"}, {"long-tail", "article"}, {"mostly-zero", "voucher"}} {
+		for _, measures := range [][2]string{{"sum", "count(*) as n, sum(price) as total"}, {"deviation", "stddev(price) as spread"}} {
+			queries = append(queries, query{
+				name: key[0] + "-" + measures[0], sql: fmt.Sprintf("select %s, %s from sales group by %[1]s", key[1], measures[1]),
+			})
+		}
+	}
+	return querySuite("keys", "aggregates by keys that are sorted, recur in turn or are skewed", on("sales.parquet", append(queries,
+		query{name: "long-tail-correlation", sql: "select article, corr(price, weight) as r from sales group by article having count(*) > 1"},
+		query{
+			name: "latest-of-each",
+			sql:  "select chain, sold from sales qualify row_number() over (partition by chain order by sold desc) <= 50",
+			file: "sales/order/sold.desc/per/chain/limit/50/select/chain,sold/data.csv",
+		},
+	)))
+}
+
 func clicksSuite() suite {
 	var sums []string
 	for i := range 24 {
@@ -179,8 +198,9 @@ func typesSuite() suite {
 		{name: "booleans-csv", sql: "select * from features"},
 		{name: "booleans-filtered-parquet", sql: "select * from features where has_2", format: "parquet"},
 	})
-	const about = "38-digit decimals, unsigned hashes, booleans, lists of structs, null structs, and casts from text"
-	return querySuite("types", about, slices.Concat(ledger, activity, features))
+	sales := on("sales.parquet", []query{{name: "tiny-floats-csv", sql: "select chain, risk from sales"}})
+	const about = "38-digit decimals, unsigned hashes, tiny floats, booleans, lists of structs, null structs, and casts from text"
+	return querySuite("types", about, slices.Concat(ledger, activity, features, sales))
 }
 
 func analysisSuite() suite {

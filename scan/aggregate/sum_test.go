@@ -72,9 +72,21 @@ func TestOnlyTheLargestFloatSumsOutgrowTheSmallState(t *testing.T) {
 	if len(sum.large) != 2 || sum.Size() > 64*groups {
 		t.Fatalf("%d groups have a large state, and all take %d bytes", len(sum.large), sum.Size())
 	}
-	want := naiveGroup(table, 1, calls)
-	for _, threads := range []int{1, 4} { // one exports large states, and four make them by merging
-		rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, threads, 1<<30), group(t, table, 1, calls, false)), want, rowtest.Identical)
+	rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 4, 1<<30), group(t, table, 1, calls, false)), naiveGroup(table, 1, calls), rowtest.Identical)
+}
+
+func TestMergedFloatSumsOutgrowTheSmallState(t *testing.T) {
+	const term, merges = 1<<53 - 1, 1 << 16
+	var one, all floatSum
+	one.Resize(1)
+	all.Resize(2)
+	one.addEach([]int32{0}, arguments{rows: 1, first: vector.Of(vector.Float64Type, vector.Value{Float: term})})
+	for range merges {
+		all.Merge([]int32{1}, one.Export(nil, []int32{0}))
+	}
+	got := make([]float64, 2)
+	if all.round(got, span{to: 2}); !slices.Equal(got, []float64{0, term * merges}) || !all.isLarge(1) {
+		t.Errorf("the sums are %v, with %d large states", got, len(all.large))
 	}
 }
 

@@ -102,13 +102,14 @@ func (m *Matcher) search(from int) (found, decided bool) {
 
 // skip returns the first position in s at which a match might start, or -1.
 func (re *Regexp) skip(s string) int {
-	switch {
-	case re.start.op == literal:
+	switch re.start.op {
+	case literal:
 		return strings.Index(s, re.start.text)
-	case re.start.op == textStart:
+	case textStart:
 		return 0
+	default:
+		return re.leading.find(s)
 	}
-	return re.leading.find(s)
 }
 
 func characterSize(s string) int {

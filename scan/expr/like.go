@@ -162,24 +162,18 @@ func splitLike(source, escape string) (segments likePattern, ok bool) {
 	return append(segments, append(segment, string(plain))), true
 }
 
-// matches takes each middle segment at its earliest place, which leaves the most for
-// those after it, and so never has to go back.
+// matches cuts off both ends first, which is quicker than a search. It then takes each middle segment
+// at its earliest place, which leaves the most for those after it, and so never has to go back.
 func (p likePattern) matches(s string) bool {
 	s, ok := p[0].cutStart(s)
 	if !ok || len(p) == 1 {
 		return ok && s == ""
 	}
-	last := p[len(p)-1]
-	if len(p) > 2 && !last.ends(s) { // which is quicker than a search
-		return false
+	s, ok = p[len(p)-1].cutEnd(s)
+	for i := 1; ok && i < len(p)-1; i++ {
+		s, ok = p[i].cutThrough(s)
 	}
-	for _, segment := range p[1 : len(p)-1] {
-		s, ok = segment.cutThrough(s)
-		if !ok {
-			return false
-		}
-	}
-	return last.ends(s)
+	return ok
 }
 
 func (p likeSegment) cutStart(s string) (rest string, ok bool) {
@@ -214,16 +208,16 @@ func (p likeSegment) cutThrough(s string) (rest string, ok bool) {
 	}
 }
 
-func (p likeSegment) ends(s string) (ok bool) {
+func (p likeSegment) cutEnd(s string) (rest string, ok bool) {
 	for i := len(p) - 1; ; i-- {
 		s, ok = strings.CutSuffix(s, p[i])
 		if !ok || i == 0 {
-			return ok
+			return s, ok
 		}
 		_, size := utf8.DecodeLastRuneInString(s)
 		s = s[:len(s)-size]
 		if size == 0 {
-			return false
+			return "", false
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,8 +20,14 @@ import (
 
 var lowerCase = changeCase(unicode.ToLower)
 
-// changeCase makes lower and upper.
+// changeCase makes lower and upper. Each lists its characters when it is first used, and not at every start.
 func changeCase(change func(rune) rune) constructor {
+	write := sync.OnceValue(func() func(dst []byte, s string) []byte { return caseWriter(change) })
+	return func(name string, args []Expr) (Expr, error) { return textFunction(write())(name, args) }
+}
+
+// caseWriter returns a function that appends a text with each character changed.
+func caseWriter(change func(rune) rune) func(dst []byte, s string) []byte {
 	// Package unicode searches for each character, so those of one byte and of two are listed.
 	var listed [0x800]rune
 	for r := range listed {
@@ -30,7 +37,7 @@ func changeCase(change func(rune) rune) constructor {
 	if change('A') == 'A' {
 		firstChanged = 'a'
 	}
-	write := func(dst []byte, s string) []byte {
+	return func(dst []byte, s string) []byte {
 		for s != "" {
 			for ; len(s) >= 8 && eightBytes(s)&highBits == 0; s = s[8:] {
 				dst = binary.LittleEndian.AppendUint64(dst, flipCase(eightBytes(s), firstChanged))
@@ -57,7 +64,6 @@ func changeCase(change func(rune) rune) constructor {
 		}
 		return dst
 	}
-	return textFunction(write)
 }
 
 const blockRunes = 256

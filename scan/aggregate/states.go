@@ -77,16 +77,15 @@ func (s *states[S]) all() stateArray[S] {
 // first loads a row of up to a line for them all. In a longer row, each loads the line in which its state ends.
 func (s *states[S]) prefetched(groups []int32) stateArray[S] {
 	all := s.all()
-	first, isLong := s.offset == 0, all.width > lineWords
-	last := all.width - 1
-	if isLong {
-		last = s.words() - 1
+	prefetch := func(word int) { simd.PrefetchRows(all.words[min(word, len(all.words)):], all.width, groups) }
+	if s.offset == 0 {
+		prefetch(0)
 	}
-	if first {
-		simd.PrefetchRows(all.words, all.width, groups)
-	}
-	if mayStraddle := last > 0 && lineWords%all.width != 0; (first && mayStraddle || !first && isLong) && last < len(all.words) {
-		simd.PrefetchRows(all.words[last:], all.width, groups)
+	switch {
+	case all.width > lineWords && s.offset+s.words() > 1:
+		prefetch(s.words() - 1)
+	case all.width < lineWords && s.offset == 0 && lineWords%all.width != 0: // a row may end in the next line
+		prefetch(all.width - 1)
 	}
 	return all
 }

@@ -174,24 +174,22 @@ func (v *Value) Float() float64 {
 	default:
 		return math.NaN()
 	}
-	var words [len(v.magnitude) + 1]uint64
-	copy(words[:], v.magnitude[:])
-	for i, word := range v.magnitude {
-		if word == 0 {
-			continue
-		}
-		var rest uint64
-		for _, lower := range words[i+2:] {
-			rest |= lower
-		}
-		leading, zeros := leadingBits(word, words[i+1], rest)
-		sum := math.Ldexp(leading, v.exponent+64*(len(v.magnitude)-1-i)-zeros)
-		if v.negative {
-			return -sum
-		}
-		return sum
+	a, b, c, d, exponent := v.words()
+	leading, zeros := leadingBits(a, b, c|d)
+	sum := math.Ldexp(leading, exponent-zeros)
+	if v.negative {
+		return -sum
 	}
-	return 0
+	return sum
+}
+
+// words returns the magnitude from its first word that is not zero, and the worth of that word's lowest bit.
+func (v *Value) words() (a, b, c, d uint64, exponent int) {
+	a, b, c, d, exponent = v.magnitude[0], v.magnitude[1], v.magnitude[2], v.magnitude[3], v.exponent+3*64
+	for a == 0 && b|c|d != 0 {
+		a, b, c, d, exponent = b, c, d, 0, exponent-64
+	}
+	return a, b, c, d, exponent
 }
 
 // Leading returns two floats that add up to the leading 106 bits of a value. They are NaN if it is
@@ -200,10 +198,7 @@ func (v *Value) Leading() (high, low float64) {
 	if !v.Finite() {
 		return math.NaN(), math.NaN()
 	}
-	a, b, c, d, exponent := v.magnitude[0], v.magnitude[1], v.magnitude[2], v.magnitude[3], v.exponent+3*64
-	for a == 0 && b|c|d != 0 {
-		a, b, c, d, exponent = b, c, d, 0, exponent-64
-	}
+	a, b, c, _, exponent := v.words()
 	return leadingPair(a, b, c, exponent, uint64(vector.Bit(v.negative)))
 }
 

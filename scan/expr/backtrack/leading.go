@@ -58,8 +58,8 @@ func (l *leading) note(n *node, place int, seen map[placedNode]bool) {
 	}
 }
 
-// noteClass takes all the bytes beyond ASCII, if the class has any such character. So a text
-// that find stops within a character of would have stopped it at that character's start.
+// noteClass takes all the bytes beyond ASCII, if the class has any such character. So where a match
+// could begin inside a character, find stops at that character's start, and the search steps over it whole.
 func (l *leading) noteClass(c *class, place int) {
 	for b, has := range c.has {
 		if has || b >= utf8.RuneSelf && c.wide != nil {

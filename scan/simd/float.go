@@ -18,9 +18,11 @@ import (
 
 // FloatFormat has the constants for floats of one width, held exactly in a float64.
 type FloatFormat struct {
-	scales     [2048]floatScale // by the exponent field of the float64
-	halfUnit   float64          // half a unit in the last place of 1
-	plainBelow float64
+	scales   [2048]floatScale // by the exponent field of the float64
+	halfUnit float64          // half a unit in the last place of 1
+	// short is set for float32. Its few digits stand eight places sooner in a digitRow, which leaves
+	// room for the zeros between them and the point.
+	short bool
 }
 
 type floatScale struct {
@@ -29,22 +31,27 @@ type floatScale struct {
 	point       int64   // the position in a digitRow, in the low 32 bits
 }
 
-// plainFrom is the least magnitude, but for zero, that is written with no exponent.
-const plainFrom = 1e-4
+// The magnitudes, besides zero, that are written with no exponent.
+const plainFrom, plainBelow = 1e-4, 1e16
 
 // surelyHasExponent is for a float other than zero. The float32 for plainFrom is a little below it, and has none.
-func surelyHasExponent(x float64) bool { return math.Abs(x) >= 1e16 || math.Abs(x) < 0.9999*plainFrom }
+func surelyHasExponent(x float64) bool {
+	return math.Abs(x) >= plainBelow || math.Abs(x) < 0.9999*plainFrom
+}
 
-// Float32Format and Float64Format return the two formats. The first gives up on plain
-// notation sooner, where the point would leave a digitRow.
+// Float32Format and Float64Format return the two formats.
 var (
-	Float32Format = sync.OnceValue(func() *FloatFormat { return newFloatFormat(23, -126, 127, 1e12) })
-	Float64Format = sync.OnceValue(func() *FloatFormat { return newFloatFormat(52, -900, 900, 1e16) })
+	Float32Format = sync.OnceValue(func() *FloatFormat { return newFloatFormat(23, -126, 127, true) })
+	Float64Format = sync.OnceValue(func() *FloatFormat { return newFloatFormat(52, -900, 900, false) })
 )
 
-func newFloatFormat(fractionBits, minExponent, maxExponent int, plainBelow float64) *FloatFormat {
+func newFloatFormat(fractionBits, minExponent, maxExponent int, short bool) *FloatFormat {
 	const bias, lastExactPower = 1023, 20
-	f := &FloatFormat{halfUnit: math.Ldexp(1, -fractionBits-1), plainBelow: plainBelow}
+	f := &FloatFormat{halfUnit: math.Ldexp(1, -fractionBits-1), short: short}
+	end := wholeEnd
+	if short {
+		end -= 8
+	}
 	for i := range f.scales {
 		f.scales[i].high = math.NaN()
 	}
@@ -53,7 +60,7 @@ func newFloatFormat(fractionBits, minExponent, maxExponent int, plainBelow float
 	for exponent := minExponent; exponent <= maxExponent; exponent++ {
 		power := -1 - int(math.Floor(float64(exponent-fractionBits)*(math.Ln2/math.Ln10)))
 		scale := &f.scales[exponent+bias]
-		scale.doubleFloat, scale.margin, scale.point = powers[largestPower+power], 0x1p-40, int64(uint32(wholeEnd-power))
+		scale.doubleFloat, scale.margin, scale.point = powers[largestPower+power], 0x1p-40, int64(uint32(end-power))
 		if power >= 0 && power <= lastExactPower {
 			scale.margin = -1
 		}
@@ -105,12 +112,15 @@ func (w *numberWriter) shortestPortable(values []float64, from int, format *Floa
 		if distance < reach {
 			whole, tenths = whole+nearest, 0
 		}
+		if format.short {
+			whole, tenths = (10*whole+tenths)*1e7, 0
+		}
 		w.whole[i], w.tenths[i], w.points[i] = whole, tenths, scale.point
 
 		// The float below a power of two is nearer than the one above, so reach is too far there.
 		if proven := clearance > scale.margin && x != powerOfTwo || fraction == 0; !proven {
 			w.points[i] |= notPlain | unproven
-		} else if x >= format.plainBelow || x < plainFrom && x != 0 {
+		} else if x >= plainBelow || x < plainFrom && x != 0 {
 			w.points[i] |= notPlain
 		}
 	}

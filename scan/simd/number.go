@@ -31,7 +31,7 @@ const (
 	wholeStart, wholeEnd = 8, 24
 
 	// The flags lie above the 32 bits of a position.
-	notPlain = 1 << 32 // the value has an exponent, or its point is not in its row
+	notPlain = 1 << 32 // the value may have an exponent
 	unproven = 1 << 33 // and its digits may not be the right ones
 )
 

@@ -15,7 +15,9 @@ CONSTANT(allButSign, 0x7FFFFFFFFFFFFFFF)
 CONSTANT(exponentField, 0x7FF0000000000000)
 CONSTANT(half, 0.5)
 CONSTANT(ten, 10.0)
+CONSTANT(tenMillion, 1e7)
 CONSTANT(plainFrom, 1e-4)
+CONSTANT(plainBelow, 1e16)
 CONSTANT(notPlain, const_notPlain)
 CONSTANT(bothFlags, (const_notPlain+const_unproven))
 
@@ -39,7 +41,7 @@ TEXT ·shortestAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), CX
 	MOVQ         format+24(FP), R8
 	VBROADCASTSD FloatFormat_halfUnit(R8), Y11
-	VBROADCASTSD FloatFormat_plainBelow(R8), Y12
+	VMOVDQU      plainBelow<>(SB), Y12
 	VMOVDQU      allButSign<>(SB), Y13
 	VPXOR        Y14, Y14, Y14
 	XORL         BX, BX
@@ -94,8 +96,16 @@ block:
 	VANDPD   Y8, Y7, Y7
 	VADDPD   Y7, Y5, Y5
 	VANDNPD  Y6, Y8, Y6
-	VMOVDQU  Y5, numberWriter_whole(DI)(BX*8)
-	VMOVDQU  Y6, numberWriter_tenths(DI)(BX*8)
+
+	CMPB        FloatFormat_short(R8), $0
+	JEQ         placed
+	VFMADD132PD ten<>(SB), Y6, Y5
+	VMULPD      tenMillion<>(SB), Y5, Y5
+	VPXOR       Y6, Y6, Y6
+
+placed:
+	VMOVDQU Y5, numberWriter_whole(DI)(BX*8)
+	VMOVDQU Y6, numberWriter_tenths(DI)(BX*8)
 
 	VCMPPD  LESS, Y2, Y9, Y2
 	VCMPPD  NOT_EQUAL, Y1, Y0, Y1
@@ -232,7 +242,6 @@ block:
 	VZEROUPPER
 	RET
 
-CONSTANT(exponentFrom, 1e16)
 CONSTANT(exponentBelow, 0.9999e-4)
 
 // BEGIN_VALUE starts its span, writes its sign, and leaves in AX a bit for each digit that is not 0.
@@ -316,7 +325,7 @@ flagged:
 	JNZ      done
 	VMOVQ    (R11)(BX*8), X0
 	VANDPD   allButSign<>(SB), X0, X0
-	VUCOMISD exponentFrom<>(SB), X0
+	VUCOMISD plainBelow<>(SB), X0
 	JAE      scientific
 	VUCOMISD exponentBelow<>(SB), X0
 	JAE      done

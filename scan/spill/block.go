@@ -17,13 +17,14 @@ import (
 //	column   = rows, null flags (a count and the bytes), values
 //	integers = the least, a width of 0 to 6 bytes, each one's excess over the least;
 //	           or 0, a width of 8, and the integers as they are
+//	wides    = their low halves as integers, then how far each high half is from its low half's sign
 //	strings  = their lengths as integers, then their bytes
 //	lists    = their offsets as integers, then a column for each child
 
 // Packer turns columns into blocks.
 type Packer struct {
-	flat    vector.Vector
-	lengths []int64
+	flat vector.Vector
+	ints []int64
 }
 
 // Pack appends a block of the columns to dst.
@@ -47,31 +48,41 @@ func (p *Packer) packColumn(dst []byte, v *vector.Vector) []byte {
 	case storage == vector.Floats:
 		return append(dst, Bytes(v.Floats)...)
 	case storage == vector.Wides:
-		return append(dst, Bytes(v.Wides)...)
+		return p.packWides(dst, v.Wides)
 	case storage == vector.Strings:
 		return p.packStrings(dst, v.Strings)
 	case v.Type.Kind == vector.Struct:
 		return p.Pack(dst, v.Children...)
 	}
 	first, last := v.Offsets[0], v.Offsets[v.Len]
-	p.lengths = vector.Resize(p.lengths, v.Len+1)
+	p.ints = vector.Resize(p.ints, v.Len+1)
 	for i, offset := range v.Offsets[:v.Len+1] {
-		p.lengths[i] = int64(offset - first)
+		p.ints[i] = int64(offset - first)
 	}
-	dst = packInts(dst, p.lengths)
+	dst = packInts(dst, p.ints)
 	for _, child := range v.Children {
 		dst = p.Pack(dst, child.Slice(int(first), int(last)))
 	}
 	return dst
 }
 
+// packWides takes no room for the high halves of numbers that fit in a word, as most sums do.
+func (p *Packer) packWides(dst []byte, values []vector.Int128) []byte {
+	p.ints = vector.Resize(p.ints, 2*len(values))
+	lows, highs := p.ints[:len(values)], p.ints[len(values):][:len(values)]
+	for i, n := range values {
+		lows[i], highs[i] = int64(n.Lo), n.Hi-int64(n.Lo)>>63
+	}
+	return packInts(packInts(dst, lows), highs)
+}
+
 func (p *Packer) packStrings(dst []byte, values []string) []byte {
-	p.lengths = vector.Resize(p.lengths, len(values))
+	p.ints = vector.Resize(p.ints, len(values))
 	for i, s := range values {
-		p.lengths[i] = int64(len(s))
+		p.ints[i] = int64(len(s))
 	}
 	simd.PrefetchStrings(values)
-	dst = packInts(dst, p.lengths)
+	dst = packInts(dst, p.ints)
 	for _, s := range values {
 		dst = append(dst, s...)
 	}
@@ -114,9 +125,9 @@ func Bytes[T any](values []T) []byte {
 type Block struct {
 	Columns []*vector.Vector
 
-	read    []byte // the bytes behind its strings, if they came from disk
-	rest    []byte
-	lengths []int64
+	read []byte // the bytes behind its strings, if they came from disk
+	rest []byte
+	ints []int64
 }
 
 // Load unpacks a block of columns of the given types.
@@ -149,7 +160,7 @@ func (b *Block) unpack(v *vector.Vector, t *vector.Type) {
 	case vector.Floats:
 		b.fill(Bytes(v.Floats))
 	case vector.Wides:
-		b.fill(Bytes(v.Wides))
+		b.unpackWides(v.Wides)
 	case vector.Strings:
 		b.unpackStrings(v.Strings)
 	case vector.Nested:
@@ -157,11 +168,21 @@ func (b *Block) unpack(v *vector.Vector, t *vector.Type) {
 	}
 }
 
+func (b *Block) unpackWides(values []vector.Int128) {
+	b.ints = vector.Resize(b.ints, 2*len(values))
+	lows, highs := b.ints[:len(values)], b.ints[len(values):][:len(values)]
+	b.unpackInts(lows)
+	b.unpackInts(highs)
+	for i, low := range lows {
+		values[i] = vector.Int128{Lo: uint64(low), Hi: highs[i] + low>>63}
+	}
+}
+
 func (b *Block) unpackStrings(values []string) {
-	b.lengths = vector.Resize(b.lengths, len(values))
-	b.unpackInts(b.lengths)
+	b.ints = vector.Resize(b.ints, len(values))
+	b.unpackInts(b.ints)
 	text, at := vector.AsString(b.rest), int64(0)
-	for i, length := range b.lengths {
+	for i, length := range b.ints {
 		values[i] = text[at : at+length]
 		at += length
 	}
@@ -170,10 +191,10 @@ func (b *Block) unpackStrings(values []string) {
 
 func (b *Block) unpackNested(v *vector.Vector) {
 	if v.Type.Kind != vector.Struct {
-		b.lengths = vector.Resize(b.lengths, v.Len+1)
-		b.unpackInts(b.lengths)
+		b.ints = vector.Resize(b.ints, v.Len+1)
+		b.unpackInts(b.ints)
 		v.Offsets = vector.Resize(v.Offsets, v.Len+1)
-		for i, offset := range b.lengths {
+		for i, offset := range b.ints {
 			v.Offsets[i] = int32(offset)
 		}
 	}

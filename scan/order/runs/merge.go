@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
@@ -14,7 +15,7 @@ type merger struct {
 	loserTree
 	set *Set
 
-	blocks   []*spill.Block
+	blocks   []*loadedBlock
 	finished []int32 // blocks that were left, and that picks may still point into
 	unused   []int32
 	picks    []pick
@@ -29,6 +30,31 @@ func (m *merger) reset(set *Set) {
 		m.unused = append(m.unused, int32(block))
 	}
 	m.gatherers = vector.Resize(m.gatherers, len(set.types))
+}
+
+// loadedBlock is the rows of a block, with their whole keys.
+type loadedBlock struct {
+	spill.Block
+	keys []byte // the memory behind them, if their start was left out
+}
+
+func (b *loadedBlock) load(set *Set, stored *block) error {
+	if err := b.Load(set.store, stored.chunk, set.types); err != nil || stored.shared == 0 {
+		return err
+	}
+	keys, start := b.Columns[0].Strings, stored.fenceKey[:stored.shared]
+	size := len(keys) * len(start)
+	for _, rest := range keys {
+		size += len(rest)
+	}
+	whole := slices.Grow(b.keys[:0], size)
+	for i, rest := range keys {
+		at := len(whole)
+		whole = append(append(whole, start...), rest...)
+		keys[i] = vector.AsString(whole[at:])
+	}
+	b.keys = whole
+	return nil
 }
 
 // cursor is a position in a run. It is past its keys only at the run's end.
@@ -63,11 +89,11 @@ func (m *merger) open(r *run, block int) (*cursor, error) {
 func (m *merger) load(c *cursor) error {
 	if len(m.unused) == 0 {
 		m.unused = append(m.unused, int32(len(m.blocks)))
-		m.blocks = append(m.blocks, new(spill.Block))
+		m.blocks = append(m.blocks, new(loadedBlock))
 	}
 	c.block, m.unused = m.unused[len(m.unused)-1], m.unused[:len(m.unused)-1]
 	b := m.blocks[c.block]
-	if err := b.Load(m.set.store, c.run.blocks[c.next].chunk, m.set.types); err != nil {
+	if err := b.load(m.set, &c.run.blocks[c.next]); err != nil {
 		return err
 	}
 	c.keys, c.row, c.next = b.Columns[0].Strings, 0, c.next+1

@@ -40,8 +40,8 @@ func (s *Set) ReadCosts() (rowBytes, leastRows int64) {
 	var bytes, blocks int64
 	for _, r := range s.runs {
 		blocks += int64(len(r.blocks))
-		for _, b := range r.blocks {
-			bytes += int64(b.chunk.Size())
+		for i, b := range r.blocks {
+			bytes += int64(b.chunk.Size()) + int64(b.shared)*r.blockRows(i)
 		}
 	}
 	rows := s.Rows()

@@ -78,3 +78,36 @@ func TestLongKeysDoNotStayInMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysThatBeginAlikeAreStoredShortAndComeBackWhole(t *testing.T) {
+	for _, length := range []int{leastShared - 2, 40, maxFenceBytes - 3, maxFenceBytes + 3} {
+		r, start := rand.New(rand.NewPCG(uint64(length), 9)), strings.Repeat("s", length)
+		values, want := make([]any, 3000), make([]string, 3000)
+		for i := range values {
+			want[i] = start + strings.Repeat(fmt.Sprint(r.IntN(300)), r.IntN(3)) // a third are the same
+			values[i] = want[i]
+		}
+		slices.Sort(want)
+		set := NewSet(rowtest.NewEnv(t, 2, 1<<10), []*vector.Type{vector.Int64Type})
+		fill(t, set, values, 700)
+		var got []string
+		for rank := 0; rank < len(want); rank += 500 {
+			err := set.Read(t.Context(), int64(rank), 500, func(batch *vector.Batch) error {
+				for _, s := range sortkey.Decode(vector.StringType, slices.Clone(batch.Columns[0].Strings)).Strings {
+					got = append(got, strings.Clone(s))
+				}
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("keys that share %d bytes came back changed", length)
+		}
+		if first := set.runs[0]; length == 40 && int64(first.blocks[0].chunk.Size()) > 10*first.blockRows(0) {
+			t.Errorf("%d rows take %d bytes", first.blockRows(0), first.blocks[0].chunk.Size())
+		}
+		set.Close()
+	}
+}

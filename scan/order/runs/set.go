@@ -38,6 +38,8 @@ const (
 	// maxFenceBytes is the longest fence that a read can start at. A longer one is clipped
 	// a byte past that, which still tells on which side of any shorter fence it is.
 	maxFenceBytes = 1 << 10
+	// leastShared is the shortest start of a block's keys that is worth storing only once.
+	leastShared = 12
 )
 
 // Set collects sorted runs and then serves their rows in order.
@@ -70,6 +72,7 @@ type run struct {
 
 type block struct {
 	fenceKey   string
+	shared     int // so many bytes of the fence begin every key, and are left out of the chunk
 	chunk      spill.Chunk
 	rowsBefore int64 // the rows of the run before this block
 }

@@ -24,13 +24,15 @@ func newWriter(store *spill.Store, place Place) *writer {
 }
 
 // write adds rows, whose first column is the keys, as one block or as many as their size needs.
+// It may cut the keys short.
 func (w *writer) write(rows *vector.Batch) error {
 	return rows.EachWithin(blockBytes, w.writeBlock)
 }
 
 func (w *writer) writeBlock(rows *vector.Batch) error {
 	keys := rows.Columns[0].Strings
-	w.run.blocks = append(w.run.blocks, block{fenceKey: w.fenceBefore(keys[0]), rowsBefore: w.run.rows})
+	shared := sharedBytes(keys)
+	w.run.blocks = append(w.run.blocks, block{fenceKey: w.fenceBefore(keys[0], shared), shared: shared, rowsBefore: w.run.rows})
 	w.lastKey = append(w.lastKey[:0], clipKey(keys[len(keys)-1])...)
 	w.run.rows += int64(rows.Rows)
 	if rows.Rows == 1 {
@@ -39,6 +41,9 @@ func (w *writer) writeBlock(rows *vector.Batch) error {
 			size += column.Size(0, 1)
 		}
 		w.run.largestRow = max(w.run.largestRow, int64(size))
+	}
+	for i := 0; i < len(keys) && shared > 0; i++ {
+		keys[i] = keys[i][shared:]
 	}
 	if w.pending == nil {
 		w.pending = budget.Buffer(2 * spill.ChunkSize)[:0]
@@ -53,11 +58,20 @@ func (w *writer) writeBlock(rows *vector.Batch) error {
 
 func clipKey(key string) string { return key[:min(len(key), maxFenceBytes+1)] }
 
-// fenceBefore returns the shortest start of a key that is above the last key written,
-// or all of it if they are equal. Long keys then take little memory.
-func (w *writer) fenceBefore(key string) string {
+// sharedBytes returns how much to leave out of the start of some sorted keys.
+func sharedBytes(keys []string) int {
+	shared := commonPrefix(clipKey(keys[0]), keys[len(keys)-1], 0)
+	if shared < leastShared || shared > maxFenceBytes || len(keys) == 1 {
+		return 0
+	}
+	return shared
+}
+
+// fenceBefore returns the shortest start of a key that is above the last key written and has at least
+// so many bytes, or all of it if they are equal. Long keys then take little memory.
+func (w *writer) fenceBefore(key string, least int) string {
 	key = clipKey(key)
-	key = key[:min(commonPrefix(key, vector.AsString(w.lastKey), 0)+1, len(key))]
+	key = key[:min(max(commonPrefix(key, vector.AsString(w.lastKey), 0)+1, least), len(key))]
 	if n := len(w.run.blocks); n > 0 && w.run.blocks[n-1].fenceKey == key {
 		return w.run.blocks[n-1].fenceKey
 	}

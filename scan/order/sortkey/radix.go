@@ -121,7 +121,7 @@ func (s *Sorter) sortWords(entries []entry, differing uint64) {
 		insertionSort(entries, entries)
 		return
 	}
-	if differing == 0 {
+	if differing == 0 || ascend(entries) {
 		return
 	}
 	digit, base := chooseDigit(differing, len(entries)), len(s.counts)
@@ -205,6 +205,16 @@ func differingBits(entries []entry) (differing uint64) {
 		differing |= entries[i].word ^ first
 	}
 	return differing
+}
+
+// ascend reports whether entries are in order already, as those of a table that is sorted by time often are.
+func ascend(entries []entry) bool {
+	for i := 1; i < len(entries); i++ {
+		if entries[i].word < entries[i-1].word {
+			return false
+		}
+	}
+	return true
 }
 
 // insertionSort fills dst with the entries in order. It may be the same memory.

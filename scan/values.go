@@ -96,40 +96,16 @@ func CountPart(ctx context.Context, part Part) (int64, error) {
 }
 
 // Collect returns all the rows of a plan in memory. The caller bounds their number.
-func Collect(ctx context.Context, run *Run, plan Plan) ([]*vector.Vector, error) {
-	all := newCollector(plan.Fields())
-	collectPart := func(ctx context.Context, part Part) (*collector, error) {
-		rows := newCollector(plan.Fields())
-		return rows, part.Produce(ctx, func(b *vector.Batch) error {
-			rows.add(b.Columns)
-			return nil
-		})
-	}
-	for rows, err := range Ordered(ctx, run, plan.Parts(ctx, run, Slices), collectPart) {
-		if err != nil {
-			return nil, err
-		}
-		all.add(rows.columns)
-	}
-	return all.columns, nil
-}
-
-type collector struct {
-	builders []*vector.Builder
-	columns  []*vector.Vector
-}
-
-func newCollector(fields []vector.Field) *collector {
-	c := &collector{}
-	for _, field := range fields {
+func Collect(ctx context.Context, run *Run, plan Plan) (columns []*vector.Vector, err error) {
+	var builders []*vector.Builder
+	for _, field := range plan.Fields() {
 		builder := vector.NewBuilder(field.Type)
-		c.builders, c.columns = append(c.builders, builder), append(c.columns, builder.Vector())
+		builders, columns = append(builders, builder), append(columns, builder.Vector())
 	}
-	return c
-}
-
-func (c *collector) add(columns []*vector.Vector) {
-	for i, column := range columns {
-		c.builders[i].Append(column)
-	}
+	return columns, Consume(ctx, run, plan.Parts(ctx, run, Slices), func(batch *vector.Batch) error {
+		for i, column := range batch.Columns {
+			builders[i].Append(column)
+		}
+		return nil
+	})
 }

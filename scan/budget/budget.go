@@ -76,8 +76,11 @@ func newMemoryPool(size int64) *MemoryPool { return &MemoryPool{size: size} }
 func (p *MemoryPool) Size() int64 { return p.size }
 
 // TryReserve takes n bytes if they are free now. Release gives them back.
-func (p *MemoryPool) TryReserve(n int64) bool {
-	for used := p.used.Load(); n <= p.size-used; used = p.used.Load() {
+func (p *MemoryPool) TryReserve(n int64) bool { return p.TryReserveLeaving(n, 0) }
+
+// TryReserveLeaving is TryReserve that also fails unless so many bytes stay free for others.
+func (p *MemoryPool) TryReserveLeaving(n, free int64) bool {
+	for used := p.used.Load(); n <= p.size-used-free; used = p.used.Load() {
 		if p.used.CompareAndSwap(used, used+n) {
 			return true
 		}

@@ -26,7 +26,7 @@ func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int, grow fun
 	for _, field := range plan.Fields() {
 		l.builders = append(l.builders, vector.NewBuilder(field.Type))
 	}
-	if err := l.read(ctx, plan.Parts(ctx, run, scan.Slices)); err != nil {
+	if err := scan.Consume(ctx, run, l.expecting(plan.Parts(ctx, run, scan.Slices)), l.add); err != nil {
 		return nil, err
 	}
 	t := &hashTable{rows: int32(l.rows)}
@@ -43,36 +43,39 @@ func load(ctx context.Context, env *scan.Env, plan scan.Plan, keys int, grow fun
 	return t, nil
 }
 
-// read holds parts back for as long as they know their rows. If all do, each column is allocated
+// expecting holds parts back for as long as they know their rows. If all do, each column is allocated
 // once, where growing it bit by bit would take longer than reading it.
-func (l *loader) read(ctx context.Context, parts iter.Seq2[scan.Part, error]) error {
+func (l *loader) expecting(parts iter.Seq2[scan.Part, error]) iter.Seq2[scan.Part, error] {
 	const mostHeld = 1000 // each may keep a footer in memory
-	var held []scan.Part
-	produceHeld := func() error {
-		for ; len(held) > 0; held = held[1:] {
-			if err := held[0].Produce(ctx, l.add); err != nil {
-				return err
+	return func(yield func(scan.Part, error) bool) {
+		var held []scan.Part
+		yieldHeld := func() bool {
+			for len(held) > 0 && yield(held[0], nil) {
+				held = held[1:]
+			}
+			return len(held) == 0
+		}
+		rows, allKnown := int64(0), true
+		for part, err := range parts {
+			if err != nil {
+				yield(part, err)
+				return
+			}
+			held, rows = append(held, part), rows+part.Rows
+			allKnown = allKnown && part.Rows != scan.Unknown && len(held) < mostHeld
+			if !allKnown && !yieldHeld() {
+				return
 			}
 		}
-		return nil
-	}
-	rows, allKnown := int64(0), true
-	for part, err := range parts {
-		held, rows = append(held, part), rows+part.Rows
-		allKnown = allKnown && part.Rows != scan.Unknown && len(held) < mostHeld
-		if err == nil && !allKnown {
-			err = produceHeld()
+		if !allKnown {
+			return
 		}
-		if err != nil {
-			return err
-		}
-	}
-	if allKnown {
 		if err := l.expect(rows); err != nil {
-			return err
+			yield(scan.Part{}, err)
+			return
 		}
+		yieldHeld()
 	}
-	return produceHeld()
 }
 
 // expect makes room for so many rows, a column at a time, so that it stops soon if they do not fit.

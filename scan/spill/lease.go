@@ -51,10 +51,9 @@ func (l *Lease) reserve(size int64) bool {
 	if missing <= 0 {
 		return true
 	}
-	if !l.pool.TryReserve(missing + l.leaveFree) {
+	if !l.pool.TryReserveLeaving(missing, l.leaveFree) {
 		return false
 	}
-	l.pool.Release(l.leaveFree)
 	l.held += missing
 	return true
 }

@@ -94,13 +94,8 @@ func (q *Query) collect(ctx context.Context, rows Relation, value expr.Expr, dis
 		}
 		return nil
 	}
-	for part, err := range rows.Plan.Parts(ctx, run, scan.Slices) {
-		if err == nil {
-			err = part.Produce(ctx, add)
-		}
-		if err != nil {
-			return nil, 0, err
-		}
+	if err := scan.Consume(ctx, run, rows.Plan.Parts(ctx, run, scan.Slices), add); err != nil {
+		return nil, 0, err
 	}
 	return values.Vector(), values.Size(), nil
 }

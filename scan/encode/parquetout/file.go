@@ -221,6 +221,9 @@ func (f *file) encoded(rows span, from, to int) encode.Segment {
 		if to-from < len(f.columns) {
 			return w.write(ctx, keep(rows[0], from, to))
 		}
+		if f.groupRows > 0 {
+			return w.write(ctx, rows.readingAhead(f.run)...)
+		}
 		return w.write(ctx, rows...)
 	})
 }

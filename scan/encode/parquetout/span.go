@@ -8,6 +8,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/filescan"
+	"prunefs/scan/parallel"
 	"prunefs/scan/vector"
 )
 
@@ -23,6 +24,19 @@ func (s span) count() (rows int64) {
 		rows += part.Rows
 	}
 	return rows
+}
+
+// readingAhead joins many small remote parts into one that fetches them in parallel. It is for
+// a span whose row groups need not end where its parts do. That copies their rows, which costs more than
+// it saves for local parts, and for large ones, whose spans are many and are fetched in parallel anyway.
+func (s span) readingAhead(run *scan.Run) span {
+	const smallPartRows = 8 * vector.BatchRows
+	if len(s) == 1 || !s[0].Remote() || s.count() > int64(len(s))*smallPartRows {
+		return s
+	}
+	return span{{Rows: s.count(), Produce: func(ctx context.Context, emit func(*vector.Batch) error) error {
+		return scan.Consume(ctx, run, parallel.Items(slices.Values(s)), emit)
+	}}}
 }
 
 // mostRows returns a part's rows or, if a filter has yet to choose them, those of their row group. It may be scan.Unknown.

@@ -14,6 +14,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -22,6 +23,7 @@ import (
 
 	"prunefs/scan"
 	"prunefs/scan/encode"
+	"prunefs/scan/parallel"
 	"prunefs/scan/vector"
 )
 
@@ -54,12 +56,7 @@ func segment(ctx context.Context, run *scan.Run, plan scan.Plan, zone *time.Loca
 		out := encode.NewBlockWriter(emit)
 		err := book.write(out, func(sheet io.Writer) error {
 			w := newRowWriter(sheet, fields, book.styles, zone)
-			for _, part := range parts {
-				if err := part.Produce(ctx, w.write); err != nil {
-					return err
-				}
-			}
-			return nil
+			return scan.Consume(ctx, run, parallel.Items(slices.Values(parts)), w.write)
 		})
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"prunefs/metacache"
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/table"
 )
@@ -73,12 +74,15 @@ func (l *lister) match(folder location, patterns []string) (*fileSource, error) 
 // Each is a file, a folder or a glob, and a glob reads managed tables raw.
 func (l *lister) attachAll(ctx context.Context, list []store.Object) (*fileSource, error) {
 	members := make([]member, len(list))
+	err := parallel.Each(ctx, len(list), parallelWalks, func(ctx context.Context, i int) (err error) {
+		members[i], err = l.attach(ctx, list[i].Store, list[i].Path)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	var base string
-	for i, o := range list {
-		m, err := l.attach(ctx, o.Store, o.Path)
-		if err != nil {
-			return nil, err
-		}
+	for i, m := range members {
 		root := folderURL(m.Store, m.root)
 		if i == 0 {
 			base = root
@@ -86,7 +90,6 @@ func (l *lister) attachAll(ctx context.Context, list []store.Object) (*fileSourc
 		for !strings.HasPrefix(root, base) {
 			base = base[:strings.LastIndexByte(base[:len(base)-1], '/')+1]
 		}
-		members[i] = m
 	}
 	return l.newSource(base, members...), nil
 }

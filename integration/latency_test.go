@@ -122,3 +122,16 @@ func TestListedFilesAreLookedUpTogether(t *testing.T) {
 		t.Errorf("the count is %q, or its requests were not seen", got)
 	}
 }
+
+func TestTheFoldersAboveAPartitionAreCheckedTogether(t *testing.T) {
+	const partition = "sales/year=2026/month=1/day=2/hour=3"
+	server := storeserver.S3(t)
+	if err := server.Put(partition+"/0.parquet", []byte(harness.ReadFile(t, harness.Lake()+"/orders.parquet"))); err != nil {
+		t.Fatal(err)
+	}
+	came := answerTogether(server.Front, func(r s3server.Request) bool { return strings.Contains(r.Key, "/_") })
+	got := harness.Mount(t, "--cache-dir", t.TempDir(), server.Root+"/"+partition).Read("count")
+	if want := harness.Cat(t, harness.Lake(), "orders/count"); got != want || !came() {
+		t.Errorf("the count is %q in place of %q, or its requests were not seen", got, want)
+	}
+}

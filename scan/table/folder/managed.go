@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"prunefs/scan/parallel"
 	"prunefs/scan/store"
 	"prunefs/scan/table"
 )
@@ -122,25 +123,32 @@ func (f *managedFormat) refusal(folder location) error {
 func (m *managedTables) checkSource(ctx context.Context, source location) error {
 	// A stream's log is followed, but only inside a source.
 	stream := managedFormat{Marker: table.Marker{Folder: streamLog}}
+	type suspicion struct {
+		format  managedFormat
+		folder  location
+		refusal error
+	}
+	var all []suspicion
 	for folder := source; folder.Path != parent(folder.Path); folder = folder.at(parent(folder.Path)) {
 		above := folder.at(parent(folder.Path))
 		_, _, isPartition := cutPartition(folder.Name())
 		for _, format := range m.formats {
 			if format.File == nil && isPartition || format.File != nil && format.Folder != "" && folder.Name() == dataFolder {
-				if marked, _ := format.marks(ctx, above); marked {
-					return format.refusal(above)
-				}
+				all = append(all, suspicion{format, above, format.refusal(above)})
 			}
 		}
 		if !isPartition {
 			break
 		}
-		if marked, _ := stream.marks(ctx, above); marked {
-			return fmt.Errorf("%s is the output of a Spark stream, whose %s log says which files are alive: "+
-				"use that folder as the source, and filter it", above.URL(), streamLog)
-		}
+		all = append(all, suspicion{stream, above, fmt.Errorf("%s is the output of a Spark stream, whose %s log says which files are alive: "+
+			"use that folder as the source, and filter it", above.URL(), streamLog)})
 	}
-	return ctx.Err()
+	return parallel.Each(ctx, len(all), len(all), func(ctx context.Context, i int) error {
+		if marked, _ := all[i].format.marks(ctx, all[i].folder); marked {
+			return all[i].refusal
+		}
+		return ctx.Err()
+	})
 }
 
 // listPlain lists a folder that must not be a managed table.

@@ -51,19 +51,10 @@ func rowNumber(snapshot *table.Snapshot) *expr.Column {
 func (s *state) readRows(ctx context.Context, snapshot *table.Snapshot, plan scan.Plan, visit func(*vector.Batch) error) error {
 	ctx, run := budget.WithTask(ctx), scan.NewRun(s.env)
 	defer run.Close()
-	for part, err := range plan.Parts(ctx, run, scan.RowGroups) {
-		if err != nil {
-			return err
+	return scan.Consume(ctx, run, plan.Parts(ctx, run, scan.RowGroups), func(batch *vector.Batch) error {
+		if err := visit(batch); err != nil {
+			return fmt.Errorf("%s: %w", snapshot.Files.File(0).Object.URL(), err)
 		}
-		err = part.Produce(ctx, func(batch *vector.Batch) error {
-			if err := visit(batch); err != nil {
-				return fmt.Errorf("%s: %w", snapshot.Files.File(0).Object.URL(), err)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }

@@ -32,6 +32,7 @@ type buffer struct {
 	keyColumns, stored []*vector.Vector
 
 	filter   cutoffFilter
+	untested int // how many batches are still to be added whole, since the cutoff dropped nothing of the last
 	kept     []int32
 	gathered []*vector.Vector // for each column of a batch
 }
@@ -65,8 +66,8 @@ func (b *buffer) add(ctx context.Context, batch *vector.Batch) error {
 		return err
 	}
 	s, added := b.sorting, 0
-	if cutoff := s.top.cutoff(); cutoff == nil {
-		added = batch.Size()
+	if cutoff := s.top.cutoff(); cutoff == nil || b.untested > 0 {
+		added, b.untested = batch.Size(), max(b.untested-1, 0)
 		b.encoder.AppendTo(b.keys, b.keysAmong(batch.Columns), batch.Rows)
 		b.appendColumns(batch.Columns, batch.Rows)
 	} else if err := b.addBefore(cutoff, batch); err != nil {
@@ -107,6 +108,9 @@ func (b *buffer) addBefore(cutoff *rowKey, batch *vector.Batch) error {
 			b.kept = append(b.kept, rows[i])
 		}
 	}
+	if len(b.kept) == batch.Rows { // as when the latest rows of a table in order of time are wanted
+		b.untested = 7
+	}
 	for _, i := range b.sorting.stored {
 		b.gathered[i].Gather(batch.Columns[i], b.kept)
 	}
@@ -135,8 +139,8 @@ func (b *buffer) flush(ctx context.Context) error {
 	s := b.sorting
 	b.sorter.Yield = func() { _ = s.run.Env.Budget.Yield(ctx) } // Add reports a cancellation
 	order := b.sorter.Sort(b.keys)
-	order = order[:min(int64(len(order)), s.wanted)]
 	s.top.offer(b.place.Part, b.keys, order)
+	order = order[:min(int64(len(order)), s.wanted)]
 	err := s.set.Add(ctx, b.place, runs.Rows{Keys: b.keys, Pick: b.pick}, order)
 	b.place.Piece, b.filled = b.place.Piece+1, 0
 	b.keys.Reset()

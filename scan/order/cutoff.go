@@ -12,20 +12,29 @@ import (
 
 const (
 	// maxTopRows is the largest limit for which a cutoff is kept. Past it, runs are only cut short.
-	maxTopRows = 1 << 16
-	// maxTopBytes bounds the keys that are kept to find the cutoff.
+	maxTopRows = 1 << 24
+	// maxTopKeys and maxTopBytes bound the keys that are kept to find the cutoff.
+	maxTopKeys  = 1 << 12
 	maxTopBytes = 8 << 20
 )
 
 // topKeys holds the keys of the first rows so far, in sort order. Once there are as many as
 // are wanted, the last is the cutoff: no row after it can be in the result. It is safe for
 // parallel use, and a nil one never has a cutoff.
+//
+// For a large limit it takes only the last key of every few rows of a run, which stands for them
+// all. The cutoff is then a little later than it need be.
 type topKeys struct {
-	wanted int
+	wanted, rowsPerKey int
 
 	mu          sync.Mutex
 	keys, spare []rowKey
 	last        atomic.Pointer[rowKey]
+}
+
+func newTopKeys(rows int) *topKeys {
+	rowsPerKey := rows/maxTopKeys + 1
+	return &topKeys{wanted: (rows + rowsPerKey - 1) / rowsPerKey, rowsPerKey: rowsPerKey}
 }
 
 // rowKey is a row's sort key, and the number of its part, which breaks ties.
@@ -49,9 +58,10 @@ func (t *topKeys) cutoff() *rowKey {
 
 // offer enters rows of a part, given in key order.
 func (t *topKeys) offer(part int, keys *sortkey.List, order []int32) {
-	if t == nil || len(order) == 0 {
+	if t == nil || len(order) < t.rowsPerKey {
 		return
 	}
+	order = order[t.rowsPerKey-1:]
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	merged, old := t.spare[:0], t.keys
@@ -64,7 +74,7 @@ func (t *topKeys) offer(part int, keys *sortkey.List, order []int32) {
 		if key := keys.At(order[0]); len(key)*t.wanted <= maxTopBytes {
 			merged = append(merged, rowKey{strings.Clone(key), part})
 		}
-		order = order[1:]
+		order = order[min(t.rowsPerKey, len(order)):]
 	}
 	t.keys, t.spare = merged, t.keys
 	if len(merged) == t.wanted {

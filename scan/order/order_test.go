@@ -155,9 +155,29 @@ func TestTopRowsSkipParts(t *testing.T) {
 		table := numbered(10_000, 100, c.key)
 		plan := mustTop(t, table, 0, 150, Key{table.Column(0), c.descending})
 		rows := rowtest.MustRead(t, rowtest.NewEnv(t, 8, 1<<30), plan)
-		if len(rows) != 150 || rows[0][1] != c.first || table.Reads.Load() != 3 {
-			t.Errorf("%s: %d rows from %v in %d parts, want 150 from %d in waves of 1 and 2",
+		if len(rows) != 150 || rows[0][1] != c.first || table.Reads.Load() != 2 {
+			t.Errorf("%s: %d rows from %v in %d parts, want 150 from %d in 2",
 				name, len(rows), rows[0], table.Reads.Load(), c.first)
+		}
+	}
+}
+
+// Each key that is kept for such a limit stands for several rows.
+func TestLargeLimitsLoseNoRowAndSkipParts(t *testing.T) {
+	const rows = 60_000
+	for name, key := range map[string]func(int64) int64{
+		"ascending": func(row int64) int64 { return row },
+		"scattered": func(row int64) int64 { return row * 7919 % rows },
+		"tied":      func(row int64) int64 { return row * 7919 % 9 },
+	} {
+		for i, limit := range []int{maxTopKeys, 2*maxTopKeys + 1, 5*maxTopKeys - 1} {
+			table := numbered(rows, []int{7, 1000, 3 * vector.BatchRows}[i], key)
+			keys := []Key{{table.Column(0), i != 1}}
+			got := rowtest.MustRead(t, rowtest.NewEnv(t, 3, 1<<30), mustTop(t, table, 0, limit, keys...))
+			rowtest.Match(t, got, naiveSort(table, keys)[:limit], rowtest.Identical)
+			if reads := int(table.Reads.Load()); name == "ascending" && reads == len(table.Parts) {
+				t.Errorf("all %d parts were read for the first %d rows", reads, limit)
+			}
 		}
 	}
 }

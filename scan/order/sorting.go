@@ -17,7 +17,7 @@ type sorting struct {
 	layout
 	run           *scan.Run
 	wanted        int64    // no run needs more rows than this
-	top           *topKeys // nil unless few rows are wanted
+	top           *topKeys // nil unless there is a limit
 	useStatistics bool
 	set           *runs.Set
 
@@ -62,7 +62,7 @@ func (s sorted) start(run *scan.Run) *sorting {
 	job := &sorting{layout: s.layOut(), run: run, wanted: s.end, useStatistics: s.useStatistics}
 	job.set = runs.NewSet(run.Env, job.storedTypes())
 	if s.end <= maxTopRows {
-		job.top = &topKeys{wanted: int(s.end)}
+		job.top = newTopKeys(int(s.end))
 	}
 	return job
 }

@@ -20,15 +20,15 @@ type boundedPart struct {
 	leastKey string // no row's sort key is less; empty if nothing is known
 }
 
-// readBestFirst reads the most promising parts first, in waves that double. Parts
-// are skipped only between waves, so the same ones are on any number of threads.
+// readBestFirst reads the most promising parts first: enough to fill the limit, and then waves that double.
+// Parts are skipped only between waves, so for a limit under maxTopKeys the same ones are on any number of threads.
 func (s *sorting) readBestFirst(ctx context.Context) error {
 	parts, err := s.listParts(ctx)
 	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(parts, func(a, b boundedPart) int { return strings.Compare(a.leastKey, b.leastKey) })
-	for size := 1; len(parts) > 0; size *= 2 {
+	for size, next := s.fewestParts(parts), 2; len(parts) > 0; size, next = next, 2*next {
 		count := min(size, len(parts))
 		for count < len(parts) && parts[count].leastKey == "" {
 			count++ // nothing could skip it
@@ -39,6 +39,17 @@ func (s *sorting) readBestFirst(ctx context.Context) error {
 		parts = slices.DeleteFunc(parts[count:], s.isAfterCutoff)
 	}
 	return nil
+}
+
+// fewestParts returns how many parts must be read, at the least, before there can be a cutoff.
+func (s *sorting) fewestParts(parts []boundedPart) int {
+	var rows int64
+	for i, part := range parts {
+		if rows += part.Rows; part.Rows == scan.Unknown || rows >= s.wanted {
+			return i + 1
+		}
+	}
+	return len(parts)
 }
 
 // sliceBits is the room that a part's number leaves for those of its slices.
@@ -122,7 +133,8 @@ func firstValue(t *vector.Type, b expr.Bounds, descending bool) (vector.Value, b
 // part of the rows, and returns the input filtered by it. The other columns are then decoded only
 // where a wanted row may be.
 func (s sorted) filterByCutoff(ctx context.Context, run *scan.Run) (scan.Plan, error) {
-	if s.end > maxTopRows || !s.keysAreLight() || !hasBounds(s.keys[0].Expr.Type()) || !scan.Direct(s.input) {
+	const mostRows = 1 << 16 // more may well be most of the table, whose keys would be sorted twice for nothing
+	if s.end > mostRows || !s.keysAreLight() || !hasBounds(s.keys[0].Expr.Type()) || !scan.Direct(s.input) {
 		return s.input, nil
 	}
 	s.columns = nil

@@ -27,12 +27,59 @@ type arguments struct {
 	position      int64          // of the first row, among all the rows of the input
 }
 
+func (in arguments) slice(from, to int) arguments {
+	out := arguments{rows: to - from, position: in.position + int64(from)}
+	if in.first != nil {
+		out.first = in.first.Slice(from, to)
+	}
+	if in.second == in.first {
+		out.second = out.first
+	} else if in.second != nil {
+		out.second = in.second.Slice(from, to)
+	}
+	return out
+}
+
 // addToOne adds every row to one group.
 func addToOne(a accumulator, group int32, in arguments) {
 	if f, ok := a.(folder); ok {
 		f.addAll(group, in)
 	} else {
 		a.addEach(slices.Repeat([]int32{group}, in.rows), in)
+	}
+}
+
+// shortestRun is how many rows of one group must follow each other, on average, for a folder to take them at once.
+const shortestRun = 256
+
+// longRuns returns where each run of rows of one group ends, or nil unless the runs are long. They are
+// in a table that is sorted by its key, where each row would otherwise wait for the one before to be added.
+func longRuns(groups []int32) (ends []int) {
+	var found [vector.BatchRows / shortestRun]int
+	most, count := min(len(groups)/shortestRun, len(found)), 0
+	for row := 0; row < len(groups); count++ {
+		if count == most {
+			return nil
+		}
+		for group := groups[row]; row < len(groups) && groups[row] == group; {
+			row++
+		}
+		found[count] = row
+	}
+	return slices.Clone(found[:count])
+}
+
+// addRuns is addEach, given what longRuns returns.
+func addRuns(a accumulator, groups []int32, ends []int, in arguments) {
+	f, ok := a.(folder)
+	if !ok || ends == nil {
+		a.addEach(groups, in)
+		return
+	}
+	from := 0
+	for _, to := range ends {
+		f.addAll(groups[from], in.slice(from, to))
+		from = to
 	}
 }
 

@@ -106,6 +106,31 @@ func TestGroupsMatchNaiveModelOnAnyPlanThreadsAndMemory(t *testing.T) {
 	}
 }
 
+func TestLongRunsOfOneKeyAddUpAsSingleRowsDo(t *testing.T) {
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 6))
+			table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, vector.Float64Type, rowtest.RandomType(r), rowtest.RandomType(r)}}
+			rows, key := rowtest.RandomRows(r, table.Types, 5000), int64(0)
+			for _, row := range rows {
+				if r.IntN(2*shortestRun) == 0 {
+					key = r.Int64N(6)
+				}
+				row[0] = key
+			}
+			var calls []Call
+			for range 6 {
+				calls = append(calls, randomCall(r, table))
+			}
+			inPartsOf := func(size int) [][]any {
+				table.Parts = slices.Collect(slices.Chunk(rows, size))
+				return rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<30), group(t, table, 1, calls, false))
+			}
+			rowtest.Match(t, inPartsOf(len(rows)/2), inPartsOf(shortestRun-1), rowtest.Identical)
+		})
+	}
+}
+
 func TestManyGroupsSpillIntoFullParts(t *testing.T) {
 	const groups = order.PartRows + 100
 	rows := make([][]any, 2*groups)

@@ -45,7 +45,9 @@ func (c *counter) addAll(group int32, in arguments) {
 	if c.nullsOnly {
 		count = bytes.Count(spill.Bytes(c.nullFlags(in.first)), []byte{1})
 	}
-	*c.all().at(group) += int64(count)
+	if count > 0 {
+		*c.all().at(group) += int64(count)
+	}
 }
 
 func (c *counter) addEach(groups []int32, in arguments) {

@@ -149,11 +149,12 @@ func (e *execution) addBatch(ctx context.Context, w *writer, key []*vector.Vecto
 		keys, rows = batch.Columns[:len(e.keys)], batch.Rows
 	}
 	return w.Add(ctx, keys, rows, func(accumulators []accumulator, groups []int32) {
+		ends := longRuns(groups)
 		for i, m := range e.measures {
 			switch {
 			case m.kind == distinctCount:
 			case key == nil:
-				accumulators[i].addEach(groups, m.arguments(batch, position))
+				addRuns(accumulators[i], groups, ends, m.arguments(batch, position))
 			default:
 				addToOne(accumulators[i], groups[0], m.arguments(batch, position))
 			}

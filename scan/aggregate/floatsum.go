@@ -145,7 +145,7 @@ func (s *floatSum) addAll(group int32, in arguments) {
 	if in.second == nil {
 		terms := in.first.Flat(&s.flat[0])
 		sum, taken := binned.SumOf(terms.Floats[:in.rows])
-		if s.moveInto(group, &sum); taken == in.rows {
+		if s.addSum(group, &sum); taken == in.rows {
 			return
 		}
 		in.first, in.rows = terms.Slice(taken, in.rows), in.rows-taken
@@ -156,9 +156,17 @@ func (s *floatSum) addAll(group int32, in arguments) {
 	}
 	s.lanes.Resize(laneCount)
 	lanes := s.lanes.all()
-	empty := func(lane int32) { s.moveInto(group, lanes.at(lane)) }
-	s.addTo(lanes, s.laneOf[:in.rows], in, empty)
+	s.addTo(lanes, s.laneOf[:in.rows], in, func(lane int32) { s.moveInto(group, lanes.at(lane)) })
 	for lane := range int32(laneCount) {
-		empty(lane)
+		s.addSum(group, lanes.at(lane))
+	}
+}
+
+// addSum adds a sum that is not Full to a group's, and empties it.
+func (s *floatSum) addSum(group int32, other *binned.Sum) {
+	sum := s.small.all().at(group)
+	sum.Merge(other)
+	if *other = (binned.Sum{}); sum.Full() {
+		s.promote(group)
 	}
 }

@@ -3,6 +3,7 @@ package expr
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"prunefs/scan/vector"
@@ -101,6 +102,9 @@ func (b *branches) start(n int) {
 
 // fill puts the rows of v at the given positions.
 func (b *branches) fill(at []int32, v *vector.Vector) {
+	if v.Dict != nil && v.Dict.Len == 1 && len(at) > 0 { // a constant
+		v = v.Dict
+	}
 	v = v.Flat(&b.scratch)
 	switch b.typ.Storage() {
 	case vector.Ints:
@@ -117,14 +121,21 @@ func (b *branches) fill(at []int32, v *vector.Vector) {
 		}
 		b.nested.Append(v)
 	}
-	for i, isNull := range v.Nulls {
-		if isNull {
-			setNull(&b.out, int(at[i]))
-		}
+	if first := slices.Index(v.Nulls, true); first >= 0 {
+		setNull(&b.out, int(at[first])) // which gives every row a flag
+		scatter(b.out.Nulls, at, v.Nulls)
 	}
 }
 
+// scatter puts each of src at its position, or its only value at them all.
 func scatter[T any](dst []T, at []int32, src []T) {
+	if len(src) == 1 {
+		only := src[0]
+		for _, position := range at {
+			dst[position] = only
+		}
+		return
+	}
 	for i, position := range at {
 		dst[position] = src[i]
 	}

@@ -125,7 +125,7 @@ func rounding(name string, args []Expr) (Expr, error) {
 	f, t := &function{name: name, monotonic: true}, e.Type()
 	switch {
 	case t.Kind == vector.Float:
-		f.kernel, f.monotonic = floatRounding(t, floatRoundings[name], int(places.Int)), places.Int == 0
+		f.kernel, f.monotonic = floatRounding(t, name, int(places.Int)), places.Int == 0
 	case int(places.Int) >= t.Scale:
 		return e, nil
 	default:
@@ -138,21 +138,60 @@ func rounding(name string, args []Expr) (Expr, error) {
 	return f.call(t, slices.Concat([]Expr{e}, args[1:])...), nil
 }
 
-func floatRounding(t *vector.Type, round func(float64) float64, places int) kernel {
-	if places == 0 {
-		return map1(round)
-	}
+func floatRounding(t *vector.Type, name string, places int) kernel {
 	scale := math.Pow10(max(places, -places))
-	return map1(func(f float64) float64 {
-		result, fallback := round(f*scale)/scale, f
-		if places < 0 {
-			result, fallback = round(f/scale)*scale, 0
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		results := out.Floats[:out.Len]
+		floats := args[0].Floats[:len(results)]
+		switch {
+		case places == 0:
+			roundFloats(name, results, floats)
+		case places > 0:
+			for i, f := range floats {
+				results[i] = f * scale
+			}
+			roundFloats(name, results, results)
+			for i, f := range floats {
+				results[i] = finiteOr(t, results[i]/scale, f)
+			}
+		default:
+			for i, f := range floats {
+				results[i] = finiteOr(t, math.Round(f/scale)*scale, 0)
+			}
 		}
-		if math.Abs(result) <= math.MaxFloat64 {
-			return narrowed(t, result)
+		return nil
+	}
+}
+
+func finiteOr(t *vector.Type, result, fallback float64) float64 {
+	if math.Abs(result) <= math.MaxFloat64 {
+		return narrowed(t, result)
+	}
+	return fallback
+}
+
+// roundFloats applies one of floatRoundings. Each is a single instruction only where it is called by name.
+func roundFloats(name string, results, floats []float64) {
+	const almostHalf = 0.5 - 0x1p-54 // a half would take the float below it up to 1
+	results = results[:len(floats)]
+	switch name {
+	case "round":
+		for i, f := range floats {
+			results[i] = math.Trunc(f + math.Copysign(almostHalf, f))
 		}
-		return fallback
-	})
+	case "floor":
+		for i, f := range floats {
+			results[i] = math.Floor(f)
+		}
+	case "trunc":
+		for i, f := range floats {
+			results[i] = math.Trunc(f)
+		}
+	default:
+		for i, f := range floats {
+			results[i] = math.Ceil(f)
+		}
+	}
 }
 
 // exactRounding drops the digits after so many places, which are fewer than the scale.

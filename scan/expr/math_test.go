@@ -74,6 +74,27 @@ func TestFloatRemaindersAreThoseOfPackageMath(t *testing.T) {
 	}
 }
 
+func TestFloatsRoundAsPackageMathRoundsThem(t *testing.T) {
+	r := rand.New(rand.NewPCG(29, 30))
+	floats := []float64{0, math.Inf(1), math.MaxFloat64, math.SmallestNonzeroFloat64}
+	for range 10_000 {
+		tie := float64(r.Int64N(1<<r.IntN(55))) + 0.5
+		floats = append(floats, tie, math.Nextafter(tie, 0), math.Nextafter(tie, 2*tie), tie+0.5, r.ExpFloat64())
+	}
+	for _, f := range floats {
+		floats = append(floats, -f)
+	}
+	results := make([]float64, len(floats))
+	for name, round := range floatRoundings {
+		roundFloats(name, results, floats)
+		for i, f := range floats {
+			if math.Float64bits(results[i]) != math.Float64bits(round(f)) {
+				t.Fatalf("%s(%v) is %v, want %v", name, f, results[i], round(f))
+			}
+		}
+	}
+}
+
 func TestRemaindersOfUnsignedHashes(t *testing.T) {
 	r, typ := rand.New(rand.NewPCG(25, 26)), &vector.Type{Kind: vector.Uint, Bits: 64}
 	for range 300 {

@@ -46,9 +46,13 @@ func (z Zone) listContains(name string, args []Expr) (Expr, error) {
 	f := &function{name: name, zone: z.name(), canFail: CanFail(equal), kernel: func(out *vector.Vector, args []*vector.Vector) error {
 		offsets := args[0].Offsets
 		matches, err := NewEvaluator(equal).Select(elementsOf(args[0]))
-		for row := range out.Ints {
-			next, _ := slices.BinarySearch(matches, offsets[row]-offsets[0])
-			out.Ints[row] = int64(vector.Bit(next < len(matches) && matches[next] < offsets[row+1]-offsets[0]))
+		clear(out.Ints)
+		row := 0
+		for _, match := range matches {
+			for offsets[row+1]-offsets[0] <= match {
+				row++
+			}
+			out.Ints[row] = 1
 		}
 		return err
 	}}

@@ -26,3 +26,18 @@ func TestAnElementThatIsNestedOrMissingIsPicked(t *testing.T) {
 		}
 	}
 }
+
+func TestAListContainsOnlyItsOwnElements(t *testing.T) {
+	list := &vector.Type{Kind: vector.List, Fields: []vector.Field{{Type: vector.Int64Type}}}
+	items := &vector.Vector{Type: vector.Int64Type, Len: 9, Ints: []int64{7, 7, 1, 7, 2, 3, 7, 4, 7}}
+	lists := &vector.Vector{Type: list, Len: 8, Nulls: []bool{2: true, 7: false}, Offsets: []int32{0, 1, 4, 4, 4, 6, 7, 8, 9}, Children: []*vector.Vector{items}}
+	contains := must(Zone{}.listContains("list_contains", []Expr{columnOf(list), Literal(vector.Int64Type, vector.Value{Int: 7})}))
+	out := evaluate(t, contains, lists.Slice(1, 7))
+	var got []byte
+	for row := range out.Len {
+		got = append(text.AppendJSON(got, out, row), ' ')
+	}
+	if want := "true null false false true false "; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -70,6 +70,9 @@ type codeCache struct {
 	byNumber        groupsByCode
 	flat            vector.Vector
 	codes           []int32
+
+	firsts, groups []int32 // of runs
+	picked         vector.Vector
 }
 
 // maxEntries is the size of a dictionary at which too few codes would come twice to repay the cache.
@@ -105,8 +108,35 @@ func (c *codeCache) find(key *vector.Vector, groups int, lookUp lookUpFunc) []in
 		if c.takeAsCodes(keys[0], max(narrowRange, rangePerGroup*uint64(groups))) {
 			return c.byNumber.find(keys, c.codes, lookUp)
 		}
+		if comesInRuns(keys[0]) {
+			return c.findRuns(keys[0], lookUp)
+		}
 	}
 	return lookUp(keys, key.Len)
+}
+
+// comesInRuns reports, at a glance, whether most flat integers equal the one before. The hours or
+// minutes of a table in order of time do.
+func comesInRuns(v *vector.Vector) bool {
+	const pairs = 16
+	stride, equal := v.Len/pairs, 0
+	for i := 0; i < pairs && stride > 1; i++ {
+		equal += vector.Bit(v.Ints[i*stride] == v.Ints[i*stride+1])
+	}
+	return equal >= pairs*3/4 && !slices.Contains(v.Nulls, true)
+}
+
+// findRuns looks up only the first row of each run.
+func (c *codeCache) findRuns(v *vector.Vector, lookUp lookUpFunc) []int32 {
+	c.codes, c.firsts = vector.Resize(c.codes, v.Len), vector.Resize(c.firsts, v.Len)
+	codes, firsts, count, last := c.codes[:v.Len], c.firsts, 0, ^v.Ints[0]
+	for row, n := range v.Ints[:v.Len] {
+		firsts[count] = int32(row)
+		count += vector.Bit(n != last)
+		codes[row], last = int32(count-1), n
+	}
+	c.groups = vector.Pick(c.groups, lookUp([]*vector.Vector{c.picked.Gather(v, firsts[:count])}, count), codes)
+	return c.groups
 }
 
 // takeAsCodes sets c.codes from flat integers, unless their range would be wider than a limit.

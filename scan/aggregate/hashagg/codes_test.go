@@ -3,6 +3,7 @@ package hashagg
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"prunefs/scan/vector"
@@ -38,6 +39,28 @@ func TestCachedCodesFindTheGroupsThatLookingUpDoes(t *testing.T) {
 			if got[row] != want {
 				t.Fatalf("%+v is in group %d, want %d", v.Value(row), got[row], want)
 			}
+		}
+	}
+}
+
+func TestRunsOfWideKeysAreLookedUpOnceEach(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	n := numbering{index: newIndex([]*vector.Type{vector.Int64Type})}
+	for batch := range 200 {
+		key, runs, withNulls := vector.NewBuilder(vector.Int64Type), 1+r.IntN(30), batch%4 == 0
+		for range runs {
+			value := vector.Value{Int: r.Int64N(5) << 40, Null: withNulls && r.IntN(3) == 0} // a null holds a zero too
+			for range 100 + r.IntN(30) {
+				key.AppendValue(value)
+			}
+		}
+		v, lookedUp := key.Vector(), 0
+		got := slices.Clone(n.byCodes.find(v, 0, func(keys []*vector.Vector, rows int) []int32 {
+			lookedUp += rows
+			return n.lookUp(keys, rows)
+		}))
+		if !slices.Equal(got, n.lookUp([]*vector.Vector{v}, v.Len)) || !withNulls && lookedUp > runs {
+			t.Fatalf("batch %d has wrong groups, or took %d look-ups for %d runs", batch, lookedUp, runs)
 		}
 	}
 }

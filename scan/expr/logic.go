@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 
 	"prunefs/scan/simd"
 	"prunefs/scan/vector"
@@ -113,6 +114,10 @@ func (s *junctionStep) eval(in input) (*vector.Vector, error) {
 			return nil, err
 		}
 		v = v.Flat(&s.scratch)
+		if len(out.Nulls) == 0 && !slices.Contains(v.Nulls, true) {
+			s.open = decide(out.Ints, s.open, v.Ints, decisive)
+			continue
+		}
 		still := s.open[:0]
 		for i, at := range s.open {
 			if isNull := len(v.Nulls) > 0 && v.Nulls[i]; isNull {
@@ -130,6 +135,17 @@ func (s *junctionStep) eval(in input) (*vector.Vector, error) {
 	}
 	zeroNulls(out)
 	return out, nil
+}
+
+// decide gives the open positions the values of a term that has no null, and returns those that it
+// leaves open. It has no branch, since none could be predicted.
+func decide(results []int64, open []int32, values []int64, decisive int64) []int32 {
+	count := 0
+	for i, at := range open {
+		results[at], open[count] = values[i], at
+		count += vector.Bit(values[i] != decisive)
+	}
+	return open[:count]
 }
 
 func (s *junctionStep) selectRows(in input, out []int32) ([]int32, error) {

@@ -197,11 +197,14 @@ func roundFloats(name string, results, floats []float64) {
 // exactRounding drops the digits after so many places, which are fewer than the scale.
 func exactRounding(from, to *vector.Type, round func(float64) float64, places int) kernel {
 	dropped := from.Scale - places
-	if places >= 0 && from.Storage() == vector.Ints {
-		divisor, steps := int64(vector.Pow10(dropped).Lo), stepsOf(round)
-		return map1(func(n int64) int64 {
+	if from.Storage() == vector.Ints && dropped <= vector.MaxIntDigits {
+		divisor, factor, steps := int64(vector.Pow10(dropped).Lo), int64(vector.Pow10(max(-places, 0)).Lo), stepsOf(round)
+		low, high := intRange(to)
+		low, high = low/factor, high/factor
+		return try1(func(n int64) (int64, bool) {
 			rest := n % divisor
-			return n/divisor + steps[1+vector.Bit(rest > 0)-vector.Bit(rest < 0)][vector.Bit(max(rest, -rest) >= divisor/2)]
+			n = n/divisor + steps[1+vector.Bit(rest > 0)-vector.Bit(rest < 0)][vector.Bit(max(rest, -rest) >= divisor/2)]
+			return n * factor, low <= n && n <= high
 		})
 	}
 	if dropped > vector.MaxWideDigits { // only round takes places, and every value is under half of such a unit

@@ -58,6 +58,23 @@ func TestDecimalsRoundAndDivideAsFractionsDo(t *testing.T) {
 	}
 }
 
+func TestAnIntegerThatRoundsOutOfItsTypeFails(t *testing.T) {
+	for _, c := range []struct {
+		bits            int
+		n, places, want int64 // want is 1 for a failure
+	}{
+		{8, 124, -1, 120}, {8, 125, -1, 1}, {8, -124, -1, -120}, {8, -125, -1, 1}, {8, 127, -3, 0}, {32, -1250, -2, -1300},
+		{64, math.MaxInt64, -1, 1}, {64, math.MinInt64, -2, math.MinInt64 + 8}, {64, math.MaxInt64, -18, 9e18}, {64, math.MinInt64, -19, 1},
+	} {
+		column := vector.Of(&vector.Type{Kind: vector.Int, Bits: c.bits}, vector.Value{Int: c.n})
+		e := must(Call("round", columnOf(column.Type), Literal(vector.Int32Type, vector.Value{Int: c.places})))
+		out, err := NewEvaluator(e).Eval(&vector.Batch{Rows: 1, Columns: []*vector.Vector{column}})
+		if (err != nil) != (c.want == 1) || err == nil && out.Value(0).Int != c.want {
+			t.Errorf("%+v: got %v (%v)", c, out, err)
+		}
+	}
+}
+
 func TestFloatRemaindersAreThoseOfPackageMath(t *testing.T) {
 	r := rand.New(rand.NewPCG(27, 28))
 	anyFloat := func() float64 {

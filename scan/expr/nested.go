@@ -152,9 +152,13 @@ func mapKey(name string, m, key Expr) (Expr, error) {
 
 // findEntry returns where a row of a map has the key that the second argument gives, or -1.
 func findEntry(args []*vector.Vector, row int) int {
-	keys, wanted := args[0].Children[0], args[1].Value(row)
+	keys, wanted := args[0].Children[0], args[1]
+	isText := keys.Type.Storage() == vector.Strings
 	for at := int(args[0].Offsets[row]); at < int(args[0].Offsets[row+1]); at++ {
-		if key := keys.Value(at); !key.Null && vector.Compare(keys.Type, key, wanted) == 0 {
+		if flat, i := keys.Resolve(at); isText && flat.Strings[i] != wanted.Strings[row] {
+			continue // which is quick to see
+		}
+		if !keys.IsNull(at) && (isText || vector.Compare(keys.Type, keys.Value(at), wanted.Value(row)) == 0) {
 			return at
 		}
 	}

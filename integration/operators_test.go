@@ -99,7 +99,7 @@ func TestTopRowsSkipRowGroups(t *testing.T) {
 	m := harness.Mount(t, source)
 	for _, c := range []struct{ view, sql, rowGroups string }{
 		{"t/order/third.desc/limit/10", "order by third desc, n limit 10", "1/100"},
-		{"t/order/third/offset/3000/limit/5", "order by third, n limit 5 offset 3000", "3/100"},
+		{"t/order/third/offset/3000/limit/5", "order by third, n limit 5 offset 3000", "2/100"},
 		{"t/where/noise.lt.500/order/n.desc/limit/3", "where noise < 500 order by n desc limit 3", "1/100"},
 		{"t/order/noise.desc/limit/20", "order by noise desc, n limit 20", `\d\d?/100`},
 	} {

@@ -48,6 +48,7 @@ func (l *layout) start(run *scan.Run) *execution {
 			e.distinct = append(e.distinct, distinctValues{measure: i})
 		case allValues, allTexts:
 			spec.Unbounded, spec.KeepsRows = "the values of one group of string_agg or of a quantile", true
+			spec.OneGroupPerKey = spec.OneGroupPerKey || m.kind == allTexts
 		}
 	}
 	e.groups = hashagg.New(run.Env, spec)

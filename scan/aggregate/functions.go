@@ -274,11 +274,11 @@ func (l *layout) planChoice(kind measureKind, value, key expr.Expr) finisher {
 }
 
 func (l *layout) planJoin(text expr.Expr, separator string) finisher {
-	counts, measure := l.planCount(text), l.keep(allTexts, text)
+	counts, measure := l.planCount(text), l.keep(allTexts, text, expr.Literal(vector.StringType, vector.Value{Text: separator}))
 	return func(f finished) (*vector.Vector, error) {
-		texts := f.table.Accumulators[measure].(*valueLog)
+		texts := f.table.Accumulators[measure].(*textLog)
 		return perGroup(vector.StringType, f.span, counts(f), func(group int, _ int64) vector.Value {
-			return vector.Value{Text: texts.joined(group, separator)}
+			return vector.Value{Text: texts.result(group)}
 		}), nil
 	}
 }

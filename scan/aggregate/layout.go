@@ -40,7 +40,7 @@ const (
 	total // of the first argument, or of the products of two
 	allValues
 	// The kinds from here on depend on the order of the rows.
-	allTexts
+	allTexts // whose second argument is the separator
 	rowOfLeast
 	rowOfGreatest
 	lastRow
@@ -140,8 +140,11 @@ func (l *layout) newAccumulator(m measure) accumulator {
 		return new(exactSum)
 	case m.kind == least || m.kind == greatest:
 		return newExtreme(t, m.kind == greatest)
-	case m.kind == allValues || m.kind == allTexts:
-		return newValueLog(t, m.kind == allTexts)
+	case m.kind == allValues:
+		return newValueLog(t)
+	case m.kind == allTexts:
+		separator, _ := expr.Constant(l.values[m.second])
+		return newTextLog(separator.Text)
 	case isWord(l.values[m.second].Type()):
 		return newChosenByNumber(t, m.kind)
 	default:

@@ -1,40 +1,26 @@
 package aggregate
 
 import (
-	"encoding/binary"
 	"slices"
-	"strings"
 
 	"prunefs/scan/aggregate/hashagg"
-	"prunefs/scan/budget"
 	"prunefs/scan/order/sortkey"
 	"prunefs/scan/spill"
 	"prunefs/scan/vector"
 )
 
-// valueLog keeps every value that is not null, for the functions that need them all. Values are
-// appended as they come, each with its group, and are put together only when they are read.
-//
-// They are stored as integers or as strings, either of which sort as the function needs.
+// valueLog keeps every value that is not null, for the quantiles. They are stored as integers or as
+// strings, either of which sort as the values do.
 type valueLog struct {
-	withPositions bool // each text follows its row's position, and so sorts by that
-
-	groupCount int
-	values     *vector.Builder
-	// Added values have an entry of groups each. Merged ones come in runs, which have an
-	// entry and a length each. A table does one or the other until it is emptied.
-	groups, lengths []int32
-	spilled         map[int]spilledValues // by group
-
-	// The values of group g are those of sorted from starts[g] to starts[g+1]. Adding empties starts.
-	sorted vector.Vector
-	starts []int32
+	index   logIndex
+	values  *vector.Builder
+	sorted  vector.Vector
+	spilled map[int]spilledValues // by group
 
 	encoder                 sortkey.Encoder
 	flat, encoded, picked   vector.Vector
 	exported, exportedItems vector.Vector
 	rows                    []int32
-	text                    []byte
 }
 
 type spilledValues struct {
@@ -42,35 +28,33 @@ type spilledValues struct {
 	pieces []hashagg.Saved
 }
 
-func newValueLog(t *vector.Type, withPositions bool) *valueLog {
+func newValueLog(t *vector.Type) *valueLog {
 	stored := vector.BinaryType
 	if storage := t.Storage(); storage == vector.Ints || storage == vector.Floats {
 		stored = vector.Int64Type
 	}
-	l := &valueLog{withPositions: withPositions, values: vector.NewBuilder(stored)}
+	l := &valueLog{values: vector.NewBuilder(stored)}
 	l.exported.Type = &vector.Type{Kind: vector.List, Fields: []vector.Field{{Name: "element", Type: stored}}}
 	l.exported.Children = []*vector.Vector{&l.exportedItems}
 	return l
 }
 
 func (l *valueLog) Resize(groups int) {
-	if groups == 0 {
+	if l.index.resize(groups); groups == 0 {
 		l.values.Reset()
-		l.groups, l.lengths, l.spilled = l.groups[:0], l.lengths[:0], nil
+		l.spilled = nil
 	}
-	l.groupCount, l.starts = groups, l.starts[:0]
 }
 
 // Size includes what reading the values will need.
 func (l *valueLog) Size() int64 {
 	v := l.values.Vector()
-	sorted := 8*len(v.Ints) + 16*len(v.Strings)
-	return l.values.Size() + int64(4*(cap(l.groups)+cap(l.lengths)+l.groupCount)+sorted)
+	return l.values.Size() + l.index.size() + int64(8*len(v.Ints)+16*len(v.Strings))
 }
 
 func (l *valueLog) addEach(groups []int32, in arguments) {
 	v := in.first.Flat(&l.flat)
-	values := l.encode(v, in.position)
+	values := l.encode(v)
 	if firstNull(v) >= 0 {
 		l.rows = vector.Resize(l.rows, len(v.Nulls))
 		known := 0
@@ -83,28 +67,21 @@ func (l *valueLog) addEach(groups []int32, in arguments) {
 	}
 	l.values.Grow(values.Len)
 	l.values.Append(values)
-	l.groups = append(budget.GrowArray(l.groups, len(groups)), groups...)
+	l.index.add(groups)
 }
 
-func (l *valueLog) encode(v *vector.Vector, position int64) *vector.Vector {
+func (l *valueLog) encode(v *vector.Vector) *vector.Vector {
 	if v.Type.Storage() == vector.Ints {
 		l.encoded = vector.Vector{Type: vector.Int64Type, Len: v.Len, Ints: v.Ints}
 		return &l.encoded
 	}
 	out := l.encoded.Reset(l.values.Vector().Type, v.Len)
-	switch storage := v.Type.Storage(); {
-	case storage == vector.Floats:
-		for i, f := range v.Floats {
-			out.Ints[i] = sortkey.FloatRank(f)
-		}
-	case l.withPositions:
-		l.text = l.text[:0]
-		for i, s := range v.Strings {
-			l.text = append(binary.BigEndian.AppendUint64(l.text, uint64(position)+uint64(i)), s...)
-			out.Strings[i] = vector.AsString(l.text[len(l.text)-len(s)-positionBytes:])
-		}
-	default:
+	if v.Type.Storage() != vector.Floats {
 		copy(out.Strings, l.encoder.EncodeColumn(v))
+		return out
+	}
+	for i, f := range v.Floats {
+		out.Ints[i] = sortkey.FloatRank(f)
 	}
 	return out
 }
@@ -112,52 +89,7 @@ func (l *valueLog) encode(v *vector.Vector, position int64) *vector.Vector {
 // inMemory returns a group's integers or its strings. The caller may reorder them.
 func (l *valueLog) inMemory(group int) (ints []int64, texts []string) {
 	v := l.values.Vector()
-	if l.groupCount == 1 {
-		return v.Ints, v.Strings
-	}
-	if len(l.starts) == 0 {
-		l.starts = resized(l.starts, l.groupCount+2)
-		l.sorted.Ints = sortByGroup(l, l.sorted.Ints, v.Ints)
-		l.sorted.Strings = sortByGroup(l, l.sorted.Strings, v.Strings)
-	}
-	from, to := l.starts[group], l.starts[group+1]
-	if v.Type.Storage() == vector.Ints {
-		return l.sorted.Ints[from:to], nil
-	}
-	return nil, l.sorted.Strings[from:to]
-}
-
-// sortByGroup is a counting sort that fills in l.starts. Each group's count begins two places on,
-// becomes its start one place on, and is then moved along to its end, which is the next group's start.
-func sortByGroup[T any](l *valueLog, sorted, values []T) []T {
-	if len(values) == 0 {
-		return sorted[:0]
-	}
-	sorted = budget.GrowArray(sorted[:0], len(values))[:len(values)]
-	starts, inRuns := l.starts, len(l.lengths) > 0
-	for i, group := range l.groups {
-		if inRuns {
-			starts[group+2] += l.lengths[i]
-		} else {
-			starts[group+2]++
-		}
-	}
-	for i := 1; i < len(starts); i++ {
-		starts[i] += starts[i-1]
-	}
-	if inRuns {
-		for i, length := range l.lengths {
-			next := &starts[l.groups[i]+1]
-			copy(sorted[*next:], values[:length])
-			*next, values = *next+length, values[length:]
-		}
-		return sorted
-	}
-	for i, group := range l.groups {
-		sorted[starts[group+1]] = values[i]
-		starts[group+1]++
-	}
-	return sorted
+	return entriesOf(&l.index, group, v.Ints, &l.sorted.Ints), entriesOf(&l.index, group, v.Strings, &l.sorted.Strings)
 }
 
 // Export gives a list of values for each group.
@@ -177,10 +109,7 @@ func (l *valueLog) Merge(groups []int32, columns []*vector.Vector) []*vector.Vec
 	offsets, values := columns[0].Offsets, columns[0].Children[0]
 	l.values.Grow(values.Len)
 	l.values.Append(values)
-	l.groups = append(l.groups, groups...)
-	for i := range groups {
-		l.lengths = append(l.lengths, offsets[i+1]-offsets[i])
-	}
+	l.index.addRuns(groups, offsets)
 	return columns[1:]
 }
 
@@ -194,7 +123,7 @@ func (l *valueLog) Spill(save func([]byte) (hashagg.Saved, error)) error {
 	if l.spilled == nil {
 		l.spilled = map[int]spilledValues{}
 	}
-	for group := range l.groupCount { // of which there are few, or the table would be divided instead
+	for group := range l.index.groupCount { // of which there are few, or the table would be divided instead
 		values, _ := l.inMemory(group)
 		for piece := range slices.Chunk(values, pieceValues) {
 			saved, err := save(spill.Bytes(piece))
@@ -206,7 +135,7 @@ func (l *valueLog) Spill(save func([]byte) (hashagg.Saved, error)) error {
 		}
 	}
 	l.values, l.sorted = vector.NewBuilder(t), vector.Vector{}
-	l.groups, l.lengths, l.starts = nil, nil, nil
+	l.index = logIndex{groupCount: l.index.groupCount}
 	return nil
 }
 
@@ -222,15 +151,4 @@ func (l *valueLog) eachPiece(group int, visit func([]int64)) error {
 	values, _ := l.inMemory(group)
 	visit(values)
 	return nil
-}
-
-// joined returns a group's texts in the order of their rows.
-func (l *valueLog) joined(group int, separator string) string {
-	_, texts := l.inMemory(group)
-	texts = slices.Clone(texts)
-	slices.Sort(texts)
-	for i, text := range texts {
-		texts[i] = text[positionBytes:]
-	}
-	return strings.Join(texts, separator)
 }

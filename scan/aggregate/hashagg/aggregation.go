@@ -61,6 +61,9 @@ type Spec[A Accumulator] struct {
 	Unbounded string
 	// KeepsRows is set if states keep something of every row, so that a large table saves nothing.
 	KeepsRows bool
+	// OneGroupPerKey is set if a state must have all of its key's rows that reach its table. Keys are
+	// then looked up even if they hardly repeat.
+	OneGroupPerKey bool
 }
 
 // Aggregation is one execution of a Spec. Rows are added through Writers, then Finish gives

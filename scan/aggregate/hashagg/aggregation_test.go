@@ -31,12 +31,10 @@ func (c *rowCounts) Merge(groups []int32, columns []*vector.Vector) []*vector.Ve
 }
 
 // countKeys counts the key of each of so many rows, checks the counts, and calls watch after each batch.
-func countKeys(t *testing.T, rows int, key func(row int) int, watch func(*Table[*rowCounts])) {
+func countKeys(t *testing.T, spec Spec[*rowCounts], rows int, key func(row int) int, watch func(*Table[*rowCounts])) {
 	t.Helper()
-	a := New(rowtest.NewEnv(t, 1, 1<<30), Spec[*rowCounts]{
-		KeyTypes:        []*vector.Type{vector.Int64Type},
-		NewAccumulators: func() []*rowCounts { return []*rowCounts{{}} },
-	})
+	spec.KeyTypes, spec.NewAccumulators = []*vector.Type{vector.Int64Type}, func() []*rowCounts { return []*rowCounts{{}} }
+	a := New(rowtest.NewEnv(t, 1, 1<<30), spec)
 	defer a.Close()
 	w, want := a.NewWriter(), map[int64]int64{}
 	keys := new(vector.Vector).Reset(vector.Int64Type, vector.BatchRows)
@@ -74,7 +72,7 @@ func countKeys(t *testing.T, rows int, key func(row int) int, watch func(*Table[
 func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
 	const unique, rows = 2 * trialGroups, 2*trialGroups + 2*fillsPerTrial*smallGroups
 	var lookedUp []bool
-	countKeys(t, rows, func(row int) int {
+	countKeys(t, Spec[*rowCounts]{}, rows, func(row int) int {
 		if row < unique {
 			return row
 		}
@@ -83,6 +81,16 @@ func TestKeysThatWereNotLookedUpAreMergedLater(t *testing.T) {
 	if lookedUp = slices.Compact(lookedUp); !slices.Equal(lookedUp, []bool{true, false, true}) {
 		t.Errorf("keys were looked up in spells of %v, want a pause while they did not repeat", lookedUp)
 	}
+}
+
+func TestOneGroupPerKeyHoldsThoughKeysHardlyRepeat(t *testing.T) {
+	const common = -1
+	key := func(row int) int { return []int{row, common}[vector.Bit(row%100 == 0)] }
+	countKeys(t, Spec[*rowCounts]{OneGroupPerKey: true}, trialGroups+2*smallGroups, key, func(table *Table[*rowCounts]) {
+		if keys := table.Key(0, 0, table.Len()).Ints; slices.Contains(keys[slices.Index(keys, common)+1:], common) {
+			t.Fatal("a key has two groups")
+		}
+	})
 }
 
 func TestATableIsLargeOnlyForKeysThatComeBack(t *testing.T) {
@@ -98,7 +106,7 @@ func TestATableIsLargeOnlyForKeysThatComeBack(t *testing.T) {
 		"sorted in each period": {func(row int) int { return row / 2 % customers }, true},
 	} {
 		var groups int
-		countKeys(t, 5*customers, c.key, func(table *Table[*rowCounts]) { groups = table.Len() })
+		countKeys(t, Spec[*rowCounts]{}, 5*customers, c.key, func(table *Table[*rowCounts]) { groups = table.Len() })
 		if c.large && groups != customers || !c.large && groups > smallGroups {
 			t.Errorf("%s: the table ended with %d groups", name, groups)
 		}

@@ -132,7 +132,7 @@ func (t *Table[A]) makeRoom(ctx context.Context, rows int) error {
 		t.vainFills = 0
 	}
 	t.reset(0)
-	t.index.appendOnly = t.staysSmall && t.vainFills%fillsPerTrial != 0
+	t.index.appendOnly = t.staysSmall && t.vainFills%fillsPerTrial != 0 && !t.aggregation.spec.OneGroupPerKey
 	return err
 }
 

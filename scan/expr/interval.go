@@ -167,13 +167,14 @@ func addingIntervals(t *vector.Type, direction int64) (*vector.Type, kernel) {
 	})
 }
 
-// addMonths stops at the end of a month that is too short for the day.
+// addMonths moves a time in UTC, and stops at the end of a month that is too short for the day.
 func addMonths(t time.Time, months int) time.Time {
-	shifted := t.AddDate(0, months, 0)
-	if shifted.Day() != t.Day() {
-		return shifted.AddDate(0, 0, -shifted.Day())
+	const shortestMonth = 28
+	year, month, day := t.Date()
+	if month += time.Month(months); day > shortestMonth {
+		day = min(day, time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day())
 	}
-	return shifted
+	return time.Date(year, month, day, 0, 0, int(floorMod(t.Unix(), secondsPerDay)), t.Nanosecond(), time.UTC)
 }
 
 // addingIntervals moves instants by months and then days of the wall clock, and by elapsed

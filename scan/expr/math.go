@@ -67,7 +67,7 @@ func isInfinite(f float64) bool { return math.IsInf(f, 0) }
 // log10 is exact at the powers of ten, which math.Log10 is not.
 func log10(f float64) float64 {
 	log := math.Log10(f)
-	if whole := math.Round(log); math.Abs(whole) < 300 && math.Pow10(int(whole)) == f {
+	if whole := math.RoundToEven(log); math.Abs(log-whole) < 1e-9 && math.Abs(whole) < 300 && math.Pow10(int(whole)) == f {
 		return whole
 	}
 	return log

@@ -223,6 +223,15 @@ func analysisSuite() suite {
 			duckDBOnly: true,
 		},
 		{name: "median-by-group", sql: "select origin, median(dep_delay) as middle from flights group by origin"},
+		{name: "top-100000", sql: "select flight_id, origin, fuel_gallons from flights order by fuel_gallons desc, flight_id limit 100000"},
+		{
+			name: "daily-totals",
+			sql:  "select flight_date, sum(case when dep_delay > 15 then 1 else 0 end) as late, sum(distance) as miles from flights group by flight_date",
+		},
+		{
+			name: "joined-texts", sql: "select tail_number, string_agg(dest, ' ') as route from flights group by tail_number",
+			expected: "select tail_number, string_agg(dest, ' ' order by flight_id) as route from flights group by tail_number",
+		},
 		{
 			name: "summary", sql: "from (summarize flights)", file: "flights/summary.csv", duckDBOnly: true,
 			expected: `unpivot (select count(*) - count(columns(*)) from flights) on columns(*) into name "column" value "nulls"`,
@@ -234,5 +243,5 @@ func analysisSuite() suite {
 		{name: "large-look-up-by-id", tables: customers, sql: "select county, sum(seconds) as busy from calls join customers using (device) group by county"},
 		{name: "best-row-of-each", duckDBOnly: true, sql: "select device, arg_max(seconds, signal) as s, arg_max(tower, signal) as t from calls group by device"},
 	})
-	return querySuite("analysis", "joins, the top rows for each key, medians and `summary`, on 10M flights and 6M calls", append(flights, calls...))
+	return querySuite("analysis", "joins, top rows, daily totals, medians, `string_agg` and `summary`, on 10M flights and 6M calls", append(flights, calls...))
 }

@@ -131,6 +131,32 @@ func TestLongRunsOfOneKeyAddUpAsSingleRowsDo(t *testing.T) {
 	}
 }
 
+// Keys are many and states are large, so most rows are deferred unless memory is too small for that.
+func TestDeferredRowsAddUpAsOthersDo(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 7))
+			table := &rowtest.Table{Types: []*vector.Type{vector.Int64Type, rowtest.RandomType(r), rowtest.RandomType(r), vector.Float64Type}}
+			rows := slices.Repeat(rowtest.RandomRows(r, table.Types, 500), 48)
+			for i := range rows {
+				rows[i] = slices.Clone(rows[i])
+				rows[i][0] = []int64{int64(i), r.Int64N(10), 20_000 + r.Int64N(100)}[vector.Bit(i%5 == 0)+vector.Bit(i%10 == 0 && i > 20_000)]
+			}
+			table.Parts = slices.Collect(slices.Chunk(rows, 5000))
+			calls := []Call{{Func: Corr, Arg: table.Column(0), Second: table.Column(3)}}
+			for len(calls) < 5 {
+				call := randomCall(r, table)
+				keepsRows := Median <= call.Func && call.Func <= QuantileDisc || call.Func > Corr
+				if storage := call.Arg.Type().Storage(); !keepsRows && storage != vector.Strings && storage != vector.Nested {
+					calls = append(calls, call)
+				}
+			}
+			plan := group(t, table, 1+r.IntN(2), calls, false)
+			rowtest.Match(t, rowtest.MustRead(t, rowtest.NewEnv(t, 1, 1<<30), plan), rowtest.MustRead(t, rowtest.NewEnv(t, 2, 1<<20), plan), rowtest.Identical)
+		})
+	}
+}
+
 func TestManyGroupsSpillIntoFullParts(t *testing.T) {
 	const groups = order.PartRows + 100
 	rows := make([][]any, 2*groups)

@@ -23,6 +23,7 @@ type execution struct {
 	*layout
 	run      *scan.Run
 	groups   *aggregation
+	deferred []int // the columns that the measures take, if rows may be deferred
 	distinct []distinctValues
 	arenas   budget.Pool[columnArena]
 }
@@ -51,6 +52,7 @@ func (l *layout) start(run *scan.Run) *execution {
 			spec.OneGroupPerKey = spec.OneGroupPerKey || m.kind == allTexts
 		}
 	}
+	spec.Deferrable, e.deferred = l.deferrable()
 	e.groups = hashagg.New(run.Env, spec)
 	for i, d := range e.distinct {
 		e.distinct[i].pairs = hashagg.New(run.Env, hashagg.Spec[accumulator]{
@@ -145,22 +147,65 @@ func (e *execution) readPart(ctx context.Context, part runs.NumberedPart) error 
 
 // addBatch adds rows to their groups. A key that is not nil is that of all the rows.
 func (e *execution) addBatch(ctx context.Context, w *writer, key []*vector.Vector, batch *vector.Batch, position int64) error {
-	keys, rows := key, 1
-	if key == nil {
-		keys, rows = batch.Columns[:len(e.keys)], batch.Rows
-	}
-	return w.Add(ctx, keys, rows, func(accumulators []accumulator, groups []int32) {
-		ends := longRuns(groups)
-		for i, m := range e.measures {
-			switch {
-			case m.kind == distinctCount:
-			case key == nil:
-				addRuns(accumulators[i], groups, ends, m.arguments(batch, position))
-			default:
-				addToOne(accumulators[i], groups[0], m.arguments(batch, position))
+	keys := batch.Columns[:len(e.keys)]
+	switch {
+	case key != nil:
+		return w.Add(ctx, key, 1, func(accumulators []accumulator, groups []int32) {
+			for i, m := range e.measures {
+				if m.kind != distinctCount {
+					addToOne(accumulators[i], groups[0], m.arguments(batch, position))
+				}
 			}
+		})
+	case e.deferred != nil:
+		arguments := make([]*vector.Vector, len(e.deferred))
+		for i, column := range e.deferred {
+			arguments[i] = batch.Columns[column]
 		}
+		return w.AddRows(ctx, keys, arguments, batch.Rows)
+	}
+	return w.Add(ctx, keys, batch.Rows, func(accumulators []accumulator, groups []int32) {
+		e.update(accumulators, groups, batch, position)
 	})
+}
+
+// update adds each row of a batch to its group.
+func (l *layout) update(accumulators []accumulator, groups []int32, batch *vector.Batch, position int64) {
+	ends := longRuns(groups)
+	for i, m := range l.measures {
+		if m.kind != distinctCount {
+			addRuns(accumulators[i], groups, ends, m.arguments(batch, position))
+		}
+	}
+}
+
+// deferrable returns nothing unless rows may be added late. It also lists the columns of their arguments.
+func (l *layout) deferrable() (d *hashagg.Deferrable[accumulator], columns []int) {
+	_, rows := l.placeAccumulators()
+	d = &hashagg.Deferrable[accumulator]{StateBytes: 8 * rows.width()}
+	for _, m := range l.measures {
+		if m.kind > total {
+			return nil, nil
+		}
+		for _, column := range []int{m.first, m.second} {
+			if column == none || m.kind == distinctCount || slices.Contains(columns, column) {
+				continue
+			}
+			t := l.values[column].Type()
+			if t.Storage() == vector.Strings || t.Storage() == vector.Nested {
+				return nil, nil
+			}
+			columns, d.ArgumentTypes = append(columns, column), append(d.ArgumentTypes, t)
+		}
+	}
+	d.Update = func(accumulators []accumulator, groups []int32, arguments []*vector.Vector) {
+		batch := &vector.Batch{Rows: len(groups), Columns: make([]*vector.Vector, len(l.values))}
+		for i, column := range columns {
+			batch.Columns[column] = arguments[i]
+		}
+		l.update(accumulators, groups, batch, 0)
+	}
+	return d, columns
 }
 
 func (e *execution) addProven(ctx context.Context, w *writer, proven *provenGroup) error {

@@ -117,6 +117,12 @@ func (l *layout) whereKnown(other, e expr.Expr) expr.Expr {
 
 // newAccumulators returns one for each measure.
 func (l *layout) newAccumulators() []accumulator {
+	all, _ := l.placeAccumulators()
+	return all
+}
+
+// placeAccumulators also returns the rows that they share.
+func (l *layout) placeAccumulators() ([]accumulator, *stateRows) {
 	all := make([]accumulator, len(l.measures))
 	rows := new(stateRows)
 	for i, m := range l.measures {
@@ -126,7 +132,7 @@ func (l *layout) newAccumulators() []accumulator {
 			a.placeIn(rows)
 		}
 	}
-	return all
+	return all, rows
 }
 
 func (l *layout) newAccumulator(m measure) accumulator {

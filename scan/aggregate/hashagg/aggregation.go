@@ -8,7 +8,8 @@
 // A partition that does not fit is dealt out again, by the next bits.
 //
 // If keys hardly repeat, the first phase stops looking them up, and only deals the rows out. Its
-// tables also stay small if keys are sorted, and grow again if they recur (repeats.go).
+// tables also stay small if keys are sorted, and grow again if they recur (repeats.go). If keys are many and
+// states are large, the rows of all but the commonest keys wait for the second phase (deferred.go).
 //
 // Which states are merged, and in what order, depends on threads and memory. Accumulators
 // must give the same result regardless.
@@ -64,6 +65,8 @@ type Spec[A Accumulator] struct {
 	// OneGroupPerKey is set if a state must have all of its key's rows that reach its table. Keys are
 	// then looked up even if they hardly repeat.
 	OneGroupPerKey bool
+	// Deferrable, if it is set, allows Writer.AddRows.
+	Deferrable *Deferrable[A]
 }
 
 // Aggregation is one execution of a Spec. Rows are added through Writers, then Finish gives
@@ -72,6 +75,7 @@ type Aggregation[A Accumulator] struct {
 	spec       Spec[A]
 	env        *scan.Env
 	blockTypes []*vector.Type // the encoded keys, then the exported states
+	rowTypes   []*vector.Type // the encoded keys, then the arguments; nil if no row is worth deferring
 	keyWidth   int            // how many of those are keys
 	flushed    *partitions
 
@@ -91,6 +95,9 @@ func New[A Accumulator](env *scan.Env, spec Spec[A]) *Aggregation[A] {
 	}
 	for _, column := range columns {
 		a.blockTypes = append(a.blockTypes, column.Type)
+	}
+	if d := spec.Deferrable; d != nil && d.StateBytes >= 2*rowBytes(a.keyWidth+len(d.ArgumentTypes)) {
+		a.rowTypes = slices.Concat(a.blockTypes[:a.keyWidth], d.ArgumentTypes)
 	}
 	return a
 }
@@ -139,12 +146,7 @@ func (w *Writer[A]) Add(ctx context.Context, keys []*vector.Vector, rows int, up
 	t := w.aggregation.take(w.last)
 	defer w.aggregation.giveBack(t)
 	w.last = t
-	if err := t.makeRoom(ctx, rows); err != nil {
-		return err
-	}
-	groups := t.find(keys, rows)
-	update(t.Accumulators, groups)
-	return nil
+	return t.add(ctx, keys, rows, update)
 }
 
 // Finish ends the first phase. Every key is in exactly one of the partitions.

@@ -30,6 +30,12 @@ func (c *rowCounts) Merge(groups []int32, columns []*vector.Vector) []*vector.Ve
 	return columns[1:]
 }
 
+func countRows(accumulators []*rowCounts, groups []int32) {
+	for _, group := range groups {
+		accumulators[0].counts[group]++
+	}
+}
+
 // countKeys counts the key of each of so many rows, checks the counts, and calls watch after each batch.
 func countKeys(t *testing.T, spec Spec[*rowCounts], rows int, key func(row int) int, watch func(*Table[*rowCounts])) {
 	t.Helper()
@@ -43,11 +49,12 @@ func countKeys(t *testing.T, spec Spec[*rowCounts], rows int, key func(row int) 
 			keys.Ints[i] = int64(key(first + i))
 			want[keys.Ints[i]]++
 		}
-		err := w.Add(t.Context(), []*vector.Vector{keys}, keys.Len, func(accumulators []*rowCounts, groups []int32) {
-			for _, group := range groups {
-				accumulators[0].counts[group]++
-			}
-		})
+		var err error
+		if columns := []*vector.Vector{keys}; spec.Deferrable != nil {
+			err = w.AddRows(t.Context(), columns, columns, keys.Len)
+		} else {
+			err = w.Add(t.Context(), columns, keys.Len, countRows)
+		}
 		if err != nil {
 			t.Fatal(err)
 		}

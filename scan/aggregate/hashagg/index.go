@@ -74,12 +74,33 @@ func (x *index) wouldGrow(more int) bool { return 2*(x.len()+more) > len(x.slots
 
 // find returns the group of each row, lent until the next call.
 func (x *index) find(keys []*vector.Vector, rows int) []int32 {
-	if x.wouldGrow(rows) {
-		x.grow(rows)
+	return x.findHashed(keys, x.hash(keys, rows))
+}
+
+func (x *index) findHashed(keys []*vector.Vector, hashes []uint64) []int32 {
+	if x.wouldGrow(len(hashes)) {
+		x.grow(len(hashes))
 	}
-	x.groups = vector.Resize(x.groups, rows)
-	x.lookUp(keys, x.hash(keys, rows), x.groups)
+	x.groups = vector.Resize(x.groups, len(hashes))
+	x.lookUp(keys, hashes, x.groups)
 	return x.groups
+}
+
+// splitOff returns, in the memory of known, the rows whose tag is in its first slot. Each of the others, whose
+// key is most likely new, becomes a group of rest, which is appendOnly, and is listed in rest.added.
+func (x *index) splitOff(rest *index, keys []*vector.Vector, hashes []uint64, known []int32) []int32 {
+	if rest.wouldGrow(len(hashes)) {
+		rest.grow(len(hashes))
+	}
+	known, others := vector.Resize(known, len(hashes)), vector.Resize(rest.added, len(hashes))
+	slots, mask, count := x.slots, uint32(len(x.slots)-1), 0
+	for row, hash := range hashes {
+		known[count], others[row-count] = int32(row), int32(row)
+		count += vector.Bit(slots[uint32(hash)&mask].tag() == uint32(hash))
+	}
+	rest.added = others[:len(hashes)-count]
+	rest.add(keys, hashes)
+	return known[:count]
 }
 
 func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
@@ -217,7 +238,7 @@ func (x *index) grow(more int) {
 	for size < 2*(x.len()+more) {
 		size *= 2
 	}
-	old, mask := x.slots, uint32(size-1)
+	old := x.slots
 	x.slots, _ = budget.Extend([]slot(nil), size)
 	clear(x.slots)
 	used := 0
@@ -225,19 +246,35 @@ func (x *index) grow(more int) {
 		old[used] = s
 		used += vector.Bit(s != 0)
 	}
-	for _, s := range old[:used] {
-		distance := uint32(0)
-		for x.slots[(s.tag()^distance)&mask] != 0 {
-			distance++
-		}
-		x.slots[(s.tag()^distance)&mask] = s
-	}
+	x.insert(old[:used])
 	budget.Empty(old)
 	room := size/2 - x.len()
 	x.partitions = slices.Grow(x.partitions, room)
 	for i := range x.keys {
 		x.keys[i].grow(room)
 	}
+}
+
+// insert puts each of some slots that are not in the table into its first free place.
+func (x *index) insert(slots []slot) {
+	mask := uint32(len(x.slots) - 1)
+	for _, s := range slots {
+		distance := uint32(0)
+		for x.slots[(s.tag()^distance)&mask] != 0 {
+			distance++
+		}
+		x.slots[(s.tag()^distance)&mask] = s
+	}
+}
+
+// favourEarlyGroups gives a contested slot to the group that began first, whose key is likely to be the commoner.
+// It leaves room to look up a batch, since growing would undo that.
+func (x *index) favourEarlyGroups() {
+	x.grow(vector.BatchRows)
+	used := slices.DeleteFunc(slices.Clone(x.slots), func(s slot) bool { return s == 0 })
+	slices.Sort(used)
+	clear(x.slots)
+	x.insert(used)
 }
 
 // byPartition returns the groups from up to to of each partition, lent until the next call.

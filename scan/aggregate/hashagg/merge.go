@@ -51,12 +51,20 @@ func (t *Table[A]) merge(ctx context.Context, p Partition, level int, visit func
 }
 
 func (t *Table[A]) mergeBlock(store *spill.Store, b block) error {
-	if err := t.block.Load(store, b.chunk, t.aggregation.blockTypes); err != nil {
+	a := t.aggregation
+	types := a.blockTypes
+	if b.isRows {
+		types = a.rowTypes
+	}
+	if err := t.block.Load(store, b.chunk, types); err != nil {
 		return err
 	}
-	width := t.aggregation.keyWidth
-	groups, states := t.index.find(t.block.Columns[:width], b.rows), t.block.Columns[width:]
+	groups, states := t.index.find(t.block.Columns[:a.keyWidth], b.rows), t.block.Columns[a.keyWidth:]
 	t.resizeStates()
+	if b.isRows {
+		a.spec.Deferrable.Update(t.Accumulators, groups, states)
+		return nil
+	}
 	for _, a := range t.Accumulators {
 		states = a.Merge(groups, states)
 	}

@@ -31,6 +31,7 @@ type Partition struct {
 type block struct {
 	chunk    spill.Chunk
 	rows     int
+	isRows   bool   // it has deferred rows, not states
 	soleHash uint64 // of the key, if there is just one row
 }
 

@@ -31,6 +31,7 @@ type Table[A Accumulator] struct {
 	byCodes     codeCache
 	byNumbers   combinationCache
 
+	deferred   deferredRows
 	repeats    repeats
 	sample     keySample
 	emptySize  int64 // its size when it was last empty
@@ -67,7 +68,7 @@ func (t *Table[A]) discard() {
 	}
 	t.index, t.Accumulators = newIndex(a.spec.KeyTypes), a.spec.NewAccumulators()
 	t.byCodes.forget()
-	t.encoder, t.byNumbers = keyEncoder{}, combinationCache{}
+	t.encoder, t.byNumbers, t.deferred = keyEncoder{}, combinationCache{}, deferredRows{}
 	t.repeats, t.emptySize = repeats{}, 0
 	t.lease.Release()
 }
@@ -92,7 +93,7 @@ func (t *Table[A]) resizeStates() {
 }
 
 func (t *Table[A]) size() int64 {
-	size := t.index.size() + t.encoder.size() + t.byCodes.size() + t.byNumbers.size()
+	size := t.index.size() + t.encoder.size() + t.byCodes.size() + t.byNumbers.size() + t.deferred.size()
 	for _, a := range t.Accumulators {
 		size += a.Size()
 	}
@@ -107,6 +108,15 @@ func (t *Table[A]) hasRoom(groups, bytes int) bool {
 		size *= 2
 	}
 	return t.lease.Cover(size+int64(bytes)) && t.Len()+groups <= maxGroups || t.Len() == 0
+}
+
+func (t *Table[A]) add(ctx context.Context, keys []*vector.Vector, rows int, update func(accumulators []A, groups []int32)) error {
+	if err := t.makeRoom(ctx, rows); err != nil {
+		return err
+	}
+	groups := t.find(keys, rows)
+	update(t.Accumulators, groups)
+	return nil
 }
 
 // makeRoom flushes the table, if that is needed or worthwhile before more rows are added.
@@ -155,7 +165,7 @@ func (t *Table[A]) find(keys []*vector.Vector, rows int) []int32 {
 	} else {
 		groups = t.byNumbers.find(keys, rows, t.lookUp)
 	}
-	t.repeats.add(groups, earlier)
+	t.repeats.add(groups, earlier, t.aggregation.rowTypes != nil)
 	t.resizeStates()
 	return groups
 }
@@ -165,27 +175,32 @@ func (t *Table[A]) lookUp(keys []*vector.Vector, rows int) []int32 {
 }
 
 // flush deals copies of the groups into partitions, as many at a time as stay in the processor's cache.
+// The deferred rows follow.
 func (t *Table[A]) flush(ctx context.Context, into *partitions) error {
 	for from := 0; from < t.Len(); from += smallGroups {
-		if err := t.flushSome(ctx, into, from, min(from+smallGroups, t.Len())); err != nil {
+		if err := t.deal(ctx, into, t.index.byPartition(from, min(from+smallGroups, t.Len())), false, t.export); err != nil {
 			return err
 		}
 	}
-	return nil
+	return t.flushDeferred(ctx, into)
 }
 
-func (t *Table[A]) flushSome(ctx context.Context, into *partitions, from, to int) error {
+// exportFunc appends the columns of some groups, or of some deferred rows.
+type exportFunc func(columns []*vector.Vector, groups []int32) []*vector.Vector
+
+// deal stores the groups of each partition, or its deferred rows, in blocks of at most a batch.
+func (t *Table[A]) deal(ctx context.Context, into *partitions, byPartition [partitionCount][]int32, isRows bool, export exportFunc) error {
 	var columns []*vector.Vector
-	for partition, groups := range t.index.byPartition(from, to) {
+	for partition, groups := range byPartition {
 		for len(groups) > 0 {
 			if err := t.aggregation.env.Budget.Yield(ctx); err != nil {
 				return err
 			}
 			rows := min(len(groups), t.aggregation.BatchRows())
-			columns = t.export(columns[:0], groups[:rows])
+			columns = export(columns[:0], groups[:rows])
 			if fitting := rowsInBatch(columns, rows); fitting < rows {
 				rows = fitting
-				columns = t.export(columns[:0], groups[:rows])
+				columns = export(columns[:0], groups[:rows])
 			}
 			if partition == 0 && t.index.level == 0 && !t.aggregation.spec.KeepsRows {
 				t.sample.add(t.index.hash(columns, rows))
@@ -194,6 +209,7 @@ func (t *Table[A]) flushSome(ctx context.Context, into *partitions, from, to int
 			if err != nil {
 				return err
 			}
+			b.isRows = isRows
 			into.add(partition, b)
 			groups = groups[rows:]
 		}

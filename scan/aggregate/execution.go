@@ -181,8 +181,7 @@ func (l *layout) update(accumulators []accumulator, groups []int32, batch *vecto
 
 // deferrable returns nothing unless rows may be added late. It also lists the columns of their arguments.
 func (l *layout) deferrable() (d *hashagg.Deferrable[accumulator], columns []int) {
-	_, rows := l.placeAccumulators()
-	d = &hashagg.Deferrable[accumulator]{StateBytes: 8 * rows.width()}
+	d = new(hashagg.Deferrable[accumulator])
 	for _, m := range l.measures {
 		if m.kind > total {
 			return nil, nil
@@ -198,6 +197,8 @@ func (l *layout) deferrable() (d *hashagg.Deferrable[accumulator], columns []int
 			columns, d.ArgumentTypes = append(columns, column), append(d.ArgumentTypes, t)
 		}
 	}
+	_, rows := l.placeAccumulators()
+	d.StateBytes = 8 * rows.width()
 	d.Update = func(accumulators []accumulator, groups []int32, arguments []*vector.Vector) {
 		batch := &vector.Batch{Rows: len(groups), Columns: make([]*vector.Vector, len(l.values))}
 		for i, column := range columns {

@@ -19,7 +19,7 @@ type groupsByCode struct {
 	known []int32 // a group, or unseen
 
 	groups, firsts []int32
-	picked         []*vector.Vector
+	picked         gatherer
 }
 
 const unseen = -1
@@ -48,13 +48,7 @@ func (g *groupsByCode) learn(keys []*vector.Vector, codes []int32, lookUp lookUp
 		count += int(uint32(group) >> 31)
 	}
 	g.firsts = firsts[:count]
-	for len(g.picked) < len(keys) {
-		g.picked = append(g.picked, new(vector.Vector))
-	}
-	for i, key := range keys {
-		g.picked[i].Gather(key, g.firsts)
-	}
-	for i, group := range lookUp(g.picked, count) {
+	for i, group := range lookUp(g.picked.gather(keys, g.firsts), count) {
 		known[codes[firsts[i]]] = group
 	}
 }

@@ -37,7 +37,7 @@ type deferredRows struct {
 
 	known  []int32
 	hashes []uint64
-	picked []*vector.Vector
+	picked gatherer
 }
 
 func (d *deferredRows) size() (size int64) {
@@ -104,14 +104,14 @@ func (t *Table[A]) addOrDefer(ctx context.Context, keys, arguments []*vector.Vec
 	encoded := t.encoder.encode(keys)
 	hashes := t.index.hash(encoded, rows)
 	d.known = t.index.splitOff(d.keys, encoded, hashes, d.known)
-	for i, column := range d.gather(arguments, d.keys.added) {
+	for i, column := range d.picked.gather(arguments, d.keys.added) {
 		d.arguments[i].Append(column)
 	}
 	if len(d.known) > 0 {
 		d.hashes = vector.Pick(d.hashes, hashes, d.known)
-		groups := t.index.findHashed(d.gather(encoded, d.known), d.hashes)
+		groups := t.index.findHashed(d.picked.gather(encoded, d.known), d.hashes)
 		t.resizeStates()
-		a.spec.Deferrable.Update(t.Accumulators, groups, d.gather(arguments, d.known))
+		a.spec.Deferrable.Update(t.Accumulators, groups, d.picked.gather(arguments, d.known))
 	}
 	if d.keys.len()+vector.BatchRows <= smallGroups {
 		return nil
@@ -121,18 +121,6 @@ func (t *Table[A]) addOrDefer(ctx context.Context, keys, arguments []*vector.Vec
 	}
 	defer t.reset(0)
 	return t.flush(ctx, a.flushed)
-}
-
-// gather returns some rows of the columns, lent until its next call. A column with no rows, as
-// an encoded key may have, stays so.
-func (d *deferredRows) gather(columns []*vector.Vector, rows []int32) []*vector.Vector {
-	for len(d.picked) < len(columns) {
-		d.picked = append(d.picked, new(vector.Vector))
-	}
-	for i, column := range columns {
-		d.picked[i].Gather(column, rows[:min(len(rows), column.Len)])
-	}
-	return d.picked[:len(columns)]
 }
 
 // flushDeferred moves the deferred rows into partitions.
@@ -146,7 +134,7 @@ func (t *Table[A]) flushDeferred(ctx context.Context, into *partitions) error {
 		arguments = append(arguments, b.Vector())
 	}
 	err := t.deal(ctx, into, d.keys.byPartition(0, d.keys.len()), true, func(columns []*vector.Vector, rows []int32) []*vector.Vector {
-		return append(d.keys.export(columns, rows), d.gather(arguments, rows)...)
+		return append(d.keys.export(columns, rows), d.picked.gather(arguments, rows)...)
 	})
 	t.sample.deferred += d.keys.len()
 	d.keys.reset()

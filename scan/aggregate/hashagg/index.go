@@ -117,12 +117,7 @@ func (x *index) lookUp(keys []*vector.Vector, hashes []uint64, groups []int32) {
 	if len(collided) == 0 {
 		return
 	}
-	keys, hashes = slices.Clone(keys), vector.Pick(nil, hashes, collided)
-	for i, key := range keys {
-		if key.Len > 0 {
-			keys[i] = new(vector.Vector).Gather(key, collided)
-		}
-	}
+	keys, hashes = new(gatherer).gather(keys, collided), vector.Pick(nil, hashes, collided)
 	for i, hash := range hashes {
 		// The upper half stays, since it chooses the partition. An odd step visits every tag.
 		upper := hash >> 32

@@ -79,6 +79,21 @@ func (s *keyScratch) convert(v *vector.Vector) *vector.Vector {
 	return &s.converted
 }
 
+// gatherer is the memory for some rows of several columns.
+type gatherer struct{ columns []*vector.Vector }
+
+// gather returns some rows of the columns, lent until its next call. A column with no rows, as
+// an encoded key may have, stays so.
+func (g *gatherer) gather(columns []*vector.Vector, rows []int32) []*vector.Vector {
+	for len(g.columns) < len(columns) {
+		g.columns = append(g.columns, new(vector.Vector))
+	}
+	for i, column := range columns {
+		g.columns[i].Gather(column, rows[:min(len(rows), column.Len)])
+	}
+	return g.columns[:len(columns)]
+}
+
 // decodeKey returns the keys of some groups in v, lent until their column next changes.
 func decodeKey(t *vector.Type, k *keyColumn, v *vector.Vector, from, to int) *vector.Vector {
 	if isTwoWords(t) {
